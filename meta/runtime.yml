@@ -1,0 +1,5 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+requires_ansible: '>=2.15.0'
+plugin_routing:
+  modules: {}

@@ -1,0 +1,3 @@
+//! What the modules share of the operating system.
+
+pub mod file;

@@ -1,0 +1,14 @@
+//! Ansible's binary-module protocol: typed arguments, results, check mode, diff, secrets and docs.
+
+pub mod args;
+pub mod docs;
+mod program;
+mod schema;
+mod secret;
+mod serve;
+mod task;
+
+pub use program::Program;
+pub use secret::Secret;
+pub use serve::{Entry, Module, Nothing, answer, serve};
+pub use task::Task;

@@ -1,0 +1,21 @@
+"""The action behind every module that runs on a node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ansible_collections.muster.hpc.plugins.plugin_utils.delivery import Delivery
+
+
+class ActionModule(ActionBase):
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            return Delivery(self, task_vars or {}).run()
+        finally:
+            if not self._task.async_val:
+                self._remove_tmp_path(self._connection._shell.tmpdir)

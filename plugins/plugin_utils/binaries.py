@@ -1,0 +1,52 @@
+"""Where the compiled modules are, and what they are sent."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+COLLECTION = Path(__file__).resolve().parents[2]
+
+
+def builds_of(program: str) -> dict[str, Path]:
+    """The builds of a program, by what `uname -m` prints where they run."""
+    folder = Path(os.environ.get("MUSTER_BIN_DIR") or COLLECTION / "bin")
+    builds = {path.parent.name: path for path in folder.glob(f"*/{program}")}
+    if not builds:
+        raise AnsibleActionFail(f"There is no {program} in {folder}. Run `make setup` in {COLLECTION}.")
+    return builds
+
+
+def request_of(action: ActionBase) -> bytes:
+    """A task's arguments as Ansible writes them for a binary module."""
+    task = action._task
+    return encode(
+        {
+            **task.args,
+            "_ansible_module_name": task.resolved_action or task.action,
+            "_ansible_check_mode": bool(task.check_mode),
+            "_ansible_diff": bool(task.diff),
+            "_ansible_no_log": bool(task.no_log),
+            "_ansible_verbosity": Display().verbosity,
+        }
+    )
+
+
+def encode(value: object) -> bytes:
+    return json.dumps(value, default=_plain).encode()
+
+
+def _plain(value: object) -> Any:
+    """Dates become text, and so do vaulted values, which `str` decrypts."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, (set, frozenset, range)):
+        return list(value)
+    return str(value)

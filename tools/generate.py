@@ -1,0 +1,135 @@
+"""Writes the files that are derived from the Rust types; with --check, only names the stale ones."""
+
+from __future__ import annotations
+
+import json
+import platform
+import pprint
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = ROOT / "bin" / platform.machine()
+NOTICE = "Generated from the Rust types by `make generate`; do not edit."
+
+# Which action plugin runs a binary's modules, and the modules that have their own.
+ACTIONS = {"muster-node": "node", "muster-deploy": "deploy"}
+OWN_ACTIONS = {"node_facts": "node_patiently"}
+
+STUB = """#!/usr/bin/python
+# {notice}
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC = {spec}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.{name} runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()
+"""
+
+Options = dict[str, dict[str, Any]]
+
+
+class Dumper(yaml.SafeDumper):
+    """Writes YAML as ansible-lint likes it."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+Dumper.add_representer(str, Dumper.represent_text)
+
+
+def as_yaml(document: object) -> str:
+    return f"---\n# {NOTICE}\n" + yaml.dump(document, Dumper=Dumper, sort_keys=False, width=110, allow_unicode=True)
+
+
+def ask(program: str, question: str) -> Any:
+    return json.loads(subprocess.run([BIN / program, question], check=True, capture_output=True).stdout)
+
+
+def markup(paragraphs: list[str]) -> list[str]:
+    return [re.sub(r"`([^`]*)`", lambda code: f"C({code[1].replace(')', chr(92) + ')')})", text) for text in paragraphs]
+
+
+def documented(options: Options, nested: str = "suboptions") -> Options:
+    def one(option: dict[str, Any]) -> dict[str, Any]:
+        entry = {key: value for key, value in option.items() if key not in ("no_log", "suboptions")}
+        entry["description"] = markup(option["description"])
+        if "suboptions" in option:
+            entry[nested] = documented(option["suboptions"], nested)
+        return entry
+
+    return {name: one(option) for name, option in options.items()}
+
+
+def argument_spec(options: Options) -> Options:
+    def one(option: dict[str, Any]) -> dict[str, Any]:
+        entry = {key: value for key, value in option.items() if key not in ("description", "suboptions")}
+        if "suboptions" in option:
+            entry["options"] = argument_spec(option["suboptions"])
+        return entry
+
+    return {name: one(option) for name, option in options.items()}
+
+
+def module_files(module: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    name = module["module"]
+    supported = {"check_mode": "Reports what would change.", "diff_mode": "Shows what changes."}
+    documentation = {
+        "module": name,
+        "short_description": module["short_description"].replace("`", ""),
+        "description": markup(module["description"]),
+        "author": "The Muster authors",
+        "attributes": {mode: {"description": text, "support": "full"} for mode, text in supported.items()},
+        "options": documented(module["options"]),
+    }
+    sidecar = {"DOCUMENTATION": documentation, "EXAMPLES": module["examples"], "RETURN": documented(module["returns"])}
+    spec = pprint.pformat(argument_spec(module["options"]), width=110, sort_dicts=False)
+    yield f"plugins/modules/{name}.yml", as_yaml(sidecar)
+    yield f"plugins/modules/{name}.py", formatted(STUB.format(notice=NOTICE, name=name, spec=spec))
+
+
+def formatted(source: str) -> str:
+    ruff = [sys.executable, "-m", "ruff", "format", "-"]
+    return subprocess.run(ruff, input=source, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+
+
+def generated() -> Iterator[tuple[str, str]]:
+    routing = {}
+    for program, action in ACTIONS.items():
+        for module in ask(program, "--describe") if (BIN / program).exists() else []:
+            name = module["module"]
+            routing[name] = {"action_plugin": f"muster.hpc.{OWN_ACTIONS.get(name, action)}"}
+            yield from module_files(module)
+    yield "meta/runtime.yml", as_yaml({"requires_ansible": ">=2.15.0", "plugin_routing": {"modules": routing}})
+
+
+def main() -> None:
+    files = dict(generated())
+    stale = [name for name, text in files.items() if not (ROOT / name).exists() or (ROOT / name).read_text() != text]
+    if "--check" in sys.argv and stale:
+        sys.exit(f"Run `make generate`; these are stale: {', '.join(stale)}")
+    for name in stale:
+        (ROOT / name).write_text(files[name])
+
+
+if __name__ == "__main__":
+    main()

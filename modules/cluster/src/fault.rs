@@ -1,0 +1,56 @@
+//! What is wrong with an inventory, gathered so that the user reads all of it at once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use muster_slurm::hostlist;
+
+/// The same fault on many hosts is one entry.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Faults(BTreeMap<(String, String), BTreeSet<String>>);
+
+impl Faults {
+    pub fn one(variable: &str, problem: impl Into<String>) -> Self {
+        let mut faults = Self::default();
+        faults.add(variable, problem);
+        faults
+    }
+
+    /// A fault of the whole cluster.
+    pub fn add(&mut self, variable: &str, problem: impl Into<String>) {
+        self.0.entry((variable.into(), problem.into())).or_default();
+    }
+
+    pub fn add_for(&mut self, host: &str, variable: &str, problem: impl Into<String>) {
+        let hosts = self.0.entry((variable.into(), problem.into())).or_default();
+        hosts.insert(host.to_owned());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
+        if self.is_empty() {
+            Ok(value)
+        } else {
+            Err(self)
+        }
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Nothing was changed, because of this:")?;
+        for ((variable, problem), hosts) in &self.0 {
+            write!(f, "\n  - {variable}")?;
+            if !hosts.is_empty() {
+                write!(f, " on {}", hostlist::fold(hosts))?;
+            }
+            write!(f, ": {problem}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Faults {}

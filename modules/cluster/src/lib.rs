@@ -1,0 +1,20 @@
+//! From an inventory and what a cloud holds to a guarded plan. Nothing here does any I/O.
+//!
+//! ```text
+//! Inventory -> Spec ---+
+//!                      +-> plan(scope) -> Plan -> guard() -> render()
+//!          Observed ---+-> resolve() -> the values that roles read
+//! ```
+
+pub mod cloud_config;
+pub mod fault;
+pub mod guard;
+pub mod inventory;
+pub mod observed;
+pub mod plan;
+pub mod planner;
+pub mod render;
+pub mod resolved;
+pub mod spec;
+pub mod ssh;
+pub mod vars;

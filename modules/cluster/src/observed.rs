@@ -1,0 +1,225 @@
+//! What a provider found. It holds other owners' resources too: their marks tell them apart.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::net::IpAddr;
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::spec::{NodeVolume, VolumeKey, VolumeSource};
+
+macro_rules! typed_ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+        pub struct $name(pub String);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    )*};
+}
+
+typed_ids!(ServerId, VolumeId, NetworkId, ImageId, FlavorId);
+
+/// Whose a resource is. It is the cluster's only when all three agree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct Mark {
+    pub cluster_id: String,
+    pub cluster_name: String,
+    pub environment: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    /// Cloud, region and project, or the local folder.
+    pub location: String,
+    pub networks: Vec<Network>,
+    pub servers: Vec<Server>,
+    pub volumes: Vec<Volume>,
+    pub images: Vec<Image>,
+    pub flavors: Vec<Flavor>,
+    /// The subnet for a new network when the inventory names none.
+    pub free_cidr: Option<Ipv4Net>,
+    /// Subnets that a network of the cluster must stay out of.
+    pub taken_cidrs: Vec<Ipv4Net>,
+    /// Whether every node can reach the `home` volume itself, and so needs no NFS.
+    pub shares_home: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Network {
+    pub id: NetworkId,
+    pub mark: Option<Mark>,
+    pub cidr: Ipv4Net,
+    pub up: bool,
+    /// The deploy host's own address on it, when it has one.
+    pub deploy_address: Option<IpAddr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Server {
+    pub id: ServerId,
+    pub mark: Option<Mark>,
+    /// Its name in the inventory.
+    pub host: String,
+    pub fqdn: String,
+    pub state: ServerState,
+    pub flavor: Flavor,
+    pub address: IpAddr,
+    pub disk: Disk,
+    pub host_keys: HostKeys,
+    pub placement: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ServerState {
+    Running { for_seconds: u64 },
+    Stopped,
+    Error(String),
+}
+
+/// What a server's root disk was made from; only a rebuild changes it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Disk {
+    pub image: ImageId,
+    pub admin_user: String,
+    pub user_data_digest: String,
+}
+
+/// The public keys that a server may answer with.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct HostKeys {
+    /// From the user data, until `site.yml` retires it.
+    pub throwaway: Option<String>,
+    pub lasting: Vec<String>,
+}
+
+impl HostKeys {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.throwaway.iter().chain(&self.lasting)
+    }
+
+    /// Before a key is installed, so that the server is known whichever side of that a run dies on.
+    pub fn expecting(&self, key: &str) -> Self {
+        let mut keys = self.clone();
+        if !keys.lasting.iter().any(|known| known == key) {
+            keys.lasting.push(key.to_owned());
+        }
+        keys
+    }
+
+    pub fn only(key: &str) -> Self {
+        Self::default().expecting(key)
+    }
+}
+
+impl Server {
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, ServerState::Running { .. })
+    }
+
+    /// A server that `site.yml` has not reached since its disk was made can have no users or jobs.
+    pub fn is_in_service(&self) -> bool {
+        self.is_running() && self.host_keys.throwaway.is_none()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Volume {
+    pub id: VolumeId,
+    pub name: String,
+    pub owner: Option<(Mark, VolumeKey)>,
+    pub size_gb: u32,
+    pub kind: Option<String>,
+    pub attachment: Option<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attachment {
+    pub server: ServerId,
+    /// What the server's own record calls the volume; `None` when somebody attached it by hand.
+    pub key: Option<VolumeKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    pub id: ImageId,
+    pub name: String,
+    /// Only its order matters.
+    pub created: u64,
+    /// False for one that the provider can build, and has not yet.
+    pub ready: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Flavor {
+    pub id: FlavorId,
+    pub name: String,
+    pub vcpus: u32,
+    pub ram_mib: u64,
+}
+
+/// One cluster's share of what was observed.
+pub struct Owned<'a> {
+    pub all: &'a Observed,
+    pub network: Option<&'a Network>,
+    pub servers: BTreeMap<&'a str, &'a Server>,
+    pub volumes: BTreeMap<&'a VolumeKey, &'a Volume>,
+}
+
+impl Observed {
+    pub fn owned_by(&self, mark: &Mark) -> Owned<'_> {
+        let ours = |theirs: &Option<Mark>| theirs.as_ref() == Some(mark);
+        let servers = self.servers.iter().filter(|server| ours(&server.mark));
+        let volumes = self.volumes.iter().filter_map(|volume| {
+            let (theirs, key) = volume.owner.as_ref()?;
+            (theirs == mark).then_some((key, volume))
+        });
+        Owned {
+            all: self,
+            network: self.networks.iter().find(|network| ours(&network.mark)),
+            servers: servers.map(|server| (&*server.host, server)).collect(),
+            volumes: volumes.collect(),
+        }
+    }
+}
+
+impl<'a> Owned<'a> {
+    /// The volumes that an entry of `node_volumes` could mean: none, one or several.
+    pub fn candidates(&self, wanted: &NodeVolume) -> Vec<&'a Volume> {
+        match &wanted.source {
+            VolumeSource::Own { .. } => {
+                self.volumes.get(&wanted.key).copied().into_iter().collect()
+            }
+            VolumeSource::Existing(given) => {
+                let volumes = self.all.volumes.iter();
+                volumes
+                    .filter(|volume| volume.name == *given || volume.id.0 == *given)
+                    .collect()
+            }
+        }
+    }
+
+    /// The server that has the state volume, and so runs Slurm, whatever the inventory now says.
+    pub fn controller(&self) -> Option<&'a Server> {
+        let attachments = self
+            .all
+            .volumes
+            .iter()
+            .filter_map(|volume| volume.attachment.as_ref());
+        let mut holders = attachments.filter(|it| {
+            it.key
+                .as_ref()
+                .is_some_and(|key| key.is_clusters(crate::spec::STATE_LABEL))
+        });
+        holders.find_map(|it| {
+            self.servers
+                .values()
+                .find(|server| server.id == it.server)
+                .copied()
+        })
+    }
+}

@@ -1,0 +1,257 @@
+//! A plan: changes for people and guards to read, each holding the steps that the executor runs.
+//! It holds no secret and no user data.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use ipnet::Ipv4Net;
+use muster_slurm::jobs::Job;
+use serde::{Deserialize, Serialize};
+
+use crate::observed::{Disk, Flavor, ImageId, Mark, NetworkId, ServerId, VolumeId};
+use crate::spec::VolumeKey;
+use crate::vars::Provider;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    pub cluster: Mark,
+    pub provider: Provider,
+    pub location: String,
+    pub changes: Vec<Change>,
+    /// How many servers in scope need no change.
+    pub unchanged: usize,
+    /// Data volumes that no host uses, by name.
+    pub kept: BTreeMap<String, u32>,
+    /// Hosts that a rebuild would change, by what differs.
+    pub outdated: BTreeMap<String, BTreeSet<String>>,
+    pub warnings: Vec<String>,
+    pub interruption: Option<Interruption>,
+}
+
+impl Plan {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.changes.iter().flat_map(|change| &change.steps)
+    }
+}
+
+/// The nodes in service that the plan stops, or takes a volume from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Interruption {
+    pub hosts: BTreeSet<String>,
+    /// Control serves the homes, so every job is at stake.
+    pub includes_control: bool,
+    /// Filled in from Slurm before the plan is guarded.
+    pub jobs: Jobs,
+}
+
+impl Interruption {
+    pub fn would_end(&self, job: &Job) -> bool {
+        let mut nodes = job.nodes.iter();
+        nodes.any(|node| self.includes_control || self.hosts.contains(node))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Jobs {
+    Known(Vec<Job>),
+    /// Why Slurm could not be asked.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    pub subject: Subject,
+    pub action: Action,
+    pub reason: Reason,
+    pub fields: Vec<Field>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Subject {
+    Image {
+        name: String,
+    },
+    Network,
+    Server {
+        host: String,
+    },
+    Volume(VolumeKey),
+    /// One that `existing` names.
+    OtherVolume {
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    Update,
+    /// The root disk is wiped; the server, its address and its data volumes stay.
+    Rebuild,
+    Replace,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The inventory asks for something that is missing or differs.
+    Inventory,
+    NotInInventory,
+    Requested,
+    CannotChangeInPlace,
+    ClusterAbsent,
+    NamedForDeletion,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Field {
+    pub name: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub effect: Option<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    ForcesReplacement,
+    Restarts,
+    KeepsData,
+    DestroysData,
+}
+
+impl Field {
+    pub fn new(name: &str, from: Option<String>, to: Option<String>) -> Self {
+        let name = name.to_owned();
+        Self {
+            name,
+            from,
+            to,
+            effect: None,
+        }
+    }
+
+    pub fn added(name: &str, value: impl ToString) -> Self {
+        Self::new(name, None, Some(value.to_string()))
+    }
+
+    pub fn removed(name: &str, value: impl ToString) -> Self {
+        Self::new(name, Some(value.to_string()), None)
+    }
+
+    pub fn changed(name: &str, from: impl ToString, to: impl ToString) -> Self {
+        Self::new(name, Some(from.to_string()), Some(to.to_string()))
+    }
+
+    pub fn with(self, effect: Effect) -> Self {
+        Self {
+            effect: Some(effect),
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct StepId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Step {
+    pub id: StepId,
+    /// The steps that must have succeeded; each has a lower id.
+    pub after: Vec<StepId>,
+    pub op: Op,
+}
+
+/// A resource that exists, or the one that an earlier step of the plan creates.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ref<Id, Key> {
+    Existing(Id),
+    Created(Key),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Op {
+    BuildImage {
+        image: ImageId,
+    },
+    CreateNetwork {
+        cidr: Ipv4Net,
+    },
+    StartNetwork {
+        network: NetworkId,
+    },
+    DeleteNetwork {
+        network: NetworkId,
+    },
+    CreateServer(NewServer),
+    StartServer {
+        server: ServerId,
+    },
+    RenameServer {
+        server: ServerId,
+        fqdn: String,
+    },
+    ResizeServer {
+        server: ServerId,
+        flavor: Flavor,
+    },
+    ReaddressServer {
+        server: ServerId,
+        address: IpAddr,
+    },
+    RebuildServer {
+        server: ServerId,
+        host: String,
+        disk: Disk,
+    },
+    /// Its volumes are detached, and stay.
+    DeleteServer {
+        server: ServerId,
+    },
+    CreateVolume {
+        key: VolumeKey,
+        size_gb: u32,
+        kind: Option<String>,
+        description: Option<String>,
+    },
+    ExtendVolume {
+        volume: VolumeId,
+        size_gb: u32,
+    },
+    AttachVolume {
+        volume: Ref<VolumeId, VolumeKey>,
+        server: Ref<ServerId, String>,
+        key: VolumeKey,
+    },
+    /// Done over ssh, and not by the provider.
+    UnmountVolume {
+        volume: VolumeId,
+        host: String,
+        key: VolumeKey,
+    },
+    DetachVolume {
+        volume: VolumeId,
+        server: ServerId,
+    },
+    DeleteVolume {
+        volume: VolumeId,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct NewServer {
+    pub host: String,
+    pub fqdn: String,
+    pub flavor: Flavor,
+    pub disk: Disk,
+    /// `None` leaves the choice to the provider.
+    pub address: Option<IpAddr>,
+    pub placement: BTreeMap<String, String>,
+}

@@ -1,0 +1,124 @@
+//! Looking up images and flavors. Each look-up finds none, one or several.
+
+use regex_lite::Regex;
+
+use super::draft::Draft;
+use crate::cloud_config;
+use crate::observed::{Disk, Flavor, Image};
+use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
+use crate::spec::{Node, Pick};
+
+/// How many of the names on offer a message lists.
+const MOST_LISTED: usize = 12;
+
+impl<'a> Draft<'a> {
+    pub fn find_image(&mut self, pick: &Pick) -> Result<&'a Image, String> {
+        let images = &self.owned.all.images;
+        let look_up = || match pick {
+            Pick::Pattern(pattern) => {
+                let pattern = Regex::new(pattern).map_err(|error| error.to_string())?;
+                let matching = images.iter().filter(|image| pattern.is_match(&image.name));
+                let newest = matching.max_by_key(|image| (image.created, &image.name));
+                newest.ok_or_else(|| none("image", pick, images.iter().map(|image| &*image.name)))
+            }
+            _ => find("image", pick, images, |image| (&image.name, &image.id.0)),
+        };
+        self.picked_images
+            .entry(pick.clone())
+            .or_insert_with(look_up)
+            .clone()
+    }
+
+    /// The image that a host needs now; one that cannot be found is a fault.
+    pub fn need_image(&mut self, host: &str, pick: &Pick) -> Option<&'a Image> {
+        let found = self.find_image(pick);
+        let report = |problem| self.faults.add_for(host, &variable("image", pick), problem);
+        found.map_err(report).ok()
+    }
+
+    pub fn need_flavor(&mut self, node: &Node) -> Option<&'a Flavor> {
+        let found = find("flavor", &node.flavor, &self.owned.all.flavors, |flavor| {
+            (&flavor.name, &flavor.id.0)
+        });
+        let report = |problem| {
+            self.faults
+                .add_for(&node.name, &variable("flavor", &node.flavor), problem)
+        };
+        found.map_err(report).ok()
+    }
+
+    /// The step after which the image can be used, when it has yet to be built.
+    pub fn build(&mut self, image: &Image) -> Option<StepId> {
+        if image.ready {
+            return None;
+        }
+        let subject = Subject::Image {
+            name: image.name.clone(),
+        };
+        if let Some(change) = self.change_of(&subject) {
+            return change.steps.last().map(|step| step.id);
+        }
+        let mut change = self.change(subject, Action::Create, Reason::Inventory);
+        let op = Op::BuildImage {
+            image: image.id.clone(),
+        };
+        Some(change.field(Field::added("id", &image.id)).step(op, []))
+    }
+
+    pub fn disk(&self, node: &Node, image: &Image) -> Disk {
+        Disk {
+            image: image.id.clone(),
+            admin_user: self.spec.vars.cluster_admin_user.clone(),
+            user_data_digest: cloud_config::digest(self.spec, node),
+        }
+    }
+}
+
+pub(super) fn matches(pick: &Pick, name: &str, id: &str) -> bool {
+    match pick {
+        Pick::Name(wanted) => wanted == name,
+        Pick::Id(wanted) => wanted == id,
+        Pick::NameOrId(wanted) => wanted == name || wanted == id,
+        Pick::Pattern(_) => false,
+    }
+}
+
+fn find<'a, T>(
+    what: &str,
+    pick: &Pick,
+    offer: &'a [T],
+    naming: fn(&T) -> (&String, &String),
+) -> Result<&'a T, String> {
+    let is_meant = |item: &&T| matches(pick, naming(item).0, naming(item).1);
+    match offer.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+        [one] => Ok(one),
+        [] => Err(none(what, pick, offer.iter().map(|item| &**naming(item).0))),
+        ref several => {
+            let ids: Vec<_> = several.iter().map(|item| &**naming(item).1).collect();
+            Err(format!(
+                "several {what}s are named {pick}; use the id of one: {}",
+                ids.join(", ")
+            ))
+        }
+    }
+}
+
+fn none<'a>(what: &str, pick: &Pick, names: impl Iterator<Item = &'a str>) -> String {
+    let wanted = pick.to_string();
+    let mut names: Vec<_> = names.collect();
+    names.sort_by_key(|name| (strsim::levenshtein(name, &wanted), *name));
+    names.truncate(MOST_LISTED);
+    format!(
+        "no {what} matches {pick}; the nearest names are {}",
+        names.join(", ")
+    )
+}
+
+fn variable(what: &str, pick: &Pick) -> String {
+    match pick {
+        Pick::Name(_) => format!("node_{what}_name"),
+        Pick::Id(_) => format!("node_{what}_id"),
+        Pick::Pattern(_) => format!("node_{what}_pattern"),
+        Pick::NameOrId(_) => format!("rebuild_{what}"),
+    }
+}

@@ -1,0 +1,138 @@
+//! A plan while it is being written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Scope;
+use crate::fault::Faults;
+use crate::observed::{Image, Observed, Owned, Server, ServerId};
+use crate::plan::{
+    Action, Change, Field, Interruption, Jobs, Op, Plan, Reason, Step, StepId, Subject,
+};
+use crate::spec::{Node, Pick, Spec};
+
+pub(super) struct Draft<'a> {
+    pub spec: &'a Spec,
+    pub scope: &'a Scope,
+    pub owned: Owned<'a>,
+    pub servers_by_id: BTreeMap<&'a ServerId, &'a Server>,
+    /// Thousands of hosts pick the same few images.
+    pub picked_images: BTreeMap<Pick, Result<&'a Image, String>>,
+    pub faults: Faults,
+    pub plan: Plan,
+    changes: BTreeMap<Subject, Change>,
+    interrupted: BTreeSet<String>,
+    steps: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(spec: &'a Spec, observed: &'a Observed, scope: &'a Scope) -> Self {
+        let owned = observed.owned_by(&spec.mark);
+        Self {
+            spec,
+            scope,
+            servers_by_id: owned
+                .servers
+                .values()
+                .map(|server| (&server.id, *server))
+                .collect(),
+            owned,
+            picked_images: BTreeMap::new(),
+            faults: Faults::default(),
+            plan: Plan {
+                cluster: spec.mark.clone(),
+                provider: spec.vars.cluster_provider,
+                location: observed.location.clone(),
+                changes: Vec::new(),
+                unchanged: 0,
+                kept: BTreeMap::new(),
+                outdated: BTreeMap::new(),
+                warnings: Vec::new(),
+                interruption: None,
+            },
+            changes: BTreeMap::new(),
+            interrupted: BTreeSet::new(),
+            steps: 0,
+        }
+    }
+
+    pub fn nodes_in_scope(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let scope = self.scope;
+        self.spec
+            .nodes
+            .values()
+            .filter(move |node| scope.covers(&node.name))
+    }
+
+    /// Opens the subject's change, or goes on with the one that it has.
+    pub fn change(&mut self, subject: Subject, action: Action, reason: Reason) -> Open<'_> {
+        let change = self.changes.entry(subject.clone()).or_insert(Change {
+            subject,
+            action,
+            reason,
+            fields: Vec::new(),
+            steps: Vec::new(),
+        });
+        Open {
+            change,
+            steps: &mut self.steps,
+        }
+    }
+
+    pub fn change_of(&self, subject: &Subject) -> Option<&Change> {
+        self.changes.get(subject)
+    }
+
+    pub fn interrupt(&mut self, server: &Server) {
+        if server.is_in_service() {
+            self.interrupted.insert(server.host.clone());
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Plan, Faults> {
+        let in_scope = self
+            .owned
+            .servers
+            .keys()
+            .filter(|host| self.scope.covers(host));
+        let subjects = in_scope.map(|host| Subject::Server {
+            host: host.to_string(),
+        });
+        self.plan.unchanged = subjects.filter(|it| !self.changes.contains_key(it)).count();
+        self.plan.changes = self.changes.into_values().collect();
+        if !self.interrupted.is_empty() {
+            let controller = self.owned.controller();
+            self.plan.interruption = Some(Interruption {
+                includes_control: controller.is_some_and(|it| self.interrupted.contains(&it.host)),
+                hosts: self.interrupted,
+                jobs: Jobs::Unknown("Slurm was not asked".into()),
+            });
+        }
+        self.faults.or(self.plan)
+    }
+}
+
+pub(super) struct Open<'a> {
+    change: &'a mut Change,
+    steps: &'a mut usize,
+}
+
+impl Open<'_> {
+    pub fn field(&mut self, field: Field) -> &mut Self {
+        self.change.fields.push(field);
+        self
+    }
+
+    /// The steps of one change run in the order in which they were added.
+    pub fn step(&mut self, op: Op, after: impl IntoIterator<Item = StepId>) -> StepId {
+        let id = StepId(*self.steps);
+        *self.steps += 1;
+        let previous = self.change.steps.last().map(|step| step.id);
+        let after = BTreeSet::from_iter(after.into_iter().chain(previous));
+        self.change.steps.push(Step {
+            id,
+            after: Vec::from_iter(after),
+            op,
+        });
+        id
+    }
+}

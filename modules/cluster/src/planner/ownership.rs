@@ -1,0 +1,147 @@
+//! Never a second cluster by accident, and never one environment acting on another's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::fault::Faults;
+use crate::observed::{Mark, Observed};
+use crate::spec::Spec;
+use crate::vars::Provider;
+
+const TO_RENAME: &str = "A cluster cannot be renamed: set the old value back, or remove that cluster first with cluster_state: absent";
+
+pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
+    let mut faults = Faults::default();
+    let servers = observed
+        .servers
+        .iter()
+        .filter_map(|server| server.mark.as_ref());
+    let networks = observed
+        .networks
+        .iter()
+        .filter_map(|network| network.mark.as_ref());
+    let live: BTreeSet<_> = servers.chain(networks).collect();
+    let volumes = observed
+        .volumes
+        .iter()
+        .filter_map(|volume| Some(&volume.owner.as_ref()?.0));
+    for theirs in volumes.chain(live.iter().copied()).collect::<BTreeSet<_>>() {
+        if let Some((variable, problem)) = conflict(&spec.mark, theirs, live.contains(theirs)) {
+            faults.add(variable, problem);
+        }
+    }
+    check_unique(&spec.mark, observed, &mut faults);
+    faults.or(())
+}
+
+fn conflict(ours: &Mark, theirs: &Mark, is_live: bool) -> Option<(&'static str, String)> {
+    let Mark {
+        cluster_id: id,
+        cluster_name: name,
+        environment,
+    } = theirs;
+    let (same_id, same_name) = (*id == ours.cluster_id, *name == ours.cluster_name);
+    let same_environment = *environment == ours.environment;
+    // While the id is only the name's default, a new name looks like a cluster that is new.
+    let ids_follow_names = id == name && ours.cluster_id == ours.cluster_name;
+    match (same_id, same_name) {
+        (true, true) if same_environment => None,
+        (true, _) | (_, true) if !same_environment => Some((
+            "cluster_id",
+            format!(
+                "the cluster {name} (id {id}) belongs to the environment {environment}, and this is {}. \
+                 Run from a folder named {environment}, or give this one a cluster_name and cluster_id of its own",
+                ours.environment
+            ),
+        )),
+        (true, _) => Some((
+            "cluster_name",
+            format!(
+                "the cluster with the id {id} is named {name}. {TO_RENAME}; a new cluster needs a new cluster_id too"
+            ),
+        )),
+        (_, true) => Some((
+            "cluster_id",
+            format!(
+                "the cluster {name} has the id {id}. Set cluster_id: {id}, or choose another cluster_name for a second cluster"
+            ),
+        )),
+        _ if is_live && same_environment && ids_follow_names => Some((
+            "cluster_name",
+            format!(
+                "this environment already has the cluster {name}. {TO_RENAME}; for a second cluster, set a cluster_id"
+            ),
+        )),
+        _ => None,
+    }
+}
+
+/// A look-up that finds several is not Muster's to settle.
+fn check_unique(mark: &Mark, observed: &Observed, faults: &mut Faults) {
+    let mut ids: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for server in observed
+        .servers
+        .iter()
+        .filter(|server| server.mark.as_ref() == Some(mark))
+    {
+        ids.entry(format!("server {}", server.host))
+            .or_default()
+            .push(&server.id.0);
+    }
+    for volume in &observed.volumes {
+        if let Some((_, key)) = volume.owner.as_ref().filter(|(theirs, _)| theirs == mark) {
+            ids.entry(format!("volume {}", key.name(&mark.cluster_name)))
+                .or_default()
+                .push(&volume.id.0);
+        }
+    }
+    for (what, ids) in ids.iter().filter(|(_, ids)| ids.len() > 1) {
+        faults.add(
+            what,
+            format!(
+                "there are several ({}); delete all but one by hand",
+                ids.join(", ")
+            ),
+        );
+    }
+}
+
+/// Which cluster an environment has, and where. No cloud can tell that the inventory now points at
+/// another one, so the generated inventory file remembers it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Whereabouts {
+    #[serde(flatten)]
+    pub mark: Mark,
+    pub provider: Provider,
+    pub location: String,
+}
+
+impl Whereabouts {
+    pub fn check_unmoved(&self, last: &Self, remembered_in: &str) -> Result<(), Faults> {
+        let values = |it: &Self| {
+            [
+                ("cluster_name", it.mark.cluster_name.clone()),
+                ("cluster_id", it.mark.cluster_id.clone()),
+                ("the environment", it.mark.environment.clone()),
+                ("cluster_provider", it.provider.to_string()),
+                ("the cluster's location", it.location.clone()),
+            ]
+        };
+        match values(self)
+            .into_iter()
+            .zip(values(last))
+            .find(|(now, then)| now != then)
+        {
+            None => Ok(()),
+            Some(((variable, now), (_, then))) => Err(Faults::one(
+                variable,
+                format!(
+                    "it is {now}, and was {then} when this environment last had a cluster. Set it back; \
+                     to move, remove that cluster first with cluster_state: absent. If that cluster is gone, \
+                     or this is a copy of its environment, delete {remembered_in}"
+                ),
+            )),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Servers: which go, which come, and what changes in place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::catalog;
+use super::draft::Draft;
+use super::volumes::Released;
+use crate::cloud_config;
+use crate::observed::{Server, ServerId, ServerState};
+use crate::plan::{Action, Effect, Field, NewServer, Op, Reason, Ref, StepId, Subject};
+use crate::spec::Node;
+
+/// The step that deletes each server that goes, for good or to be replaced.
+pub(super) struct Departures(BTreeMap<ServerId, StepId>);
+
+impl Departures {
+    pub fn of(&self, server: &ServerId) -> Option<StepId> {
+        self.0.get(server).copied()
+    }
+
+    pub fn steps(&self) -> Vec<StepId> {
+        self.0.values().copied().collect()
+    }
+}
+
+/// A host's server once the plan has done with it, and the step after which that is so.
+pub(super) struct Arrival {
+    pub server: Ref<ServerId, String>,
+    pub after: Option<StepId>,
+}
+
+fn subject(host: &str) -> Subject {
+    Subject::Server {
+        host: host.to_owned(),
+    }
+}
+
+pub(super) fn retire(draft: &mut Draft) -> Departures {
+    let mut departures = BTreeMap::new();
+    for server in draft.owned.servers.clone().into_values() {
+        let Some((action, reason, fields)) = verdict(draft, server) else {
+            continue;
+        };
+        draft.interrupt(server);
+        let mut change = draft.change(subject(&server.host), action, reason);
+        for field in fields {
+            change.field(field);
+        }
+        let step = change.step(
+            Op::DeleteServer {
+                server: server.id.clone(),
+            },
+            [],
+        );
+        departures.insert(server.id.clone(), step);
+    }
+    Departures(departures)
+}
+
+fn verdict(draft: &Draft, server: &Server) -> Option<(Action, Reason, Vec<Field>)> {
+    let spec = draft.spec;
+    let node = match spec.nodes.get(&server.host) {
+        _ if !draft.scope.covers(&server.host) => return None,
+        _ if spec.is_absent() => return Some((Action::Delete, Reason::ClusterAbsent, Vec::new())),
+        None => return Some((Action::Delete, Reason::NotInInventory, Vec::new())),
+        Some(node) => node,
+    };
+    let names: BTreeSet<_> = server
+        .placement
+        .keys()
+        .chain(node.placement.keys())
+        .collect();
+    let forcing: Vec<_> = (names.into_iter())
+        .map(|name| {
+            Field::new(
+                name,
+                server.placement.get(name).cloned(),
+                node.placement.get(name).cloned(),
+            )
+        })
+        .filter(|field| field.from != field.to)
+        .map(|field| field.with(Effect::ForcesReplacement))
+        .collect();
+    match spec.vars.cluster_replace.contains(&server.host) {
+        true => Some((Action::Replace, Reason::Requested, forcing)),
+        false if forcing.is_empty() => None,
+        false => Some((Action::Replace, Reason::CannotChangeInPlace, forcing)),
+    }
+}
+
+/// A server in error has no arrival: nothing is done to it.
+pub(super) fn provide<'a>(
+    draft: &mut Draft<'a>,
+    network: Option<StepId>,
+    departures: Departures,
+    released: &Released,
+) -> BTreeMap<&'a str, Arrival> {
+    let mut arrivals = BTreeMap::new();
+    for node in draft.nodes_in_scope() {
+        let server = draft.owned.servers.get(&*node.name).copied();
+        let arrival = match server {
+            Some(server) if departures.of(&server.id).is_none() => {
+                let after = network.into_iter().chain(released.from_server(&server.id));
+                update(draft, node, server, after.collect())
+            }
+            _ => create(draft, node, server, network),
+        };
+        arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
+    }
+    arrivals
+}
+
+fn create(
+    draft: &mut Draft,
+    node: &Node,
+    replaced: Option<&Server>,
+    network: Option<StepId>,
+) -> Option<Arrival> {
+    let (image, flavor) = (
+        draft.need_image(&node.name, &node.image),
+        draft.need_flavor(node),
+    );
+    let (image, flavor) = (image?, flavor?);
+    let built = draft.build(image);
+    let new = NewServer {
+        host: node.name.clone(),
+        fqdn: node.fqdn.clone(),
+        flavor: flavor.clone(),
+        disk: draft.disk(node, image),
+        address: node.address.or(replaced.map(|server| server.address)),
+        placement: node.placement.clone(),
+    };
+    let mut change = draft.change(subject(&node.name), Action::Create, Reason::Inventory);
+    change.field(Field::added("flavor", &flavor.name));
+    change.field(Field::added("image", &image.name));
+    if let Some(address) = node.address {
+        change.field(Field::added("address", address));
+    }
+    for (name, value) in node.placement.iter().filter(|_| replaced.is_none()) {
+        change.field(Field::added(name, value));
+    }
+    let step = change.step(Op::CreateServer(new), network.into_iter().chain(built));
+    Some(Arrival {
+        server: Ref::Created(node.name.clone()),
+        after: Some(step),
+    })
+}
+
+fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -> Option<Arrival> {
+    if let ServerState::Error(fault) = &server.state {
+        let host = &node.name;
+        let warning = format!(
+            "{host} is in error ({fault}), and is left as it is. To make it again: -e cluster_replace={host}"
+        );
+        draft.plan.warnings.push(warning);
+        return None;
+    }
+    note_outdated(draft, node, server);
+    let mut last = None;
+    for (field, op) in edits(draft, node, server) {
+        if field.effect == Some(Effect::Restarts) {
+            draft.interrupt(server);
+        }
+        let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
+        last = Some(change.field(field).step(op, after.clone()));
+    }
+    Some(Arrival {
+        server: Ref::Existing(server.id.clone()),
+        after: last,
+    })
+}
+
+fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
+    let id = || server.id.clone();
+    let restarting = |field: Field| {
+        if server.is_running() {
+            field.with(Effect::Restarts)
+        } else {
+            field
+        }
+    };
+    let mut edits = Vec::new();
+    if server.fqdn != node.fqdn {
+        let op = Op::RenameServer {
+            server: id(),
+            fqdn: node.fqdn.clone(),
+        };
+        edits.push((Field::changed("name", &server.fqdn, &node.fqdn), op));
+    }
+    // The cloud may have retired the flavor that a server has, so that one needs no look-up.
+    if !catalog::matches(&node.flavor, &server.flavor.name, &server.flavor.id.0)
+        && let Some(flavor) = draft.need_flavor(node)
+    {
+        let op = Op::ResizeServer {
+            server: id(),
+            flavor: flavor.clone(),
+        };
+        edits.push((
+            restarting(Field::changed("flavor", &server.flavor.name, &flavor.name)),
+            op,
+        ));
+    }
+    if let Some(address) = node.address.filter(|address| *address != server.address) {
+        let op = Op::ReaddressServer {
+            server: id(),
+            address,
+        };
+        edits.push((
+            restarting(Field::changed("address", server.address, address)),
+            op,
+        ));
+    }
+    if !server.is_running() {
+        edits.push((
+            Field::changed("state", "stopped", "running"),
+            Op::StartServer { server: id() },
+        ));
+    }
+    edits
+}
+
+fn note_outdated(draft: &mut Draft, node: &Node, server: &Server) {
+    let image = match draft.find_image(&node.image) {
+        Ok(image) => (image.id != server.disk.image)
+            .then(|| format!("image {} -> {}", server.disk.image, image.id)),
+        Err(problem) => Some(format!("cannot be rebuilt: {problem}")),
+    };
+    let user_data = cloud_config::digest(draft.spec, node) != server.disk.user_data_digest;
+    let user_data = user_data.then(|| "user data, host name or admin account".to_owned());
+    for difference in image.into_iter().chain(user_data) {
+        draft
+            .plan
+            .outdated
+            .entry(difference)
+            .or_default()
+            .insert(node.name.clone());
+    }
+}

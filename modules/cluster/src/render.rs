@@ -1,0 +1,239 @@
+//! The plan as people read it, drawn from the same `Plan` that is applied.
+
+use std::collections::BTreeMap;
+
+use muster_slurm::hostlist;
+
+use crate::guard::waits_for_jobs;
+use crate::plan::{Action, Change, Effect, Field, Interruption, Jobs, Op, Plan, Reason, Subject};
+use crate::spec::{Spec, VolumeKey};
+
+/// Stands for the host in a change, so that the changes of many hosts compare equal.
+const HOST: &str = "\0";
+
+pub fn render(spec: &Spec, plan: &Plan) -> String {
+    let mark = &plan.cluster;
+    let mut sections = vec![format!(
+        "Cluster {} (id {}, environment {}) on {}: {}",
+        mark.cluster_name, mark.cluster_id, mark.environment, plan.provider, plan.location
+    )];
+    if !plan.changes.is_empty() {
+        sections.push("Muster will perform the following actions:".into());
+        sections.extend(folded_changes(plan));
+        if plan.unchanged > 0 {
+            sections.push(format!(
+                "  # ({} unchanged)",
+                count(plan.unchanged, "server")
+            ));
+        }
+    }
+    sections.extend(plan.interruption.iter().filter_map(|it| jobs(spec, it)));
+    sections.extend(listing(
+        "Data volumes that no host uses are kept (cluster_delete_volumes deletes them):",
+        plan.kept
+            .iter()
+            .map(|(name, size)| format!("{name} ({size} GB)")),
+    ));
+    sections.extend(listing(
+        "Outdated until they are rebuilt (adhoc/rebuild.yml):",
+        plan.outdated
+            .iter()
+            .map(|(what, hosts)| format!("{}: {what}", hostlist::fold(hosts))),
+    ));
+    if !spec.ignored.is_empty() {
+        let ignored = Vec::from_iter(spec.ignored.iter().cloned()).join(", ");
+        sections.push(format!("Without effect on {}: {ignored}", plan.provider));
+    }
+    sections.extend(
+        plan.warnings
+            .iter()
+            .map(|warning| format!("Warning: {warning}")),
+    );
+    sections.push(totals(plan));
+    sections.join("\n\n")
+}
+
+/// Such as `server cpu-0`.
+pub fn subject(cluster: &str, subject: &Subject) -> String {
+    let (kind, name) = kind_and_name(cluster, subject);
+    format!("{kind} {name}")
+}
+
+/// A step under way, and the same when it is done.
+pub fn verbs(op: &Op) -> (&'static str, &'static str) {
+    match op {
+        Op::BuildImage { .. } => ("building (once; it takes a few minutes)", "built"),
+        Op::CreateNetwork { .. } | Op::CreateServer(_) | Op::CreateVolume { .. } => {
+            ("creating", "created")
+        }
+        Op::StartNetwork { .. } | Op::StartServer { .. } => ("starting", "started"),
+        Op::DeleteNetwork { .. } | Op::DeleteServer { .. } | Op::DeleteVolume { .. } => {
+            ("deleting", "deleted")
+        }
+        Op::RenameServer { .. } => ("renaming", "renamed"),
+        Op::ResizeServer { .. } => ("resizing", "resized"),
+        Op::ReaddressServer { .. } => ("changing its address", "readdressed"),
+        Op::RebuildServer { .. } => ("rebuilding", "rebuilt"),
+        Op::ExtendVolume { .. } => ("extending", "extended"),
+        Op::AttachVolume { .. } => ("attaching", "attached"),
+        Op::UnmountVolume { .. } => ("unmounting", "unmounted"),
+        Op::DetachVolume { .. } => ("detaching", "detached"),
+    }
+}
+
+fn kind_and_name(cluster: &str, subject: &Subject) -> (&'static str, String) {
+    match subject {
+        Subject::Image { name } => ("image", name.clone()),
+        Subject::Network => ("network", cluster.to_owned()),
+        Subject::Server { host } => ("server", host.clone()),
+        Subject::Volume(key) => ("volume", key.name(cluster)),
+        Subject::OtherVolume { name } => ("volume", name.clone()),
+    }
+}
+
+/// Changes that differ only in their host are one block, at the place of the first.
+fn folded_changes(plan: &Plan) -> Vec<String> {
+    let mut blocks: Vec<(String, Vec<&str>)> = Vec::new();
+    let mut positions = BTreeMap::new();
+    for change in &plan.changes {
+        let (subject, host) = match &change.subject {
+            Subject::Server { host } => (Subject::Server { host: HOST.into() }, Some(&**host)),
+            Subject::Volume(VolumeKey {
+                host: Some(host),
+                label,
+            }) => {
+                let key = VolumeKey {
+                    host: Some(HOST.into()),
+                    label: label.clone(),
+                };
+                (Subject::Volume(key), Some(&**host))
+            }
+            other => (other.clone(), None),
+        };
+        let text = block(&plan.cluster.cluster_name, &subject, change, host);
+        let position = *positions.entry(text.clone()).or_insert(blocks.len());
+        if position == blocks.len() {
+            blocks.push((text, Vec::new()));
+        }
+        blocks[position].1.extend(host);
+    }
+    let filled = blocks
+        .iter()
+        .map(|(text, hosts)| text.replace(HOST, &hostlist::fold(hosts)));
+    filled.collect()
+}
+
+fn block(cluster: &str, subject: &Subject, change: &Change, host: Option<&str>) -> String {
+    let (kind, name) = kind_and_name(cluster, subject);
+    let (symbol, fate) = match change.action {
+        Action::Create => ("+", "will be created"),
+        Action::Update => ("~", "will be updated in place"),
+        Action::Rebuild => (
+            "-~-",
+            "will be rebuilt: the root disk is wiped, data volumes stay",
+        ),
+        Action::Replace => (
+            "-/+",
+            "must be replaced: the root disk is lost, data volumes stay",
+        ),
+        Action::Delete => ("-", "will be destroyed"),
+    };
+    let because = match (change.reason, change.action) {
+        (Reason::NotInInventory, _) => " (not in the inventory)",
+        (Reason::Requested, Action::Replace) => " (named in cluster_replace)",
+        (Reason::NamedForDeletion, _) => " (named in cluster_delete_volumes)",
+        _ => "",
+    };
+    let mut lines = vec![
+        format!("  # {name} {fate}{because}"),
+        format!("{symbol:>3} {kind} \"{name}\""),
+    ];
+    if !change.fields.is_empty() {
+        lines[1].push_str(" {");
+        let width = change
+            .fields
+            .iter()
+            .map(|field| field.name.len())
+            .max()
+            .unwrap_or_default();
+        lines.extend(
+            change
+                .fields
+                .iter()
+                .map(|field| field_line(field, width, host)),
+        );
+        lines.push("    }".into());
+    }
+    lines.join("\n")
+}
+
+fn field_line(field: &Field, width: usize, host: Option<&str>) -> String {
+    let quoted = |value: &String| match host == Some(value) {
+        true => format!("\"{HOST}\""),
+        false => format!("{value:?}"),
+    };
+    let (symbol, value) = match (&field.from, &field.to) {
+        (Some(from), Some(to)) if from == to => (' ', quoted(to)),
+        (Some(from), Some(to)) => ('~', format!("{} -> {}", quoted(from), quoted(to))),
+        (Some(from), None) => ('-', format!("{} -> null", quoted(from))),
+        (None, to) => ('+', to.as_ref().map(quoted).unwrap_or_default()),
+    };
+    let note = match field.effect {
+        Some(Effect::ForcesReplacement) => " # forces replacement",
+        Some(Effect::Restarts) => " # restarts the node",
+        Some(Effect::KeepsData) => " # its data stays",
+        Some(Effect::DestroysData) => " # its data is lost for good",
+        None => "",
+    };
+    format!("      {symbol} {:width$} = {value}{note}", field.name)
+}
+
+fn jobs(spec: &Spec, interruption: &Interruption) -> Option<String> {
+    let heading = match waits_for_jobs(spec) {
+        true => format!(
+            "These jobs are in the way. Their nodes are drained, and Muster waits up to {} s (cluster_drain_timeout):",
+            spec.vars.cluster_drain_timeout
+        ),
+        false => "These jobs will be ended:".to_owned(),
+    };
+    match &interruption.jobs {
+        Jobs::Known(jobs) => listing(&heading, jobs.iter().map(ToString::to_string)),
+        Jobs::Unknown(why) => Some(format!(
+            "Warning: it is not known which jobs this ends: {why}"
+        )),
+    }
+}
+
+fn listing(heading: &str, items: impl Iterator<Item = String>) -> Option<String> {
+    let lines: String = items.map(|item| format!("\n    {item}")).collect();
+    (!lines.is_empty()).then(|| format!("{heading}{lines}"))
+}
+
+fn totals(plan: &Plan) -> String {
+    let total = |actions: &[Action]| {
+        plan.changes
+            .iter()
+            .filter(|change| actions.contains(&change.action))
+            .count()
+    };
+    if plan.changes.is_empty() {
+        return format!(
+            "No changes: {} as the inventory asks.",
+            count(plan.unchanged, "server")
+        );
+    }
+    let rebuilds = match total(&[Action::Rebuild]) {
+        0 => String::new(),
+        rebuilds => format!(" {rebuilds} to rebuild,"),
+    };
+    format!(
+        "Plan: {} to add, {} to change,{rebuilds} {} to destroy.",
+        total(&[Action::Create, Action::Replace]),
+        total(&[Action::Update]),
+        total(&[Action::Delete, Action::Replace]),
+    )
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,193 @@
+//! The cluster that the inventory asks for, validated and with every default filled in.
+
+mod cluster;
+mod local;
+mod near_miss;
+mod node;
+mod partitions;
+mod read;
+mod security;
+mod text;
+mod volumes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::net::IpAddr;
+
+use ipnet::Ipv4Net;
+use muster_slurm::layout::Partition;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::fault::Faults;
+use crate::inventory::{CONTROL, Inventory};
+use crate::observed::Mark;
+use crate::vars::{ClusterVars, Filesystem, Provider, SecurityGroup, State};
+
+pub const STATE_LABEL: &str = "state";
+pub const HOME_LABEL: &str = "home";
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub mark: Mark,
+    /// The settings that need no resolving; the fields below replace the rest.
+    pub vars: ClusterVars,
+    pub admin_keys: Vec<String>,
+    pub cidr: Option<Ipv4Net>,
+    pub security_groups: Vec<SecurityGroup>,
+    pub control: String,
+    pub nodes: BTreeMap<String, Node>,
+    pub partitions: Vec<Partition>,
+    /// Variables that are set, and mean nothing to this provider.
+    pub ignored: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    pub fqdn: String,
+    pub roles: Roles,
+    pub image: Pick,
+    pub flavor: Pick,
+    pub address: Option<IpAddr>,
+    pub volumes: Vec<NodeVolume>,
+    pub user_data: Map<String, Value>,
+    /// What a cloud fixes when it creates a server, by variable name.
+    pub placement: BTreeMap<String, String>,
+    pub features: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Roles {
+    pub control: bool,
+    pub login: bool,
+    pub compute: bool,
+}
+
+impl Roles {
+    pub fn slurm(self) -> bool {
+        self.control || self.login || self.compute
+    }
+}
+
+/// How an image or flavor is chosen.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pick {
+    Name(String),
+    Id(String),
+    Pattern(String),
+    NameOrId(String),
+}
+
+impl fmt::Display for Pick {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Name(text) | Self::Id(text) | Self::Pattern(text) | Self::NameOrId(text)) = self;
+        f.write_str(text)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeVolume {
+    pub key: VolumeKey,
+    pub source: VolumeSource,
+    pub mount_point: String,
+    pub filesystem: Option<Filesystem>,
+    pub mount_options: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum VolumeSource {
+    Own {
+        size_gb: u32,
+        kind: Option<String>,
+        description: Option<String>,
+    },
+    Existing(String),
+}
+
+/// A volume's identity within its cluster. `state` and `home` have no host, so they follow control.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct VolumeKey {
+    pub host: Option<String>,
+    pub label: String,
+}
+
+impl VolumeKey {
+    pub fn name(&self, cluster: &str) -> String {
+        match &self.host {
+            Some(host) => format!("{cluster}-{host}-{}", self.label),
+            None => format!("{cluster}-{}", self.label),
+        }
+    }
+
+    pub fn is_clusters(&self, label: &str) -> bool {
+        self.host.is_none() && self.label == label
+    }
+}
+
+impl Spec {
+    pub fn from_inventory(inventory: &Inventory) -> Result<Self, Faults> {
+        let control = control_host(inventory)?;
+        let mut faults = Faults::default();
+        near_miss::check(inventory, &mut faults);
+        let (mut vars, mut node_vars) = read::variables(inventory, control, &mut faults);
+        let mut ignored = BTreeSet::new();
+        if vars.cluster_provider == Provider::Local {
+            ignored = local::adapt(&mut vars, &mut node_vars, &mut faults);
+        }
+        let mark = cluster::mark(&vars, &inventory.environment, &mut faults);
+        cluster::check(&vars, inventory, &mut faults);
+        let nodes: BTreeMap<_, _> = node_vars
+            .into_iter()
+            .map(|(name, own)| {
+                let host = &inventory.hosts[&name];
+                let node = node::resolve(&name, host, own, &vars, &mark, &mut faults);
+                (name, node)
+            })
+            .collect();
+        node::check_together(&nodes, &mut faults);
+        let spec = Self {
+            admin_keys: cluster::admin_keys(&vars, &mut faults),
+            cidr: cluster::cidr(&vars, &mut faults),
+            security_groups: security::groups(&vars.cluster_security_groups, &mut faults),
+            partitions: partitions::resolve(&vars.cluster_partitions, inventory, &mut faults),
+            control: control.to_owned(),
+            mark,
+            vars,
+            nodes,
+            ignored,
+        };
+        faults.or(spec)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.mark.cluster_name
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.vars.cluster_state == State::Absent
+    }
+}
+
+/// An inventory that is incomplete must never read as a cluster whose hosts were removed.
+fn control_host(inventory: &Inventory) -> Result<&str, Faults> {
+    let mut faults = Faults::default();
+    for source in &inventory.unparsed {
+        faults.add(
+            source,
+            "Ansible could not parse this inventory source (see its warning above); \
+             mend it, or move it out of the inventory",
+        );
+    }
+    let hosts = faults.or(&inventory.hosts)?.iter();
+    let controls = hosts.filter(|(_, host)| host.groups.contains(CONTROL));
+    let controls: Vec<_> = controls.map(|(name, _)| name.as_str()).collect();
+    let problem = match controls[..] {
+        [one] => return Ok(one),
+        [] => "it has no host; check the inventory given with -i. \
+               To remove a cluster, keep its hosts and set cluster_state: absent"
+            .to_owned(),
+        _ => format!("it holds {}; keep one host", controls.join(" and ")),
+    };
+    Err(Faults::one("group control", problem))
+}

@@ -1,0 +1,206 @@
+//! One host's variables, resolved.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use super::text::{is_domain, is_label, is_word, trimmed};
+use super::{Node, Pick, Roles, volumes};
+use crate::cloud_config;
+use crate::fault::Faults;
+use crate::inventory::{ADDITIONAL, COMPUTE, CONTROL, Host, LOGIN};
+use crate::observed::Mark;
+use crate::vars::{ClusterVars, NodeVars};
+
+/// Linux's limit on a host name.
+const LONGEST_FQDN: usize = 64;
+
+pub(super) fn resolve(
+    name: &str,
+    host: &Host,
+    vars: NodeVars,
+    cluster: &ClusterVars,
+    mark: &Mark,
+    faults: &mut Faults,
+) -> Node {
+    let mut fault = |variable: &str, problem: &str| faults.add_for(name, variable, problem);
+    let roles = Roles {
+        control: host.groups.contains(CONTROL),
+        login: host.groups.contains(LOGIN),
+        compute: host.groups.contains(COMPUTE),
+    };
+    if roles.slurm() && host.groups.contains(ADDITIONAL) {
+        fault(
+            "group additional",
+            "its hosts get no Slurm; take the host out of it, or out of the others",
+        );
+    }
+    let reserved = ["localhost", "all", "default"].contains(&name);
+    if !is_label(name) || reserved || !name.starts_with(|c: char| c.is_ascii_lowercase()) {
+        fault(
+            "inventory_hostname",
+            "use a short name of a-z, 0-9 and hyphens that starts with a letter, such as cpu-0; \
+             a full name goes in node_fqdn",
+        );
+    }
+    let given_fqdn = trimmed(&vars.node_fqdn);
+    if !given_fqdn.iter().all(|fqdn| is_domain(fqdn)) {
+        fault(
+            "node_fqdn",
+            "use a lower-case domain name, such as login.example.org",
+        );
+    }
+    let fqdn = given_fqdn
+        .unwrap_or_else(|| format!("{name}.{}.{}", mark.cluster_name, cluster.cluster_tld));
+    if fqdn.len() > LONGEST_FQDN {
+        fault(
+            "node_fqdn",
+            "Linux takes 64 characters at most; shorten it, or the host's or the cluster's name",
+        );
+    }
+    if !vars
+        .node_features
+        .iter()
+        .all(|feature| is_word(feature, "-_."))
+    {
+        fault(
+            "node_features",
+            "a feature has only letters, digits, dots, hyphens and underscores",
+        );
+    }
+    let user_data =
+        cloud_config::users_part(vars.node_user_data.as_ref()).unwrap_or_else(|problem| {
+            fault("node_user_data", &problem);
+            Default::default()
+        });
+    Node {
+        name: name.to_owned(),
+        fqdn,
+        roles,
+        image: image(&vars, &mut fault),
+        flavor: flavor(&vars, &mut fault),
+        address: address(&vars, &mut fault),
+        volumes: volumes::resolve(name, roles, &vars.node_volumes, cluster, &mut fault),
+        user_data,
+        placement: placement(&vars),
+        features: vars.node_features,
+    }
+}
+
+/// Names and addresses must each lead to one host.
+pub(super) fn check_together(nodes: &BTreeMap<String, Node>, faults: &mut Faults) {
+    let mut claimed: BTreeMap<String, &str> =
+        nodes.keys().map(|name| (name.clone(), &**name)).collect();
+    for node in nodes.values() {
+        let address = node
+            .address
+            .map(|address| ("node_interfaces", address.to_string()));
+        for (variable, value) in [("node_fqdn", node.fqdn.clone())]
+            .into_iter()
+            .chain(address)
+        {
+            let first = *claimed.entry(value.clone()).or_insert(&node.name);
+            if first != node.name {
+                faults.add_for(
+                    &node.name,
+                    variable,
+                    format!("{value} is already {first}'s; give each host its own"),
+                );
+            }
+        }
+    }
+}
+
+pub(super) type Report<'a> = dyn FnMut(&str, &str) + 'a;
+
+fn image(vars: &NodeVars, fault: &mut Report) -> Pick {
+    let pattern = trimmed(&vars.node_image_pattern);
+    if pattern
+        .iter()
+        .any(|pattern| regex_lite::Regex::new(pattern).is_err())
+    {
+        fault(
+            "node_image_pattern",
+            "this is not a regular expression; mend it",
+        );
+    }
+    let picks = [
+        trimmed(&vars.node_image_name).map(Pick::Name),
+        trimmed(&vars.node_image_id).map(Pick::Id),
+        pattern.map(Pick::Pattern),
+    ];
+    only_one(
+        picks,
+        "node_image_name",
+        "node_image_id or node_image_pattern",
+        fault,
+    )
+}
+
+fn flavor(vars: &NodeVars, fault: &mut Report) -> Pick {
+    let picks = [
+        trimmed(&vars.node_flavor_name).map(Pick::Name),
+        trimmed(&vars.node_flavor_id).map(Pick::Id),
+    ];
+    only_one(picks, "node_flavor_name", "node_flavor_id", fault)
+}
+
+fn only_one<const N: usize>(
+    picks: [Option<Pick>; N],
+    variable: &str,
+    others: &str,
+    fault: &mut Report,
+) -> Pick {
+    let mut picks: Vec<_> = picks.into_iter().flatten().collect();
+    match picks.len() {
+        0 => fault(variable, &format!("is needed; set it, or {others}")),
+        1 => {}
+        _ => fault(
+            variable,
+            &format!("only one of it and {others} may be set; set the other to null"),
+        ),
+    }
+    picks.pop().unwrap_or(Pick::Name(String::new()))
+}
+
+/// The address that the inventory fixes on the access network.
+fn address(vars: &NodeVars, fault: &mut Report) -> Option<IpAddr> {
+    let mut marked = vars
+        .node_interfaces
+        .iter()
+        .filter(|interface| interface.access_network);
+    let access = marked.next().or(vars.node_interfaces.first())?;
+    if marked.next().is_some() {
+        fault(
+            "node_interfaces",
+            "several are the access_network; keep one",
+        );
+    }
+    access.fixed_ip.as_ref()?.ip_address
+}
+
+fn placement(vars: &NodeVars) -> BTreeMap<String, String> {
+    let root = vars.node_root_volume.as_ref();
+    let fields = [
+        (
+            "node_availability_zone",
+            trimmed(&vars.node_availability_zone),
+        ),
+        ("node_server_group", trimmed(&vars.node_server_group)),
+        (
+            "node_config_drive",
+            vars.node_config_drive.map(|wanted| wanted.to_string()),
+        ),
+        (
+            "node_root_volume.size",
+            root.map(|root| root.size.to_string()),
+        ),
+        (
+            "node_root_volume.type",
+            root.and_then(|root| root.kind.clone()),
+        ),
+    ];
+    let set = fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    set.collect()
+}

@@ -1,0 +1,219 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct ClusterVars {
+    /// A lower-case DNS label of up to 40 characters. Default: the environment's name.
+    pub cluster_name: Option<String>,
+    /// The domain under which the nodes are named.
+    pub cluster_tld: String,
+    /// Where the nodes run. This version implements `local` only.
+    pub cluster_provider: Provider,
+    /// An entry of `clouds.yaml`. Default: `OS_CLOUD` and its kin.
+    pub cluster_cloud: Option<String>,
+    /// The cloud's region.
+    pub cluster_region: Option<String>,
+    /// On `local`, the folder that holds images, nodes and volumes.
+    pub cluster_local_dir: String,
+    /// The owner's mark on every resource. Default: `cluster_name`.
+    pub cluster_id: Option<String>,
+    /// `absent` removes the cluster, and keeps its data volumes.
+    pub cluster_state: State,
+    /// Apply plans without asking.
+    pub cluster_auto_approve: bool,
+    /// The most nodes that an auto-approved edit may delete or replace.
+    pub cluster_max_removals: u32,
+    /// Deleting or reimaging anything needs the cluster's name typed, even with `cluster_auto_approve`.
+    pub cluster_protected: bool,
+    /// The only way that a data volume is deleted: names of kept volumes, or `all`, which acts only
+    /// with `cluster_state: absent`.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_delete_volumes: Vec<String>,
+    /// Hosts to delete and create again. It acts on every run that has it, so give it with `-e`.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_replace: Vec<String>,
+    /// How many seconds a change waits for the jobs that it would end, before it gives up.
+    pub cluster_drain_timeout: u32,
+    /// Do not wait: end the jobs that are in a change's way.
+    pub cluster_end_jobs: bool,
+    /// How many steps of a plan run at once.
+    #[schemars(range(min = 1, max = 200))]
+    pub cluster_parallelism: u32,
+    /// The sudo account on every node. Its home is `/var/lib/NAME`, and its uid 59000.
+    pub cluster_admin_user: String,
+    /// The admins' public keys; an entry may hold several lines. This or `cluster_key_pair` is needed.
+    pub cluster_ssh_keys: Vec<String>,
+    /// An existing keypair of the cloud.
+    pub cluster_key_pair: Option<String>,
+    /// The deploy key; a relative path starts at the environment. Default: ssh's own choice.
+    pub cluster_ssh_private_key_file: Option<String>,
+    /// An existing network. Unset, the cluster makes its own.
+    pub cluster_network_name: Option<String>,
+    /// The IPv4 subnet of the cluster's own network. Default: the provider picks one.
+    pub cluster_cidr: Option<String>,
+    /// Where public addresses come from. Default: the only external network.
+    pub cluster_external_network: Option<String>,
+    /// Security groups, merged by name with `secgroup-cluster` and `secgroup-login`.
+    pub cluster_security_groups: Vec<SecurityGroup>,
+    /// Slurm's partitions. Default: one for each child group of `compute`, and one named `compute`
+    /// for the hosts that are in no child group.
+    pub cluster_partitions: Vec<PartitionVars>,
+    /// A jump host.
+    pub cluster_bastion: Option<Bastion>,
+    /// Existing resources to take over.
+    pub cluster_adopt: Option<Value>,
+    /// The size in GB of control's `state` volume, which holds the secrets, Slurm's state and its database.
+    #[schemars(range(min = 1))]
+    pub state_volume_size: u32,
+    /// The size in GB of control's `home` volume.
+    #[schemars(range(min = 1))]
+    pub home_volume_size: u32,
+    /// An outside NFS share, as `server:/path`, to mount at `/home` in place of the `home` volume.
+    /// It must not squash control's root, which makes the homes.
+    pub home_share: Option<String>,
+}
+
+impl Default for ClusterVars {
+    fn default() -> Self {
+        Self {
+            cluster_name: None,
+            cluster_tld: "invalid".into(),
+            cluster_provider: Provider::Openstack,
+            cluster_cloud: None,
+            cluster_region: None,
+            cluster_local_dir: "/var/lib/muster".into(),
+            cluster_id: None,
+            cluster_state: State::Present,
+            cluster_auto_approve: false,
+            cluster_max_removals: 10,
+            cluster_protected: false,
+            cluster_delete_volumes: Vec::new(),
+            cluster_replace: Vec::new(),
+            cluster_drain_timeout: 3600,
+            cluster_end_jobs: false,
+            cluster_parallelism: 10,
+            cluster_admin_user: "muster".into(),
+            cluster_ssh_keys: Vec::new(),
+            cluster_key_pair: None,
+            cluster_ssh_private_key_file: None,
+            cluster_network_name: None,
+            cluster_cidr: None,
+            cluster_external_network: None,
+            cluster_security_groups: Vec::new(),
+            cluster_partitions: Vec::new(),
+            cluster_bastion: None,
+            cluster_adopt: None,
+            state_volume_size: 150,
+            home_volume_size: 100,
+            home_share: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    Openstack,
+    Local,
+    Aws,
+    Gcp,
+    Azure,
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Present,
+    Absent,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct SecurityGroup {
+    /// The name that interfaces use.
+    pub name: String,
+    /// What the group is for.
+    pub description: Option<String>,
+    /// The traffic that it allows.
+    #[serde(default)]
+    pub rules: Vec<SecurityRule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct SecurityRule {
+    /// Towards the node, or from it.
+    pub direction: Direction,
+    /// The address family.
+    pub ethertype: Ethertype,
+    /// Such as `tcp`, `udp` or `icmp`. Default: any.
+    pub protocol: Option<String>,
+    /// One port.
+    #[schemars(range(min = 1))]
+    pub port: Option<u16>,
+    /// The first port of a range.
+    #[schemars(range(min = 1))]
+    pub from_port: Option<u16>,
+    /// The last port of a range.
+    #[schemars(range(min = 1))]
+    pub to_port: Option<u16>,
+    /// The security group at the other end.
+    pub remote_group: Option<String>,
+    /// The addresses at the other end.
+    pub cidr: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    #[default]
+    Ingress,
+    Egress,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub enum Ethertype {
+    #[default]
+    IPv4,
+    IPv6,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct PartitionVars {
+    /// The partition's name.
+    pub name: String,
+    /// The inventory groups whose compute hosts it holds; partitions may overlap. Default: the group of its name.
+    #[serde(default)]
+    #[schemars(extend("x-commas" = true))]
+    pub groups: Vec<String>,
+    /// Whether it takes the jobs that name no partition. Default: the first partition that has nodes does.
+    pub default: Option<bool>,
+    /// The longest job, in quotes and in one of Slurm's formats, such as `"2-12:00"`. Default: 60 days.
+    pub maxtime: Option<Value>,
+    /// More settings of its `PartitionName` line in `slurm.conf`.
+    #[serde(default)]
+    pub params: BTreeMap<String, Value>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Bastion {
+    /// Its name or address.
+    pub host: String,
+    /// The account to log in with.
+    pub user: Option<String>,
+    /// Its ssh port.
+    #[schemars(range(min = 1))]
+    pub port: Option<u16>,
+    /// Its public host key.
+    pub host_key: Option<String>,
+}

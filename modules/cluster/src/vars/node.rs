@@ -1,0 +1,130 @@
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct NodeVars {
+    /// The image, by name. One of the three image variables is needed, except on `local`, where the
+    /// default is `debian-13`.
+    pub node_image_name: Option<String>,
+    /// The image, by id.
+    pub node_image_id: Option<String>,
+    /// The newest image whose name matches this regular expression.
+    pub node_image_pattern: Option<String>,
+    /// The flavor, by name. This or `node_flavor_id` is needed, except on `local`, which has `small`,
+    /// `medium` (the default) and `large`.
+    pub node_flavor_name: Option<String>,
+    /// The flavor, by id.
+    pub node_flavor_id: Option<String>,
+    /// The host name and the server's name, of up to 64 characters. Default: `HOST.CLUSTER.TLD`.
+    pub node_fqdn: Option<String>,
+    /// Network interfaces. Default: one, on the cluster's network.
+    pub node_interfaces: Vec<Interface>,
+    /// Data volumes. On control they merge by label with `state` and `home`.
+    pub node_volumes: Vec<VolumeVars>,
+    /// Boot from a volume.
+    pub node_root_volume: Option<RootVolume>,
+    /// Allocate a public address.
+    pub node_public: bool,
+    /// Use a public address that is already allocated.
+    pub node_floating_ip_address: Option<IpAddr>,
+    /// Cloud-config, as text or as a mapping, merged with Muster's own. Any user of the node may be able to read it.
+    pub node_user_data: Option<Value>,
+    /// The cloud's availability zone.
+    pub node_availability_zone: Option<String>,
+    /// The cloud's server group.
+    pub node_server_group: Option<String>,
+    /// Whether the node gets a config drive.
+    pub node_config_drive: Option<bool>,
+    /// The server's metadata.
+    pub node_metadata: BTreeMap<String, String>,
+    /// Spot pricing, as the cloud means it.
+    pub node_spot: Option<Value>,
+    /// The node exists only while Slurm needs it.
+    pub node_pool: bool,
+    /// How many GPUs Slurm offers. Default: from the flavor.
+    pub node_gpus: Option<u32>,
+    /// MIG profiles, each with its count per GPU.
+    pub node_mig: BTreeMap<String, u32>,
+    /// What jobs can ask for with `--constraint`.
+    #[schemars(extend("x-commas" = true))]
+    pub node_features: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Interface {
+    /// An existing network. Default: the cluster's.
+    pub network_name: Option<String>,
+    /// The subnet and address to use.
+    pub fixed_ip: Option<FixedIp>,
+    /// The cluster's security groups, or existing ones.
+    pub security_groups: Option<Vec<String>>,
+    /// Whether the cloud filters this interface's traffic.
+    pub port_security_enabled: Option<bool>,
+    /// How the port is bound.
+    pub binding: Option<Binding>,
+    /// This interface carries ssh, Slurm, the public address and the default route. Default: the first does.
+    pub access_network: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct FixedIp {
+    /// A subnet of the interface's network.
+    pub subnet_name: Option<String>,
+    /// The address.
+    pub ip_address: Option<IpAddr>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Binding {
+    /// Such as `normal`, `direct` or `baremetal`.
+    pub vnic_type: Option<String>,
+    /// The binding profile.
+    pub profile: Option<Map<String, Value>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct VolumeVars {
+    /// Its identity on this host, and its file system's label: up to 12 of `a-z`, `0-9` and `_`.
+    pub label: String,
+    /// In GB. It can grow, and never shrink.
+    #[schemars(range(min = 1))]
+    pub size: Option<u32>,
+    /// Where it is mounted. Default: `/mnt/LABEL`; `/var/lib/state` and `/exports/home` for control's own two.
+    pub mount_point: Option<String>,
+    /// The cloud's volume type.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// What the volume is for.
+    pub description: Option<String>,
+    /// What a blank volume is formatted with. Default: `xfs`.
+    pub filesystem: Option<Filesystem>,
+    /// Options for `mount`.
+    #[serde(default)]
+    #[schemars(extend("x-commas" = true))]
+    pub mount_options: Vec<String>,
+    /// The name or id of a volume to attach in place of a new one. It is never deleted or resized.
+    pub existing: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Filesystem {
+    Xfs,
+    Ext4,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct RootVolume {
+    /// In GB.
+    #[schemars(range(min = 1))]
+    pub size: u32,
+    /// The cloud's volume type.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}

@@ -1,0 +1,103 @@
+//! What every module here starts from: the inventory as a `Spec`, and its provider.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use muster_cluster::observed::Observed;
+use muster_cluster::planner::{Whereabouts, check_ownership};
+use muster_cluster::resolved::{self, ClusterValues, HostVars};
+use muster_cluster::spec::Spec;
+use muster_cluster::ssh::SshFiles;
+use muster_providers::Provider;
+
+use crate::dialogue;
+use crate::environment::Environment;
+
+pub struct Cluster {
+    pub spec: Spec,
+    pub limit: Option<BTreeSet<String>>,
+    pub environment: Environment,
+    pub ssh_files: SshFiles,
+    pub provider: Box<dyn Provider>,
+}
+
+pub struct Published {
+    pub nodes: BTreeMap<String, HostVars>,
+    pub cluster: ClusterValues,
+    pub inventory_changed: bool,
+}
+
+impl Cluster {
+    pub fn from_inventory() -> Result<Self> {
+        let gathered = dialogue::gather()?;
+        let spec = Spec::from_inventory(&gathered.inventory)?;
+        let environment = Environment {
+            folder: gathered.environment_folder,
+            generated_file: gathered.generated_file,
+        };
+        environment.check_deploy_key(&spec)?;
+        Ok(Self {
+            provider: muster_providers::connect(&spec, dialogue::run_as_root)?,
+            ssh_files: environment.ssh_files(&spec),
+            limit: gathered.inventory.limit,
+            environment,
+            spec,
+        })
+    }
+
+    fn whereabouts(&self, observed: &Observed) -> Whereabouts {
+        Whereabouts {
+            mark: self.spec.mark.clone(),
+            provider: self.spec.vars.cluster_provider,
+            location: observed.location.clone(),
+        }
+    }
+
+    /// Refuses a cluster that is not this environment's.
+    pub async fn observe(&self) -> Result<Observed> {
+        let observed = self.provider.observe().await?;
+        check_ownership(&self.spec, &observed)?;
+        self.environment
+            .check_unmoved(&self.whereabouts(&observed))?;
+        Ok(observed)
+    }
+
+    pub async fn claim(&self) -> Result<()> {
+        let user = std::env::var("USER").unwrap_or("a user".into());
+        let holder = format!(
+            "{user}, process {}, from {}",
+            std::process::id(),
+            self.environment.folder.display()
+        );
+        self.provider.claim(&holder).await
+    }
+
+    /// The values for roles, with no file written.
+    pub fn resolve(&self, observed: &Observed) -> Published {
+        let owned = observed.owned_by(&self.spec.mark);
+        Published {
+            nodes: resolved::hosts(&self.spec, &owned, &self.ssh_files),
+            cluster: resolved::cluster(&self.spec, &owned, self.limit.as_ref()),
+            inventory_changed: false,
+        }
+    }
+
+    /// Also brings the environment's caches up to date.
+    pub fn publish(&self, observed: &Observed) -> Result<Published> {
+        let owned = observed.owned_by(&self.spec.mark);
+        let mut published = self.resolve(observed);
+        self.environment.write_ssh_files(&owned, &self.ssh_files)?;
+        let whereabouts = (!owned.servers.is_empty()).then(|| self.whereabouts(observed));
+        published.inventory_changed = self
+            .environment
+            .write_generated(whereabouts.as_ref(), &published.nodes)?;
+        Ok(published)
+    }
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
+}

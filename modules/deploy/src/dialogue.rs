@@ -1,0 +1,61 @@
+//! What only Ansible's process can do, asked of the action plugin: a line of JSON on stdout, and
+//! for a question a line of JSON back on stdin.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use muster_cluster::inventory::{CLUSTER_GROUPS, Inventory};
+use muster_cluster::vars;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+pub struct Gathered {
+    pub inventory: Inventory,
+    pub environment_folder: PathBuf,
+    /// Where the generated inventory file belongs.
+    pub generated_file: PathBuf,
+}
+
+pub fn gather() -> Result<Gathered> {
+    question(
+        "gather",
+        json!({"groups": CLUSTER_GROUPS, "variables": vars::names()}),
+    )
+}
+
+pub fn show(text: &str) -> Result<()> {
+    send("show", json!({"text": text}))
+}
+
+/// The typed line, or why nobody can be asked.
+pub fn ask(prompt: &str) -> Result<Result<String, String>> {
+    question("ask", json!({"prompt": prompt}))
+}
+
+pub fn run_as_root(command: &[String]) -> Result<()> {
+    let outcome: Result<(), String> = question("run_as_root", json!({"command": command}))?;
+    outcome.map_err(|error| anyhow!(error))
+}
+
+fn send(request: &str, arguments: Value) -> Result<()> {
+    let line = json!({"request": request, "arguments": arguments});
+    writeln!(io::stdout(), "{line}").context("Ansible has gone away")
+}
+
+fn question<T: DeserializeOwned>(request: &str, arguments: Value) -> Result<T> {
+    send(request, arguments)?;
+    let mut lines = io::stdin().lines();
+    let line = lines.find(|line| !line.as_ref().is_ok_and(String::is_empty));
+    let line =
+        line.context("no answer came; this module runs only through Muster's action plugin")??;
+    // Serde's own message could quote a variable.
+    serde_json::from_str(&line).map_err(|error| {
+        anyhow!(
+            "the answer to `{request}` is unreadable at byte {}",
+            error.column()
+        )
+    })
+}

@@ -1,0 +1,155 @@
+//! The files that Muster keeps in an environment. All are caches: each run writes them again.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use muster_cluster::fault::Faults;
+use muster_cluster::observed::Owned;
+use muster_cluster::planner::Whereabouts;
+use muster_cluster::resolved::HostVars;
+use muster_cluster::spec::Spec;
+use muster_cluster::ssh::{self, SshFiles};
+use serde_json::{Value, json};
+use ssh_key::PrivateKey;
+use ssh_key::authorized_keys::Entry;
+
+const HEADER: &str =
+    "# Written by Muster at each run. It is a cache: do not edit it, and do not commit it.\n";
+const KEY_VARIABLE: &str = "cluster_ssh_private_key_file";
+
+pub struct Environment {
+    pub folder: PathBuf,
+    pub generated_file: PathBuf,
+}
+
+impl Environment {
+    fn own_folder(&self) -> PathBuf {
+        self.folder.join(".muster")
+    }
+
+    pub fn ssh_config(&self) -> PathBuf {
+        self.own_folder().join("ssh_config")
+    }
+
+    pub fn ssh_files(&self, spec: &Spec) -> SshFiles {
+        let private_key = spec
+            .vars
+            .cluster_ssh_private_key_file
+            .as_deref()
+            .map(|given| {
+                let in_home = given.strip_prefix("~/").zip(std::env::home_dir());
+                let path = in_home.map_or_else(
+                    || self.folder.join(given.trim()),
+                    |(rest, home)| home.join(rest.trim()),
+                );
+                path.display().to_string()
+            });
+        SshFiles {
+            known_hosts: self.own_folder().join("known_hosts").display().to_string(),
+            private_key,
+        }
+    }
+
+    /// A deploy key that is not among the admin keys would lock the deploy host out.
+    pub fn check_deploy_key(&self, spec: &Spec) -> Result<()> {
+        let Some(path) = self
+            .ssh_files(spec)
+            .private_key
+            .filter(|_| !spec.is_absent())
+        else {
+            return Ok(());
+        };
+        let text = fs::read(&path).map_err(|error| {
+            Faults::one(
+                KEY_VARIABLE,
+                format!("cannot read {path} ({error}); name the deploy key's file"),
+            )
+        })?;
+        // Only OpenSSH's own format shows its public half without a passphrase.
+        let Ok(key) = PrivateKey::from_openssh(text) else {
+            return Ok(());
+        };
+        let mut admitted = spec
+            .admin_keys
+            .iter()
+            .filter_map(|line| line.parse::<Entry>().ok());
+        if spec.vars.cluster_key_pair.is_none()
+            && !admitted.any(|it| it.public_key().key_data() == key.public_key().key_data())
+        {
+            let public = key.public_key().to_openssh()?;
+            bail!(Faults::one(
+                KEY_VARIABLE,
+                format!(
+                    "this key could not log in; add its public half to cluster_ssh_keys: {public}"
+                )
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn check_unmoved(&self, now: &Whereabouts) -> Result<()> {
+        let text = fs::read_to_string(&self.generated_file).unwrap_or_default();
+        let generated: Value =
+            serde_json::from_str(text.trim_start_matches(HEADER)).unwrap_or_default();
+        match serde_json::from_value(generated["cluster"].clone()) {
+            Ok(last) => Ok(now.check_unmoved(&last, &self.generated_file.display().to_string())?),
+            Err(_) => Ok(()),
+        }
+    }
+
+    pub fn write_ssh_files(&self, owned: &Owned, files: &SshFiles) -> Result<()> {
+        write(&self.own_folder().join(".gitignore"), "*\n")?;
+        write(
+            Path::new(&files.known_hosts),
+            &ssh::known_hosts(owned.servers.values().copied()),
+        )?;
+        write(&self.ssh_config(), &ssh::config(owned, files)).map(drop)
+    }
+
+    /// Returns whether it changed. An environment without servers has no such file.
+    pub fn write_generated(
+        &self,
+        cluster: Option<&Whereabouts>,
+        hosts: &BTreeMap<String, HostVars>,
+    ) -> Result<bool> {
+        if cluster.is_none() {
+            let existed = self.generated_file.exists();
+            if existed {
+                fs::remove_file(&self.generated_file)?;
+            }
+            return Ok(existed);
+        }
+        let generated = json!({"plugin": "muster.hpc.generated", "format": 1, "cluster": cluster, "hosts": hosts});
+        write(&self.generated_file, &format!("{HEADER}{generated:#}\n"))
+    }
+}
+
+/// In one step, since another run may be reading it. Returns whether it changed.
+fn write(path: &Path, text: &str) -> Result<bool> {
+    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(false);
+    }
+    let replace = || -> Result<()> {
+        let folder = path.parent().context("it is not a file")?;
+        fs::create_dir_all(folder)?;
+        // The leading dot hides it from Ansible meanwhile.
+        let mut staged = tempfile::Builder::new();
+        let mut staged = staged
+            .prefix(".")
+            .permissions(fs::Permissions::from_mode(0o644))
+            .tempfile_in(folder)?;
+        staged.write_all(text.as_bytes())?;
+        Ok(staged.persist(path).map(drop)?)
+    };
+    replace().with_context(|| {
+        format!(
+            "cannot write {}; the environment must be writable",
+            path.display()
+        )
+    })?;
+    Ok(true)
+}

@@ -1,0 +1,47 @@
+//! The deploy host's binary: the modules that read the whole inventory and talk to a provider.
+
+mod apply;
+mod cluster;
+mod dialogue;
+mod environment;
+mod modules;
+mod shell;
+mod slurm;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use muster_cluster::vars::{ClusterVars, NodeVars};
+use muster_protocol::{Entry, docs};
+use muster_providers::local;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let outcome = match arguments.first().map(String::as_str) {
+        Some(local::SUBCOMMAND) => local::subcommand(&arguments[1..]),
+        Some("--describe-inventory") => describe_inventory(),
+        _ => {
+            return muster_protocol::serve(&[
+                Entry::of::<modules::ClusterFacts>(),
+                Entry::of::<modules::ClusterHostKeys>(),
+                Entry::of::<modules::ClusterProvision>(),
+                Entry::of::<modules::Rebuild>(),
+            ]);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn describe_inventory() -> anyhow::Result<()> {
+    let variables = serde_json::json!({
+        "cluster": docs::options::<ClusterVars>(),
+        "node": docs::options::<NodeVars>(),
+    });
+    Ok(writeln!(std::io::stdout(), "{variables}")?)
+}

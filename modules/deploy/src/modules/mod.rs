@@ -1,0 +1,57 @@
+mod facts;
+mod host_keys;
+mod provision;
+mod rebuild;
+
+pub use facts::ClusterFacts;
+pub use host_keys::ClusterHostKeys;
+pub use provision::ClusterProvision;
+pub use rebuild::Rebuild;
+
+use anyhow::Result;
+use muster_cluster::plan::Plan;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::cluster::Published;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Resolved {
+    /// Each host's variables: its connection, `instance_id`, `node_fqdn`, `node_addresses` and `muster_node`.
+    #[schemars(with = "Map<String, Value>")]
+    nodes: Value,
+    /// The cluster-wide values that roles read as `muster_cluster`.
+    #[schemars(with = "Map<String, Value>")]
+    cluster: Value,
+    /// Whether the generated inventory file changed, so that Ansible has to read it again.
+    inventory_changed: bool,
+}
+
+impl Resolved {
+    fn of(published: Published) -> Result<Self> {
+        Ok(Self {
+            nodes: serde_json::to_value(published.nodes)?,
+            cluster: serde_json::to_value(published.cluster)?,
+            inventory_changed: published.inventory_changed,
+        })
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Applied {
+    /// The plan that was shown, with its `changes`, `kept` volumes, `outdated` nodes and `warnings`.
+    #[schemars(with = "Map<String, Value>")]
+    plan: Plan,
+    #[serde(flatten)]
+    resolved: Resolved,
+}
+
+impl Applied {
+    fn of((plan, published): (Plan, Published)) -> Result<Self> {
+        Ok(Self {
+            plan,
+            resolved: Resolved::of(published)?,
+        })
+    }
+}

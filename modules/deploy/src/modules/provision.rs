@@ -1,0 +1,43 @@
+use anyhow::Result;
+use muster_cluster::planner::Scope;
+use muster_protocol::{Module, Task};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Applied;
+use crate::apply::plan_and_apply;
+use crate::cluster::{Cluster, block_on};
+
+pub struct ClusterProvision;
+
+/// Make the cluster's servers, volumes and network what the inventory says.
+///
+/// It reads the whole inventory, shows a plan, asks, and applies that plan. In check mode it stops
+/// after the plan. With `--limit` it changes only those hosts and removes nothing.
+///
+/// Run it once, on the deploy host. The `local` provider needs `become`, and uses it only to apply.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {}
+
+impl Module for ClusterProvision {
+    const NAME: &str = "cluster_provision";
+    const EXAMPLES: &str = "
+- name: Provision the cluster
+  muster.hpc.cluster_provision:
+  run_once: true
+  delegate_to: localhost
+  become: true
+  register: provisioned
+";
+    type Args = Args;
+    type Output = Applied;
+
+    fn run(_: Args, task: &mut Task) -> Result<Applied> {
+        let cluster = Cluster::from_inventory()?;
+        let scope = cluster
+            .limit
+            .clone()
+            .map_or(Scope::Everything, Scope::Limit);
+        Applied::of(block_on(plan_and_apply(&cluster, &scope, task))?)
+    }
+}

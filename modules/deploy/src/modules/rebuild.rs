@@ -1,0 +1,76 @@
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+use muster_cluster::planner::Scope;
+use muster_protocol::{Module, Task};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Applied;
+use crate::apply::plan_and_apply;
+use crate::cluster::{Cluster, block_on};
+
+pub struct Rebuild;
+
+/// Reimage nodes, keeping their ids, addresses and data volumes.
+///
+/// It shows a plan and asks, as `cluster_provision` does. It drains the nodes, waits for their jobs,
+/// and returns when each has booted anew. `site.yml` then gives them their host keys back and
+/// returns them to service.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// The hosts to rebuild. Default: all that `--limit` leaves.
+    #[schemars(extend("x-commas" = true))]
+    hosts: Option<Vec<String>>,
+    /// The name or id of the image. Default: each host's own, from the inventory.
+    image: Option<String>,
+    /// How many nodes are rebuilt at once. Control goes last and alone, and a failure stops the later batches.
+    #[serde(default = "default_batch_size")]
+    batch_size: NonZeroUsize,
+}
+
+fn default_batch_size() -> NonZeroUsize {
+    NonZeroUsize::MIN.saturating_add(9)
+}
+
+impl Module for Rebuild {
+    const NAME: &str = "rebuild";
+    const EXAMPLES: &str = r#"
+- name: Reimage the GPU nodes, two at a time
+  muster.hpc.rebuild:
+    hosts: "{{ groups.gpu }}"
+    batch_size: 2
+  run_once: true
+  delegate_to: localhost
+  become: true
+"#;
+    type Args = Args;
+    type Output = Applied;
+
+    fn run(args: Args, task: &mut Task) -> Result<Applied> {
+        let cluster = Cluster::from_inventory()?;
+        let hosts = match (args.hosts, &cluster.limit) {
+            (Some(hosts), None) => hosts.into_iter().collect(),
+            (Some(hosts), Some(limit)) => {
+                let is_left_out =
+                    |host: &String| cluster.spec.nodes.contains_key(host) && !limit.contains(host);
+                hosts
+                    .into_iter()
+                    .filter(|host| !is_left_out(host))
+                    .collect()
+            }
+            (None, Some(limit)) => limit.clone(),
+            (None, None) => cluster.spec.nodes.keys().cloned().collect(),
+        };
+        ensure!(
+            !hosts.is_empty(),
+            "No host of the cluster is selected; check `hosts` and --limit."
+        );
+        let scope = Scope::Rebuild {
+            hosts,
+            image: args.image,
+            batch_size: args.batch_size,
+        };
+        Applied::of(block_on(plan_and_apply(&cluster, &scope, task))?)
+    }
+}

@@ -1,0 +1,153 @@
+//! Jobs come first: asking Slurm what a plan would end, and draining until it ends nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use muster_cluster::guard::waits_for_jobs;
+use muster_cluster::observed::Server;
+use muster_cluster::plan::{Interruption, Jobs};
+use muster_cluster::spec::Spec;
+use muster_slurm::drain::{self, CONTROL_IS_CHANGING, NODE_IS_CHANGING, SINFO};
+use muster_slurm::hostlist;
+use muster_slurm::jobs::{self, Job, SQUEUE};
+
+use crate::dialogue;
+use crate::shell::Shell;
+
+const POLL: Duration = Duration::from_secs(2);
+const REMINDER: Duration = Duration::from_secs(30);
+
+pub struct Slurm<'a> {
+    pub shell: &'a Shell<'a>,
+    pub interruption: &'a Interruption,
+}
+
+impl Slurm<'_> {
+    fn controller(&self) -> Result<&Server> {
+        let controller = self
+            .shell
+            .owned
+            .controller()
+            .context("the cluster has no control node")?;
+        if !controller.is_running() {
+            bail!("{} is not running", controller.host);
+        }
+        Ok(controller)
+    }
+
+    async fn run(&self, command: &[&str]) -> Result<String> {
+        self.shell.run(self.controller()?, command).await
+    }
+
+    async fn jobs_in_the_way(&self) -> Result<Vec<Job>> {
+        let mut jobs = jobs::parse(&self.run(&SQUEUE).await?)?;
+        jobs.retain(|job| self.interruption.would_end(job));
+        Ok(jobs)
+    }
+
+    pub async fn jobs(&self) -> Jobs {
+        match self.jobs_in_the_way().await {
+            Ok(jobs) => Jobs::Known(jobs),
+            Err(error) => Jobs::Unknown(format!("{error:#}")),
+        }
+    }
+
+    /// The nodes stay drained until `site.yml` has configured them again.
+    pub async fn clear_the_way(&self, spec: &Spec) -> Result<()> {
+        if spec.is_absent() {
+            return Ok(());
+        }
+        if !waits_for_jobs(spec) {
+            if let Err(error) = self.end_jobs().await {
+                dialogue::show(&format!("Warning: going on without Slurm: {error:#}"))?;
+            }
+            return Ok(());
+        }
+        let mut drained = BTreeSet::new();
+        let limit = Duration::from_secs(spec.vars.cluster_drain_timeout.into());
+        let outcome = self.wait_for_jobs(limit, &mut drained).await;
+        if outcome.is_err() && !drained.is_empty() {
+            let nodes = format!("NodeName={}", hostlist::fold(&drained));
+            self.run(&["scontrol", "update", &nodes, "State=UNDRAIN"])
+                .await
+                .ok();
+        }
+        outcome
+    }
+
+    async fn wait_for_jobs(&self, limit: Duration, drained: &mut BTreeSet<String>) -> Result<()> {
+        let started = Instant::now();
+        let mut reminded: Option<Instant> = None;
+        loop {
+            // Each time, since a `site.yml` that runs meanwhile resumes them.
+            drained.extend(self.drain().await?);
+            let jobs: Vec<_> = self
+                .jobs_in_the_way()
+                .await?
+                .iter()
+                .map(Job::to_string)
+                .collect();
+            if jobs.is_empty() {
+                return Ok(());
+            }
+            if started.elapsed() >= limit {
+                bail!(
+                    "Nothing was changed: after {} s (cluster_drain_timeout) these jobs still run:\n  {}\n\
+                     Run again later, or end them with -e cluster_end_jobs=true",
+                    limit.as_secs(),
+                    jobs.join("\n  ")
+                );
+            }
+            if reminded.is_none_or(|at| at.elapsed() > REMINDER) {
+                dialogue::show(&format!("Waiting for {}", jobs.join("; ")))?;
+                reminded = Some(Instant::now());
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    async fn end_jobs(&self) -> Result<()> {
+        self.drain().await?;
+        let jobs = self.jobs_in_the_way().await?;
+        if !jobs.is_empty() {
+            let ids = jobs.iter().map(|job| &*job.id);
+            self.run(&Vec::from_iter(["scancel"].into_iter().chain(ids)))
+                .await?;
+        }
+        self.wait_for_jobs(REMINDER, &mut BTreeSet::new()).await
+    }
+
+    /// Returns the nodes that were not drained before. An admin's own drain keeps its reason.
+    async fn drain(&self) -> Result<Vec<String>> {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        let mut newly = Vec::new();
+        let states = drain::parse(&self.run(&SINFO).await?)?;
+        for (name, state) in &states {
+            let reason = match self.interruption.hosts.contains(name) {
+                true => NODE_IS_CHANGING,
+                false if self.interruption.includes_control => CONTROL_IS_CHANGING,
+                false => continue,
+            };
+            if !state.is_held_by_admin()
+                && (!state.is("drain") || ![reason, NODE_IS_CHANGING].contains(&&*state.reason))
+            {
+                by_reason.entry(reason).or_default().push(name);
+                newly.extend((!state.is("drain")).then(|| name.clone()));
+            }
+        }
+        for (reason, nodes) in by_reason {
+            let nodes = hostlist::fold(nodes);
+            dialogue::show(&format!("Draining {nodes}"))?;
+            self.run(&[
+                "scontrol",
+                "update",
+                &format!("NodeName={nodes}"),
+                "State=DRAIN",
+                &format!("Reason={reason}"),
+            ])
+            .await?;
+        }
+        Ok(newly)
+    }
+}

@@ -1,0 +1,79 @@
+//! Observing a cloud, and carrying out a plan's steps there.
+//!
+//! A provider makes no choices: the planner has made them. It only has to keep these rules:
+//!
+//! - a resource carries its owner's mark from the moment it exists, and the mark is checked again
+//!   before the resource is changed;
+//! - a step that is cut off leaves something that `observe` reports and the next plan finishes;
+//! - deleting what is gone succeeds.
+
+pub mod executor;
+pub mod local;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use muster_cluster::cloud_config;
+use muster_cluster::observed::{HostKeys, Observed, ServerId};
+use muster_cluster::plan::Op;
+use muster_cluster::spec::{Node, Spec};
+use muster_cluster::vars;
+use muster_protocol::Secret;
+use serde::{Deserialize, Serialize};
+use ssh_key::rand_core::OsRng;
+use ssh_key::{Algorithm, LineEnding, PrivateKey};
+
+#[async_trait(?Send)]
+pub trait Provider {
+    /// Changes nothing, and needs no claim.
+    async fn observe(&self) -> Result<Observed>;
+
+    /// Keeps other runs out until the provider is dropped or this run dies. It comes before any
+    /// write, and its error says who holds the cluster.
+    async fn claim(&self, holder: &str) -> Result<()>;
+
+    /// Returns when the step's effect is there: a server is running, a volume is attached.
+    /// `boot` comes with the steps that make a root disk.
+    async fn execute(&self, op: &Op, boot: Option<&Boot>) -> Result<()>;
+
+    /// Stores the keys with the server's mark.
+    async fn set_host_keys(&self, server: &ServerId, keys: &HostKeys) -> Result<()>;
+}
+
+/// Runs a command on the deploy host as root, through Ansible's `become`.
+pub type RunAsRoot = fn(&[String]) -> Result<()>;
+
+pub fn connect(spec: &Spec, run_as_root: RunAsRoot) -> Result<Box<dyn Provider>> {
+    match spec.vars.cluster_provider {
+        vars::Provider::Local => Ok(Box::new(local::Local::new(spec, run_as_root))),
+        other => bail!(
+            "cluster_provider is {other}, which this version cannot drive; set cluster_provider: local"
+        ),
+    }
+}
+
+/// What a new root disk first boots with. It is made when the step runs, and is in no plan.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Boot {
+    pub user_data: Secret,
+    pub host_key: String,
+}
+
+impl Boot {
+    pub fn new(spec: &Spec, node: &Node) -> Result<Self> {
+        let key = PrivateKey::random(&mut OsRng, Algorithm::Ed25519)?;
+        let host_key = key.public_key().to_openssh()?;
+        let user_data =
+            cloud_config::render(spec, node, &key.to_openssh(LineEnding::LF)?, &host_key);
+        Ok(Self {
+            user_data: user_data.into(),
+            host_key,
+        })
+    }
+
+    pub fn host_keys(&self) -> HostKeys {
+        HostKeys {
+            throwaway: Some(self.host_key.clone()),
+            lasting: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A server's files, and starting and stopping it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use muster_cluster::observed::{ServerId, ServerState};
+use muster_protocol::Program;
+use serde_json::json;
+
+use super::store::{ServerRecord, Store, names_in, private_folder, remove_tree};
+use super::{cgroup, detach, devices, network, own_command, wait_until};
+use crate::Boot;
+
+const START_LIMIT: Duration = Duration::from_secs(120);
+
+pub struct Paths(PathBuf);
+
+impl Paths {
+    pub fn of(store: &Store, id: &ServerId) -> Self {
+        Self::at(&store.folder::<ServerRecord>(&id.0))
+    }
+
+    pub fn at(folder: &Path) -> Self {
+        Self(folder.to_owned())
+    }
+
+    /// The supervisor holds a lock on this file for as long as it lives, and touches it at each boot.
+    pub fn running(&self) -> PathBuf {
+        self.0.join("running")
+    }
+
+    fn private(&self) -> PathBuf {
+        self.0.join("private")
+    }
+
+    pub fn devices(&self) -> PathBuf {
+        self.private().join("by-id")
+    }
+
+    pub fn console(&self) -> PathBuf {
+        self.private().join("console.log")
+    }
+
+    /// Appears when the supervisor has an outcome: empty once the node's init runs, or the error.
+    pub fn outcome(&self) -> PathBuf {
+        self.private().join("outcome")
+    }
+
+    fn disks(&self) -> PathBuf {
+        self.private().join("disks")
+    }
+
+    pub fn disk(&self, disk_id: &str) -> PathBuf {
+        self.disks().join(disk_id)
+    }
+}
+
+/// nspawn names the host's end of the node's link after the machine.
+pub fn name(id: &ServerId) -> String {
+    format!("m{id}")
+}
+
+pub fn link(id: &ServerId) -> String {
+    format!("vb-{}", name(id))
+}
+
+pub fn state(store: &Store, id: &ServerId) -> Result<ServerState> {
+    let file = match File::open(Paths::of(store, id).running()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(ServerState::Stopped),
+        other => other?,
+    };
+    match file.try_lock_shared() {
+        Ok(()) => Ok(ServerState::Stopped),
+        Err(TryLockError::WouldBlock) => {
+            let age = file.metadata()?.modified()?.elapsed().unwrap_or_default();
+            Ok(ServerState::Running {
+                for_seconds: age.as_secs(),
+            })
+        }
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+/// A blank overlay, and cloud-init's NoCloud seed.
+pub fn make_disk(paths: &Paths, record: &ServerRecord, boot: &Boot) -> Result<()> {
+    private_folder(&paths.private())?;
+    fs::create_dir_all(paths.devices())?;
+    let disk = paths.disk(&record.disk_id);
+    for folder in ["upper", "work", "root"] {
+        fs::create_dir_all(disk.join(folder))?;
+    }
+    let seed = disk.join("seed");
+    private_folder(&seed)?;
+    let meta_data = json!({"instance-id": record.id, "local-hostname": record.host});
+    fs::write(seed.join("meta-data"), meta_data.to_string())?;
+    Ok(fs::write(seed.join("user-data"), boot.user_data.expose())?)
+}
+
+/// Stops whatever is left of an earlier boot first.
+pub fn start(store: &Store, record: &ServerRecord) -> Result<()> {
+    stop(&record.id)?;
+    let paths = Paths::of(store, &record.id);
+    for old in names_in(&paths.disks())?
+        .iter()
+        .filter(|disk| **disk != record.disk_id)
+    {
+        remove_tree(&paths.disk(old))?;
+    }
+    {
+        let _lock = store.lock()?;
+        devices::converge(store, &store.list()?)?;
+    }
+    fs::remove_file(paths.outcome()).ok();
+    let supervisor = own_command(&["supervise", &store.root().to_string_lossy(), &record.id.0])?;
+    if cgroup::host_runs_systemd() {
+        let unit =
+            Program::new("systemd-run").args(["--quiet", "--collect", "--slice=system.slice"]);
+        let unit = unit.args(["--property=Delegate=yes", "--property=KillMode=mixed"]);
+        unit.arg(format!("--unit={}", cgroup::unit(&record.id)))
+            .args(supervisor)
+            .run()?;
+    } else {
+        detach(&supervisor)?;
+    }
+    wait_until(START_LIMIT, || paths.outcome().exists());
+    let outcome = fs::read_to_string(paths.outcome()).unwrap_or("it took too long".into());
+    if !outcome.is_empty() {
+        let console = fs::read(paths.console()).unwrap_or_default();
+        bail!(
+            "the node did not start: {outcome}\n{}",
+            tail(&String::from_utf8_lossy(&console))
+        );
+    }
+    Ok(())
+}
+
+/// Powers the node off in order, and leaves no process, cgroup or link.
+pub fn stop(id: &ServerId) -> Result<()> {
+    let halt = own_command(&["halt", &id.0])?;
+    Program::new(&halt[0]).args(&halt[1..]).run()?;
+    network::delete_link(&link(id))
+}
+
+pub fn tail(log: &str) -> String {
+    let lines: Vec<_> = log.lines().collect();
+    lines[lines.len().saturating_sub(15)..].join("\n")
+}

@@ -1,0 +1,92 @@
+//! What this machine holds, read without root.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use muster_cluster::observed::{
+    Attachment, Flavor, FlavorId, Mark, Network, Observed, Server, Volume,
+};
+
+use super::store::{NetworkRecord, ServerRecord, Store, VolumeRecord};
+use super::{image, machine, network};
+
+/// Name, processors and MiB.
+const FLAVORS: [(&str, u32, u64); 3] =
+    [("small", 1, 1024), ("medium", 2, 2048), ("large", 4, 8192)];
+
+pub fn observe(store: &Store, mark: &Mark) -> Result<Observed> {
+    let servers = store.list::<ServerRecord>()?;
+    let networks = store.list::<NetworkRecord>()?;
+    let taken_cidrs = network::taken(&networks, mark)?;
+    Ok(Observed {
+        location: store.root().display().to_string(),
+        volumes: volumes(store, &servers)?,
+        servers: servers
+            .into_iter()
+            .map(|record| server(store, record))
+            .collect::<Result<_>>()?,
+        networks: (networks.into_iter())
+            .map(|record| Network {
+                up: network::is_up(&record.id),
+                deploy_address: Some(network::gateway(record.cidr).into()),
+                id: record.id,
+                mark: Some(record.mark),
+                cidr: record.cidr,
+            })
+            .collect(),
+        images: image::catalog(store)?,
+        flavors: (FLAVORS.iter())
+            .map(|&(name, vcpus, ram_mib)| Flavor {
+                id: FlavorId(name.into()),
+                name: name.into(),
+                vcpus,
+                ram_mib,
+            })
+            .collect(),
+        free_cidr: network::free(&taken_cidrs, &mark.cluster_name),
+        taken_cidrs,
+        shares_home: true,
+    })
+}
+
+fn server(store: &Store, record: ServerRecord) -> Result<Server> {
+    Ok(Server {
+        state: machine::state(store, &record.id)?,
+        id: record.id,
+        mark: Some(record.mark),
+        host: record.host,
+        fqdn: record.fqdn,
+        flavor: record.flavor,
+        address: record.address.into(),
+        disk: record.disk,
+        host_keys: record.host_keys,
+        placement: BTreeMap::new(),
+    })
+}
+
+fn volumes(store: &Store, servers: &[ServerRecord]) -> Result<Vec<Volume>> {
+    let mut attachments = BTreeMap::new();
+    for server in servers {
+        for (volume, key) in &server.volumes {
+            attachments.insert(
+                volume,
+                Attachment {
+                    server: server.id.clone(),
+                    key: Some(key.clone()),
+                },
+            );
+        }
+    }
+    let volumes = store
+        .list::<VolumeRecord>()?
+        .into_iter()
+        .map(|record| Volume {
+            attachment: attachments.remove(&record.id),
+            name: record.key.name(&record.mark.cluster_name),
+            id: record.id,
+            owner: Some((record.mark, record.key)),
+            size_gb: record.size_gb,
+            kind: record.kind,
+        });
+    Ok(volumes.collect())
+}

@@ -1,0 +1,76 @@
+//! The state of Slurm's nodes, and the reasons that mark a drain as Muster's and not an admin's.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+/// The node returns to service once it is configured again.
+pub const NODE_IS_CHANGING: &str = "muster: this node is changing";
+/// The node returns to service once control is configured again.
+pub const CONTROL_IS_CHANGING: &str = "muster: control is changing";
+
+/// Lists every node for [`parse`].
+pub const SINFO: [&str; 5] = [
+    "sinfo",
+    "--all",
+    "--Node",
+    "--noheader",
+    "--Format=NodeList:0|,StateComplete:0|,Reason:0",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeState {
+    flags: Vec<String>,
+    pub reason: String,
+}
+
+impl NodeState {
+    /// Such as `drain`, `down`, `unknown` or `not_responding`.
+    pub fn is(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| own == flag)
+    }
+
+    /// Drained or set down by somebody else. Slurm's own reasons for `down` end by themselves.
+    pub fn is_held_by_admin(&self) -> bool {
+        let ours = [NODE_IS_CHANGING, CONTROL_IS_CHANGING]
+            .iter()
+            .any(|reason| self.reason.starts_with(reason));
+        let slurms = ["Not responding", "Node unexpectedly rebooted"].contains(&&*self.reason);
+        !ours && (self.is("drain") || (self.is("down") && !slurms))
+    }
+
+    pub fn summary(&self) -> String {
+        format!("{}, reason: {}", self.flags.join("+"), self.reason)
+    }
+}
+
+pub fn parse(output: &str) -> Result<BTreeMap<String, NodeState>> {
+    let lines = output
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    lines
+        .map(|line| {
+            let fields: Vec<_> = line.splitn(3, '|').collect();
+            let [name, state, reason] = fields[..] else {
+                bail!("sinfo printed a line that is not a node: {line}");
+            };
+            let flags = state.split('+').map(str::to_lowercase).collect();
+            let reason = reason.to_owned();
+            Ok((name.to_owned(), NodeState { flags, reason }))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_an_admins_drain_from_its_own() {
+        let nodes = parse("a|idle+drain|bad fan | ticket 4\nb|mixed+drain|muster: this node is changing\nc|idle|none\n").unwrap();
+        let by_admin: Vec<_> = nodes.values().map(NodeState::is_held_by_admin).collect();
+        assert_eq!(by_admin, [true, false, false]);
+        assert_eq!(nodes["a"].reason, "bad fan | ticket 4");
+    }
+}

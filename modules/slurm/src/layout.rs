@@ -1,0 +1,91 @@
+//! The nodes and partitions that the deploy host resolves and control turns into `slurm.conf`.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(rename = "SlurmNode")]
+pub struct Node {
+    /// The node's name in the inventory and in Slurm.
+    pub name: String,
+    /// Where slurmd is reached.
+    pub address: IpAddr,
+    /// The flavor's processors.
+    pub vcpus: u32,
+    /// The flavor's memory, in MiB.
+    pub ram_mib: u64,
+    /// What jobs can ask for with `--constraint`.
+    #[serde(default)]
+    pub features: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(rename = "SlurmPartition")]
+pub struct Partition {
+    /// The partition's name.
+    pub name: String,
+    /// The names of its nodes.
+    #[serde(default)]
+    pub nodes: Vec<String>,
+    /// Whether it takes the jobs that name no partition.
+    #[serde(default)]
+    pub default: bool,
+    /// The longest job, in one of Slurm's time formats.
+    pub maxtime: String,
+    /// More settings of its `PartitionName` line.
+    #[serde(default)]
+    pub params: BTreeMap<String, Value>,
+}
+
+/// A setting's value as Slurm reads it. `Err` says why it would not stay one value on one line.
+pub fn setting(key: &str, value: &Value) -> Result<String, &'static str> {
+    if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err("a setting's name has only letters and digits");
+    }
+    let text = spell(value)?;
+    if text.chars().any(|c| c.is_control() || c == '"') {
+        return Err("a value cannot hold a line break or a double quote");
+    }
+    let text = text.replace('\\', "\\\\").replace('#', "\\#");
+    Ok(match text.is_empty() || text.contains(' ') {
+        true => format!("{key}=\"{text}\""),
+        false => format!("{key}={text}"),
+    })
+}
+
+fn spell(value: &Value) -> Result<String, &'static str> {
+    match value {
+        Value::Bool(true) => Ok("YES".into()),
+        Value::Bool(false) => Ok("NO".into()),
+        Value::Number(number) => Ok(number.to_string()),
+        Value::String(text) => Ok(text.trim().to_owned()),
+        Value::Array(items) => Ok(items
+            .iter()
+            .map(spell)
+            .collect::<Result<Vec<_>, _>>()?
+            .join(",")),
+        Value::Null | Value::Object(_) => Err("expected text, a number, a boolean or a list"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_stays_one_value() {
+        assert_eq!(setting("A", &json!(["x", 2, true])).unwrap(), "A=x,2,YES");
+        assert_eq!(
+            setting("A", &json!("x B=y #z")).unwrap(),
+            r#"A="x B=y \#z""#
+        );
+        assert!(setting("A", &json!("x\nB=y")).is_err());
+        assert!(setting("A=x B", &json!("y")).is_err());
+    }
+}

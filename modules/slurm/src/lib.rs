@@ -1,0 +1,6 @@
+//! Slurm's notations, shared by the deploy host and the nodes.
+
+pub mod drain;
+pub mod hostlist;
+pub mod jobs;
+pub mod layout;

@@ -1,0 +1,159 @@
+//! The text of `authorized_keys`.
+//!
+//! Each line that the module wrote ends with a tag. So the record of what to remove later is in the
+//! file itself: it changes in the same step as the keys, and outlives a rebuild of the host.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use ssh_key::PublicKey;
+
+pub const MOST_KEYS: usize = 100;
+/// With `MOST_KEYS`, this keeps a file below the size that is read back.
+const LONGEST_LINE: usize = 8192;
+const TAG: &str = "muster-managed-v";
+const FORMAT: u32 = 1;
+
+#[derive(Clone)]
+pub struct Key {
+    /// The key itself, without options and comment.
+    blob: Vec<u8>,
+    line: String,
+}
+
+impl Key {
+    /// `[options] type base64 [comment]`
+    pub fn parse(line: &str) -> Option<Self> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.starts_with('#') {
+            return None;
+        }
+        let blob = blob_at(line).or_else(|| blob_at(after_options(line)?))?;
+        let line = line.to_owned();
+        Some(Self { blob, line })
+    }
+
+    pub fn is_same_key(&self, other: &Self) -> bool {
+        self.blob == other.blob
+    }
+
+    pub fn line(&self) -> &str {
+        &self.line
+    }
+
+    /// Whether it can be written as one line that is read back as it is.
+    pub fn is_writable(&self) -> bool {
+        let is_odd = |c: char| c.is_control() && c != '\t';
+        self.line.len() <= LONGEST_LINE && !self.line.contains(is_odd)
+    }
+
+    fn tagged(&self) -> String {
+        let mut line = self.line.as_str();
+        // It may have been copied from a file of ours.
+        while format_of(line).is_some() {
+            line = line
+                .trim_end_matches(|c: char| !c.is_whitespace())
+                .trim_end();
+        }
+        format!("{line} {TAG}{FORMAT}\n")
+    }
+}
+
+fn blob_at(text: &str) -> Option<Vec<u8>> {
+    let mut words = text.split_ascii_whitespace();
+    let (key_type, blob) = (words.next()?, STANDARD.decode(words.next()?).ok()?);
+    let key = PublicKey::from_bytes(&blob).ok()?;
+    (key.algorithm().as_str() == key_type).then_some(blob)
+}
+
+/// Options end at the first blank outside quotes.
+fn after_options(line: &str) -> Option<&str> {
+    let mut quoted = false;
+    let mut previous = ' ';
+    for (place, c) in line.char_indices() {
+        match c {
+            '"' if previous != '\\' => quoted = !quoted,
+            ' ' | '\t' if !quoted => return Some(&line[place..]),
+            _ => {}
+        }
+        previous = c;
+    }
+    None
+}
+
+fn format_of(line: &str) -> Option<u32> {
+    let last_word = line.split_whitespace().next_back()?;
+    last_word.strip_prefix(TAG)?.parse().ok()
+}
+
+/// The keys in a `public_key` value. The error never quotes it: it may be a private key.
+pub fn parse_listed(text: &str) -> Result<Vec<Key>, String> {
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
+    let lines = lines.map(str::trim).enumerate();
+    lines
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+        .map(|(index, line)| {
+            Key::parse(line).filter(Key::is_writable).ok_or_else(|| {
+                format!(
+                    "is not an OpenSSH public key (line {}); give the text of a `.pub` file",
+                    index + 1
+                )
+            })
+        })
+        .collect()
+}
+
+#[derive(Default)]
+pub struct Merged {
+    pub bytes: Vec<u8>,
+    /// The module's own lines, for a diff; the user's are nobody else's business.
+    pub ours_before: String,
+    pub ours_after: String,
+}
+
+/// Makes the tagged lines those of `wanted`. An untagged line stays unless its key is wanted.
+pub fn merge(file: &[u8], wanted: &[Key]) -> Result<Merged> {
+    let mut merged = Merged::default();
+    let mut placed = HashSet::new();
+    let mut place = |merged: &mut Merged, blob: &[u8]| {
+        // One key may be listed several times, with different options.
+        for line in wanted
+            .iter()
+            .filter(|key| key.blob == blob)
+            .map(Key::tagged)
+        {
+            if placed.insert(line.clone()) {
+                if merged.bytes.last().is_some_and(|last| *last != b'\n') {
+                    merged.bytes.push(b'\n');
+                }
+                merged.bytes.extend(line.bytes());
+                merged.ours_after.push_str(&line);
+            }
+        }
+    };
+    for line in file.split_inclusive(|byte| *byte == b'\n') {
+        let text = String::from_utf8_lossy(line);
+        let Some(key) = Key::parse(&text) else {
+            merged.bytes.extend(line);
+            continue;
+        };
+        match format_of(&text) {
+            Some(FORMAT) => {
+                let shown = key.line.replace(char::is_control, " ");
+                merged.ours_before.push_str(&(shown + "\n"));
+            }
+            Some(format) => {
+                bail!("authorized_keys has a line of format {format}, from a newer Muster")
+            }
+            None if wanted.iter().any(|other| other.is_same_key(&key)) => {}
+            None => merged.bytes.extend(line),
+        }
+        place(&mut merged, &key.blob);
+    }
+    for key in wanted {
+        place(&mut merged, &key.blob);
+    }
+    Ok(merged)
+}

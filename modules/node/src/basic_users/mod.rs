@@ -1,0 +1,177 @@
+//! The `basic_users` module: check the list, read the host, plan, and only then change anything.
+
+mod accounts;
+mod args;
+mod clashes;
+mod directory;
+mod home;
+mod memory;
+mod plan;
+mod processes;
+mod roster;
+mod selinux;
+mod shadow;
+mod sudo;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Result, ensure};
+use muster_protocol::{Module, Task};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::faults::Faults;
+use accounts::Accounts;
+use accounts::locks::{AccountLocks, lock_whole_file};
+use args::Args;
+use directory::Directory;
+use home::Homes;
+use memory::Memory;
+use plan::Plan;
+use roster::Roster;
+
+const MOST_ENTRIES: usize = 50_000;
+/// Held for the whole run, whereas the account locks are given back before the slower work.
+const RUN_LOCK: &str = "/run/muster-basic-users.lock";
+
+pub struct BasicUsers;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// The users who are locked because an exclusive list no longer has them.
+    locked: Vec<String>,
+    /// The users whose ssh keys could not be set because of the state of their home. A warning gives each reason.
+    unserved: Vec<String>,
+}
+
+/// What the plan is made from, besides the list.
+struct Host {
+    accounts: Accounts,
+    memory: Memory,
+    directory: Directory,
+    /// Slurm's jobs by uid; looked for only when a user is absent.
+    jobs: HashMap<u32, BTreeSet<String>>,
+    /// Looked for only when a user has a `seuser`.
+    has_selinux: bool,
+    today: u64,
+}
+
+impl Host {
+    fn read(roster: &Roster) -> Result<Self> {
+        let accounts = Accounts::read()?;
+        let mut users = roster.users.iter();
+        Ok(Self {
+            memory: Memory::read()?,
+            directory: Directory::look_up(roster, &accounts)?,
+            accounts,
+            jobs: match roster.absent_users.is_empty() {
+                true => HashMap::new(),
+                false => processes::jobs()?,
+            },
+            has_selinux: users.any(|user| user.settings.seuser.is_some()) && selinux::is_enabled(),
+            today: UNIX_EPOCH.elapsed()?.as_secs() / shadow::SECONDS_PER_DAY,
+        })
+    }
+
+    /// Of an account, or of one whose removal was cut short.
+    fn uid_of(&self, name: &str) -> Option<u32> {
+        let remembered = || Some(self.memory.users.get(name)?.uid);
+        self.accounts.uid(name).or_else(remembered)
+    }
+}
+
+impl Module for BasicUsers {
+    const NAME: &'static str = "basic_users";
+    const EXAMPLES: &'static str = r#"
+- name: Admit two users and remove a third
+  muster.hpc.basic_users:
+    groups:
+      - {name: chemistry, gid: 3000}
+    users:
+      - name: alice
+        uid: 2001
+        groups: [chemistry]
+        public_key: "{{ lookup('file', 'keys/alice.pub') }}"
+        sudo: alice ALL=(ALL) NOPASSWD:ALL
+      - {name: bob, uid: 2002, shell: /bin/zsh}
+      - {name: carol, uid: 2003, state: absent}
+"#;
+    type Args = Args;
+    type Output = Output;
+
+    fn run(args: Args, task: &mut Task) -> Result<Output> {
+        ensure!(
+            args.users.len().max(args.groups.len()) <= MOST_ENTRIES,
+            "basic_users: `users` and `groups` may hold {MOST_ENTRIES} entries each; use a directory for more"
+        );
+        ensure!(
+            rustix::process::geteuid().is_root(),
+            "basic_users needs root; set `become: true`"
+        );
+        let homes_path = args.manage_homes.then(|| args.homes_path.clone());
+        let mut faults = Faults::default();
+        let roster = Roster::new(args, &mut faults);
+
+        let writes = !task.check_mode;
+        let _run_lock = writes.then(|| lock_whole_file(RUN_LOCK)).transpose()?;
+        let account_locks = writes.then(AccountLocks::take).transpose()?;
+        let host = Host::read(&roster)?;
+        clashes::check(&roster, &host, &mut faults);
+        let plan = Plan::new(&roster, &host, &mut faults);
+        let absent = roster.absent_users.iter().map(|user| &user.name);
+        let sudoers = sudo::plan(&roster, absent.chain(&plan.unlisted), &mut faults)?;
+        let homes = homes_path.map(|path| Homes::plan(&path, &roster, &host, &plan, &mut faults));
+        let mut homes = homes.unwrap_or_default();
+        faults.into_result(Self::NAME)?;
+
+        let interim = host.memory.on_the_way_to(&plan.memory);
+        if writes && interim != host.memory {
+            interim.write()?;
+        }
+        // Homes come first, so that no account is ever without one.
+        homes.make(task);
+        let saved = plan.accounts.save(&host.accounts, task)?;
+        drop(account_locks);
+        if saved {
+            directory::flush_caches();
+        }
+        sudo::apply(&sudoers, task)?;
+        let unserved = homes.set_keys(task);
+        selinux::apply(&host.memory, &plan.memory, task)?;
+        if processes::end(&plan.leaving, task.check_mode)? {
+            task.change();
+        }
+        homes.remove(task);
+        if plan.memory != host.memory {
+            task.change();
+        }
+        if writes && plan.memory != interim {
+            plan.memory.write()?;
+        }
+        report_locks(&plan, task);
+        homes.into_result()?;
+        Ok(Output {
+            locked: plan.vanished,
+            unserved,
+        })
+    }
+}
+
+fn report_locks(plan: &Plan, task: &mut Task) {
+    if !plan.vanished.is_empty() {
+        task.warn(format!(
+            "Locked, as they are no longer in the list of users: {}. \
+             List a user again to unlock the account, or with `state: absent` to remove it.",
+            plan.vanished.join(", ")
+        ));
+    }
+    for leaver in plan.leaving.iter().filter(|it| !it.waits_for.is_empty()) {
+        task.warn(format!(
+            "{} is locked but not yet removed, because of Slurm job {}. \
+             Run again when it has ended, or set `force: true` to end it.",
+            leaver.name,
+            Vec::from_iter(leaver.waits_for.iter().cloned()).join(", ")
+        ));
+    }
+}

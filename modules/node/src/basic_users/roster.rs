@@ -1,0 +1,377 @@
+//! The users and groups that are wanted: defaults applied, and all checked that needs no host.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::path::{Component, Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::args::{Args, GroupArgs, KeyType, Settings, State, UserArgs};
+use super::home::authorized_keys::{self, Key};
+use crate::faults::Faults;
+
+/// Above the ranges of subordinate ids, of containers and of sssd's id mapping, and below 2^31.
+const DERIVED_GIDS: (u32, u32) = (2_010_000_000, 2_109_999_999);
+const LONGEST_NAME: usize = 32;
+const LONGEST_FIELD: usize = 512;
+
+pub struct Roster {
+    pub users: Vec<User>,
+    pub absent_users: Vec<User>,
+    /// Those listed, then the users' own.
+    pub groups: Vec<Group>,
+    pub absent_groups: Vec<Group>,
+    pub exclusive: bool,
+}
+
+pub struct User {
+    /// How a fault names the entry.
+    pub at: String,
+    pub name: String,
+    /// Zero for an absent user who is listed without one.
+    pub uid: u32,
+    pub home: String,
+    pub shell: String,
+    pub keys: Vec<Key>,
+    /// Relative to the home; `None` when no key is to be generated.
+    pub key_file: Option<PathBuf>,
+    pub hides_directory: bool,
+    pub settings: Settings,
+}
+
+pub struct Group {
+    pub at: String,
+    pub name: String,
+    pub gid: u32,
+    /// Listed without a gid, so a system group of that name will do.
+    pub any_system_gid: bool,
+    pub non_unique: bool,
+    pub hides_directory: bool,
+    pub force: bool,
+}
+
+impl User {
+    pub fn primary_group(&self) -> &str {
+        self.settings.group.as_deref().map_or(&self.name, str::trim)
+    }
+
+    pub fn other_groups(&self) -> impl Iterator<Item = &str> {
+        let groups = self.settings.groups.iter().flatten();
+        groups
+            .map(|name| name.trim())
+            .filter(|name| !name.is_empty())
+    }
+
+    pub fn non_unique(&self) -> bool {
+        self.settings.non_unique == Some(true)
+    }
+}
+
+impl Roster {
+    pub fn new(mut args: Args, faults: &mut Faults) -> Self {
+        let defaults = args.user_defaults.take().unwrap_or_default();
+        let (absent_users, users): (Vec<_>, Vec<_>) = std::mem::take(&mut args.users)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, given)| user(index, given, &defaults, &args, faults))
+            .partition(|user| user.settings.state == Some(State::Absent));
+        let mut roster = Self {
+            users,
+            absent_users,
+            groups: Vec::new(),
+            absent_groups: Vec::new(),
+            exclusive: args.exclusive,
+        };
+        roster.add_groups(&args, faults);
+        roster.check_repeats(faults);
+        roster
+    }
+
+    /// A gid depends on the list alone, never on what a host has free, so all hosts agree.
+    fn add_groups(&mut self, args: &Args, faults: &mut Faults) {
+        let present = args.groups.iter().filter(|group| !is_absent(group));
+        let given_gids: HashSet<_> = present.filter_map(|group| group.gid).collect();
+        let owners = self.users.iter();
+        let owners = owners.filter(|user| user.primary_group() == user.name);
+        let own_gid = |user: &User| match given_gids.contains(&user.uid) && !user.non_unique() {
+            true => derived_gid(&user.name, DERIVED_GIDS),
+            false => user.uid,
+        };
+        let mut own_gids: HashMap<_, _> = owners
+            .clone()
+            .map(|user| (user.name.as_str(), own_gid(user)))
+            .collect();
+
+        for (index, given) in args.groups.iter().enumerate() {
+            let name = given.name.trim();
+            let mut entry = Entry::new("groups", index, name, faults);
+            let range = match (given.gid_min, given.gid_max) {
+                (None, None) => DERIVED_GIDS,
+                (Some(least), Some(most)) if least <= most => (least, most),
+                _ => {
+                    entry.fault("gid_min", "needs a `gid_max` that is no lower");
+                    DERIVED_GIDS
+                }
+            };
+            let gid = given.gid.or(own_gids.remove(name));
+            let gid = gid.unwrap_or_else(|| derived_gid(name, range));
+            entry.check_id("gid", gid);
+            let list = match is_absent(given) {
+                true => &mut self.absent_groups,
+                false => &mut self.groups,
+            };
+            list.push(Group {
+                at: entry.at,
+                name: name.to_owned(),
+                gid,
+                any_system_gid: given.gid.is_none(),
+                non_unique: given.non_unique,
+                hides_directory: given.local || args.override_directory,
+                force: given.force,
+            });
+        }
+        self.groups.extend(owners.filter_map(|user| {
+            Some(Group {
+                at: format!("{}, own group", user.at),
+                name: user.name.clone(),
+                gid: own_gids.remove(user.name.as_str())?,
+                any_system_gid: false,
+                non_unique: user.non_unique(),
+                hides_directory: user.hides_directory,
+                force: false,
+            })
+        }));
+    }
+
+    fn check_repeats(&self, faults: &mut Faults) {
+        let users = self.users.iter().chain(&self.absent_users);
+        let groups = self.groups.iter().chain(&self.absent_groups);
+        let user_names = users.clone().map(|user| (&user.at, &user.name));
+        report_repeats("name", user_names, faults);
+        let group_names = groups.map(|group| (&group.at, &group.name));
+        report_repeats("name", group_names, faults);
+        let uids = users.filter(|user| user.uid != 0 && !user.non_unique());
+        report_repeats("uid", uids.map(|user| (&user.at, user.uid)), faults);
+        let gids = self.groups.iter().filter(|group| !group.non_unique);
+        report_repeats("gid", gids.map(|group| (&group.at, group.gid)), faults);
+        let homes = self.users.iter();
+        let homes = homes.filter(|user| user.settings.create_home != Some(false));
+        report_repeats("home", homes.map(|user| (&user.at, &user.home)), faults);
+    }
+}
+
+fn is_absent(group: &GroupArgs) -> bool {
+    group.state == Some(State::Absent)
+}
+
+fn derived_gid(name: &str, (least, most): (u32, u32)) -> u32 {
+    let hash = Sha256::digest(name);
+    let number = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
+    least
+        + number
+            .checked_rem((most - least).wrapping_add(1))
+            .unwrap_or(number)
+}
+
+fn report_repeats<'a, T: Display + Eq + std::hash::Hash + Copy>(
+    key: &str,
+    entries: impl Iterator<Item = (&'a String, T)>,
+    faults: &mut Faults,
+) {
+    let mut first = HashMap::new();
+    for (at, value) in entries {
+        if let Some(other) = first.insert(value, at) {
+            let problem = format!("{key} {value} is also that of {other}; give each its own");
+            faults.add(at, problem);
+        }
+    }
+}
+
+/// `None` when there is no name or uid to go on with.
+fn user(
+    index: usize,
+    given: UserArgs,
+    defaults: &Settings,
+    args: &Args,
+    faults: &mut Faults,
+) -> Option<User> {
+    let name = given.name.trim_matches(' ');
+    let mut entry = Entry::new("users", index, name, faults);
+    let shell = given.settings.shell.clone().or(args.default_shell.clone());
+    let settings = given.settings.or(defaults);
+    let shell = shell.or(settings.shell.clone());
+    let shell = entry.path("shell", shell.as_deref().unwrap_or("/bin/bash"));
+    let default_home = || format!("/home/{name}");
+    let home = settings.home.as_ref().map(|home| entry.path("home", home));
+    let home = home.unwrap_or_else(default_home);
+    entry.check_settings(&settings);
+
+    let mut keys = Vec::new();
+    for (number, text) in settings.public_key.iter().flatten().enumerate() {
+        match authorized_keys::parse_listed(text) {
+            Ok(parsed) => keys.extend(parsed),
+            Err(problem) => entry.fault(&format!("public_key[{number}]"), problem),
+        }
+    }
+    if keys.len() > authorized_keys::MOST_KEYS {
+        let most = authorized_keys::MOST_KEYS;
+        entry.fault("public_key", format_args!("may hold at most {most} keys"));
+    }
+    let generates = settings.generate_ssh_key.unwrap_or(args.generate_ssh_key);
+    let key_file = generates.then(|| entry.key_file(&settings, &home));
+
+    let present = settings.state != Some(State::Absent);
+    match given.uid {
+        None if present => {
+            entry.fault("uid", "is needed, to be the same on every node; set it");
+            return None;
+        }
+        Some(0) => entry.fault("uid", "is root's; choose another"),
+        Some(uid) if uid < args.uid_min && settings.system.is_none() => {
+            let problem = format!("is below {}; raise it, or set `system: true`", args.uid_min);
+            entry.fault("uid", problem);
+        }
+        Some(uid) => entry.check_id("uid", uid),
+        None => {}
+    }
+    is_name(name).then(|| User {
+        at: entry.at,
+        name: name.to_owned(),
+        uid: given.uid.unwrap_or_default(),
+        home,
+        shell,
+        keys,
+        key_file,
+        hides_directory: settings.local == Some(true) || args.override_directory,
+        settings,
+    })
+}
+
+/// Checks the fields of one user or group.
+struct Entry<'a> {
+    at: String,
+    faults: &'a mut Faults,
+}
+
+impl<'a> Entry<'a> {
+    fn new(list: &str, index: usize, name: &str, faults: &'a mut Faults) -> Self {
+        if is_name(name) {
+            let at = format!("{list}[{index}] ({name})");
+            return Self { at, faults };
+        }
+        let at = format!("{list}[{index}]");
+        let mut entry = Self { at, faults };
+        let problem = format!(
+            "must be 1 to {LONGEST_NAME} letters, digits, `_`, `-` and `.`, \
+             not only digits, and not begin with `-` or `.`"
+        );
+        entry.fault("name", problem);
+        entry
+    }
+
+    fn fault(&mut self, key: &str, problem: impl Display) {
+        self.faults.add(&self.at, format_args!("`{key}` {problem}"));
+    }
+
+    /// 65535 and 2^32 - 1 mean "no id" to the kernel, and many programs misread one above 2^31.
+    fn check_id(&mut self, key: &str, id: u32) {
+        if id == u32::from(u16::MAX) || i32::try_from(id).is_err() {
+            self.fault(key, "must be below 2147483648 and not 65535");
+        }
+    }
+
+    fn check_field(&mut self, key: &str, text: &str) {
+        if text.contains(|c: char| c == ':' || c.is_control()) {
+            self.fault(
+                key,
+                "holds a colon, newline or control character; remove it",
+            );
+        } else if text.len() > LONGEST_FIELD {
+            self.fault(key, format_args!("is longer than {LONGEST_FIELD} bytes"));
+        }
+    }
+
+    fn path(&mut self, key: &str, text: &str) -> String {
+        self.check_field(key, text);
+        let path = Path::new(text.trim());
+        if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
+            self.fault(key, "must be an absolute path without `..`");
+        }
+        let tidy: PathBuf = path.components().collect();
+        tidy.to_string_lossy().into_owned()
+    }
+
+    fn check_settings(&mut self, settings: &Settings) {
+        self.check_field("comment", settings.comment.as_deref().unwrap_or_default());
+        self.check_field("group", settings.group.as_deref().unwrap_or_default());
+        for group in settings.groups.iter().flatten() {
+            self.check_field("groups", group);
+        }
+        if let Some(skeleton) = &settings.skeleton {
+            self.path("skeleton", skeleton);
+        }
+        if let Some(password) = &settings.password {
+            self.check_field("password", password.expose());
+            if !is_hash(password.expose()) {
+                let problem = "is not a hash; use Ansible's `password_hash` filter or `mkpasswd`";
+                self.fault("password", problem);
+            }
+        }
+        let is_context = |text: &String| text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if !settings.seuser.iter().all(is_context) {
+            self.fault("seuser", "must be letters, digits and `_`");
+        }
+        if settings
+            .expires
+            .is_some_and(|seconds| seconds > 253_402_300_799.0)
+        {
+            self.fault("expires", "is past the year 9999; give seconds since 1970");
+        }
+    }
+
+    fn key_file(&mut self, settings: &Settings, home: &str) -> PathBuf {
+        let key_type = settings.ssh_key_type.unwrap_or(KeyType::Ed25519);
+        match (key_type, settings.ssh_key_bits.filter(|bits| *bits != 0)) {
+            (KeyType::Rsa, Some(..1024 | 16385..)) => {
+                self.fault("ssh_key_bits", "must be from 1024 to 16384 for rsa");
+            }
+            (KeyType::Ecdsa, Some(bits)) if ![256, 384, 521].contains(&bits) => {
+                self.fault("ssh_key_bits", "must be 256, 384 or 521 for ecdsa");
+            }
+            _ => {}
+        }
+        let mut comment = settings.ssh_key_comment.iter();
+        if comment.any(|text| text.contains(char::is_control)) {
+            let problem = "holds a newline or control character; remove it";
+            self.fault("ssh_key_comment", problem);
+        }
+        let Some(given) = &settings.ssh_key_file else {
+            return format!(".ssh/id_{}", key_type.name()).into();
+        };
+        self.check_field("ssh_key_file", given);
+        let path = Path::new(given.trim());
+        let mut prefixes = [home, "~", "."].into_iter();
+        let inside = prefixes.find_map(|prefix| path.strip_prefix(prefix).ok());
+        let inside = inside.unwrap_or(path);
+        let descends = |part| matches!(part, Component::Normal(_));
+        if inside.file_name().is_none() || !inside.components().all(descends) {
+            self.fault("ssh_key_file", "must be a file inside the home");
+        }
+        inside.to_owned()
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    let stem = name.strip_suffix('$').unwrap_or(name);
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
+    name.len() <= LONGEST_NAME
+        && stem.chars().all(allowed)
+        && !stem.starts_with(['-', '.'])
+        && !stem.chars().all(|c| c.is_ascii_digit())
+}
+
+/// A crypt(5) hash, perhaps locked, or one of the marks for "no password".
+fn is_hash(password: &str) -> bool {
+    let hash = password.trim_start_matches(['!', '*']);
+    hash.is_empty() || (hash.starts_with('$') && hash.matches('$').count() >= 3)
+}

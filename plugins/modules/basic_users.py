@@ -1,0 +1,123 @@
+#!/usr/bin/python
+# Generated from the Rust types by `make generate`; do not edit.
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC = {
+    "users": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True, "aliases": ["user"]},
+            "uid": {"type": "int"},
+            "state": {"type": "str", "choices": ["present", "absent"]},
+            "comment": {"type": "str"},
+            "group": {"type": "str"},
+            "groups": {"type": "list", "elements": "str"},
+            "append": {"type": "bool"},
+            "home": {"type": "str"},
+            "create_home": {"type": "bool", "aliases": ["createhome"]},
+            "move_home": {"type": "bool"},
+            "skeleton": {"type": "str"},
+            "shell": {"type": "str"},
+            "public_key": {"type": "list", "elements": "str"},
+            "sudo": {"type": "str"},
+            "password": {"type": "str", "no_log": True},
+            "update_password": {"type": "str", "choices": ["always", "on_create"]},
+            "password_lock": {"type": "bool"},
+            "password_expire_min": {"type": "int"},
+            "password_expire_max": {"type": "int"},
+            "expires": {"type": "float"},
+            "generate_ssh_key": {"type": "bool"},
+            "ssh_key_type": {"type": "str", "choices": ["ed25519", "ecdsa", "rsa"]},
+            "ssh_key_bits": {"type": "int"},
+            "ssh_key_file": {"type": "str"},
+            "ssh_key_comment": {"type": "str"},
+            "ssh_key_passphrase": {"type": "str", "no_log": True},
+            "system": {"type": "bool"},
+            "non_unique": {"type": "bool"},
+            "local": {"type": "bool"},
+            "seuser": {"type": "str"},
+            "remove": {"type": "bool"},
+            "force": {"type": "bool"},
+            "authorization": {"type": "str"},
+            "hidden": {"type": "bool"},
+            "login_class": {"type": "str"},
+            "profile": {"type": "str"},
+            "role": {"type": "str"},
+        },
+    },
+    "groups": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "gid": {"type": "int"},
+            "gid_min": {"type": "int"},
+            "gid_max": {"type": "int"},
+            "state": {"type": "str", "choices": ["present", "absent"]},
+            "non_unique": {"type": "bool", "default": False},
+            "local": {"type": "bool", "default": False},
+            "force": {"type": "bool", "default": False},
+            "system": {"type": "bool"},
+        },
+    },
+    "manage_homes": {"type": "bool", "default": True},
+    "homes_path": {"type": "str", "default": "/home"},
+    "user_defaults": {
+        "type": "dict",
+        "options": {
+            "state": {"type": "str", "choices": ["present", "absent"]},
+            "comment": {"type": "str"},
+            "group": {"type": "str"},
+            "groups": {"type": "list", "elements": "str"},
+            "append": {"type": "bool"},
+            "home": {"type": "str"},
+            "create_home": {"type": "bool", "aliases": ["createhome"]},
+            "move_home": {"type": "bool"},
+            "skeleton": {"type": "str"},
+            "shell": {"type": "str"},
+            "public_key": {"type": "list", "elements": "str"},
+            "sudo": {"type": "str"},
+            "password": {"type": "str", "no_log": True},
+            "update_password": {"type": "str", "choices": ["always", "on_create"]},
+            "password_lock": {"type": "bool"},
+            "password_expire_min": {"type": "int"},
+            "password_expire_max": {"type": "int"},
+            "expires": {"type": "float"},
+            "generate_ssh_key": {"type": "bool"},
+            "ssh_key_type": {"type": "str", "choices": ["ed25519", "ecdsa", "rsa"]},
+            "ssh_key_bits": {"type": "int"},
+            "ssh_key_file": {"type": "str"},
+            "ssh_key_comment": {"type": "str"},
+            "ssh_key_passphrase": {"type": "str", "no_log": True},
+            "system": {"type": "bool"},
+            "non_unique": {"type": "bool"},
+            "local": {"type": "bool"},
+            "seuser": {"type": "str"},
+            "remove": {"type": "bool"},
+            "force": {"type": "bool"},
+            "authorization": {"type": "str"},
+            "hidden": {"type": "bool"},
+            "login_class": {"type": "str"},
+            "profile": {"type": "str"},
+            "role": {"type": "str"},
+        },
+    },
+    "default_shell": {"type": "str"},
+    "generate_ssh_key": {"type": "bool", "default": True},
+    "uid_min": {"type": "int", "default": 1000},
+    "override_directory": {"type": "bool", "default": False},
+    "exclusive": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.basic_users runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()

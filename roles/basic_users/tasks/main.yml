@@ -1,0 +1,13 @@
+---
+- name: Converge users and groups
+  muster.hpc.basic_users:
+    users: "{{ basic_users_users }}"
+    groups: "{{ basic_users_groups }}"
+    user_defaults: "{{ basic_users_userdefaults }}"
+    uid_min: "{{ basic_users_uid_min }}"
+    generate_ssh_key: "{{ basic_users_generate_ssh_key }}"
+    override_directory: "{{ basic_users_override_sssd }}"
+    default_shell: "{{ basic_users_control_shell if _basic_users_on_control | bool and not _basic_users_on_login | bool else '' }}"
+    manage_homes: "{{ inventory_hostname == _basic_users_server }}"
+    homes_path: "{{ basic_users_homedir_server_path }}"
+    exclusive: true

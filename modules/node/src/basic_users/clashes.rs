@@ -38,7 +38,7 @@ impl Holders<'_> {
         match self.local.id(name)? {
             ADMIN_ID => Some(format!("{name} is Muster's admin {kind}")),
             id @ (0 | NOBODY) => Some(format!("{name} ({id}) is a system {kind}")),
-            id if id < FIRST_ORDINARY_ID && (self.remembered)(name).is_none() => {
+            id if id < FIRST_ORDINARY_ID && (self.remembered)(name) != Some(id) => {
                 Some(format!("{name} ({id}) is a system {kind}"))
             }
             _ => None,

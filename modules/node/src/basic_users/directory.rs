@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use muster_protocol::Program;
 
 use super::accounts::{Accounts, NAME, Table, id_of};
+use super::memory::Memory;
 use super::roster::Roster;
 
 const KEYS_PER_CALL: usize = 5000;
@@ -50,7 +51,7 @@ pub struct Directory {
 
 impl Directory {
     /// Asks only about what the files lack, so a run that adds nothing asks nothing.
-    pub fn look_up(roster: &Roster, accounts: &Accounts) -> Result<Self> {
+    pub fn look_up(roster: &Roster, accounts: &Accounts, memory: &Memory) -> Result<Self> {
         let (mut users, mut groups) = (BTreeSet::new(), BTreeSet::new());
         for user in &roster.users {
             if !accounts.passwd.contains(&user.name) {
@@ -59,6 +60,11 @@ impl Directory {
             let named = user.other_groups().chain([user.primary_group()]);
             let unknown = named.filter(|name| !accounts.group.contains(name));
             groups.extend(unknown.map(String::from));
+        }
+        for user in &roster.absent_users {
+            if !accounts.passwd.contains(&user.name) {
+                users.extend(memory.users.get(&user.name).map(|it| it.uid.to_string()));
+            }
         }
         for group in &roster.groups {
             if !accounts.group.contains(&group.name) {

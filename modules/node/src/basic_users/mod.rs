@@ -4,6 +4,7 @@ mod accounts;
 mod args;
 mod clashes;
 mod directory;
+mod entry;
 mod home;
 mod memory;
 mod plan;
@@ -60,10 +61,11 @@ struct Host {
 impl Host {
     fn read(roster: &Roster) -> Result<Self> {
         let accounts = Accounts::read()?;
+        let memory = Memory::read()?;
         let mut users = roster.users.iter();
         Ok(Self {
-            memory: Memory::read()?,
-            directory: Directory::look_up(roster, &accounts)?,
+            directory: Directory::look_up(roster, &accounts, &memory)?,
+            memory,
             accounts,
             jobs: match roster.absent_users.is_empty() {
                 true => HashMap::new(),
@@ -109,6 +111,8 @@ impl Module for BasicUsers {
             rustix::process::geteuid().is_root(),
             "basic_users needs root; set `become: true`"
         );
+        // A strict umask would shut users out of the folders above their homes.
+        rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         let homes_path = args.manage_homes.then(|| args.homes_path.clone());
         let mut faults = Faults::default();
         let roster = Roster::new(args, &mut faults);

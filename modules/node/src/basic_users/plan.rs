@@ -173,7 +173,10 @@ impl Plan {
         // Processes have no name: where a uid is shared, they may be the other user's.
         let remaining = Ids::of(&self.accounts.passwd);
         let absent: HashSet<_> = roster.absent_users.iter().map(|u| &*u.name).collect();
-        let is_unshared = |uid| remaining.names(uid).all(|name| absent.contains(name));
+        let is_unshared = |uid| {
+            remaining.names(uid).all(|name| absent.contains(name))
+                && host.directory.users.names(uid).next().is_none()
+        };
         self.leaving.retain(|leaver| is_unshared(leaver.uid));
         gone
     }

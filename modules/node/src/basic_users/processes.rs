@@ -108,3 +108,26 @@ pub fn end(leaving: &[Leaver], check_mode: bool) -> Result<bool> {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::job_of;
+
+    #[test]
+    fn only_a_step_of_slurms_own_is_a_job() {
+        for cgroup in [
+            "0::/system.slice/slurmstepd.scope/job_7/step_batch/user/task_0",
+            "0::/system.slice/cpu-0_slurmstepd.scope/job_7/step_0/user",
+            "4:freezer:/slurm/uid_2001/job_7/step_0",
+        ] {
+            assert_eq!(job_of(cgroup).as_deref(), Some("7"), "{cgroup}");
+        }
+        for cgroup in [
+            "0::/system.slice/ssh.service",
+            "0::/system.slice/slurmstepd.scope/job_7/step_extern/user/task_special",
+            "0::/user.slice/user-2001.slice/user@2001.service/slurm/job_7/step_0",
+        ] {
+            assert_eq!(job_of(cgroup), None, "{cgroup}");
+        }
+    }
+}

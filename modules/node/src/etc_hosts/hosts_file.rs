@@ -13,7 +13,7 @@ pub fn is_marker(line: &[u8]) -> bool {
 }
 
 fn is(line: &[u8], marker: &str) -> bool {
-    line.trim_ascii() == marker.as_bytes()
+    trimmed(line) == marker
 }
 
 pub fn merge(file: &[u8], table: &Table) -> Vec<u8> {
@@ -62,11 +62,11 @@ fn corrected(line: &[u8], table: &Table) -> Vec<u8> {
     // Each word comes with the blanks before it.
     let mut pieces = words.chunk_by(|a, b| a.is_ascii_whitespace() || !b.is_ascii_whitespace());
     let first = pieces.next().unwrap_or_default();
-    let Ok(address) = word(first).parse::<IpAddr>() else {
+    let Ok(address) = trimmed(first).parse::<IpAddr>() else {
         return line.to_vec();
     };
     let (wrong, right): (Vec<_>, Vec<_>) =
-        pieces.partition(|piece| table.contradicts(word(piece), address));
+        pieces.partition(|piece| table.contradicts(trimmed(piece), address));
     match (wrong.is_empty(), right.is_empty()) {
         (true, _) => line.to_vec(),
         (false, true) if is_marker(comment) => Vec::new(),
@@ -75,6 +75,117 @@ fn corrected(line: &[u8], table: &Table) -> Vec<u8> {
     }
 }
 
-fn word(piece: &[u8]) -> &str {
-    str::from_utf8(piece.trim_ascii()).unwrap_or_default()
+fn trimmed(piece: &[u8]) -> &str {
+    let text = str::from_utf8(piece).unwrap_or_default();
+    text.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BLOCK: &str =
+        "# BEGIN muster.hpc.etc_hosts\n10.0.0.1 cpu-0.hpc cpu-0\n# END muster.hpc.etc_hosts\n";
+
+    fn table() -> Table {
+        Table::new(&[], "10.0.0.1 cpu-0.hpc cpu-0").unwrap()
+    }
+
+    fn merged(file: &str) -> String {
+        String::from_utf8(merge(file.as_bytes(), &table())).unwrap()
+    }
+
+    #[test]
+    fn a_line_loses_only_the_names_that_it_gets_wrong() {
+        for (line, expected) in [
+            ("127.0.1.1 cpu-0.hpc cpu-0\n", ""),
+            ("127.0.0.1\tlocalhost cpu-0\n", "127.0.0.1\tlocalhost\n"),
+            ("::1 cpu-0  ip6-localhost \r\n", "::1  ip6-localhost \r\n"),
+            ("  10.9.9.9 CPU-0. old # why\n", "  10.9.9.9 old # why\n"),
+            ("10.9.9.9 cpu-0 # why\n", "# why\n"),
+        ] {
+            assert_eq!(merged(line), format!("{expected}{BLOCK}"));
+        }
+    }
+
+    #[test]
+    fn lines_that_are_not_wrong_stay() {
+        let file = "10.0.0.1 cpu-0\nfd00::1 cpu-0\n# 127.0.0.1 cpu-0\n10.9.9.9 cpu-00\nbad cpu-0\n";
+        assert_eq!(merged(file), format!("{file}{BLOCK}"));
+    }
+
+    #[test]
+    fn the_block_keeps_its_place() {
+        let file = format!("a\n{BEGIN} \r\n10.9.9.9 gone\r\n{END}\r\nb");
+        assert_eq!(merged(&file), format!("a\n{BLOCK}b"));
+    }
+
+    #[test]
+    fn a_lone_marker_loses_no_line() {
+        for file in [
+            format!("{BEGIN}\n10.1.1.1 mine\n"),
+            format!("10.1.1.1 mine\n{END}\n"),
+            format!("{END}\n10.1.1.1 mine\n{BEGIN}\n"),
+            format!("{BEGIN}\n10.1.1.1 mine\n{BLOCK}"),
+        ] {
+            assert_eq!(merged(&file), format!("10.1.1.1 mine\n{BLOCK}"));
+        }
+    }
+
+    #[test]
+    fn an_empty_table_removes_the_block() {
+        let file = format!("a\n{BLOCK}b\n");
+        assert_eq!(merge(file.as_bytes(), &Table::default()), b"a\nb\n");
+    }
+
+    fn random_file(random: &mut fastrand::Rng, pieces: &[&[u8]]) -> Vec<u8> {
+        let count = random.usize(..40);
+        let chosen: Vec<_> = (0..count)
+            .map(|_| *random.choice(pieces).unwrap())
+            .collect();
+        chosen.concat()
+    }
+
+    const NEUTRAL: &[&[u8]] = &[
+        b"\n",
+        b"\n",
+        b"\r\n",
+        b" ",
+        b"\t",
+        b"#",
+        b"\xff\xfe",
+        b"\0",
+        b"\n127.0.1.1 ",
+        b"\n::1 ",
+        b"\n10.0.0.1 ",
+        b" other",
+    ];
+
+    #[test]
+    fn random_files_without_managed_names_keep_every_byte() {
+        for seed in 0..3000 {
+            let file = random_file(&mut fastrand::Rng::with_seed(seed), NEUTRAL);
+            assert!(merge(&file, &table()).starts_with(&file), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn random_files_settle_in_one_run_with_one_block_and_no_wrong_name() {
+        let ours: &[&[u8]] = &[b" cpu-0 ", b"\n", BEGIN.as_bytes(), END.as_bytes(), BOM];
+        let (pieces, table) = ([NEUTRAL, ours, ours].concat(), table());
+        for seed in 0..10_000 {
+            let file = random_file(&mut fastrand::Rng::with_seed(seed), &pieces);
+            let once = merge(&file, &table);
+            assert_eq!(merge(&once, &table), once, "seed {seed}");
+            let text = String::from_utf8_lossy(&once);
+            assert_eq!(text.matches(BLOCK).count(), 1, "seed {seed}");
+            for line in text.lines() {
+                let entry = line.split('#').next().unwrap_or_default();
+                let words: Vec<_> = entry.split_ascii_whitespace().collect();
+                if let ["127.0.1.1" | "::1", names @ ..] = &words[..] {
+                    assert!(!names.contains(&"cpu-0"), "seed {seed}");
+                }
+            }
+        }
+    }
 }

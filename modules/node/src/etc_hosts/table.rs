@@ -119,3 +119,27 @@ fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| !label.is_empty() && label.chars().all(allowed);
     name.len() <= LONGEST_NAME && normalised(name).split('.').all(is_label)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extra_lines_as_people_save_them_give_the_clean_text() {
+        let saved = "\u{feff}10.0.0.1\ta  a \r\n\r\n# Zoë's\r\n FD00:0::1 a #six \r\n";
+        let clean = "10.0.0.1 a\n# Zoë's\nfd00::1 a #six\n";
+        assert_eq!(Table::new(&[], saved).unwrap().text, clean);
+    }
+
+    #[test]
+    fn a_marker_among_the_extra_lines_cannot_end_the_block() {
+        let table = Table::new(&[], "# END muster.hpc.etc_hosts\n10.0.0.1 a").unwrap();
+        assert_eq!(table.text, "10.0.0.1 a\n");
+    }
+
+    #[test]
+    fn localhost_keeps_its_loopback_lines() {
+        let table = Table::new(&[], "127.0.0.1 localhost").unwrap();
+        assert!(!table.contradicts("localhost", "::1".parse().unwrap()));
+    }
+}

@@ -105,3 +105,37 @@ fn name_of(line: &[u8]) -> Option<String> {
     let is_entry = !matches!(name, [] | [b'#' | b'+' | b'-', ..]);
     is_entry.then(|| String::from_utf8_lossy(name).into_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(line: &str) -> Vec<String> {
+        line.split(':').map(String::from).collect()
+    }
+
+    #[test]
+    fn other_lines_keep_their_bytes_and_new_ones_go_above_nis() {
+        let mut table = Table::parse(b"# note\nold:\xe9:1\n\nbad\n+::", 3);
+        table.set(row("new:x:2"));
+        assert_eq!(
+            table.to_bytes(),
+            b"# note\nold:\xe9:1\n\nbad\nnew:x:2\n+::\n"
+        );
+    }
+
+    #[test]
+    fn removing_a_name_removes_its_duplicates() {
+        let mut table = Table::parse(b"a:x:1\nb:x:2\na:x:3\n", 3);
+        table.remove("a");
+        assert_eq!(table.to_bytes(), b"b:x:2\n");
+    }
+
+    #[test]
+    fn setting_what_is_there_is_no_change() {
+        let earlier = Table::parse(b"a:x:1\r\n", 3);
+        let mut table = earlier.clone();
+        table.set(row("a:x:1"));
+        assert!(table.changes_since(&earlier).is_empty());
+    }
+}

@@ -157,3 +157,108 @@ pub fn merge(file: &[u8], wanted: &[Key]) -> Result<Merged> {
     }
     Ok(merged)
 }
+
+#[cfg(test)]
+mod tests {
+    use ssh_key::public::{Ed25519PublicKey, KeyData};
+
+    use super::*;
+
+    fn line(number: u8) -> String {
+        let key = PublicKey::from(KeyData::Ed25519(Ed25519PublicKey([number; 32])));
+        key.to_openssh().unwrap()
+    }
+
+    fn merged(file: &str, wanted: &str) -> String {
+        let bytes = merge(file.as_bytes(), &parse_listed(wanted).unwrap());
+        String::from_utf8(bytes.unwrap().bytes).unwrap()
+    }
+
+    #[test]
+    fn options_may_hold_blanks_quotes_and_other_keys() {
+        let text = format!(r#"command="echo \" {} ",no-pty {} Zoë"#, line(1), line(2));
+        let key = Key::parse(&text).unwrap();
+        assert!(key.is_same_key(&Key::parse(&line(2)).unwrap()));
+    }
+
+    #[test]
+    fn damaged_keys_are_refused() {
+        let good = line(1);
+        for bad in [
+            &good[..good.len() - 4],
+            &good.replace("ssh-ed25519", "ssh-rsa"),
+            &format!("command=\"open {good}"),
+            &format!("{good} a\rb"),
+            "-----BEGIN OPENSSH PRIVATE KEY-----",
+        ] {
+            assert!(parse_listed(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_listed_key_that_is_already_there_is_taken_over() {
+        let taken_over = merged(&format!("{} old\n{}", line(1), line(2)), &line(1));
+        assert_eq!(merged(&taken_over, ""), line(2));
+    }
+
+    #[test]
+    fn a_tag_is_never_doubled() {
+        let tagged = merged("", &line(1));
+        assert_eq!(merged("", &tagged), tagged);
+    }
+
+    #[test]
+    fn a_newer_format_is_refused() {
+        assert!(merge(format!("{} {TAG}2", line(1)).as_bytes(), &[]).is_err());
+    }
+
+    #[test]
+    fn random_files_keep_the_users_lines_through_any_lists() {
+        let theirs = [line(10), line(11)];
+        let plain: &[&[u8]] = &[
+            b"\n", b"\n", b"\r\n", b" ", b"#", b"\"", b"\\", b"\xff", b"x",
+        ];
+        let pieces = [plain, &[theirs[0].as_bytes(), theirs[1].as_bytes()]].concat();
+        for seed in 0..2000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut original: Vec<u8> = (0..random.usize(..20))
+                .flat_map(|_| random.choice(&pieces).unwrap().to_vec())
+                .collect();
+            original.push(b'\n');
+            let mut file = original.clone();
+            for _ in 0..3 {
+                let wanted: Vec<_> = (0..random.usize(..4))
+                    .map(|_| {
+                        let options = random.choice(["", "no-pty ", "from=\"a b\" "]).unwrap();
+                        Key::parse(&format!("{options}{}", line(random.u8(..3)))).unwrap()
+                    })
+                    .collect();
+                file = merge(&file, &wanted).unwrap().bytes;
+                assert_eq!(merge(&file, &wanted).unwrap().bytes, file, "seed {seed}");
+                let added = str::from_utf8(file.strip_prefix(&original[..]).unwrap()).unwrap();
+                let added: HashSet<_> = added.split_inclusive('\n').map(String::from).collect();
+                assert_eq!(
+                    added,
+                    wanted.iter().map(Key::tagged).collect(),
+                    "seed {seed}"
+                );
+            }
+            assert_eq!(merge(&file, &[]).unwrap().bytes, original, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn randomly_damaged_lines_settle_in_one_run() {
+        let wanted = parse_listed(&line(1)).unwrap();
+        for seed in 0..5000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut file = format!("from=\"a\" {} é\n{} {TAG}1\n", line(1), line(2)).into_bytes();
+            for _ in 0..random.usize(1..4) {
+                let place = random.usize(..file.len() - 2);
+                file[place] = random.u8(..);
+            }
+            let once = merge(&file, &wanted).unwrap().bytes;
+            assert_eq!(merge(&once, &wanted).unwrap().bytes, once, "seed {seed}");
+        }
+    }
+}

@@ -175,7 +175,11 @@ impl Folder {
         for name in names.iter().filter(|name| *name != "." && *name != "..") {
             let mut removed = fs::unlinkat(&self.handle, name, AtFlags::empty());
             if removed == Err(Errno::ISDIR) {
-                self.make(Path::new(name))?.empty()?;
+                let inner = self.make(Path::new(name))?;
+                let is_mounted =
+                    fs::fstat(&inner.handle)?.st_dev != fs::fstat(&self.handle)?.st_dev;
+                ensure!(!is_mounted, "{:?} is another file system", inner.path);
+                inner.empty()?;
                 removed = fs::unlinkat(&self.handle, name, AtFlags::REMOVEDIR);
             }
             removed.map_err(|error| self.failure(name, error))?;

@@ -1,6 +1,7 @@
 """Accounts, groups and sudo rules: what the real `basic_users` module makes, and what it takes away."""
 
 import json
+import time
 
 from harness.accounts import ALICE, BOB, HASH, OTHER_HASH, Host, public_key
 
@@ -175,6 +176,16 @@ def test_no_hash_or_private_key_reaches_a_result(host):
     said = json.dumps(results) + host.read(MEMORY).decode()
     assert "bob:!(hash):" in said and "bob:(new hash):" in said
     assert not any(secret in said for secret in [HASH[-20:], OTHER_HASH[-20:], "hunter2", *private.split("\n")[1:-1]])
+
+
+def test_the_longest_list_is_quick_also_on_a_host_that_has_half_of_it(host):
+    users = [{"name": f"u{n}", "uid": 100_000 + n, "groups": ["users"]} for n in range(50_000)]
+    start = time.monotonic()
+    host.converge(*users[:25_000], manage_homes=False)
+    host.converge(*users, manage_homes=False)
+    # Reading a file through for each user would take minutes.
+    assert time.monotonic() - start < 40
+    assert host.sh("id u49999") == "uid=149999(u49999) gid=149999(u49999) groups=149999(u49999),100(users)"
 
 
 def test_the_memory_has_a_format_and_another_is_refused(host):

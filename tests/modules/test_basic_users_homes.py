@@ -168,6 +168,17 @@ def test_a_home_is_read_with_its_users_privileges_only(host):
     assert host.sh("cat /home/roots") == OWN
 
 
+def test_a_skeleton_in_a_home_is_read_with_that_users_privileges(host):
+    host.converge(ALICE)
+    bob = {**BOB, "skeleton": "/home/alice/template"}
+    host.sh("mkdir -m 700 /var/roots; touch /var/roots/secret")
+    host.as_user("alice", "ln -s /var/roots /home/alice/template")
+    assert "Permission denied" in host.refusal(bob)
+    host.as_user("alice", "cd /home/alice; rm template; mkdir template; echo hello >template/note")
+    host.settle(bob)
+    assert host.read("/home/bob/note") == b"hello\n"
+
+
 def test_removing_a_home_deletes_nothing_outside_it(host):
     host.converge(ALICE, BOB)
     host.sh("install -d -o alice /home/project; mkdir /home/bob/mount; mount -t tmpfs data /home/bob/mount")

@@ -13,6 +13,8 @@ def test_all_faults_are_reported_together(host):
         ({"shell": "bash"}, "`shell` must be an absolute path"),
         ({"home": "/home/a:b"}, "`home` holds a colon"),
         ({"home": "/home/../etc/x"}, "`home` must be an absolute path without `..`"),
+        ({"home": "/home/u0"}, "home /home/u0 is also that of users[0] (u0)"),
+        ({"home": "/home/u1/bot"}, "`home` is inside that of users[1] (u1)"),
         ({"password": HASH + ":0"}, "`password` holds a colon"),
         ({"password": "hunter2"}, "`password` is not a hash"),
         ({"groups": ["adm\n"]}, "`groups` holds a colon, newline"),
@@ -102,7 +104,7 @@ def test_a_system_user_or_a_shared_uid_is_made_on_request(host):
 def test_clashes_with_a_directory(host):
     host.write("/var/lib/extrausers/passwd", "dora:x:7001:7000::/home/dora:/bin/sh\n")
     host.write("/var/lib/extrausers/group", "faculty:x:7000:\n")
-    host.sh(r"sed -i -E 's/^(passwd|group): files/& extrausers/' /etc/nsswitch.conf")
+    host.sh(r"sed -i -E 's/^(passwd|group): files/& [SUCCESS=return] compat extrausers/' /etc/nsswitch.conf")
     assert host.entry("passwd", "dora"), "this test needs the package libnss-extrausers"
     dora = {"name": "dora", "uid": 2004}
     assert "uid 7001 belongs to the user dora" in host.refusal({**ALICE, "uid": 7001}, override_directory=True)

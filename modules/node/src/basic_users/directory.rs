@@ -80,10 +80,15 @@ impl Directory {
 
 fn getent(database: &str, keys: BTreeSet<String>, local: &Table) -> Result<Ids> {
     let mut found = Ids::default();
+    let nsswitch = std::fs::read("/etc/nsswitch.conf").unwrap_or_default();
+    let sources = other_sources(&String::from_utf8_lossy(&nsswitch), database);
+    if sources.is_empty() {
+        return Ok(found);
+    }
     let keys: Vec<_> = keys.iter().filter(|key| !key.contains('\0')).collect();
     for keys in keys.chunks(KEYS_PER_CALL) {
-        let getent = Program::new("getent").args(["--", database]).args(keys);
-        let output = getent.output()?;
+        let getent = Program::new("getent").args(["-s", &sources, "--", database]);
+        let output = getent.args(keys).output()?;
         ensure!(
             matches!(output.status.code(), Some(0 | SOME_NOT_FOUND)),
             "`getent {database}` failed ({}), so clashes with a directory cannot be ruled out",
@@ -97,10 +102,38 @@ fn getent(database: &str, keys: BTreeSet<String>, local: &Table) -> Result<Ids> 
     Ok(found)
 }
 
+/// The database's sources without `files`, which would be read through again for every key.
+fn other_sources(nsswitch: &str, database: &str) -> String {
+    let mut lines = nsswitch.lines().rev().filter_map(|line| {
+        let (name, sources) = line.split('#').next()?.split_once(':')?;
+        (name.trim() == database).then_some(sources)
+    });
+    let outside_brackets = lines
+        .next()
+        .unwrap_or_default()
+        .split(['[', ']'])
+        .step_by(2);
+    let sources = outside_brackets.flat_map(str::split_whitespace);
+    Vec::from_iter(sources.filter(|source| *source != "files")).join(" ")
+}
+
 /// Most hosts have neither program, and either fails when its daemon is off: neither is an error.
 pub fn flush_caches() {
     for table in ["passwd", "group"] {
         Program::new("nscd").args(["-i", table]).output().ok();
     }
     Program::new("sss_cache").arg("-UG").output().ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::other_sources;
+
+    #[test]
+    fn sources_are_found_among_comments_and_actions() {
+        let nsswitch =
+            "# group: nis\ngroup: files [ SUCCESS=merge ] sss systemd # ldap\r\npasswd:files";
+        assert_eq!(other_sources(nsswitch, "group"), "sss systemd");
+        assert_eq!(other_sources(nsswitch, "passwd"), "");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
@@ -83,6 +83,7 @@ impl Roster {
         };
         roster.add_groups(&args, faults);
         roster.check_repeats(faults);
+        roster.check_homes(faults);
         roster
     }
 
@@ -153,9 +154,22 @@ impl Roster {
         report_repeats("uid", uids.map(|user| (&user.at, user.uid)), faults);
         let gids = self.groups.iter().filter(|group| !group.non_unique);
         report_repeats("gid", gids.map(|group| (&group.at, group.gid)), faults);
-        let homes = self.users.iter();
-        let homes = homes.filter(|user| user.settings.create_home != Some(false));
-        report_repeats("home", homes.map(|user| (&user.at, &user.home)), faults);
+    }
+
+    /// Root makes a home, so no other user may control the way to it.
+    fn check_homes(&self, faults: &mut Faults) {
+        let users = self.users.iter();
+        let users = users.filter(|user| user.settings.create_home != Some(false));
+        let homes = users.clone().map(|user| (&user.at, &user.home));
+        report_repeats("home", homes.clone(), faults);
+        let owners: HashMap<_, _> = homes.map(|(at, home)| (Path::new(home), at)).collect();
+        for user in users {
+            let mut above = Path::new(&user.home).ancestors().skip(1);
+            if let Some(other) = above.find_map(|folder| owners.get(folder)) {
+                let problem = format!("`home` is inside that of {other}; put it elsewhere");
+                faults.add(&user.at, problem);
+            }
+        }
     }
 }
 

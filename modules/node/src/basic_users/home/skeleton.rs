@@ -7,7 +7,9 @@ use std::{fs, io};
 
 use anyhow::Result;
 
-use super::folder::Folder;
+use super::folder::{Folder, Owner};
+
+const NO_GROUP: u32 = 65534;
 
 #[derive(Default)]
 pub struct Skeleton(Vec<(OsString, Item)>);
@@ -19,13 +21,22 @@ enum Item {
 }
 
 impl Skeleton {
-    pub fn read(path: &Path) -> io::Result<Self> {
+    /// Where a user could put a link on the way, it is read with that user's privileges.
+    pub fn read(path: &Path) -> Result<Self> {
+        let owners = path
+            .ancestors()
+            .filter_map(|it| Some(it.metadata().ok()?.uid()));
+        let uid = owners.filter(|uid| *uid != 0).last().unwrap_or_default();
+        Owner { uid, gid: NO_GROUP }.does(|| Ok(Self::read_folder(path)?))
+    }
+
+    fn read_folder(path: &Path) -> io::Result<Self> {
         let mut items = Vec::new();
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let (path, metadata) = (entry.path(), entry.metadata()?);
             let item = if metadata.is_dir() {
-                Item::Folder(Self::read(&path)?)
+                Item::Folder(Self::read_folder(&path)?)
             } else if metadata.is_symlink() {
                 Item::Link(fs::read_link(path)?)
             } else if metadata.is_file() {

@@ -17,8 +17,8 @@ setup: .venv/.runtime binaries
 	touch $@
 
 binaries:
-	cargo build --quiet --release --locked -p muster-node
-	install -CD -t $(BIN) target/release/muster-node
+	cargo build --quiet --release --locked -p muster-node -p muster-deploy
+	install -CD -t $(BIN) target/release/muster-node target/release/muster-deploy
 
 generate: setup .venv/.development
 	python tools/generate.py

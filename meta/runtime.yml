@@ -5,5 +5,25 @@ plugin_routing:
   modules:
     basic_users:
       action_plugin: muster.hpc.node
+    cluster_secrets:
+      action_plugin: muster.hpc.node
     etc_hosts:
       action_plugin: muster.hpc.node
+    node_facts:
+      action_plugin: muster.hpc.node_patiently
+    node_service:
+      action_plugin: muster.hpc.node
+    node_volumes:
+      action_plugin: muster.hpc.node
+    slurm_conf:
+      action_plugin: muster.hpc.node
+    slurm_nodes:
+      action_plugin: muster.hpc.node
+    cluster_facts:
+      action_plugin: muster.hpc.deploy
+    cluster_host_keys:
+      action_plugin: muster.hpc.deploy
+    cluster_provision:
+      action_plugin: muster.hpc.deploy
+    rebuild:
+      action_plugin: muster.hpc.deploy

@@ -115,7 +115,7 @@ def formatted(source: str) -> str:
 def generated() -> Iterator[tuple[str, str]]:
     routing = {}
     for program, action in ACTIONS.items():
-        for module in ask(program, "--describe") if (BIN / program).exists() else []:
+        for module in ask(program, "--describe"):
             name = module["module"]
             routing[name] = {"action_plugin": f"muster.hpc.{OWN_ACTIONS.get(name, action)}"}
             yield from module_files(module)

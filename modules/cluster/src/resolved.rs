@@ -44,9 +44,15 @@ pub struct NodeValues {
     #[serde(flatten)]
     pub roles: Roles,
     pub slurm: bool,
+    /// Users may log in only while they have a job here.
+    pub jobs_only: bool,
+    /// It runs Slurm's commands, and none of its daemons.
+    pub client_only: bool,
+    pub ram_mib: Option<u64>,
     pub admin_user: String,
     pub admin_home: String,
     pub volumes: Vec<VolumeValues>,
+    /// What `node_service` mounts at `/home`.
     pub home: Home,
 }
 
@@ -62,6 +68,7 @@ pub struct VolumeValues {
 /// What is mounted at `/home`: a `source` of some `type`, or a volume.
 #[derive(Default, Serialize)]
 pub struct Home {
+    pub path: &'static str,
     pub source: Option<String>,
     pub volume_id: Option<VolumeId>,
     #[serde(rename = "type")]
@@ -77,9 +84,11 @@ pub struct ClusterValues {
     pub control: String,
     pub control_address: Option<IpAddr>,
     pub state_dir: String,
+    pub state_volume_id: Option<VolumeId>,
+    pub end_jobs: bool,
     pub admin_keys: Vec<String>,
     pub etc_hosts: Vec<HostsLine>,
-    /// The addresses that control serves homes and time to.
+    /// The addresses that control serves the homes to.
     pub clients: Vec<IpAddr>,
     /// The folder that control exports, when the homes go over NFS.
     pub home_export: Option<String>,
@@ -109,6 +118,7 @@ pub struct HostKeyRequest {
 pub struct Reach {
     pub problem: Option<String>,
     pub wait: u64,
+    pub first_boot: bool,
 }
 
 pub fn hosts(spec: &Spec, owned: &Owned, files: &SshFiles) -> BTreeMap<String, HostVars> {
@@ -163,11 +173,19 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
             mount_options: wanted.mount_options.clone(),
         })
     });
+    let Roles {
+        control,
+        login,
+        compute,
+    } = node.roles;
     NodeValues {
         name: node.name.clone(),
         fqdn: node.fqdn.clone(),
         roles: node.roles,
         slurm: node.roles.slurm(),
+        jobs_only: compute && !login && !control,
+        client_only: login && !compute && !control,
+        ram_mib: server.map(|server| server.flavor.ram_mib),
         admin_user: admin_user.clone(),
         admin_home: admin_home(admin_user),
         volumes: volumes.collect(),
@@ -192,6 +210,7 @@ fn clusters_volume<'a>(spec: &'a Spec, label: &str) -> Option<&'a NodeVolume> {
 
 fn home(spec: &Spec, node: &Node, owned: &Owned) -> Option<Home> {
     let mount = |source, kind, options: &[_]| Home {
+        path: "/home",
         source,
         kind,
         options: options.to_vec(),
@@ -203,18 +222,18 @@ fn home(spec: &Spec, node: &Node, owned: &Owned) -> Option<Home> {
     }
     let volume = clusters_volume(spec, HOME_LABEL)?;
     let control = owned.servers.get(&*spec.control)?;
-    Some(if node.roles.control {
-        mount(
-            Some(volume.mount_point.clone()),
-            "none",
-            &["bind", "nodev", "nosuid"],
-        )
-    } else if owned.all.shares_home {
+    Some(if owned.all.shares_home {
         let volume_id = Some(attached(owned, volume, control)?.id.clone());
         Home {
             volume_id,
             ..mount(None, "auto", &["nodev", "nosuid"])
         }
+    } else if node.roles.control {
+        mount(
+            Some(volume.mount_point.clone()),
+            "none",
+            &["bind", "nodev", "nosuid"],
+        )
     } else {
         nfs(format!("{}:{}", control.address, volume.mount_point))
     })
@@ -245,6 +264,10 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .get(&*spec.control)
             .map(|server| server.address),
         state_dir: mount_point(STATE_LABEL).unwrap_or_default(),
+        state_volume_id: (clusters_volume(spec, STATE_LABEL)
+            .zip(owned.servers.get(&*spec.control)))
+        .and_then(|(wanted, control)| Some(attached(owned, wanted, control)?.id.clone())),
+        end_jobs: spec.vars.cluster_end_jobs,
         admin_keys: spec.admin_keys.clone(),
         etc_hosts: servers()
             .map(|server| HostsLine {
@@ -296,6 +319,7 @@ fn reach(node: &Node, owned: &Owned) -> Reach {
     let problem = |problem: &str| Reach {
         problem: Some(format!("{} {problem}", node.name)),
         wait: 0,
+        first_boot: false,
     };
     let Some(server) = owned.servers.get(&*node.name) else {
         return problem("has no server; run provision.yml");
@@ -316,6 +340,7 @@ fn reach(node: &Node, owned: &Owned) -> Reach {
         (ServerState::Running { for_seconds }, None) => Reach {
             problem: None,
             wait: BOOT_SECONDS.saturating_sub(*for_seconds).max(GRACE_SECONDS),
+            first_boot: !server.is_in_service(),
         },
     }
 }

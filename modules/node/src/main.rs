@@ -1,8 +1,14 @@
 //! The nodes' binary: every module that runs on a cluster's own machines.
 
 mod basic_users;
+mod cluster_secrets;
 mod etc_hosts;
 mod faults;
+mod node_facts;
+mod node_service;
+mod node_volumes;
+mod slurm_conf;
+mod slurm_nodes;
 mod system;
 
 use std::process::ExitCode;
@@ -12,6 +18,12 @@ use muster_protocol::Entry;
 fn main() -> ExitCode {
     muster_protocol::serve(&[
         Entry::of::<basic_users::BasicUsers>(),
+        Entry::of::<cluster_secrets::ClusterSecrets>(),
         Entry::of::<etc_hosts::EtcHosts>(),
+        Entry::of::<node_facts::NodeFacts>(),
+        Entry::of::<node_service::NodeService>(),
+        Entry::of::<node_volumes::NodeVolumes>(),
+        Entry::of::<slurm_conf::SlurmConf>(),
+        Entry::of::<slurm_nodes::SlurmNodes>(),
     ])
 }

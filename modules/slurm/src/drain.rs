@@ -30,11 +30,19 @@ impl NodeState {
         self.flags.iter().any(|own| own == flag)
     }
 
+    pub fn has_registered(&self) -> bool {
+        let signs = ["unknown", "down", "not_responding", "invalid_reg"];
+        !signs.iter().any(|flag| self.is(flag))
+    }
+
+    pub fn is_drained_by_muster(&self) -> bool {
+        let reasons = [NODE_IS_CHANGING, CONTROL_IS_CHANGING];
+        reasons.iter().any(|reason| self.reason.starts_with(reason))
+    }
+
     /// Drained or set down by somebody else. Slurm's own reasons for `down` end by themselves.
     pub fn is_held_by_admin(&self) -> bool {
-        let ours = [NODE_IS_CHANGING, CONTROL_IS_CHANGING]
-            .iter()
-            .any(|reason| self.reason.starts_with(reason));
+        let ours = self.is_drained_by_muster();
         let slurms = ["Not responding", "Node unexpectedly rebooted"].contains(&&*self.reason);
         !ours && (self.is("drain") || (self.is("down") && !slurms))
     }

@@ -38,7 +38,7 @@ impl Module for ClusterHostKeys {
 - name: Retire the throwaway key of a new node
   muster.hpc.cluster_host_keys:
     hosts: [cpu-0]
-    public_keys: "{{ muster_secrets.public_keys }}"
+    public_keys: "{{ secrets_store.public_keys }}"
     state: installed
   run_once: true
   delegate_to: localhost

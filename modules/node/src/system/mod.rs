@@ -1,3 +1,8 @@
 //! What the modules share of the operating system.
 
+pub mod devices;
 pub mod file;
+pub mod fstab;
+pub mod machine;
+pub mod mounts;
+pub mod packages;

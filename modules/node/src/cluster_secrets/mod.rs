@@ -1,0 +1,176 @@
+//! The `cluster_secrets` module.
+
+mod keys;
+mod store;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use muster_protocol::{Module, Secret, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ssh_key::{LineEnding, PrivateKey};
+
+use crate::faults::Faults;
+use crate::system::{devices, mounts};
+use store::{Store, Stored};
+
+/// The entry of `host_keys` that stands for every login node.
+const LOGIN: &str = "login";
+
+pub struct ClusterSecrets;
+
+/// Read the cluster's secrets from the state volume, and generate those that it lacks.
+///
+/// It runs on control, and fails unless the state volume is mounted: a missing volume never looks like
+/// a first run. A value that is given overrides the stored one, and is not stored.
+///
+/// The result holds the secrets, so give the task `no_log`. No message holds one.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// Where the state volume is mounted.
+    state_dir: PathBuf,
+    /// The state volume's id.
+    state_volume_id: String,
+    /// The hosts that need a host key.
+    hosts: Vec<Host>,
+    /// The munge key, in base64.
+    munge_key: Option<Secret>,
+    /// The password of Slurm's account in the database.
+    database_password: Option<Secret>,
+    /// Private host keys in OpenSSH's format, by host; `login` stands for every login node.
+    #[serde(default)]
+    host_keys: BTreeMap<String, Secret>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Host {
+    /// Its name in the inventory.
+    host: String,
+    /// Login nodes share one key.
+    #[serde(default)]
+    login: bool,
+    /// The names and addresses that its certificate is for.
+    #[schemars(length(min = 1))]
+    principals: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Secrets {
+    /// In base64.
+    munge_key: Secret,
+    /// For Slurm's account in the database.
+    database_password: Secret,
+    /// The public key that signs the host certificates.
+    host_authority: String,
+    /// Each host's private key.
+    private_keys: BTreeMap<String, Secret>,
+    /// Each host's public key.
+    public_keys: BTreeMap<String, String>,
+    /// Each host's certificate.
+    certificates: BTreeMap<String, String>,
+}
+
+impl Module for ClusterSecrets {
+    const NAME: &str = "cluster_secrets";
+    const EXAMPLES: &str = r#"
+- name: Read the secrets
+  muster.hpc.cluster_secrets:
+    state_dir: "{{ muster_cluster.state_dir }}"
+    state_volume_id: "{{ muster_cluster.state_volume_id }}"
+    hosts: "{{ muster_cluster.host_keys }}"
+  run_once: true
+  delegate_to: "{{ muster_cluster.control }}"
+  no_log: true
+  register: secrets_store
+"#;
+    type Args = Args;
+    type Output = Secrets;
+
+    fn run(args: Args, task: &mut Task) -> Result<Secrets> {
+        check_overrides(&args)?;
+        let device = devices::of_volume(&args.state_volume_id)?;
+        ensure!(
+            mounts::holds_device(&args.state_dir, &device),
+            "the state volume is not mounted at {}, so the secrets cannot be read; \
+             run site.yml with control, and without --check",
+            args.state_dir.display()
+        );
+        let (store, before) = Store::open(&args.state_dir)?;
+        let mut after = before.clone();
+        let secrets = complete(&args, &mut after)
+            .with_context(|| format!("{} is damaged", store.path().display()))?;
+        if after != before {
+            task.change();
+            if !task.check_mode {
+                store.save(&after)?;
+            }
+        }
+        Ok(secrets)
+    }
+}
+
+fn check_overrides(args: &Args) -> Result<()> {
+    let mut faults = Faults::default();
+    if let Some(Err(problem)) = args.munge_key.as_ref().map(keys::check_munge_key) {
+        faults.add("secrets_munge_key", problem);
+    }
+    if let Some(Err(problem)) = args.database_password.as_ref().map(keys::check_password) {
+        faults.add("secrets_database_password", problem);
+    }
+    for (name, key) in &args.host_keys {
+        let at = format!("secrets_host_keys.{name}");
+        if name != LOGIN && args.hosts.iter().all(|it| it.host != *name) {
+            faults.add(
+                at,
+                "there is no such host; use a provisioned host's name, or `login`",
+            );
+        } else if let Err(problem) = keys::parse_ssh_key(key) {
+            faults.add(at, problem);
+        }
+    }
+    faults.into_result(ClusterSecrets::NAME)
+}
+
+/// Adds what `stored` lacks, and returns the secrets in force.
+fn complete(args: &Args, stored: &mut Stored) -> Result<Secrets> {
+    let in_force = |given: &Option<Secret>, own: &Secret| {
+        Secret::from(given.as_ref().unwrap_or(own).expose().trim().to_owned())
+    };
+    let munge_key = stored.munge_key.get_or_insert_with(keys::new_munge_key);
+    let password = stored.passwords.entry("database".into());
+    let authority = stored.host_authority.get_or_insert_with(keys::new_ssh_key);
+    let authority = keys::parse_ssh_key(authority)?;
+    let mut secrets = Secrets {
+        munge_key: in_force(&args.munge_key, munge_key),
+        database_password: in_force(
+            &args.database_password,
+            password.or_insert_with(keys::new_password),
+        ),
+        host_authority: keys::public_half(&authority)?,
+        private_keys: BTreeMap::new(),
+        public_keys: BTreeMap::new(),
+        certificates: BTreeMap::new(),
+    };
+    for host in &args.hosts {
+        let (name, key) = (&host.host, host_key(args, host, stored)?);
+        let certificate = keys::certificate(&authority, &key, name, &host.principals)?;
+        secrets.certificates.insert(name.clone(), certificate);
+        secrets
+            .public_keys
+            .insert(name.clone(), keys::public_half(&key)?);
+        let text = key.to_openssh(LineEnding::LF)?.to_string();
+        secrets.private_keys.insert(name.clone(), text.into());
+    }
+    Ok(secrets)
+}
+
+fn host_key(args: &Args, host: &Host, stored: &mut Stored) -> Result<PrivateKey> {
+    let own = match host.login {
+        true => stored.login_host_key.get_or_insert_with(keys::new_ssh_key),
+        false => (stored.host_keys.entry(host.host.clone())).or_insert_with(keys::new_ssh_key),
+    };
+    let shared = args.host_keys.get(LOGIN).filter(|_| host.login);
+    keys::parse_ssh_key(args.host_keys.get(&host.host).or(shared).unwrap_or(own))
+}

@@ -1,0 +1,122 @@
+//! The `node_facts` module.
+
+use std::fs;
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use muster_protocol::{Module, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::system::machine::{self, Hardware};
+
+/// The families that the roles have data for.
+const FAMILIES: [&str; 1] = ["debian"];
+const CLOUD_INIT_LIMIT: Duration = Duration::from_secs(900);
+
+pub struct NodeFacts;
+
+/// Wait for a node, and find the few facts that the roles need.
+///
+/// It stands in for `wait_for_connection` and `setup`, in one round trip. A node that does not answer
+/// in time fails the task.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// How many seconds ssh is tried for.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the action plugin reads it")]
+    wait: u32,
+    /// Why the node cannot be reached. When it is set, the task fails with it at once.
+    #[expect(dead_code, reason = "the action plugin reads it")]
+    problem: Option<String>,
+    /// The node boots for the first time, so cloud-init is waited for.
+    #[serde(default)]
+    first_boot: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Facts {
+    /// The key to the roles' data for this distribution.
+    family: &'static str,
+    /// Whether the node is a container.
+    container: bool,
+    /// Its `sockets`, `cores_per_socket`, `threads_per_core` and `memory_mib`.
+    hardware: Hardware,
+}
+
+impl Module for NodeFacts {
+    const NAME: &str = "node_facts";
+    const EXAMPLES: &str = "
+- name: Wait for a new node
+  muster.hpc.node_facts:
+    wait: 600
+    first_boot: true
+  register: muster_facts
+";
+    type Args = Args;
+    type Output = Facts;
+
+    fn run(args: Args, task: &mut Task) -> Result<Facts> {
+        if args.first_boot {
+            await_cloud_init(task)?;
+        }
+        let os_release = fs::read_to_string("/etc/os-release");
+        Ok(Facts {
+            family: family(&os_release.context("cannot read /etc/os-release")?)?,
+            container: machine::is_container(),
+            hardware: Hardware::measure()?,
+        })
+    }
+}
+
+/// The user's own cloud-config may still be installing packages.
+fn await_cloud_init(task: &mut Task) -> Result<()> {
+    let folder = Path::new("/run/cloud-init");
+    let started = Instant::now();
+    while folder.join("status.json").exists() {
+        if let Ok(result) = fs::read(folder.join("result.json")) {
+            let result: serde_json::Value = serde_json::from_slice(&result).unwrap_or_default();
+            // Its messages may quote the user data.
+            if result["v1"]["errors"].get(0).is_some() {
+                task.warn("cloud-init reported errors; `cloud-init status --long` on the node shows them.");
+            }
+            break;
+        }
+        ensure!(
+            started.elapsed() < CLOUD_INIT_LIMIT,
+            "cloud-init is still running; check node_user_data, and /var/log/cloud-init-output.log on the node"
+        );
+        sleep(Duration::from_millis(100));
+    }
+    Ok(())
+}
+
+fn family(os_release: &str) -> Result<&'static str> {
+    let value = |key: &str| {
+        let mut lines = os_release.lines();
+        let value = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        value.unwrap_or_default().trim().trim_matches(['"', '\''])
+    };
+    let mut kin = [value("ID")].into_iter().chain(value("ID_LIKE").split(' '));
+    match kin.find_map(|id| FAMILIES.into_iter().find(|family| *family == id)) {
+        Some(family) => Ok(family),
+        None => bail!(
+            "the roles do not know {}; set node_image_name to a Debian 13 image",
+            value("PRETTY_NAME")
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::family;
+
+    #[test]
+    fn knows_debian_and_names_what_it_does_not_know() {
+        assert_eq!(family("VERSION_ID=\"13\"\nID=debian\n").unwrap(), "debian");
+        let other = family("PRETTY_NAME=\"Alpine 3\"\nID=alpine\n").unwrap_err();
+        assert!(other.to_string().contains("Alpine 3"));
+    }
+}

@@ -1,0 +1,177 @@
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+
+/// Make one service what it should be, in one call.
+///
+/// In this order: packages, mounts, directories, files, units. Every file is checked before the
+/// first is installed. Units restart or reload only when a package or file changed, also when the run
+/// that changed it was cut off. If a unit that was running fails with the new files, the old files
+/// are put back.
+///
+/// A file that not everyone may read counts as secret: neither it, nor what its checker or its
+/// service's log says, is shown.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// The service's name, of letters, digits, `-` and `_`. It marks the service's lines in `/etc/fstab`.
+    pub name: String,
+    /// Packages to install when they are missing.
+    #[serde(default)]
+    pub packages: Vec<String>,
+    /// All of the service's mounts: one that an earlier call made, and is no longer listed, is removed.
+    #[serde(default)]
+    pub mounts: Vec<Mount>,
+    /// Directories to make.
+    #[serde(default)]
+    pub directories: Vec<Directory>,
+    /// Files to write or remove. Missing folders above them are made.
+    #[serde(default)]
+    pub files: Vec<File>,
+    /// systemd units, in the order in which they start.
+    #[serde(default)]
+    pub units: Vec<Unit>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Mount {
+    /// The mount point.
+    pub path: String,
+    /// A share, folder or device.
+    pub source: Option<String>,
+    /// The id of a cloud volume, in place of `source`.
+    pub volume_id: Option<String>,
+    /// The type of file system.
+    #[serde(rename = "type", default = "auto")]
+    pub kind: String,
+    /// Options for `mount`.
+    #[serde(default)]
+    #[schemars(extend("x-commas" = true))]
+    pub options: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Directory {
+    /// An absolute path.
+    pub path: PathBuf,
+    /// When it changes, what the old owner has inside follows: a new image may number its accounts anew.
+    #[serde(default = "root")]
+    pub owner: String,
+    /// Default: the owner's own group.
+    pub group: Option<String>,
+    /// In octal. Default: `0755`.
+    pub mode: Option<Mode>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct File {
+    /// An absolute path.
+    pub path: PathBuf,
+    /// Whether it should exist.
+    #[serde(default)]
+    pub state: Presence,
+    /// Its text.
+    #[schemars(extend("x-keep-empty" = true))]
+    pub content: Option<String>,
+    /// Its bytes, in place of `content`.
+    pub content_base64: Option<muster_protocol::Secret>,
+    /// The owner's name.
+    #[serde(default = "root")]
+    pub owner: String,
+    /// Default: the owner's own group.
+    pub group: Option<String>,
+    /// In octal. Default: `0644`.
+    pub mode: Option<Mode>,
+    /// A command that must accept the new file, as a list of words; `%s` stands for the file.
+    #[serde(default)]
+    pub validate: Vec<String>,
+    /// What a change of it does to the started units.
+    #[serde(default)]
+    pub notify: Notify,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Presence {
+    #[default]
+    Present,
+    Absent,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Notify {
+    Nothing,
+    Reload,
+    #[default]
+    Restart,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Unit {
+    /// Such as `munge` or `logrotate.timer`.
+    pub name: String,
+    /// A started unit also starts at boot, and a stopped one does not. A stopped one need not exist.
+    #[serde(default)]
+    pub state: UnitState,
+    /// A TCP port of this host that the unit listens on once it is ready.
+    #[schemars(range(min = 1))]
+    pub port: Option<u16>,
+    /// Whether it restarts or reloads when the service's files change.
+    #[serde(default = "yes")]
+    pub follows_files: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnitState {
+    #[default]
+    Started,
+    Stopped,
+}
+
+fn root() -> String {
+    "root".into()
+}
+
+fn auto() -> String {
+    "auto".into()
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// YAML turns `0644` into the number 420, and leaves `"0644"` text.
+#[derive(Clone, Copy)]
+pub struct Mode(pub u32);
+
+impl<'de> Deserialize<'de> for Mode {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bits = match Value::deserialize(deserializer)? {
+            Value::String(text) => u64::from_str_radix(text.trim(), 8).ok(),
+            // A larger number is `644` typed without its zero, which would be 01204.
+            other => other.as_u64().filter(|bits| *bits <= 0o777),
+        };
+        match bits {
+            Some(bits @ ..=0o7777) => Ok(Self(bits as u32)),
+            _ => Err(de::Error::custom(
+                "write the mode in octal and in quotes, such as \"0640\"",
+            )),
+        }
+    }
+}
+
+impl JsonSchema for Mode {
+    fn schema_name() -> Cow<'static, str> {
+        "Mode".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({})
+    }
+}

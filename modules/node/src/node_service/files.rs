@@ -1,0 +1,134 @@
+//! A service's files: what differs, checking it, installing it, and putting the old back.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_protocol::{Program, Task};
+
+use super::args::{File, Presence};
+use super::owners;
+use crate::system::file::{self, Contents, Staged};
+
+const FOR_EVERYONE: u32 = 0o004;
+
+impl File {
+    /// `None` for a file that should not exist.
+    pub fn bytes(&self) -> Result<Option<Vec<u8>>, &'static str> {
+        match (self.state, &self.content, &self.content_base64) {
+            (Presence::Absent, _, _) => Ok(None),
+            (_, Some(text), None) => Ok(Some(text.clone().into_bytes())),
+            (_, None, Some(coded)) => {
+                let coded: String = coded.expose().split_whitespace().collect();
+                let bytes = BASE64_STANDARD.decode(coded);
+                bytes.map(Some).or(Err("`content_base64` is not base64"))
+            }
+            _ => Err("give either `content` or `content_base64`, or `state: absent`"),
+        }
+    }
+
+    fn mode(&self) -> u32 {
+        self.mode.map_or(0o644, |mode| mode.0)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.mode() & FOR_EVERYONE == 0
+    }
+}
+
+pub struct Edit<'a> {
+    pub file: &'a File,
+    before: Option<Contents>,
+    after: Option<Contents>,
+}
+
+impl<'a> Edit<'a> {
+    /// `None` when the file is as it should be.
+    pub fn of(file: &'a File) -> Result<Option<Self>> {
+        let after = match file.bytes().map_err(anyhow::Error::msg)? {
+            Some(bytes) => {
+                let access = owners::access(&file.owner, file.group.as_deref(), file.mode())?;
+                Some(Contents { bytes, access })
+            }
+            None => None,
+        };
+        let before = file::read(&file.path)?;
+        Ok((before != after).then_some(Self {
+            file,
+            before,
+            after,
+        }))
+    }
+
+    pub fn report(&self, task: &mut Task) {
+        let sides = [&self.before, &self.after];
+        let mut present = sides.into_iter().flatten();
+        let is_secret = present.any(|side| side.access.mode & FOR_EVERYONE == 0);
+        let [before, after] = sides.map(|side| side.as_ref().map(|it| &it.bytes));
+        let shown = |side: &Option<Contents>, hidden: &str| match side {
+            None => String::new(),
+            Some(side) if before == after => owners::describe(side.access),
+            Some(_) if is_secret => format!("({hidden})\n"),
+            Some(side) => String::from_utf8_lossy(&side.bytes).into_owned(),
+        };
+        task.change_text(
+            &self.file.path.to_string_lossy(),
+            &shown(&self.before, "secret"),
+            &shown(&self.after, "a new secret"),
+        );
+    }
+
+    /// Puts the new contents beside the file, and has them checked.
+    pub fn stage(&self) -> Result<Option<Staged>> {
+        let Some(after) = &self.after else {
+            return Ok(None);
+        };
+        let path = &self.file.path;
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        let staged = Staged::new(path, &after.bytes, after.access)?;
+        self.validate(staged.path())?;
+        Ok(Some(staged))
+    }
+
+    fn validate(&self, staged: &Path) -> Result<()> {
+        let staged = staged.to_string_lossy();
+        let mut words = (self.file.validate.iter()).map(|word| word.replace("%s", &staged));
+        let Some(program) = words.next() else {
+            return Ok(());
+        };
+        let verdict = Program::new(&program).args(words).output()?;
+        if verdict.status.success() {
+            return Ok(());
+        }
+        let path = self.file.path.to_string_lossy();
+        let said = match self.file.is_secret() {
+            true => "its words are not shown, since the file is secret".into(),
+            false => String::from_utf8_lossy(&[verdict.stderr, verdict.stdout].concat())
+                .replace(&*staged, &path),
+        };
+        let checker = self.file.validate.join(" ");
+        bail!(
+            "`{checker}` refuses the new {path}, so no file was changed: {}",
+            said.trim()
+        )
+    }
+
+    pub fn install(&self, staged: Option<Staged>) -> Result<()> {
+        match staged {
+            Some(staged) => staged.install(),
+            None => remove(&self.file.path),
+        }
+    }
+
+    pub fn undo(&self) -> Result<()> {
+        match &self.before {
+            Some(before) => file::write(&self.file.path, &before.bytes, before.access),
+            None => remove(&self.file.path),
+        }
+    }
+}
+
+fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
+}

@@ -1,0 +1,205 @@
+//! The `node_service` module.
+
+mod args;
+mod files;
+mod owners;
+mod pending;
+mod units;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use muster_protocol::{Module, Nothing, Task};
+
+use crate::faults::Faults;
+use crate::system::fstab::Line;
+use crate::system::mounts::Mounts;
+use crate::system::{devices, packages};
+use args::{Args, File, Mount, Notify, Unit, UnitState};
+use files::Edit;
+use pending::Pending;
+use units::Status;
+
+pub struct NodeService;
+
+impl Module for NodeService {
+    const NAME: &str = "node_service";
+    const EXAMPLES: &str = r#"
+- name: Run a proxy
+  muster.hpc.node_service:
+    name: squid
+    packages: [squid]
+    files:
+      - path: /etc/squid/squid.conf
+        content: "{{ lookup('ansible.builtin.template', 'squid.conf.j2') }}"
+        validate: [squid, -k, parse, -f, "%s"]
+        notify: reload
+    units:
+      - {name: squid, port: 3128}
+"#;
+    type Args = Args;
+    type Output = Nothing;
+
+    fn run(args: Args, task: &mut Task) -> Result<Nothing> {
+        check(&args)?;
+        let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
+        let mounts = Mounts::plan(&args.name, lines)?;
+        let installed = packages::install(&args.packages, task)?;
+        if installed && task.check_mode {
+            // The owners, files and units that the packages bring are not there to compare with.
+            return Ok(Nothing {});
+        }
+        let pending = Pending::of(&args.name);
+        if installed {
+            pending.set(Some(Notify::Restart))?;
+        }
+        mounts.apply(task)?;
+        for directory in &args.directories {
+            owners::converge(directory, task).with_context(|| at(&directory.path))?;
+        }
+        let mut edits = Vec::new();
+        for file in &args.files {
+            edits.extend(Edit::of(file).with_context(|| at(&file.path))?);
+        }
+        install_and_start(&args, &edits, &pending, task)?;
+        Ok(Nothing {})
+    }
+}
+
+fn at(path: &Path) -> String {
+    path.display().to_string()
+}
+
+fn check(args: &Args) -> Result<()> {
+    let mut faults = Faults::default();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    if !args.name.chars().all(is_plain) {
+        faults.add("name", "use only letters, digits, - and _");
+    }
+    let lists: [(_, Vec<&Path>); 3] = [
+        (
+            "mounts",
+            args.mounts.iter().map(|it| it.path.as_ref()).collect(),
+        ),
+        (
+            "directories",
+            args.directories.iter().map(|it| &*it.path).collect(),
+        ),
+        ("files", args.files.iter().map(|it| &*it.path).collect()),
+    ];
+    for (list, paths) in lists {
+        let mut seen = BTreeSet::new();
+        for (index, path) in paths.into_iter().enumerate() {
+            let at = format!("{list}[{index}].path");
+            if !path.is_absolute() || path.parent().is_none() {
+                faults.add(at, "give an absolute path below /");
+            } else if !seen.insert(path) {
+                faults.add(at, "it is listed twice; keep one");
+            }
+        }
+    }
+    for (index, file) in args.files.iter().enumerate() {
+        if let Err(problem) = file.bytes() {
+            faults.add(format!("files[{index}]"), problem);
+        }
+        if !file.validate.is_empty() && !file.validate[1..].iter().any(|word| word.contains("%s")) {
+            faults.add(
+                format!("files[{index}].validate"),
+                "give a list of words with %s for the file, such as [visudo, -cf, \"%s\"]",
+            );
+        }
+    }
+    for (index, mount) in args.mounts.iter().enumerate() {
+        if mount.source.is_some() == mount.volume_id.is_some() {
+            faults.add(
+                format!("mounts[{index}]"),
+                "give either `source` or `volume_id`",
+            );
+        }
+    }
+    faults.into_result(NodeService::NAME)
+}
+
+fn line(mount: &Mount) -> Result<Line> {
+    Ok(Line {
+        source: match &mount.volume_id {
+            Some(id) => at(&devices::of_volume(id)?),
+            None => mount.source.clone().unwrap_or_default(),
+        },
+        path: mount.path.trim_end_matches('/').to_owned(),
+        kind: mount.kind.clone(),
+        options: mount.options.clone(),
+    })
+}
+
+fn install_and_start(
+    args: &Args,
+    edits: &[Edit],
+    pending: &Pending,
+    task: &mut Task,
+) -> Result<()> {
+    let owed = pending.get();
+    let notify = edits.iter().map(|edit| edit.file.notify).chain(owed).max();
+    let mut were_running = Vec::new();
+    if !task.check_mode && notify.is_some() {
+        let staged: Vec<_> = edits.iter().map(Edit::stage).collect::<Result<_>>()?;
+        for unit in args
+            .units
+            .iter()
+            .filter(|it| it.state == UnitState::Started)
+        {
+            were_running.extend(Status::of(unit)?.is_running().then_some(unit));
+        }
+        pending.set(notify)?;
+        for (edit, staged) in edits.iter().zip(staged) {
+            edit.install(staged)?;
+        }
+        reload_systemd_for(args, edits, owed.is_some())?;
+    }
+    edits.iter().for_each(|edit| edit.report(task));
+    let notify = notify.unwrap_or(Notify::Nothing);
+    for unit in &args.units {
+        if let Err(error) = units::converge(unit, notify, task) {
+            let mut words = explanation(args, unit, &error);
+            if !edits.is_empty() && were_running.iter().any(|it| it.name == unit.name) {
+                words += &match roll_back(args, edits, &were_running, notify) {
+                    Ok(()) => "\nThe old files are back, and it runs with them.".into(),
+                    Err(error) => format!("\nIt does not run with the old files either: {error:#}"),
+                };
+                pending.set(owed)?;
+            }
+            return Err(anyhow!(words));
+        }
+    }
+    if !task.check_mode {
+        pending.set(None)?;
+    }
+    Ok(())
+}
+
+fn reload_systemd_for(args: &Args, edits: &[Edit], unsure: bool) -> Result<()> {
+    let is_unit_file = |edit: &Edit| edit.file.path.starts_with("/etc/systemd");
+    match edits.iter().any(is_unit_file) || (unsure && !args.units.is_empty()) {
+        true => units::reload_systemd(),
+        false => Ok(()),
+    }
+}
+
+fn explanation(args: &Args, unit: &Unit, error: &anyhow::Error) -> String {
+    let name = &unit.name;
+    match args.files.iter().any(File::is_secret) {
+        true => format!("{name} failed: {error:#}\n`journalctl -u {name}` on the node says why."),
+        false => format!(
+            "{name} failed: {error:#}\nIts log ends:\n{}",
+            units::log(unit)
+        ),
+    }
+}
+
+fn roll_back(args: &Args, edits: &[Edit], were_running: &[&Unit], notify: Notify) -> Result<()> {
+    edits.iter().try_for_each(Edit::undo)?;
+    reload_systemd_for(args, edits, false)?;
+    let mut units = were_running.iter();
+    units.try_for_each(|unit| units::converge(unit, notify, &mut Task::default()))
+}

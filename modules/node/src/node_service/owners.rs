@@ -1,0 +1,82 @@
+//! Owners by name, and directories that keep theirs.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::fs::lchown;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use muster_protocol::Task;
+use rustix::fs::{Mode, OFlags};
+
+use super::args::Directory;
+use crate::system::file::Access;
+
+pub fn access(owner: &str, group: Option<&str>, mode: u32) -> Result<Access> {
+    let owner_name = CString::new(owner)?;
+    // SAFETY: the name outlives the call, and the entry is read before any other look-up.
+    let user = unsafe { libc::getpwnam(owner_name.as_ptr()).as_ref() };
+    let user = user.with_context(|| format!("there is no user {owner}; check `owner`"))?;
+    let (uid, mut gid) = (user.pw_uid, user.pw_gid);
+    if let Some(group) = group {
+        let group_name = CString::new(group)?;
+        // SAFETY: as above.
+        let found = unsafe { libc::getgrnam(group_name.as_ptr()).as_ref() };
+        gid = (found.with_context(|| format!("there is no group {group}; check `group`"))?).gr_gid;
+    }
+    Ok(Access { uid, gid, mode })
+}
+
+pub fn describe(access: Access) -> String {
+    format!("{}:{} {:04o}\n", access.uid, access.gid, access.mode)
+}
+
+pub fn converge(directory: &Directory, task: &mut Task) -> Result<()> {
+    let path = &directory.path;
+    let mode = directory.mode.map_or(0o755, |mode| mode.0);
+    let wanted = access(&directory.owner, directory.group.as_deref(), mode)?;
+    let found = match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        other => Some(other?),
+    };
+    ensure!(
+        found.as_ref().is_none_or(fs::Metadata::is_dir),
+        "it is a file or a link; move it away"
+    );
+    let found = found.as_ref().map(Access::of);
+    if found == Some(wanted) {
+        return Ok(());
+    }
+    let before = found.map(describe).unwrap_or_default();
+    task.change_text(&path.to_string_lossy(), &before, &describe(wanted));
+    if task.check_mode {
+        return Ok(());
+    }
+    fs::create_dir_all(path)?;
+    // The directory itself goes last, so that a run that is cut off is finished by the next.
+    if let Some(old) = found.filter(|old| (old.uid, old.gid) != (wanted.uid, wanted.gid)) {
+        hand_over(path, old, wanted)?;
+    }
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(wanted.apply(&File::from(rustix::fs::open(path, flags, Mode::empty())?))?)
+}
+
+/// What root has inside stays root's: a folder that was root's is being given out, not renumbered.
+fn hand_over(folder: &Path, old: Access, new: Access) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let metadata = entry.metadata()?;
+        if metadata.is_dir() {
+            hand_over(&entry.path(), old, new)?;
+        }
+        let has = Access::of(&metadata);
+        let follows = |has, old, new| (has == old && old != 0).then_some(new);
+        let uid = follows(has.uid, old.uid, new.uid);
+        let gid = follows(has.gid, old.gid, new.gid);
+        if uid.or(gid).is_some() {
+            lchown(entry.path(), uid, gid)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! A service's systemd units.
+
+use std::net::{Ipv4Addr, TcpStream};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use muster_protocol::{Program, Task};
+
+use super::args::{Notify, Unit, UnitState};
+
+const LISTEN_LIMIT: Duration = Duration::from_secs(600);
+
+fn systemctl(verb: &str) -> Program {
+    Program::new("systemctl").args(["--quiet", verb])
+}
+
+/// What `systemctl show` says of one unit.
+pub struct Status(String);
+
+impl Status {
+    pub fn of(unit: &Unit) -> Result<Self> {
+        let properties = "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload";
+        let show = systemctl("show").args([properties, "--", &unit.name]);
+        show.run().map(Self)
+    }
+
+    fn has(&self, property: &str) -> bool {
+        self.0.lines().any(|line| line == property)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.has("ActiveState=active") || self.has("ActiveState=reloading")
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.has("ActiveState=inactive") || self.has("ActiveState=failed")
+    }
+
+    /// The `systemctl` verbs that make the unit what it should be.
+    fn verbs(&self, unit: &Unit, notify: Notify) -> Vec<&'static str> {
+        let verbs = match unit.state {
+            UnitState::Stopped => [
+                self.has("UnitFileState=enabled").then_some("disable"),
+                (!self.is_at_rest()).then_some("stop"),
+                None,
+            ],
+            UnitState::Started => {
+                let is_masked = self.has("LoadState=masked");
+                [
+                    is_masked.then_some("unmask"),
+                    (is_masked || self.has("UnitFileState=disabled")).then_some("enable"),
+                    match notify {
+                        // Not `start`, which would wait out a retry that runs on the old files.
+                        _ if !self.is_running() => Some("restart"),
+                        _ if !unit.follows_files => None,
+                        Notify::Restart => Some("restart"),
+                        Notify::Reload => Some("reload-or-restart"),
+                        Notify::Nothing => None,
+                    },
+                ]
+            }
+        };
+        verbs.into_iter().flatten().collect()
+    }
+}
+
+pub fn reload_systemd() -> Result<()> {
+    systemctl("daemon-reload").run().map(drop)
+}
+
+pub fn converge(unit: &Unit, notify: Notify, task: &mut Task) -> Result<()> {
+    let mut status = Status::of(unit)?;
+    if status.has("NeedDaemonReload=yes") && !task.check_mode {
+        reload_systemd()?;
+        status = Status::of(unit)?;
+    }
+    let verbs = status.verbs(unit, notify);
+    if verbs.is_empty() {
+        return Ok(());
+    }
+    task.change_text(&unit.name, "", &(verbs.join("\n") + "\n"));
+    if task.check_mode {
+        return Ok(());
+    }
+    if status.has("ActiveState=failed") {
+        // It may have used up the starts that systemd allows.
+        systemctl("reset-failed").args(["--", &unit.name]).run()?;
+    }
+    for verb in verbs {
+        // Otherwise each of them makes systemd read all units again.
+        let no_reload = ["enable", "disable"]
+            .contains(&verb)
+            .then_some("--no-reload");
+        let done = systemctl(verb).args(no_reload).args(["--", &unit.name]);
+        done.run()?;
+    }
+    match unit.port.filter(|_| unit.state == UnitState::Started) {
+        Some(port) => await_port(unit, port),
+        None => Ok(()),
+    }
+}
+
+fn await_port(unit: &Unit, port: u16) -> Result<()> {
+    let started = Instant::now();
+    while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
+        if !Status::of(unit)?.is_running() {
+            bail!("it stopped before it listened on port {port}");
+        }
+        ensure!(
+            started.elapsed() < LISTEN_LIMIT,
+            "it does not listen on port {port}"
+        );
+        sleep(Duration::from_millis(50));
+    }
+    Ok(())
+}
+
+/// The end of the unit's log.
+pub fn log(unit: &Unit) -> String {
+    let journal = Program::new("journalctl").args(["--lines=15", "--output=cat", "--no-pager"]);
+    let log = journal.arg(format!("--unit={}", unit.name)).run();
+    log.unwrap_or_default().trim().to_owned()
+}

@@ -1,0 +1,169 @@
+//! The `node_volumes` module.
+
+mod filesystem;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use muster_protocol::{Module, Nothing, Task};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::faults::Faults;
+use crate::system::fstab::Line;
+use crate::system::mounts::{self, Mounts};
+use crate::system::{devices, packages};
+use filesystem::{Contents, Filesystem};
+
+pub struct NodeVolumes;
+
+/// Format, mount and grow a node's data volumes.
+///
+/// A volume is found by its id, never by device order. It is formatted only when it has no signature
+/// and reads as zeros; any other volume is mounted as it is, or refused. A volume that is no longer
+/// listed is unmounted, and its data stays.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// All of the node's data volumes.
+    volumes: Vec<Volume>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Volume {
+    /// The cloud's id, of which `/dev/disk/by-id` shows at least 20 characters.
+    id: String,
+    /// The label of a new file system.
+    label: String,
+    /// Where it is mounted.
+    mount_point: String,
+    /// What a blank volume is formatted with. Default: `xfs`.
+    filesystem: Option<Filesystem>,
+    /// Options for `mount`.
+    #[serde(default)]
+    #[schemars(extend("x-commas" = true))]
+    mount_options: Vec<String>,
+}
+
+struct Found<'a> {
+    volume: &'a Volume,
+    device: PathBuf,
+    filesystem: Filesystem,
+    is_blank: bool,
+}
+
+impl Module for NodeVolumes {
+    const NAME: &str = "node_volumes";
+    const EXAMPLES: &str = "
+- name: Mount a scratch volume
+  muster.hpc.node_volumes:
+    volumes:
+      - {id: 6f1e2a7c-03d4-4b5e-9c1a-7d2f8e3b4a50, label: scratch, mount_point: /scratch}
+";
+    type Args = Args;
+    type Output = Nothing;
+
+    fn run(mut args: Args, task: &mut Task) -> Result<Nothing> {
+        args.volumes
+            .sort_by(|a, b| a.mount_point.cmp(&b.mount_point));
+        let found = find_all(&args.volumes, task)?;
+        let mounts = Mounts::plan("volumes", found.iter().map(Found::line).collect())?;
+        let tools = BTreeSet::from_iter(found.iter().map(|it| it.filesystem.package().to_owned()));
+        let lacked_tools = packages::install(&Vec::from_iter(tools), task)?;
+        for it in found.iter().filter(|it| it.is_blank) {
+            task.change_text(
+                &it.title(),
+                "blank\n",
+                &format!("{}\n", it.filesystem.name()),
+            );
+            if !task.check_mode {
+                it.filesystem.make(&it.device, &it.volume.label)?;
+            }
+        }
+        mounts.apply(task)?;
+        if !(lacked_tools && task.check_mode) {
+            found.iter().try_for_each(|it| it.grow(task))?;
+        }
+        Ok(Nothing {})
+    }
+}
+
+fn find_all<'a>(volumes: &'a [Volume], task: &mut Task) -> Result<Vec<Found<'a>>> {
+    let mut faults = Faults::default();
+    let mut all: Vec<Found> = Vec::new();
+    for volume in volumes {
+        let at = format!("the volume `{}`", volume.label);
+        match Found::of(volume) {
+            Err(error) => faults.add(at, format!("{error:#}")),
+            Ok(found) if all.iter().any(|other| other.clashes_with(&found)) => {
+                faults.add(at, "another has the same id or mount point; keep one")
+            }
+            Ok(found) => {
+                if volume.filesystem.is_some_and(|it| it != found.filesystem) {
+                    let has = found.filesystem.name();
+                    task.warn(format!(
+                        "{at} stays {has}: `filesystem` is only for a blank volume."
+                    ));
+                }
+                all.push(found);
+            }
+        }
+    }
+    faults.into_result(NodeVolumes::NAME).map(|()| all)
+}
+
+impl<'a> Found<'a> {
+    fn of(volume: &'a Volume) -> Result<Self> {
+        if !volume.mount_point.starts_with('/') || volume.mount_point.trim_matches('/').is_empty() {
+            bail!("give `mount_point` as an absolute path below /");
+        }
+        let device = devices::of_volume(&volume.id)?;
+        let (filesystem, is_blank) = match filesystem::inspect(&device)? {
+            Contents::Blank => (volume.filesystem.unwrap_or(Filesystem::Xfs), true),
+            Contents::Formatted(filesystem) => (filesystem, false),
+            Contents::Other(what) => bail!(
+                "{} holds {what}, and only a blank volume is formatted. Repair it, make an XFS or ext4 \
+                 file system on it yourself, or take it out of node_volumes",
+                device.display()
+            ),
+        };
+        Ok(Self {
+            volume,
+            device,
+            filesystem,
+            is_blank,
+        })
+    }
+
+    fn clashes_with(&self, other: &Self) -> bool {
+        self.device == other.device || self.line().path == other.line().path
+    }
+
+    fn title(&self) -> String {
+        format!("volume {}", self.volume.label)
+    }
+
+    fn line(&self) -> Line {
+        Line {
+            source: self.device.display().to_string(),
+            path: self.volume.mount_point.trim_end_matches('/').to_owned(),
+            kind: self.filesystem.name().to_owned(),
+            options: self.volume.mount_options.clone(),
+        }
+    }
+
+    fn grow(&self, task: &mut Task) -> Result<()> {
+        let (device, path) = (&self.device, &self.volume.mount_point);
+        let is_writable = !self.volume.mount_options.iter().any(|it| it == "ro");
+        if is_writable
+            && mounts::holds_device(path.as_ref(), device)
+            && self.filesystem.can_grow(device, path)?
+        {
+            task.change_text(&self.title(), "", "grown to the size of its device\n");
+            if !task.check_mode {
+                self.filesystem.grow(device, path)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! How far the nodes can confine jobs.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+/// Where the `local` provider gives a node its share of the host's cgroup v1 hierarchies.
+const LEGACY_MOUNT: &str = "/cgv1";
+
+#[derive(Clone, Copy)]
+pub enum Cgroups {
+    Full,
+    /// Without the memory controller.
+    Legacy,
+    Unavailable,
+}
+
+impl Cgroups {
+    /// Containers all have their host's kernel, so control can speak for them.
+    pub fn detect(in_container: bool) -> Self {
+        let controllers =
+            fs::read_to_string("/sys/fs/cgroup/cgroup.controllers").unwrap_or_default();
+        let has = |wanted| controllers.split_whitespace().any(|it| it == wanted);
+        match () {
+            _ if !in_container => Self::Full,
+            _ if Path::new(LEGACY_MOUNT).join("freezer").exists() => Self::Legacy,
+            _ if has("cpuset") && has("memory") => Self::Full,
+            _ => Self::Unavailable,
+        }
+    }
+
+    pub fn slurm_settings(self) -> Value {
+        let (tracking, tasks, accounting) = match self {
+            Self::Full => ("cgroup", "task/cgroup,task/affinity", "cgroup"),
+            Self::Legacy => ("cgroup", "task/cgroup,task/affinity", "linux"),
+            Self::Unavailable => ("linuxproc", "task/affinity", "linux"),
+        };
+        json!({
+            "ProctrackType": format!("proctrack/{tracking}"),
+            "TaskPlugin": tasks,
+            "JobAcctGatherType": format!("jobacct_gather/{accounting}"),
+        })
+    }
+
+    pub fn cgroup_settings(self) -> Value {
+        match self {
+            Self::Full => json!({
+                "CgroupPlugin": "autodetect",
+                "ConstrainCores": "yes",
+                "ConstrainDevices": "yes",
+                "ConstrainRAMSpace": "yes",
+                "ConstrainSwapSpace": "yes",
+            }),
+            Self::Legacy => json!({
+                "CgroupPlugin": "cgroup/v1",
+                "CgroupMountpoint": LEGACY_MOUNT,
+                "ConstrainCores": "yes",
+                "ConstrainDevices": "yes",
+            }),
+            Self::Unavailable => json!({"CgroupPlugin": "disabled"}),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The text of `slurm.conf` and `cgroup.conf`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_slurm::hostlist;
+use muster_slurm::layout::{Node, Partition};
+use serde_json::json;
+
+use super::Args;
+use super::cgroups::Cgroups;
+use super::settings::Settings;
+use crate::system::machine::Hardware;
+
+const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
+
+/// What control knows of itself.
+pub struct Control {
+    pub hostname: String,
+    pub in_container: bool,
+    pub cgroups: Cgroups,
+}
+
+pub fn slurm_conf(args: &Args, control: &Control, offers: &BTreeMap<&str, Hardware>) -> String {
+    let settings = defaults(args, control).with(&args.config);
+    // Slurm takes the lightest nodes that fit, which leaves the large ones for the jobs that need them.
+    let sizes = Vec::from_iter(BTreeSet::from_iter(offers.values().map(size)));
+    let nodes = args.nodes.iter().map(|node| {
+        let offer = &offers[&*node.name];
+        node_line(
+            node,
+            offer,
+            1 + sizes.partition_point(|it| *it < size(offer)),
+        )
+    });
+    let partitions = (args.partitions.iter()).map(|it| partition_line(it, offers, &settings));
+    let (nodes, partitions): (String, String) = (nodes.collect(), partitions.collect());
+    format!("{HEADER}{}\n{nodes}\n{partitions}", settings.join("\n"))
+}
+
+pub fn cgroup_conf(args: &Args, control: &Control) -> String {
+    let settings = Settings::of(control.cgroups.cgroup_settings());
+    HEADER.to_owned() + &settings.with(&args.cgroup_config).join("\n")
+}
+
+fn defaults(args: &Args, control: &Control) -> Settings {
+    let settings = Settings::of(json!({
+        "ClusterName": args.cluster_name,
+        "SlurmctldHost": format!("{}({})", control.hostname, args.control_address),
+        "SlurmctldParameters": "enable_configless",
+        // A container would report its host's hardware.
+        "SlurmdParameters": control.in_container.then_some("config_overrides"),
+        "SlurmUser": "slurm",
+        "StateSaveLocation": args.state_dir,
+        "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
+        "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
+        "SlurmdPidFile": "/run/slurm/slurmd.pid",
+        "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
+        "SlurmdLogFile": "/var/log/slurm/slurmd.log",
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageHost": args.control_address,
+        "SelectType": "select/cons_tres",
+        "SelectTypeParameters": "CR_Core_Memory",
+        // With pmi2, Open MPI starts each rank as a world of its own, and the job still succeeds.
+        "MpiDefault": "pmix",
+        // Gives ssh sessions a job step to join.
+        "PrologFlags": "Contain",
+        // The login node's small limit would break RDMA.
+        "PropagateResourceLimitsExcept": "MEMLOCK",
+        "ReturnToService": 2,
+        "RebootProgram": "/usr/sbin/reboot",
+    }));
+    settings.with(
+        control
+            .cgroups
+            .slurm_settings()
+            .as_object()
+            .into_iter()
+            .flatten(),
+    )
+}
+
+fn size(offer: &Hardware) -> (u64, u32) {
+    (offer.memory_mib, offer.cpus())
+}
+
+fn node_line(node: &Node, offer: &Hardware, weight: usize) -> String {
+    let line = Settings::of(json!({
+        "NodeName": node.name,
+        "NodeAddr": node.address,
+        "CPUs": offer.cpus(),
+        "Sockets": offer.sockets,
+        "CoresPerSocket": offer.cores_per_socket,
+        "ThreadsPerCore": offer.threads_per_core,
+        "RealMemory": offer.memory_mib,
+        "Weight": weight,
+        "Features": node.features.join(","),
+    }));
+    line.join(" ")
+}
+
+fn partition_line(
+    partition: &Partition,
+    offers: &BTreeMap<&str, Hardware>,
+    cluster: &Settings,
+) -> String {
+    let line = Settings::of(json!({
+        "PartitionName": partition.name,
+        "Nodes": hostlist::fold(&partition.nodes),
+        "Default": partition.default,
+        "MaxTime": partition.maxtime,
+    }));
+    let line = line.with(&partition.params);
+    // Without it, a job that names no memory takes a whole node's.
+    let members = partition
+        .nodes
+        .iter()
+        .filter_map(|name| offers.get(&**name));
+    let share = members.map(|it| it.memory_mib / u64::from(it.cpus())).min();
+    let is_set = |name| line.has(name) || cluster.has(name);
+    let share = json!(share.filter(|_| !is_set("DefMemPerCPU") && !is_set("DefMemPerNode")));
+    match share.is_null() {
+        true => line.join(" "),
+        false => line.with([(&"DefMemPerCPU".to_owned(), &share)]).join(" "),
+    }
+}
+
+/// The values of one kind of line in a file that `slurm_conf` made, such as its `NodeName`s.
+pub fn names_in<'a>(slurm_conf: &'a str, key: &str) -> BTreeSet<&'a str> {
+    let name = |line: &'a str| line.strip_prefix(key)?.strip_prefix('=')?.split(' ').next();
+    slurm_conf.lines().filter_map(name).collect()
+}

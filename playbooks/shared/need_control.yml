@@ -1,0 +1,7 @@
+---
+- name: Stop, since control has failed
+  ansible.builtin.fail:
+    msg: Nothing more can be configured, since {{ muster_cluster.control }} has failed; its error is above.
+  run_once: true
+  when: muster_cluster.control in ansible_play_hosts_all and muster_cluster.control not in ansible_play_hosts
+  tags: [always]

@@ -1,0 +1,4 @@
+---
+- name: No hook
+  hosts: "!all"
+  gather_facts: false

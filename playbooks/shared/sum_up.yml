@@ -1,0 +1,22 @@
+---
+- name: Fail for the nodes that are not ready
+  ansible.builtin.fail:
+    msg: |-
+      The other nodes are configured, but these are not ready:
+      {% for host in failed %}
+        {{ host }}: {{ hostvars[host].muster_facts.msg | default('it failed; its error is above') }}
+      {% endfor %}
+      {% for host, state in unregistered.items() %}
+        {{ host }}: Slurm has it as {{ state }}
+      {% endfor %}
+      {% for result in missed %}
+        {{ result.item }}: its /etc/hosts is out of date: {{ result.msg }}
+      {% endfor %}
+  vars:
+    failed: "{{ ansible_play_hosts_all | difference(ansible_play_hosts) | sort }}"
+    # Results of run_once tasks are known to the nodes, and not to localhost.
+    witness: "{{ hostvars[ansible_play_hosts | last] }}"
+    unregistered: "{{ witness.slurm_service.not_ready | default({}) }}"
+    missed: "{{ witness.etc_hosts_outside_limit.results | default([]) | selectattr('msg', 'defined') | list }}"
+  run_once: true
+  when: failed | length + unregistered | length + missed | length > 0

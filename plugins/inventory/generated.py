@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: generated
+short_description: Give hosts the addresses and ids that Muster found for them
+description:
+  - Reads C(zz-muster.yml), which every Muster playbook writes into the environment's inventory folder.
+  - The file is a cache. It only adds variables to hosts that other sources define, and puts them in the groups
+    C(muster_nodes) and C(muster_control).
+author: The Muster authors
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.inventory import BaseInventoryPlugin
+from ansible.utils.unsafe_proxy import wrap_var
+
+from ansible_collections.muster.hpc.plugins.plugin_utils import cache as cached
+
+
+class InventoryModule(BaseInventoryPlugin):
+    NAME = "muster.hpc.generated"
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        _comment, text = Path(path).read_text(encoding="utf-8").split("\n", 1)
+        # Of stacked environments, only the last has the cluster.
+        for group in (cached.NODES, cached.CONTROL):
+            inventory.add_group(group)
+            for host in list(inventory.groups[group].hosts):
+                inventory.groups[group].remove_host(host)
+        for name, resolved in json.loads(text)["hosts"].items():
+            if host := inventory.hosts.get(name):
+                for variable, value in cached.additions(host.vars, resolved).items():
+                    # Not `set_variable`, which would merge a mapping with an earlier environment's.
+                    host.vars[variable] = wrap_var(value)
+                for group in cached.groups_of(resolved):
+                    inventory.add_child(group, name)

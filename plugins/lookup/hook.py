@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: hook
+short_description: The path of one of the environment's hooks
+description:
+  - Returns C(hooks/NAME.yml) of the environment, or a playbook that does nothing when there is no such file.
+author: The Muster authors
+options:
+  _terms:
+    description: The hook's name, such as C(pre) or C(post).
+    required: true
+"""
+
+EXAMPLES = """
+- name: Run the environment's last words
+  ansible.builtin.import_playbook: "{{ lookup('muster.hpc.hook', 'post') }}"
+"""
+
+RETURN = """
+_raw:
+  description: The playbook's path.
+  type: list
+  elements: path
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import COLLECTION
+from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
+
+NO_HOOK = COLLECTION / "playbooks" / "shared" / "no_hook.yml"
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
+        environment = Environment((variables or {}).get("ansible_inventory_sources", []))
+        return [str(hook if hook.exists() else NO_HOOK) for hook in map(environment.hook, terms)]

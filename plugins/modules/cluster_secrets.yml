@@ -1,0 +1,105 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+DOCUMENTATION:
+  module: cluster_secrets
+  short_description: Read the cluster's secrets from the state volume, and generate those that it lacks
+  description:
+    - 'It runs on control, and fails unless the state volume is mounted: a missing volume never looks like a first
+      run. A value that is given overrides the stored one, and is not stored.'
+    - The result holds the secrets, so give the task C(no_log). No message holds one.
+  author: The Muster authors
+  attributes:
+    check_mode:
+      description: Reports what would change.
+      support: full
+    diff_mode:
+      description: Shows what changes.
+      support: full
+  options:
+    state_dir:
+      description:
+        - Where the state volume is mounted.
+      type: str
+      required: true
+    state_volume_id:
+      description:
+        - The state volume's id.
+      type: str
+      required: true
+    hosts:
+      description:
+        - The hosts that need a host key.
+      type: list
+      elements: dict
+      required: true
+      suboptions:
+        host:
+          description:
+            - Its name in the inventory.
+          type: str
+          required: true
+        login:
+          description:
+            - Login nodes share one key.
+          type: bool
+          default: false
+        principals:
+          description:
+            - The names and addresses that its certificate is for.
+          type: list
+          elements: str
+          required: true
+    munge_key:
+      description:
+        - The munge key, in base64.
+      type: str
+    database_password:
+      description:
+        - The password of Slurm's account in the database.
+      type: str
+    host_keys:
+      description:
+        - Private host keys in OpenSSH's format, by host; C(login) stands for every login node.
+      type: dict
+      default: {}
+EXAMPLES: |
+  - name: Read the secrets
+    muster.hpc.cluster_secrets:
+      state_dir: "{{ muster_cluster.state_dir }}"
+      state_volume_id: "{{ muster_cluster.state_volume_id }}"
+      hosts: "{{ muster_cluster.host_keys }}"
+    run_once: true
+    delegate_to: "{{ muster_cluster.control }}"
+    no_log: true
+    register: secrets_store
+RETURN:
+  munge_key:
+    description:
+      - In base64.
+    type: str
+    returned: success
+  database_password:
+    description:
+      - For Slurm's account in the database.
+    type: str
+    returned: success
+  host_authority:
+    description:
+      - The public key that signs the host certificates.
+    type: str
+    returned: success
+  private_keys:
+    description:
+      - Each host's private key.
+    type: dict
+    returned: success
+  public_keys:
+    description:
+      - Each host's public key.
+    type: dict
+    returned: success
+  certificates:
+    description:
+      - Each host's certificate.
+    type: dict
+    returned: success

@@ -1,0 +1,53 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+DOCUMENTATION:
+  module: node_facts
+  short_description: Wait for a node, and find the few facts that the roles need
+  description:
+    - It stands in for C(wait_for_connection) and C(setup), in one round trip. A node that does not answer in time
+      fails the task.
+  author: The Muster authors
+  attributes:
+    check_mode:
+      description: Reports what would change.
+      support: full
+    diff_mode:
+      description: Shows what changes.
+      support: full
+  options:
+    wait:
+      description:
+        - How many seconds ssh is tried for.
+      type: int
+      default: 0
+    problem:
+      description:
+        - Why the node cannot be reached. When it is set, the task fails with it at once.
+      type: str
+    first_boot:
+      description:
+        - The node boots for the first time, so cloud-init is waited for.
+      type: bool
+      default: false
+EXAMPLES: |
+  - name: Wait for a new node
+    muster.hpc.node_facts:
+      wait: 600
+      first_boot: true
+    register: muster_facts
+RETURN:
+  family:
+    description:
+      - The key to the roles' data for this distribution.
+    type: str
+    returned: success
+  container:
+    description:
+      - Whether the node is a container.
+    type: bool
+    returned: success
+  hardware:
+    description:
+      - Its C(sockets), C(cores_per_socket), C(threads_per_core) and C(memory_mib).
+    type: dict
+    returned: success

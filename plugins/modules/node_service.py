@@ -1,0 +1,66 @@
+#!/usr/bin/python
+# Generated from the Rust types by `make generate`; do not edit.
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC = {
+    "name": {"type": "str", "required": True},
+    "packages": {"type": "list", "elements": "str", "default": []},
+    "mounts": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "path": {"type": "str", "required": True},
+            "source": {"type": "str"},
+            "volume_id": {"type": "str"},
+            "type": {"type": "str", "default": "auto"},
+            "options": {"type": "list", "elements": "str", "default": []},
+        },
+    },
+    "directories": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "path": {"type": "str", "required": True},
+            "owner": {"type": "str", "default": "root"},
+            "group": {"type": "str"},
+            "mode": {"type": "raw"},
+        },
+    },
+    "files": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "path": {"type": "str", "required": True},
+            "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+            "content": {"type": "str"},
+            "content_base64": {"type": "str", "no_log": True},
+            "owner": {"type": "str", "default": "root"},
+            "group": {"type": "str"},
+            "mode": {"type": "raw"},
+            "validate": {"type": "list", "elements": "str", "default": []},
+            "notify": {"type": "str", "default": "restart", "choices": ["nothing", "reload", "restart"]},
+        },
+    },
+    "units": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "state": {"type": "str", "default": "started", "choices": ["started", "stopped"]},
+            "port": {"type": "int"},
+            "follows_files": {"type": "bool", "default": True},
+        },
+    },
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.node_service runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()

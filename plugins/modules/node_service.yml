@@ -1,0 +1,181 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+DOCUMENTATION:
+  module: node_service
+  short_description: Make one service what it should be, in one call
+  description:
+    - 'In this order: packages, mounts, directories, files, units. Every file is checked before the first is installed.
+      Units restart or reload only when a package or file changed, also when the run that changed it was cut off.
+      If a unit that was running fails with the new files, the old files are put back.'
+    - 'A file that not everyone may read counts as secret: neither it, nor what its checker or its service''s log
+      says, is shown.'
+  author: The Muster authors
+  attributes:
+    check_mode:
+      description: Reports what would change.
+      support: full
+    diff_mode:
+      description: Shows what changes.
+      support: full
+  options:
+    name:
+      description:
+        - The service's name, of letters, digits, C(-) and C(_). It marks the service's lines in C(/etc/fstab).
+      type: str
+      required: true
+    packages:
+      description:
+        - Packages to install when they are missing.
+      type: list
+      elements: str
+      default: []
+    mounts:
+      description:
+        - 'All of the service''s mounts: one that an earlier call made, and is no longer listed, is removed.'
+      type: list
+      elements: dict
+      suboptions:
+        path:
+          description:
+            - The mount point.
+          type: str
+          required: true
+        source:
+          description:
+            - A share, folder or device.
+          type: str
+        volume_id:
+          description:
+            - The id of a cloud volume, in place of C(source).
+          type: str
+        type:
+          description:
+            - The type of file system.
+          type: str
+          default: auto
+        options:
+          description:
+            - Options for C(mount).
+          type: list
+          elements: str
+          default: []
+    directories:
+      description:
+        - Directories to make.
+      type: list
+      elements: dict
+      suboptions:
+        path:
+          description:
+            - An absolute path.
+          type: str
+          required: true
+        owner:
+          description:
+            - 'When it changes, what the old owner has inside follows: a new image may number its accounts anew.'
+          type: str
+          default: root
+        group:
+          description:
+            - 'Default: the owner''s own group.'
+          type: str
+        mode:
+          description:
+            - 'In octal. Default: C(0755).'
+          type: raw
+    files:
+      description:
+        - Files to write or remove. Missing folders above them are made.
+      type: list
+      elements: dict
+      suboptions:
+        path:
+          description:
+            - An absolute path.
+          type: str
+          required: true
+        state:
+          description:
+            - Whether it should exist.
+          type: str
+          default: present
+          choices:
+            - present
+            - absent
+        content:
+          description:
+            - Its text.
+          type: str
+        content_base64:
+          description:
+            - Its bytes, in place of C(content).
+          type: str
+        owner:
+          description:
+            - The owner's name.
+          type: str
+          default: root
+        group:
+          description:
+            - 'Default: the owner''s own group.'
+          type: str
+        mode:
+          description:
+            - 'In octal. Default: C(0644).'
+          type: raw
+        validate:
+          description:
+            - A command that must accept the new file, as a list of words; C(%s) stands for the file.
+          type: list
+          elements: str
+          default: []
+        notify:
+          description:
+            - What a change of it does to the started units.
+          type: str
+          default: restart
+          choices:
+            - nothing
+            - reload
+            - restart
+    units:
+      description:
+        - systemd units, in the order in which they start.
+      type: list
+      elements: dict
+      suboptions:
+        name:
+          description:
+            - Such as C(munge) or C(logrotate.timer).
+          type: str
+          required: true
+        state:
+          description:
+            - A started unit also starts at boot, and a stopped one does not. A stopped one need not exist.
+          type: str
+          default: started
+          choices:
+            - started
+            - stopped
+        port:
+          description:
+            - A TCP port of this host that the unit listens on once it is ready.
+          type: int
+        follows_files:
+          description:
+            - Whether it restarts or reloads when the service's files change.
+          type: bool
+          default: true
+EXAMPLES: |
+  - name: Run a proxy
+    muster.hpc.node_service:
+      name: squid
+      packages: [squid]
+      files:
+        - path: /etc/squid/squid.conf
+          content: "{{ lookup('ansible.builtin.template', 'squid.conf.j2') }}"
+          validate: [squid, -k, parse, -f, "%s"]
+          notify: reload
+      units:
+        - {name: squid, port: 3128}
+RETURN: {}

@@ -1,0 +1,51 @@
+#!/usr/bin/python
+# Generated from the Rust types by `make generate`; do not edit.
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC = {
+    "cluster_name": {"type": "str", "required": True},
+    "control_address": {"type": "str", "required": True},
+    "state_dir": {"type": "str", "required": True},
+    "measurements_file": {"type": "str", "required": True},
+    "nodes": {
+        "type": "list",
+        "elements": "dict",
+        "required": True,
+        "options": {
+            "name": {"type": "str", "required": True},
+            "address": {"type": "str", "required": True},
+            "vcpus": {"type": "int", "required": True},
+            "ram_mib": {"type": "int", "required": True},
+            "features": {"type": "list", "elements": "str", "default": []},
+        },
+    },
+    "partitions": {
+        "type": "list",
+        "elements": "dict",
+        "required": True,
+        "options": {
+            "name": {"type": "str", "required": True},
+            "nodes": {"type": "list", "elements": "str", "default": []},
+            "default": {"type": "bool", "default": False},
+            "maxtime": {"type": "str", "required": True},
+            "params": {"type": "dict", "default": {}},
+        },
+    },
+    "hardware": {"type": "dict", "default": {}},
+    "reserved_memory": {"type": "int"},
+    "config": {"type": "dict", "default": {}},
+    "cgroup_config": {"type": "dict", "default": {}},
+    "end_jobs": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.slurm_conf runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+DOCUMENTATION:
+  module: slurm_conf
+  short_description: Work out Slurm's configuration
+  description:
+    - It runs on control and returns the files' text, for C(node_service) to install. It fails when a node or partition
+      that has jobs would vanish.
+  author: The Muster authors
+  attributes:
+    check_mode:
+      description: Reports what would change.
+      support: full
+    diff_mode:
+      description: Shows what changes.
+      support: full
+  options:
+    cluster_name:
+      description:
+        - Slurm's C(ClusterName).
+      type: str
+      required: true
+    control_address:
+      description:
+        - Where the nodes reach control.
+      type: str
+      required: true
+    state_dir:
+      description:
+        - Slurm's C(StateSaveLocation).
+      type: str
+      required: true
+    measurements_file:
+      description:
+        - The file that C(measurements) was last stored in.
+      type: str
+      required: true
+    nodes:
+      description:
+        - All compute nodes.
+      type: list
+      elements: dict
+      required: true
+      suboptions:
+        name:
+          description:
+            - The node's name in the inventory and in Slurm.
+          type: str
+          required: true
+        address:
+          description:
+            - Where slurmd is reached.
+          type: str
+          required: true
+        vcpus:
+          description:
+            - The flavor's processors.
+          type: int
+          required: true
+        ram_mib:
+          description:
+            - The flavor's memory, in MiB.
+          type: int
+          required: true
+        features:
+          description:
+            - What jobs can ask for with C(--constraint).
+          type: list
+          elements: str
+          default: []
+    partitions:
+      description:
+        - The partitions.
+      type: list
+      elements: dict
+      required: true
+      suboptions:
+        name:
+          description:
+            - The partition's name.
+          type: str
+          required: true
+        nodes:
+          description:
+            - The names of its nodes.
+          type: list
+          elements: str
+          default: []
+        default:
+          description:
+            - Whether it takes the jobs that name no partition.
+          type: bool
+          default: false
+        maxtime:
+          description:
+            - The longest job, in one of Slurm's time formats.
+          type: str
+          required: true
+        params:
+          description:
+            - More settings of its C(PartitionName) line.
+          type: dict
+          default: {}
+    hardware:
+      description:
+        - What C(node_facts) found, by host. Another node keeps its last measurement, or is judged by its flavor.
+      type: dict
+      default: {}
+    reserved_memory:
+      description:
+        - 'The MiB of each node that jobs cannot have. Default: 5%, and at least 256.'
+      type: int
+    config:
+      description:
+        - Settings of C(slurm.conf) that replace or join Muster's; null takes one away.
+      type: dict
+      default: {}
+    cgroup_config:
+      description:
+        - The same for C(cgroup.conf).
+      type: dict
+      default: {}
+    end_jobs:
+      description:
+        - Let nodes and partitions vanish with their jobs.
+      type: bool
+      default: false
+EXAMPLES: |
+  - name: Work out the configuration of one node
+    muster.hpc.slurm_conf:
+      cluster_name: hpc
+      control_address: 10.0.0.2
+      state_dir: /var/lib/state/slurm
+      measurements_file: /var/lib/state/muster/hardware.json
+      nodes: [{name: cpu-0, address: 10.0.0.3, vcpus: 8, ram_mib: 32768}]
+      partitions: [{name: cpu, nodes: [cpu-0], default: true, maxtime: 2-0}]
+      config: {MaxArraySize: 10000}
+    register: slurm_files
+RETURN:
+  slurm_conf:
+    description:
+      - The text of C(slurm.conf).
+    type: str
+    returned: success
+  cgroup_conf:
+    description:
+      - The text of C(cgroup.conf).
+    type: str
+    returned: success
+  measurements:
+    description:
+      - The text to store in C(measurements_file).
+    type: str
+    returned: success

@@ -1,0 +1,22 @@
+"""How the values that Muster resolved join a host's own variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+# Lists a host's cached variables, so that the next run does not read them back as the user's.
+CACHED = "muster_cached"
+NODES = "muster_nodes"
+CONTROL = "muster_control"
+
+
+def additions(own: Mapping[str, Any], resolved: Mapping[str, Any]) -> dict[str, Any]:
+    """A variable that the user set on the host itself stays theirs."""
+    earlier = own.get(CACHED, ())
+    added = {name: value for name, value in resolved.items() if name not in own or name in earlier}
+    return {**added, CACHED: list(added)}
+
+
+def groups_of(resolved: Mapping[str, Any]) -> list[str]:
+    return [NODES, CONTROL] if resolved["muster_node"]["control"] else [NODES]

@@ -1,0 +1,60 @@
+"""Reads the whole inventory once, for the deploy binary. Nothing is judged here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
+from ansible_collections.muster.hpc.plugins.plugin_utils.cache import CACHED
+from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
+
+
+def gather(
+    task_vars: Mapping[str, Any], environment: Environment, groups: list[str], variables: list[str]
+) -> dict[str, Any]:
+    hostvars = task_vars["hostvars"]
+    inventory = hostvars._inventory
+    present = [inventory.groups[name] for name in groups if name in inventory.groups]
+    members = {host.name: host for group in present for host in group.get_hosts()}
+    hosts = {}
+    variable_names: dict[str, str] = {}
+    for name, host in members.items():
+        # This process is a fork, so the playbook's own inventory keeps them.
+        for cached in host.vars.pop(CACHED, ()):
+            host.vars.pop(cached, None)
+        own = hostvars[name]
+        for variable in own:
+            variable_names.setdefault(variable, name)
+        hosts[name] = {"groups": [group.name for group in host.get_groups()], **_rendered(own, variables)}
+    parsed = {os.path.abspath(source) for source in inventory._inventory.processed_sources if source}
+    limited = [host.name for host in inventory.get_hosts("all", ignore_restrictions=True) if host.name in members]
+    return {
+        "environment_folder": str(environment.folder),
+        "generated_file": str(environment.generated_file),
+        "inventory": {
+            "environment": environment.folder.name,
+            "unparsed": [str(path) for path in environment.inventory_files() if str(path) not in parsed],
+            "hosts": hosts,
+            "children": {group.name: [child.name for child in group.child_groups] for group in present},
+            "variable_names": variable_names,
+            "limit": limited if task_vars.get("ansible_limit") else None,
+        },
+    }
+
+
+def _rendered(own: Mapping[str, Any], variables: list[str]) -> dict[str, Any]:
+    values, unreadable = {}, {}
+    for name in variables:
+        if name in own:
+            try:
+                values[name] = own[name]
+                # A vaulted value fails only when it is read.
+                encode(values[name])
+            except AnsibleError as error:
+                values.pop(name, None)
+                unreadable[name] = str(error)
+    return {"vars": values, "unreadable": unreadable}

@@ -1,0 +1,2 @@
+---
+etc_hosts_extra_hosts: ""

@@ -1,0 +1,9 @@
+---
+argument_specs:
+  main:
+    short_description: The database of Slurm's accounting, on the state volume
+    description: It listens only on its socket.
+    options:
+      mariadb_buffer_pool_size:
+        description: InnoDB's cache, in MiB. By default, an eighth of control's memory, and at most 4096.
+        type: int

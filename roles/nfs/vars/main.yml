@@ -1,0 +1,5 @@
+---
+_nfs_by_family:
+  debian:
+    server: [nfs-kernel-server]
+    client: [nfs-common]

@@ -1,0 +1,17 @@
+---
+argument_specs:
+  main:
+    short_description: The cluster's secrets, kept on control's state volume
+    description:
+      - It generates what the state volume lacks, and gives the later roles C(secrets_store).
+      - A variable overrides the stored secret for as long as it is set. Set it for control, and keep it in a vault.
+    options:
+      secrets_munge_key:
+        description: The munge key, in base64.
+        type: str
+      secrets_database_password:
+        description: The password of Slurm's account in MariaDB.
+        type: str
+      secrets_host_keys:
+        description: Private host keys in OpenSSH's format, by host; the key C(login) stands for every login node.
+        type: dict

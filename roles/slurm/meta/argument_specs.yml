@@ -1,0 +1,17 @@
+---
+argument_specs:
+  main:
+    short_description: The controller, configless slurmd and the login client
+    description:
+      - Nodes and partitions come from the inventory's groups and C(cluster_partitions).
+      - These variables are read from control's inventory variables, also when C(--limit) leaves control out.
+    options:
+      slurm_config:
+        description: Settings of C(slurm.conf) that replace or join Muster's. A list is joined by commas; null takes a setting away.
+        type: dict
+      slurm_cgroup_config:
+        description: The same for C(cgroup.conf).
+        type: dict
+      slurm_reserved_memory:
+        description: The MiB of each compute node that jobs cannot have. By default 5%, and at least 256.
+        type: int

@@ -1,0 +1,35 @@
+---
+- name: Work out Slurm's configuration
+  muster.hpc.slurm_conf:
+    cluster_name: "{{ muster_cluster.name }}"
+    control_address: "{{ muster_cluster.control_address }}"
+    state_dir: "{{ muster_cluster.state_dir }}/slurm"
+    measurements_file: "{{ _slurm_measurements }}"
+    nodes: "{{ muster_cluster.slurm_nodes }}"
+    partitions: "{{ muster_cluster.partitions }}"
+    hardware: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, ['muster_facts', 'hardware']))) }}"
+    reserved_memory: "{{ hostvars[muster_cluster.control].slurm_reserved_memory | default('') }}"
+    config: "{{ hostvars[muster_cluster.control].slurm_config | default({}) }}"
+    cgroup_config: "{{ hostvars[muster_cluster.control].slurm_cgroup_config | default({}) }}"
+    end_jobs: "{{ muster_cluster.end_jobs }}"
+  register: slurm_files
+
+- name: Run slurmctld
+  muster.hpc.node_service:
+    name: slurmctld
+    packages: "{{ _slurm_packages[muster_control_facts.family].common + _slurm_packages[muster_control_facts.family].control }}"
+    directories:
+      - {path: "{{ muster_cluster.state_dir }}/slurm", owner: slurm, mode: "0700"}
+    files:
+      - {path: "{{ _slurm_measurements }}", content: "{{ slurm_files.measurements }}", notify: nothing}
+      # Its include of a folder cannot be served to configless nodes.
+      - {path: /etc/slurm/plugstack.conf, content: "", notify: reload}
+      - {path: /etc/slurm/cgroup.conf, content: "{{ slurm_files.cgroup_conf }}", notify: reload}
+      - path: /etc/slurm/slurm.conf
+        content: "{{ slurm_files.slurm_conf }}"
+        validate: [env, SLURM_CONF=%s, scontrol, show, hostnames, any]
+        notify: reload
+      - path: /etc/systemd/system/slurmctld.service.d/muster.conf
+        content: "{{ lookup('ansible.builtin.template', 'slurmctld.conf.j2') }}"
+    units:
+      - name: slurmctld

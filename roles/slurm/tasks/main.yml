@@ -1,0 +1,37 @@
+---
+- name: Configure the controller
+  ansible.builtin.import_tasks: controller.yml
+  run_once: true
+  delegate_to: "{{ muster_cluster.control }}"
+
+- name: Run slurmd, or the login client
+  muster.hpc.node_service:
+    name: slurm
+    packages: >-
+      {{ _slurm_own.common + (_slurm_own.compute if muster_node.compute else []) + (_slurm_own.client if muster_node.client_only else []) }}
+    files: "{{ _slurm_unit_files + ([] if muster_node.control else _slurm_no_local_config) }}"
+    units:
+      - {name: slurmd, state: "{{ 'started' if muster_node.compute else 'stopped' }}"}
+      - {name: sackd, state: "{{ 'started' if muster_node.client_only else 'stopped' }}"}
+      - {name: logrotate.timer, follows_files: false}
+  vars:
+    _slurm_own: "{{ _slurm_packages[muster_facts.family] }}"
+    _slurm_unit_files:
+      - path: /etc/systemd/system/slurmd.service.d/muster.conf
+        content: "{{ lookup('ansible.builtin.template', 'slurmd.conf.j2') }}"
+        state: "{{ 'present' if muster_node.compute else 'absent' }}"
+      - path: /etc/systemd/system/sackd.service.d/muster.conf
+        content: "{{ lookup('ansible.builtin.template', 'sackd.conf.j2') }}"
+        state: "{{ 'present' if muster_node.client_only else 'absent' }}"
+    # It would win over the controller's.
+    _slurm_no_local_config:
+      - {path: /etc/slurm/slurm.conf, state: absent}
+  when: muster_node.slurm
+
+- name: Return the nodes to service
+  muster.hpc.slurm_nodes:
+    hosts: "{{ ansible_play_hosts }}"
+    with_control: "{{ muster_cluster.control in ansible_play_hosts }}"
+  run_once: true
+  delegate_to: "{{ muster_cluster.control }}"
+  register: slurm_service

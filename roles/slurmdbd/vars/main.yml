@@ -1,0 +1,3 @@
+---
+_slurmdbd_packages:
+  debian: [slurmdbd, slurm-wlm-mysql-plugin]

@@ -1,0 +1,14 @@
+---
+_sshd_by_family:
+  debian:
+    unit: ssh
+    pam:
+      - "@include common-auth"
+      - account required pam_nologin.so
+      - "@include common-account"
+      - session required pam_loginuid.so
+      - "@include common-session-noninteractive"
+      - session required pam_limits.so
+      - session required pam_env.so
+      - "@include common-password"
+_sshd: "{{ _sshd_by_family[muster_facts.family] }}"

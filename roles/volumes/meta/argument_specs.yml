@@ -1,0 +1,6 @@
+---
+argument_specs:
+  main:
+    short_description: Data volumes, formatted when blank, mounted and grown
+    description: It acts on C(node_volumes), and on control's C(state) and C(home) volumes.
+    options: {}

@@ -1,0 +1,4 @@
+---
+- name: Mount the data volumes
+  muster.hpc.node_volumes:
+    volumes: "{{ muster_node.volumes }}"

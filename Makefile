@@ -1,24 +1,66 @@
 # Every target installs what it needs first.
 SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(HOME)/.cargo/bin:/usr/sbin:/sbin
+# Ansible refuses to start in a locale that is not UTF-8.
+export LC_ALL := C.UTF-8
+export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 BIN := bin/$(shell uname -m)
+TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: setup binaries generate
+.PHONY: demo demo-down setup development generate lint test test-quick test-slow bench
+.NOTPARALLEL:
 
-setup: .venv/.runtime binaries
+demo: setup needs-local
+	@tools/demo.sh up
+
+demo-down: setup needs-local
+	@tools/demo.sh down
+
+setup: needs-build .venv/.runtime
+	cargo build --release --locked -p muster-node -p muster-deploy
+	@install -CD -t $(BIN) $(TARGET)/release/muster-node $(TARGET)/release/muster-deploy
+
+development: setup needs-test .venv/.development
+
+generate: development
+	python tools/generate.py
+
+lint: development
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	ruff check
+	ruff format --check
+	mypy --package ansible_collections.muster.hpc.plugins
+	mypy tools
+	ansible-lint </dev/null
+	python tools/generate.py --check
+
+test-quick: development
+	cargo test --workspace --locked --quiet
+	pytest tests/modules
+
+test: lint test-quick needs-local
+	pytest tests/cluster
+
+test-slow: development needs-local
+	MUSTER_SEEDS=20000 cargo test --release --locked --quiet -p muster-simulator
+	pytest tests/slow
+
+bench: development .cache/peers/.installed
+	python tests/bench/users.py
+
+needs-%:
+	@tools/install.sh $*
 
 .venv/.runtime: requirements.txt
 	python3 -m venv .venv
-	pip install --quiet --requirement $<
-	touch $@
+	.venv/bin/pip install --quiet --requirement $<
+	@touch $@
 
 .venv/.development: requirements-dev.txt .venv/.runtime
-	pip install --quiet --requirement $<
-	touch $@
+	.venv/bin/pip install --quiet --requirement $<
+	@touch $@
 
-binaries:
-	cargo build --quiet --release --locked -p muster-node -p muster-deploy
-	install -CD -t $(BIN) target/release/muster-node target/release/muster-deploy
-
-generate: setup .venv/.development
-	python tools/generate.py
+.cache/peers/.installed: requirements-bench.txt .venv/.runtime
+	.venv/bin/pip install --quiet --no-deps --upgrade --target $(@D) --requirement $<
+	@touch $@

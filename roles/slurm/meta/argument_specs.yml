@@ -12,6 +12,9 @@ argument_specs:
       slurm_cgroup_config:
         description: The same for C(cgroup.conf).
         type: dict
+      slurm_plugstack:
+        description: The text of C(plugstack.conf), for SPANK plugins.
+        type: str
       slurm_reserved_memory:
         description: The MiB of each compute node that jobs cannot have. By default 5%, and at least 256.
         type: int

@@ -22,8 +22,10 @@
       - {path: "{{ muster_cluster.state_dir }}/slurm", owner: slurm, mode: "0700"}
     files:
       - {path: "{{ _slurm_measurements }}", content: "{{ slurm_files.measurements }}", notify: nothing}
-      # Its include of a folder cannot be served to configless nodes.
-      - {path: /etc/slurm/plugstack.conf, content: "", notify: reload}
+      # The package's own includes a folder, which cannot be served to configless nodes.
+      - path: /etc/slurm/plugstack.conf
+        content: "# Written by Muster from slurm_plugstack.\n{{ hostvars[muster_cluster.control].slurm_plugstack | default('') }}\n"
+        notify: reload
       - {path: /etc/slurm/cgroup.conf, content: "{{ slurm_files.cgroup_conf }}", notify: reload}
       - path: /etc/slurm/slurm.conf
         content: "{{ slurm_files.slurm_conf }}"

@@ -33,7 +33,7 @@ WantedBy=local-fs.target
 END
 
 # The roles enable what a node needs.
-for unit in chrony munge mariadb slurmctld slurmd slurmdbd sackd nfs-server nfs-blkmap fsidd rpcbind; do
+for unit in chrony munge mariadb slurmctld slurmd slurmdbd sackd; do
   [ ! -e "usr/lib/systemd/system/$unit.service" ] || chroot . systemctl --root=/ --quiet disable "$unit.service"
 done
 chroot . systemctl --root=/ --quiet enable systemd-networkd.service mount-fstab.service

@@ -10,6 +10,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -73,8 +74,8 @@ impl<T: DeserializeOwned + JsonSchema> Reader<T> {
         let mut walk = Walk::default();
         let mut fitted = walk.fit(Schema(&self.schema), Value::Object(given), "");
         if let Some(keys) = fitted.as_object_mut() {
-            for fault in &walk.faults {
-                keys.shift_remove(fault.key());
+            for key in &walk.unusable {
+                keys.shift_remove(key);
             }
         }
         let value = walk.deserialize(fitted);
@@ -100,6 +101,8 @@ pub fn nearest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
 struct Walk {
     faults: Vec<Fault>,
     secrets: Vec<String>,
+    /// The top-level keys that hold a fault, by their own names and not their aliases.
+    unusable: Vec<String>,
 }
 
 impl Walk {
@@ -130,12 +133,14 @@ impl Walk {
     }
 
     fn fit(&mut self, schema: Schema, given: Value, path: &str) -> Value {
-        let fitted = match (schema.shape(), given) {
+        let shape = schema.shape();
+        let given = parsed_if_json(&shape, given);
+        let fitted = match (shape, given) {
             (Shape::Any, given) => Ok(given),
             (Shape::Bool, given) => boolean(&given),
             (Shape::Integer, given) => integer(schema, &given),
             (Shape::Number, given) => number(&given),
-            (Shape::Text, given) => text(given),
+            (Shape::Text, given) => text(given).and_then(|text| formatted(schema, text)),
             (Shape::Choice(choices), given) => choice(&choices, &given),
             (Shape::List(item), given) => Ok(as_list(schema, given)
                 .into_iter()
@@ -175,20 +180,24 @@ impl Walk {
             };
             let at = join(path, &key);
             let Some((name, field)) = fields.get_key_value(&key).or_else(by_alias) else {
-                let hint = nearest(&key, fields.keys().map(String::as_str)).unwrap_or_default();
-                self.fault(
-                    &at,
-                    format!("unknown key; the nearest valid one is `{hint}`"),
-                );
+                let advice = match nearest(&key, fields.keys().map(String::as_str)) {
+                    Some(hint) => format!("the nearest valid one is `{hint}`"),
+                    None => "none is taken here, so remove it".into(),
+                };
+                self.fault(&at, format!("unknown key; {advice}"));
                 continue;
             };
             let field = Schema(field);
             if value.is_null() || (value == "" && !field.flag("x-keep-empty")) {
                 continue;
             }
+            let earlier_faults = self.faults.len();
             let value = self.fit(field, value, &at);
             if fitted.insert(name.clone(), value).is_some() {
                 self.fault(&at, format!("`{name}` is given under two names; keep one"));
+            }
+            if path.is_empty() && self.faults.len() > earlier_faults {
+                self.unusable.push(name.clone());
             }
         }
         for name in schema.names("required") {
@@ -274,6 +283,43 @@ fn text(given: Value) -> Fitted {
         Value::Bool(_) => Err(format!("{}; put it in quotes", expected("text", &given))),
         _ => Err(expected("text", &given)),
     }
+}
+
+/// Serde would find a bad address too, but only the first of a list's.
+fn formatted(schema: Schema, text: Value) -> Fitted {
+    let address = text.as_str().unwrap_or_default().trim();
+    let (is_valid, wanted) = match schema.get("format").and_then(Value::as_str) {
+        Some("ip") => (
+            address.parse::<IpAddr>().is_ok(),
+            "an IP address, such as 192.0.2.7",
+        ),
+        Some("ipv4") => (
+            address.parse::<Ipv4Addr>().is_ok(),
+            "an IPv4 address, such as 192.0.2.7",
+        ),
+        Some("ipv6") => (
+            address.parse::<Ipv6Addr>().is_ok(),
+            "an IPv6 address, such as 2001:db8::7",
+        ),
+        _ => return Ok(text),
+    };
+    is_valid
+        .then(|| address.into())
+        .ok_or_else(|| format!("expected {wanted}"))
+}
+
+/// `-e key=value` and an INI inventory hand a list or a mapping over as text.
+fn parsed_if_json(shape: &Shape, given: Value) -> Value {
+    let opening = match shape {
+        Shape::List(_) => '[',
+        Shape::Map(_) | Shape::Struct(_) => '{',
+        _ => return given,
+    };
+    let text = given
+        .as_str()
+        .filter(|text| text.trim_start().starts_with(opening));
+    text.and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or(given)
 }
 
 fn choice(choices: &[&str], given: &Value) -> Fitted {

@@ -1,5 +1,7 @@
 //! A reading of the JSON schema that `schemars` derives, shared by argument checking and docs.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
@@ -28,6 +30,7 @@ pub(crate) enum Shape<'a> {
 }
 
 static ANY: Value = Value::Bool(true);
+static NO_FIELDS: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
 
 impl<'a> Schema<'a> {
     /// A keyword of this schema, or of the one that an `Option` wraps.
@@ -66,10 +69,19 @@ impl<'a> Schema<'a> {
             Some("array") => Shape::List(inner("items")),
             Some("object") => match self.get("properties").and_then(Value::as_object) {
                 Some(fields) => Shape::Struct(fields),
+                // A struct with no fields has no `properties`, and must not take any key as a map does.
+                None if !self.is_open() => Shape::Struct(&NO_FIELDS),
                 None => Shape::Map(inner("additionalProperties")),
             },
             _ => Shape::Any,
         }
+    }
+
+    fn is_open(self) -> bool {
+        let keywords = ["additionalProperties", "patternProperties", "oneOf"];
+        keywords
+            .iter()
+            .any(|keyword| self.get(keyword).is_some_and(|it| it != false))
     }
 
     fn choices(self) -> Vec<&'a str> {

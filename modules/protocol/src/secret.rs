@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -42,10 +43,32 @@ const MASK: &str = "********";
 /// Masking `!` or `*`, which stand for "no password", would garble messages and hide nothing.
 const SHORTEST_SECRET: usize = 4;
 
+/// Every place is found before any is masked, since one secret may hold or overlap another.
 pub(crate) fn mask(text: &str, secrets: &[String]) -> String {
-    secrets
-        .iter()
-        .map(|secret| secret.trim())
-        .filter(|secret| secret.len() >= SHORTEST_SECRET)
-        .fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    let mut hidden = vec![false; text.len()];
+    for form in secrets.iter().flat_map(|secret| forms(secret)) {
+        for (start, _) in text.match_indices(&form) {
+            hidden[start..start + form.len()].fill(true);
+        }
+    }
+    let mut masked = String::new();
+    for (index, character) in text.char_indices() {
+        if !hidden[index] {
+            masked.push(character);
+        } else if index == 0 || !hidden[index - 1] {
+            masked.push_str(MASK);
+        }
+    }
+    masked
+}
+
+/// A message may quote one line of a secret, or the secret with its punctuation escaped.
+fn forms(secret: &str) -> BTreeSet<String> {
+    let pieces = secret.lines().chain([secret]).map(str::trim);
+    let worth_masking = pieces.filter(|piece| piece.len() >= SHORTEST_SECRET);
+    let forms = worth_masking.flat_map(|piece| {
+        let quoted = format!("{piece:?}");
+        [piece.to_owned(), quoted[1..quoted.len() - 1].to_owned()]
+    });
+    forms.collect()
 }

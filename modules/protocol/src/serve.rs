@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -118,10 +118,11 @@ pub fn answer(modules: &[Entry], request: Map<String, Value>) -> Value {
 
 /// Only the place of a panic is reported: its text may hold any value.
 fn without_panic(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
-    static PLACE: OnceLock<String> = OnceLock::new();
+    let place = Arc::new(OnceLock::new());
+    let noted = Arc::clone(&place);
     let earlier_hook = panic::take_hook();
-    panic::set_hook(Box::new(|panic| {
-        PLACE.get_or_init(|| {
+    panic::set_hook(Box::new(move |panic| {
+        noted.get_or_init(|| {
             panic
                 .location()
                 .map(|at| at.to_string())
@@ -131,7 +132,7 @@ fn without_panic(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     panic::set_hook(earlier_hook);
     outcome.unwrap_or_else(|_| {
-        let place = PLACE.get().map_or("an unknown place", String::as_str);
+        let place = place.get().map_or("an unknown place", String::as_str);
         bail!("internal error at {place}; this is a bug in Muster, please report it")
     })
 }

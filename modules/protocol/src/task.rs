@@ -61,8 +61,8 @@ impl Task {
         if !self.diffs.is_empty() {
             let diffs = self.diffs.iter().map(|diff| {
                 json!({
-                    "before_header": diff.header, "before": mask(&diff.before),
-                    "after_header": diff.header, "after": mask(&diff.after),
+                    "before_header": mask(&diff.header), "before": mask(&diff.before),
+                    "after_header": mask(&diff.header), "after": mask(&diff.after),
                 })
             });
             result.insert("diff".into(), diffs.collect());

@@ -26,6 +26,29 @@ impl Faults {
         hosts.insert(host.to_owned());
     }
 
+    /// A variable that could not be read counts as unset, which is no second fault. Cluster-wide
+    /// variables are read on control.
+    pub(crate) fn and_unexplained(mut self, later: Self, control: &str) -> Self {
+        let mut unread = BTreeSet::new();
+        for ((variable, _), hosts) in &self.0 {
+            unread.extend(
+                hosts
+                    .iter()
+                    .map(|host| (host.clone(), setting(variable).to_owned())),
+            );
+        }
+        for ((variable, problem), hosts) in later.0 {
+            let is_new = |host: &str| !unread.contains(&(host.into(), setting(&variable).into()));
+            if hosts.is_empty() && is_new(control) {
+                self.add(&variable, &problem);
+            }
+            for host in hosts.iter().filter(|host| is_new(host)) {
+                self.add_for(host, &variable, &problem);
+            }
+        }
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -36,6 +59,16 @@ impl Faults {
         } else {
             Err(self)
         }
+    }
+}
+
+/// The top-level variable of a path, with those that stand in for each other as one.
+fn setting(path: &str) -> &str {
+    match path.split(['.', '[']).next().unwrap_or_default() {
+        "node_image_id" | "node_image_pattern" => "node_image_name",
+        "node_flavor_id" => "node_flavor_name",
+        "cluster_key_pair" => "cluster_ssh_keys",
+        variable => variable,
     }
 }
 

@@ -65,7 +65,7 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
             .filter(|field| field.effect == Some(Effect::ForcesReplacement));
         for field in forcing.filter(|_| change.reason == Reason::CannotChangeInPlace) {
             let problem = "changing it replaces the node, which is never auto-approved. \
-                           Set it back, confirm the plan yourself, or name the host in cluster_replace";
+                           Set it back, confirm the plan yourself (-e cluster_auto_approve=false), or name the host in cluster_replace";
             faults.add_for(host, &field.name, problem);
         }
     }
@@ -73,7 +73,7 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
     if removals.len() > most as usize {
         let (count, hosts) = (removals.len(), hostlist::fold(&removals));
         let problem = format!(
-            "this plan deletes {count} nodes ({hosts}), and at most {most} are auto-approved. Confirm it yourself, or raise the limit"
+            "this plan deletes {count} nodes ({hosts}), and at most {most} are auto-approved. Confirm it yourself (-e cluster_auto_approve=false), or raise the limit"
         );
         faults.add("cluster_max_removals", problem);
     }

@@ -10,6 +10,7 @@ pub mod cloud_config;
 pub mod fault;
 pub mod guard;
 pub mod inventory;
+mod names;
 pub mod observed;
 pub mod plan;
 pub mod planner;

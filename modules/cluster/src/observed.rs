@@ -121,6 +121,10 @@ impl Server {
         matches!(self.state, ServerState::Running { .. })
     }
 
+    pub fn is_in_error(&self) -> bool {
+        matches!(self.state, ServerState::Error(_))
+    }
+
     /// A server that `site.yml` has not reached since its disk was made can have no users or jobs.
     pub fn is_in_service(&self) -> bool {
         self.is_running() && self.host_keys.throwaway.is_none()

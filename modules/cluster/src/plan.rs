@@ -18,7 +18,7 @@ pub struct Plan {
     pub provider: Provider,
     pub location: String,
     pub changes: Vec<Change>,
-    /// How many servers in scope need no change.
+    /// How many servers in scope need no change; one in error is not among them.
     pub unchanged: usize,
     /// Data volumes that no host uses, by name.
     pub kept: BTreeMap<String, u32>,

@@ -1,15 +1,19 @@
 //! The plan as people read it, drawn from the same `Plan` that is applied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_slurm::hostlist;
 
 use crate::guard::waits_for_jobs;
+use crate::names::fold_volumes;
 use crate::plan::{Action, Change, Effect, Field, Interruption, Jobs, Op, Plan, Reason, Subject};
 use crate::spec::{Spec, VolumeKey};
 
 /// Stands for the host in a change, so that the changes of many hosts compare equal.
 const HOST: &str = "\0";
+/// Stand for a block's names and for how many they are, until its hosts are known.
+const NAMES: &str = "\u{1}";
+const KIND: &str = "\u{2}";
 
 pub fn render(spec: &Spec, plan: &Plan) -> String {
     let mark = &plan.cluster;
@@ -30,9 +34,7 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
     sections.extend(plan.interruption.iter().filter_map(|it| jobs(spec, it)));
     sections.extend(listing(
         "Data volumes that no host uses are kept (cluster_delete_volumes deletes them):",
-        plan.kept
-            .iter()
-            .map(|(name, size)| format!("{name} ({size} GB)")),
+        kept(plan),
     ));
     sections.extend(listing(
         "Outdated until they are rebuilt (adhoc/rebuild.yml):",
@@ -49,7 +51,7 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
             .iter()
             .map(|warning| format!("Warning: {warning}")),
     );
-    sections.push(totals(plan));
+    sections.push(totals(spec, plan));
     sections.join("\n\n")
 }
 
@@ -57,6 +59,24 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
 pub fn subject(cluster: &str, subject: &Subject) -> String {
     let (kind, name) = kind_and_name(cluster, subject);
     format!("{kind} {name}")
+}
+
+/// Such as `servers cpu-[0-199]; volume hpc-home`.
+pub fn subjects<'a>(cluster: &str, subjects: impl IntoIterator<Item = &'a Subject>) -> String {
+    let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for subject in BTreeSet::from_iter(subjects) {
+        let (kind, name) = kind_and_name(cluster, subject);
+        by_kind.entry(kind).or_default().push(name);
+    }
+    let kinds = by_kind.into_iter().map(|(kind, names)| {
+        let folded = match kind {
+            "server" => hostlist::fold(&names),
+            "volume" => fold_volumes(&Vec::from_iter(names.iter().map(String::as_str))).join(", "),
+            _ => names.join(", "),
+        };
+        format!("{kind}{} {folded}", if names.len() == 1 { "" } else { "s" })
+    });
+    Vec::from_iter(kinds).join("; ")
 }
 
 /// A step under way, and the same when it is done.
@@ -93,7 +113,7 @@ fn kind_and_name(cluster: &str, subject: &Subject) -> (&'static str, String) {
 
 /// Changes that differ only in their host are one block, at the place of the first.
 fn folded_changes(plan: &Plan) -> Vec<String> {
-    let mut blocks: Vec<(String, Vec<&str>)> = Vec::new();
+    let mut blocks: Vec<(_, Vec<&str>)> = Vec::new();
     let mut positions = BTreeMap::new();
     for change in &plan.changes {
         let (subject, host) = match &change.subject {
@@ -110,21 +130,42 @@ fn folded_changes(plan: &Plan) -> Vec<String> {
             }
             other => (other.clone(), None),
         };
-        let text = block(&plan.cluster.cluster_name, &subject, change, host);
-        let position = *positions.entry(text.clone()).or_insert(blocks.len());
+        let (kind, name) = kind_and_name(&plan.cluster.cluster_name, &subject);
+        let pattern = (kind, name, block(kind, change, host));
+        let position = *positions.entry(pattern.clone()).or_insert(blocks.len());
         if position == blocks.len() {
-            blocks.push((text, Vec::new()));
+            blocks.push((pattern, Vec::new()));
         }
         blocks[position].1.extend(host);
     }
-    let filled = blocks
-        .iter()
-        .map(|(text, hosts)| text.replace(HOST, &hostlist::fold(hosts)));
+    let filled = blocks.iter().map(|((kind, name, text), hosts)| {
+        let stems = hostlist::fold_by_stem(hosts);
+        let names = Vec::from_iter(stems.iter().map(|hosts| name.replace(HOST, hosts))).join(",");
+        let kind = match hosts.len() {
+            0 | 1 => kind.to_string(),
+            several => count(several, kind),
+        };
+        text.replace(KIND, &kind)
+            .replace(NAMES, if hosts.is_empty() { name } else { &names })
+            .replace(HOST, &stems.join(","))
+    });
     filled.collect()
 }
 
-fn block(cluster: &str, subject: &Subject, change: &Change, host: Option<&str>) -> String {
-    let (kind, name) = kind_and_name(cluster, subject);
+fn kept(plan: &Plan) -> impl Iterator<Item = String> {
+    let mut by_size: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for (name, size) in &plan.kept {
+        by_size.entry(size).or_default().push(name);
+    }
+    let lines = by_size.into_iter().flat_map(|(size, names)| {
+        fold_volumes(&names)
+            .into_iter()
+            .map(move |name| format!("{name} ({size} GB)"))
+    });
+    BTreeSet::from_iter(lines).into_iter()
+}
+
+fn block(kind: &str, change: &Change, host: Option<&str>) -> String {
     let (symbol, fate) = match change.action {
         Action::Create => ("+", "will be created"),
         Action::Update => ("~", "will be updated in place"),
@@ -142,11 +183,12 @@ fn block(cluster: &str, subject: &Subject, change: &Change, host: Option<&str>) 
         (Reason::NotInInventory, _) => " (not in the inventory)",
         (Reason::Requested, Action::Replace) => " (named in cluster_replace)",
         (Reason::NamedForDeletion, _) => " (named in cluster_delete_volumes)",
+        _ if matches!(change.subject, Subject::OtherVolume { .. }) => " (it is not the cluster's)",
         _ => "",
     };
     let mut lines = vec![
-        format!("  # {name} {fate}{because}"),
-        format!("{symbol:>3} {kind} \"{name}\""),
+        format!("  # {KIND} {NAMES} {fate}{because}"),
+        format!("{symbol:>3} {kind} \"{NAMES}\""),
     ];
     if !change.fields.is_empty() {
         lines[1].push_str(" {");
@@ -181,6 +223,9 @@ fn field_line(field: &Field, width: usize, host: Option<&str>) -> String {
     let note = match field.effect {
         Some(Effect::ForcesReplacement) => " # forces replacement",
         Some(Effect::Restarts) => " # restarts the node",
+        Some(Effect::KeepsData) if field.to.is_none() => {
+            " # unmounted and detached; its data stays"
+        }
         Some(Effect::KeepsData) => " # its data stays",
         Some(Effect::DestroysData) => " # its data is lost for good",
         None => "",
@@ -209,13 +254,16 @@ fn listing(heading: &str, items: impl Iterator<Item = String>) -> Option<String>
     (!lines.is_empty()).then(|| format!("{heading}{lines}"))
 }
 
-fn totals(plan: &Plan) -> String {
+fn totals(spec: &Spec, plan: &Plan) -> String {
     let total = |actions: &[Action]| {
         plan.changes
             .iter()
             .filter(|change| actions.contains(&change.action))
             .count()
     };
+    if plan.changes.is_empty() && spec.is_absent() {
+        return "No changes: the cluster is absent, as the inventory asks.".into();
+    }
     if plan.changes.is_empty() {
         return format!(
             "No changes: {} as the inventory asks.",

@@ -10,6 +10,11 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
 
 /// Folds the numbers that end the names, and sorts them as people count.
 pub fn fold(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    fold_by_stem(names).join(",")
+}
+
+/// The items of [`fold`]'s list: `cpu-[0-3,7]` and `login-0`.
+pub fn fold_by_stem(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let mut by_stem: BTreeMap<String, BTreeSet<Number>> = BTreeMap::new();
     let mut parts = BTreeSet::new();
     for name in names {
@@ -24,7 +29,7 @@ pub fn fold(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         Some(only) if numbers.len() == 1 => format!("{stem}{only}"),
         _ => format!("{stem}[{}]", ranges(numbers)),
     }));
-    Vec::from_iter(parts).join(",")
+    Vec::from_iter(parts)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

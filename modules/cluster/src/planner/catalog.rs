@@ -4,7 +4,7 @@ use regex_lite::Regex;
 
 use super::draft::Draft;
 use crate::cloud_config;
-use crate::observed::{Disk, Flavor, Image};
+use crate::observed::{Disk, Flavor, Image, ImageId};
 use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
 use crate::spec::{Node, Pick};
 
@@ -55,14 +55,25 @@ impl<'a> Draft<'a> {
         let subject = Subject::Image {
             name: image.name.clone(),
         };
-        if let Some(change) = self.change_of(&subject) {
-            return change.steps.last().map(|step| step.id);
-        }
-        let mut change = self.change(subject, Action::Create, Reason::Inventory);
         let op = Op::BuildImage {
             image: image.id.clone(),
         };
+        let planned = self.change_of(&subject).into_iter();
+        if let Some(step) = planned.flat_map(|it| &it.steps).find(|it| it.op == op) {
+            return Some(step.id);
+        }
+        let mut change = self.change(subject, Action::Create, Reason::Inventory);
         Some(change.field(Field::added("id", &image.id)).step(op, []))
+    }
+
+    /// Two images by name, and by id where the cloud has no name that tells them apart.
+    pub fn image_names(&self, old: &ImageId, new: &Image) -> (String, String) {
+        match self.owned.all.images.iter().find(|image| image.id == *old) {
+            Some(old) if old.id == new.id || old.name != new.name => {
+                (old.name.clone(), new.name.clone())
+            }
+            _ => (format!("id {old}"), format!("{} (id {})", new.name, new.id)),
+        }
     }
 
     pub fn disk(&self, node: &Node, image: &Image) -> Disk {
@@ -107,7 +118,11 @@ fn none<'a>(what: &str, pick: &Pick, names: impl Iterator<Item = &'a str>) -> St
     let wanted = pick.to_string();
     let mut names: Vec<_> = names.collect();
     names.sort_by_key(|name| (strsim::levenshtein(name, &wanted), *name));
+    names.dedup();
     names.truncate(MOST_LISTED);
+    if names.is_empty() {
+        return format!("no {what} matches {pick}, as the cloud offers none; check the project");
+    }
     format!(
         "no {what} matches {pick}; the nearest names are {}",
         names.join(", ")

@@ -92,9 +92,9 @@ impl<'a> Draft<'a> {
         let in_scope = self
             .owned
             .servers
-            .keys()
-            .filter(|host| self.scope.covers(host));
-        let subjects = in_scope.map(|host| Subject::Server {
+            .iter()
+            .filter(|(host, server)| self.scope.covers(host) && !server.is_in_error());
+        let subjects = in_scope.map(|(host, _)| Subject::Server {
             host: host.to_string(),
         });
         self.plan.unchanged = subjects.filter(|it| !self.changes.contains_key(it)).count();

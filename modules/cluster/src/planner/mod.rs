@@ -1,7 +1,9 @@
 //! The planner: compares the spec with what was observed, and leaves the executor no choices.
 
+mod addresses;
 mod catalog;
 mod draft;
+mod kept;
 mod network;
 mod ownership;
 mod rebuild;
@@ -34,6 +36,15 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// A limit may hold a host that has left the cluster's groups, which it must not read as removed.
+    fn within(&self, spec: &Spec) -> Self {
+        let mut scope = self.clone();
+        if let Self::Limit(hosts) = &mut scope {
+            hosts.retain(|host| spec.nodes.contains_key(host));
+        }
+        scope
+    }
+
     fn covers(&self, host: &str) -> bool {
         match self {
             Self::Everything => true,
@@ -44,6 +55,7 @@ impl Scope {
 
 pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Faults> {
     check_ownership(spec, observed)?;
+    let scope = &scope.within(spec);
     let mut draft = Draft::new(spec, observed, scope);
     match (scope, spec.is_absent()) {
         (Scope::Everything, true) => remove(&mut draft),
@@ -59,9 +71,10 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
             },
             false,
         ) => {
+            network::check_unmoved(&mut draft);
             rebuild::plan(&mut draft, hosts, image.as_deref(), *batch_size);
             let bindings = volumes::bind(&mut Draft::new(spec, observed, scope));
-            volumes::list_kept(&mut draft, &bindings, &Default::default());
+            kept::list_kept(&mut draft, &bindings, &Default::default());
         }
         (_, false) => converge(&mut draft),
     }
@@ -71,20 +84,23 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
 /// What is given up comes first, so that its volumes and addresses are free for what is wanted.
 fn converge(draft: &mut Draft) {
     let bindings = volumes::bind(draft);
+    network::check_unmoved(draft);
     let network = network::provide(draft);
     let departures = servers::retire(draft);
-    let released = volumes::release(draft, &bindings, &departures);
-    let arrivals = servers::provide(draft, network, departures, &released);
+    let released = volumes::release(draft, &bindings, &departures, network);
+    let arrivals = servers::provide(draft, network, &departures, &released);
     volumes::provide(draft, &bindings, &arrivals, &released);
-    volumes::delete_named(draft, &bindings, &released);
-    volumes::list_kept(draft, &bindings, &released);
+    kept::delete_named(draft, &bindings, &released);
+    kept::list_kept(draft, &bindings, &released);
+    kept::warn_of_undeleted(draft);
+    servers::warn_of_untouched(draft);
 }
 
 fn remove(draft: &mut Draft) {
     let departures = servers::retire(draft);
     let bindings = volumes::bind(draft);
-    let released = volumes::release(draft, &bindings, &departures);
-    volumes::delete_named(draft, &bindings, &released);
-    volumes::list_kept(draft, &bindings, &released);
+    let released = volumes::release(draft, &bindings, &departures, None);
+    kept::delete_named(draft, &bindings, &released);
+    kept::list_kept(draft, &bindings, &released);
     network::remove(draft, departures.steps());
 }

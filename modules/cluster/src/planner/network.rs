@@ -1,12 +1,29 @@
-//! The cluster's own network, and the addresses on it.
-
-use std::collections::BTreeMap;
-use std::net::IpAddr;
+//! The cluster's own network.
 
 use ipnet::Ipv4Net;
 
 use super::draft::Draft;
 use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
+
+const TO_MOVE: &str = "Set it back, or remove the cluster (cluster_state: absent) and make it again; its data volumes are kept";
+
+/// `None` on an existing network.
+pub(super) fn subnet(draft: &Draft) -> Option<Ipv4Net> {
+    let existing = draft.owned.network.map(|network| network.cidr);
+    let own = existing.or(draft.spec.cidr).or(draft.owned.all.free_cidr);
+    own.filter(|_| draft.spec.vars.cluster_network_name.is_none())
+}
+
+/// New servers on another network could not reach the established ones.
+pub(super) fn check_unmoved(draft: &mut Draft) {
+    let is_on = match (&draft.spec.vars.cluster_network_name, draft.owned.network) {
+        (Some(_), Some(_)) => "a network of its own",
+        (None, None) if !draft.owned.servers.is_empty() => "an existing network",
+        _ => return,
+    };
+    let problem = format!("the cluster is on {is_on}, and cannot move. {TO_MOVE}");
+    draft.faults.add("cluster_network_name", problem);
+}
 
 /// Returns the step after which servers can use it.
 pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
@@ -15,24 +32,16 @@ pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
     }
     let existing = draft.owned.network;
     let wanted = draft.spec.cidr;
-    let Some(cidr) = existing
-        .map(|network| network.cidr)
-        .or(wanted)
-        .or(draft.owned.all.free_cidr)
-    else {
+    let Some(cidr) = subnet(draft) else {
         draft
             .faults
             .add("cluster_cidr", "no free subnet was found; set one");
         return None;
     };
     if wanted.is_some_and(|wanted| wanted != cidr) {
-        let problem = format!(
-            "the network is {cidr}, and cannot change. Set it back, or remove the cluster \
-             (cluster_state: absent) and make it again; its data volumes are kept"
-        );
+        let problem = format!("the network is {cidr}, and cannot change. {TO_MOVE}");
         draft.faults.add("cluster_cidr", problem);
     }
-    check_addresses(draft, cidr);
     let (action, field, op) = match existing {
         Some(network) if network.up => return None,
         Some(network) => (
@@ -82,43 +91,4 @@ pub(super) fn remove(draft: &mut Draft, after: Vec<StepId>) {
 
 pub fn overlap(a: &Ipv4Net, b: &Ipv4Net) -> bool {
     a.contains(b) || b.contains(a)
-}
-
-/// The subnet's first address is the gateway's.
-fn check_addresses(draft: &mut Draft, cidr: Ipv4Net) {
-    let room = cidr.hosts().count() - 1;
-    let servers = &draft.owned.servers;
-    let needed = servers.len()
-        + draft
-            .nodes_in_scope()
-            .filter(|node| !servers.contains_key(&*node.name))
-            .count();
-    if needed > room {
-        draft.faults.add(
-            "cluster_cidr",
-            format!(
-                "{cidr} has room for {room} nodes, not {needed}; the cluster needs a larger subnet"
-            ),
-        );
-    }
-    let holders: BTreeMap<_, _> = servers
-        .values()
-        .map(|server| (server.address, &server.host))
-        .collect();
-    for node in draft.nodes_in_scope() {
-        let Some(address) = node.address else {
-            continue;
-        };
-        let usable = matches!(address, IpAddr::V4(it) if cidr.hosts().nth(1) <= Some(it) && it < cidr.broadcast());
-        let problem = match holders.get(&address) {
-            _ if !usable => format!(
-                "{address} is not a node's address in {cidr}; choose one that is, or set cluster_cidr"
-            ),
-            Some(holder) if **holder != node.name => {
-                format!("{holder} has the address {address}; move or remove that host first")
-            }
-            _ => continue,
-        };
-        draft.faults.add_for(&node.name, "node_interfaces", problem);
-    }
 }

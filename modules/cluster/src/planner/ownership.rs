@@ -89,6 +89,14 @@ fn check_unique(mark: &Mark, observed: &Observed, faults: &mut Faults) {
             .or_default()
             .push(&server.id.0);
     }
+    for network in observed
+        .networks
+        .iter()
+        .filter(|it| it.mark.as_ref() == Some(mark))
+    {
+        let what = format!("network {}", mark.cluster_name);
+        ids.entry(what).or_default().push(&network.id.0);
+    }
     for volume in &observed.volumes {
         if let Some((_, key)) = volume.owner.as_ref().filter(|(theirs, _)| theirs == mark) {
             ids.entry(format!("volume {}", key.name(&mark.cluster_name)))
@@ -137,7 +145,7 @@ impl Whereabouts {
             Some(((variable, now), (_, then))) => Err(Faults::one(
                 variable,
                 format!(
-                    "it is {now}, and was {then} when this environment last had a cluster. Set it back; \
+                    "it is {now:?}, and was {then:?} when this environment last had a cluster. Set it back; \
                      to move, remove that cluster first with cluster_state: absent. If that cluster is gone, \
                      or this is a copy of its environment, delete {remembered_in}"
                 ),

@@ -59,6 +59,7 @@ fn rebuild(draft: &mut Draft, host: &str, image: Option<&str>, after: &[StepId])
         host: host.to_owned(),
         disk: draft.disk(node, image),
     };
+    let (from, to) = draft.image_names(&server.disk.image, image);
     draft.interrupt(server);
     let mut change = draft.change(
         Subject::Server {
@@ -67,6 +68,6 @@ fn rebuild(draft: &mut Draft, host: &str, image: Option<&str>, after: &[StepId])
         Action::Rebuild,
         Reason::Requested,
     );
-    change.field(Field::changed("image", &server.disk.image, &image.id));
+    change.field(Field::changed("image", from, to));
     Some(change.step(op, after.iter().copied().chain(built)))
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::catalog;
+use muster_slurm::hostlist;
+
 use super::draft::Draft;
 use super::volumes::Released;
+use super::{addresses, catalog, network};
 use crate::cloud_config;
 use crate::observed::{Server, ServerId, ServerState};
 use crate::plan::{Action, Effect, Field, NewServer, Op, Reason, Ref, StepId, Subject};
@@ -92,19 +94,39 @@ fn verdict(draft: &Draft, server: &Server) -> Option<(Action, Reason, Vec<Field>
 pub(super) fn provide<'a>(
     draft: &mut Draft<'a>,
     network: Option<StepId>,
-    departures: Departures,
+    departures: &Departures,
     released: &Released,
 ) -> BTreeMap<&'a str, Arrival> {
+    let addresses = addresses::check(draft, network::subnet(draft), departures);
+    let (take_any_address, others): (Vec<_>, Vec<_>) = draft
+        .nodes_in_scope()
+        .partition(|node| node.address.is_none() && !draft.owned.servers.contains_key(&*node.name));
+    // The provider's choice of an address comes last, or it could take a replaced server's.
+    let mut before_choosing = Vec::from_iter(network);
+    if addresses.is_tight {
+        before_choosing.extend(departures.steps());
+    }
     let mut arrivals = BTreeMap::new();
-    for node in draft.nodes_in_scope() {
+    for node in others {
         let server = draft.owned.servers.get(&*node.name).copied();
-        let arrival = match server {
+        let mut after = Vec::from_iter(network.into_iter().chain(addresses.free_for(node)));
+        let (arrival, goes_first) = match server {
             Some(server) if departures.of(&server.id).is_none() => {
-                let after = network.into_iter().chain(released.from_server(&server.id));
-                update(draft, node, server, after.collect())
+                after.extend(released.from_server(&server.id));
+                (update(draft, node, server, after), addresses.is_tight)
             }
-            _ => create(draft, node, server, network),
+            _ => (create(draft, node, server, &after), node.address.is_none()),
         };
+        before_choosing.extend(
+            arrival
+                .iter()
+                .filter(|_| goes_first)
+                .flat_map(|it| it.after),
+        );
+        arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
+    }
+    for node in take_any_address {
+        let arrival = create(draft, node, None, &before_choosing);
         arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
     }
     arrivals
@@ -114,7 +136,7 @@ fn create(
     draft: &mut Draft,
     node: &Node,
     replaced: Option<&Server>,
-    network: Option<StepId>,
+    after: &[StepId],
 ) -> Option<Arrival> {
     let (image, flavor) = (
         draft.need_image(&node.name, &node.image),
@@ -130,16 +152,29 @@ fn create(
         address: node.address.or(replaced.map(|server| server.address)),
         placement: node.placement.clone(),
     };
+    let images = replaced.map(|old| draft.image_names(&old.disk.image, image));
     let mut change = draft.change(subject(&node.name), Action::Create, Reason::Inventory);
-    change.field(Field::added("flavor", &flavor.name));
-    change.field(Field::added("image", &image.name));
+    let old_flavor = replaced.map(|old| old.flavor.name.clone());
+    change.field(Field::new("flavor", old_flavor, Some(flavor.name.clone())));
+    change.field(match images {
+        Some((from, to)) => Field::changed("image", from, to),
+        None => Field::added("image", &image.name),
+    });
     if let Some(address) = node.address {
-        change.field(Field::added("address", address));
+        let old_address = replaced.map(|old| old.address.to_string());
+        change.field(Field::new(
+            "address",
+            old_address,
+            Some(address.to_string()),
+        ));
+    }
+    if let Some(old) = replaced.filter(|old| old.fqdn != node.fqdn) {
+        change.field(Field::changed("name", &old.fqdn, &node.fqdn));
     }
     for (name, value) in node.placement.iter().filter(|_| replaced.is_none()) {
         change.field(Field::added(name, value));
     }
-    let step = change.step(Op::CreateServer(new), network.into_iter().chain(built));
+    let step = change.step(Op::CreateServer(new), after.iter().copied().chain(built));
     Some(Arrival {
         server: Ref::Created(node.name.clone()),
         after: Some(step),
@@ -147,12 +182,7 @@ fn create(
 }
 
 fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -> Option<Arrival> {
-    if let ServerState::Error(fault) = &server.state {
-        let host = &node.name;
-        let warning = format!(
-            "{host} is in error ({fault}), and is left as it is. To make it again: -e cluster_replace={host}"
-        );
-        draft.plan.warnings.push(warning);
+    if server.is_in_error() {
         return None;
     }
     note_outdated(draft, node, server);
@@ -219,14 +249,42 @@ fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
     edits
 }
 
+/// What the operator could otherwise take to be settled by this plan.
+pub(super) fn warn_of_untouched(draft: &mut Draft) {
+    let mut in_error: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (host, server) in &draft.owned.servers {
+        if let ServerState::Error(fault) = &server.state
+            && draft.scope.covers(host)
+            && draft.change_of(&subject(host)).is_none()
+        {
+            in_error.entry(fault).or_default().push(*host);
+        }
+    }
+    for (fault, hosts) in in_error {
+        let (folded, listed) = (hostlist::fold(&hosts), hosts.join(","));
+        draft.plan.warnings.push(format!(
+            "{folded}: in error ({fault}), and left so. To delete and create again: -e cluster_replace={listed}"
+        ));
+    }
+    let named = draft.spec.vars.cluster_replace.iter();
+    let outside = hostlist::fold(named.filter(|host| !draft.scope.covers(host)));
+    if !outside.is_empty() {
+        let warning = format!("cluster_replace: --limit leaves out {outside}.");
+        draft.plan.warnings.push(warning);
+    }
+}
+
 fn note_outdated(draft: &mut Draft, node: &Node, server: &Server) {
     let image = match draft.find_image(&node.image) {
-        Ok(image) => (image.id != server.disk.image)
-            .then(|| format!("image {} -> {}", server.disk.image, image.id)),
+        Ok(image) => (image.id != server.disk.image).then(|| {
+            let (from, to) = draft.image_names(&server.disk.image, image);
+            format!("image {from} -> {to}")
+        }),
         Err(problem) => Some(format!("cannot be rebuilt: {problem}")),
     };
     let user_data = cloud_config::digest(draft.spec, node) != server.disk.user_data_digest;
-    let user_data = user_data.then(|| "user data, host name or admin account".to_owned());
+    let user_data =
+        user_data.then(|| "node_user_data, node_fqdn or cluster_admin_user changed".to_owned());
     for difference in image.into_iter().chain(user_data) {
         draft
             .plan

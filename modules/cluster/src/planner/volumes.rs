@@ -1,23 +1,19 @@
-//! Data volumes. Only `delete_named` ever deletes one.
+//! Data volumes: making, growing, attaching and detaching them. Nothing here deletes one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use muster_slurm::hostlist;
-
-use super::Scope;
 use super::draft::{Draft, Open};
+use super::kept::{is_named_for_deletion, warn_of_blank};
 use super::servers::{Arrival, Departures};
-use crate::observed::{ServerId, ServerState, Volume, VolumeId};
+use crate::observed::{ServerId, Volume, VolumeId};
 use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
-use crate::spec::{Node, NodeVolume, VolumeSource};
-
-const DELETE: &str = "cluster_delete_volumes";
+use crate::spec::{HOME_LABEL, Node, NodeVolume, STATE_LABEL, VolumeSource};
 
 /// Which existing volume each entry of the inventory means, for all hosts, in scope or not.
 #[derive(Default)]
 pub(super) struct Bindings<'a> {
-    entries: Vec<(&'a Node, &'a NodeVolume, Option<&'a Volume>)>,
-    users: BTreeMap<&'a VolumeId, (&'a Node, &'a NodeVolume)>,
+    pub entries: Vec<(&'a Node, &'a NodeVolume, Option<&'a Volume>)>,
+    pub users: BTreeMap<&'a VolumeId, (&'a Node, &'a NodeVolume)>,
 }
 
 /// The step after which each volume that leaves a server is free.
@@ -32,11 +28,11 @@ impl Released {
         self.by_server.get(server).into_iter().flatten().copied()
     }
 
-    fn of(&self, volume: &Volume) -> Option<StepId> {
+    pub fn of(&self, volume: &Volume) -> Option<StepId> {
         self.by_volume.get(&volume.id).copied()
     }
 
-    fn stays_attached(&self, volume: &Volume) -> bool {
+    pub fn stays_attached(&self, volume: &Volume) -> bool {
         volume.attachment.is_some() && self.of(volume).is_none()
     }
 }
@@ -44,6 +40,11 @@ impl Released {
 /// A cluster that is absent wants nothing, but a volume that it calls `existing` stays out of reach.
 pub(super) fn bind<'a>(draft: &mut Draft<'a>) -> Bindings<'a> {
     let absent = draft.spec.is_absent();
+    let to_create: BTreeSet<_> = (draft.nodes_in_scope().flat_map(|node| &node.volumes))
+        .filter(|wanted| matches!(wanted.source, VolumeSource::Own { .. }))
+        .filter(|wanted| !absent && !draft.owned.volumes.contains_key(&wanted.key))
+        .map(|wanted| wanted.key.name(draft.spec.name()))
+        .collect();
     let mut bindings = Bindings::default();
     for node in draft.spec.nodes.values() {
         for wanted in &node.volumes {
@@ -55,6 +56,13 @@ pub(super) fn bind<'a>(draft: &mut Draft<'a>) -> Bindings<'a> {
             };
             match (&wanted.source, candidates.len()) {
                 (VolumeSource::Own { .. }, _) if absent => continue,
+                // Whatever the scope, since the name would mean another volume in the next plan.
+                (VolumeSource::Existing(given), _) if to_create.contains(given) => {
+                    let problem = format!(
+                        "this plan makes a new volume named {given}; give `existing` the id of the one that you mean"
+                    );
+                    draft.faults.add_for(&node.name, "node_volumes", problem);
+                }
                 (VolumeSource::Own { .. }, _) | (_, 1) => {
                     bindings
                         .entries
@@ -64,7 +72,8 @@ pub(super) fn bind<'a>(draft: &mut Draft<'a>) -> Bindings<'a> {
                     fault(format!("there is no volume {given}; check `existing`"))
                 }
                 (VolumeSource::Existing(given), _) => fault(format!(
-                    "several volumes are named {given}; give the id of one"
+                    "several volumes are named {given}; give the id of one: {}",
+                    Vec::from_iter(candidates.iter().map(|it| &*it.id.0)).join(", ")
                 )),
             }
             for volume in candidates {
@@ -84,16 +93,21 @@ pub(super) fn bind<'a>(draft: &mut Draft<'a>) -> Bindings<'a> {
     bindings
 }
 
-fn subject(draft: &Draft, volume: &Volume) -> Subject {
+pub(super) fn subject(draft: &Draft, volume: &Volume) -> Subject {
     match &volume.owner {
         Some((mark, key)) if *mark == draft.spec.mark => Subject::Volume(key.clone()),
-        _ => Subject::OtherVolume {
-            name: volume.name.clone(),
-        },
+        _ => {
+            let mut volumes = draft.owned.all.volumes.iter();
+            let name = match volumes.any(|it| it.name == volume.name && it.id != volume.id) {
+                true => format!("{} (id {})", volume.name, volume.id),
+                false => volume.name.clone(),
+            };
+            Subject::OtherVolume { name }
+        }
     }
 }
 
-fn update<'d>(draft: &'d mut Draft, volume: &Volume) -> Open<'d> {
+pub(super) fn update<'d>(draft: &'d mut Draft, volume: &Volume) -> Open<'d> {
     let (action, reason) = match is_named_for_deletion(draft, volume) {
         true => (Action::Delete, Reason::NamedForDeletion),
         false => (Action::Update, Reason::Inventory),
@@ -101,7 +115,13 @@ fn update<'d>(draft: &'d mut Draft, volume: &Volume) -> Open<'d> {
     draft.change(subject(draft, volume), action, reason)
 }
 
-pub(super) fn release(draft: &mut Draft, bindings: &Bindings, departures: &Departures) -> Released {
+/// Unmounting is done over ssh, and so waits for the network.
+pub(super) fn release(
+    draft: &mut Draft,
+    bindings: &Bindings,
+    departures: &Departures,
+    network: Option<StepId>,
+) -> Released {
     let mut released = Released::default();
     for volume in &draft.owned.all.volumes {
         let Some(attachment) = &volume.attachment else {
@@ -118,8 +138,7 @@ pub(super) fn release(draft: &mut Draft, bindings: &Bindings, departures: &Depar
         let is_wanted_here = user.is_some_and(|(node, wanted)| {
             node.name == server.host && attachment.key.as_ref().is_none_or(|key| *key == wanted.key)
         });
-        let is_off_limits =
-            !draft.scope.covers(&server.host) || matches!(server.state, ServerState::Error(_));
+        let is_off_limits = !draft.scope.covers(&server.host) || server.is_in_error();
         let Some(key) = attachment
             .key
             .clone()
@@ -142,7 +161,7 @@ pub(super) fn release(draft: &mut Draft, bindings: &Bindings, departures: &Depar
                     host: server.host.clone(),
                     key,
                 },
-                [],
+                network,
             );
         }
         let step = change.step(
@@ -173,6 +192,11 @@ pub(super) fn provide(
         let Some(arrival) = arrivals.get(&*node.name) else {
             continue;
         };
+        // A volume that leaves the server may have the label or mount point of one that comes.
+        let mut server_ready = Vec::from_iter(arrival.after);
+        if let Ref::Existing(server) = &arrival.server {
+            server_ready.extend(released.from_server(server));
+        }
         let attach = |volume| Op::AttachVolume {
             volume,
             server: arrival.server.clone(),
@@ -183,7 +207,7 @@ pub(super) fn provide(
                 extend(draft, node, wanted, volume, released.of(volume));
                 if !released.stays_attached(volume) {
                     let field = Field::added("attached_to", &node.name).with(Effect::KeepsData);
-                    let after = arrival.after.into_iter().chain(released.of(volume));
+                    let after = server_ready.into_iter().chain(released.of(volume));
                     update(draft, volume)
                         .field(field)
                         .step(attach(Ref::Existing(volume.id.clone())), after);
@@ -228,7 +252,7 @@ pub(super) fn provide(
                     },
                     [],
                 );
-                change.step(attach(Ref::Created(key)), arrival.after);
+                change.step(attach(Ref::Created(key)), server_ready);
                 blank_by_label
                     .entry(&wanted.key.label)
                     .or_default()
@@ -252,10 +276,17 @@ fn extend(
     let VolumeSource::Own { size_gb, kind, .. } = &wanted.source else {
         return;
     };
-    let (name, has) = (&volume.name, volume.size_gb);
-    let variable = match &wanted.key.host {
-        None => format!("{}_volume_size", wanted.key.label),
-        Some(_) => "node_volumes".to_owned(),
+    // The label, and not the name, so that the same fault on many hosts is one entry.
+    let (name, has) = (format!("the `{}` volume", wanted.key.label), volume.size_gb);
+    let vars = &draft.spec.vars;
+    let variable = match &wanted.key {
+        key if key.is_clusters(STATE_LABEL) && *size_gb == vars.state_volume_size => {
+            "state_volume_size"
+        }
+        key if key.is_clusters(HOME_LABEL) && *size_gb == vars.home_volume_size => {
+            "home_volume_size"
+        }
+        _ => "node_volumes",
     };
     if kind.is_some() && *kind != volume.kind {
         let problem = format!(
@@ -267,7 +298,7 @@ fn extend(
         let problem = format!(
             "{name} has {has} GB, and a volume cannot shrink to {size_gb}; set at least {has}"
         );
-        draft.faults.add_for(&node.name, &variable, problem);
+        draft.faults.add_for(&node.name, variable, problem);
     } else if *size_gb > has {
         let field = Field::changed("size", format!("{has} GB"), format!("{size_gb} GB"));
         let op = Op::ExtendVolume {
@@ -275,89 +306,5 @@ fn extend(
             size_gb: *size_gb,
         };
         update(draft, volume).field(field).step(op, after);
-    }
-}
-
-fn warn_of_blank(draft: &mut Draft, bindings: &Bindings, label: &str, hosts: &[&str]) {
-    let kept: Vec<_> = (draft.owned.volumes.iter())
-        .filter(|(key, volume)| key.label == label && !bindings.users.contains_key(&volume.id))
-        .filter(|(_, volume)| !is_named_for_deletion(draft, volume))
-        .map(|(_, volume)| &*volume.name)
-        .collect();
-    if let Some(example) = kept.first() {
-        let (hosts, kept) = (hostlist::fold(hosts), kept.join(", "));
-        draft.plan.warnings.push(format!(
-            "The new `{label}` volume of {hosts} is blank, while the data of that label is kept in {kept}. \
-             To use that data, write `existing: {example}` in place of `size` in node_volumes."
-        ));
-    }
-}
-
-fn is_named_for_deletion(draft: &Draft, volume: &Volume) -> bool {
-    let mut names = draft.spec.vars.cluster_delete_volumes.iter();
-    let is_ours = matches!(subject(draft, volume), Subject::Volume(_));
-    is_ours
-        && matches!(draft.scope, Scope::Everything)
-        && names.any(|name| *name == volume.name || (name == "all" && draft.spec.is_absent()))
-}
-
-pub(super) fn delete_named(draft: &mut Draft, bindings: &Bindings, released: &Released) {
-    let names = &draft.spec.vars.cluster_delete_volumes;
-    // A name that outlived its volume would otherwise lie in wait for the next volume of that name.
-    for (node, wanted, found) in &bindings.entries {
-        let name = found.map_or_else(
-            || wanted.key.name(draft.spec.name()),
-            |volume| volume.name.clone(),
-        );
-        if names.contains(&name) {
-            let problem = format!(
-                "{} uses {name}, and only a kept volume can be deleted; take it off this list",
-                node.name
-            );
-            draft.faults.add(DELETE, problem);
-        }
-    }
-    for name in names.iter().filter(|name| *name != "all") {
-        if !draft
-            .owned
-            .volumes
-            .values()
-            .any(|volume| volume.name == *name)
-        {
-            draft.plan.warnings.push(format!(
-                "{DELETE} names {name}, which is not a volume of this cluster."
-            ));
-        }
-    }
-    for volume in draft.owned.volumes.clone().into_values() {
-        if !is_named_for_deletion(draft, volume) || bindings.users.contains_key(&volume.id) {
-            continue;
-        }
-        if released.stays_attached(volume) {
-            let problem = format!(
-                "{} is attached to a server that this run does not change; detach it there first",
-                volume.name
-            );
-            draft.faults.add(DELETE, problem);
-        }
-        let field =
-            Field::removed("size", format!("{} GB", volume.size_gb)).with(Effect::DestroysData);
-        let op = Op::DeleteVolume {
-            volume: volume.id.clone(),
-        };
-        update(draft, volume)
-            .field(field)
-            .step(op, released.of(volume));
-    }
-}
-
-pub(super) fn list_kept(draft: &mut Draft, bindings: &Bindings, released: &Released) {
-    for volume in draft.owned.volumes.clone().into_values() {
-        let change = draft.change_of(&subject(draft, volume));
-        let is_deleted = change.is_some_and(|change| change.action == Action::Delete);
-        let is_used = !draft.spec.is_absent() && bindings.users.contains_key(&volume.id);
-        if !is_deleted && !is_used && !released.stays_attached(volume) {
-            draft.plan.kept.insert(volume.name.clone(), volume.size_gb);
-        }
     }
 }

@@ -128,9 +128,9 @@ impl VolumeKey {
 impl Spec {
     pub fn from_inventory(inventory: &Inventory) -> Result<Self, Faults> {
         let control = control_host(inventory)?;
-        let mut faults = Faults::default();
+        let (mut unread, mut faults) = (Faults::default(), Faults::default());
         near_miss::check(inventory, &mut faults);
-        let (mut vars, mut node_vars) = read::variables(inventory, control, &mut faults);
+        let (mut vars, mut node_vars) = read::variables(inventory, control, &mut unread);
         let mut ignored = BTreeSet::new();
         if vars.cluster_provider == Provider::Local {
             ignored = local::adapt(&mut vars, &mut node_vars, &mut faults);
@@ -157,7 +157,7 @@ impl Spec {
             nodes,
             ignored,
         };
-        faults.or(spec)
+        unread.and_unexplained(faults, control).or(spec)
     }
 
     pub fn name(&self) -> &str {
@@ -175,8 +175,8 @@ fn control_host(inventory: &Inventory) -> Result<&str, Faults> {
     for source in &inventory.unparsed {
         faults.add(
             source,
-            "Ansible could not parse this inventory source (see its warning above); \
-             mend it, or move it out of the inventory",
+            "Ansible could not parse this inventory source (see its warning above), so any hosts \
+             in it would read as removed. Mend it; if it is not an inventory, move it elsewhere",
         );
     }
     let hosts = faults.or(&inventory.hosts)?.iter();

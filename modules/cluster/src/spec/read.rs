@@ -40,7 +40,14 @@ pub(super) fn variables(
                 found
             });
         let reading = node_reader.read(own);
-        for fault in verdict.iter().chain(&reading.faults) {
+        let has_no_value = |fault: &&Fault| {
+            let on_either = [host, &inventory.hosts[control]];
+            on_either
+                .iter()
+                .any(|it| it.unreadable.contains_key(fault.key()))
+        };
+        let shared_faults = verdict.iter().filter(|fault| !has_no_value(fault));
+        for fault in shared_faults.chain(&reading.faults) {
             faults.add_for(name, &fault.path, &fault.problem);
         }
         for (variable, message) in &host.unreadable {

@@ -1,12 +1,12 @@
 //! Runs a plan's steps, as many at once as their order and the bound allow.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use muster_cluster::plan::{Op, Plan, Step, StepId};
+use muster_cluster::plan::{Op, Plan, Step, StepId, Subject};
 use muster_cluster::render;
 
 /// A step that fails holds back only the steps that depend on it. When `report` fails nobody is
@@ -17,21 +17,22 @@ pub async fn apply(
     run: impl AsyncFn(&Op) -> Result<()>,
     report: impl Fn(&str) -> Result<()>,
 ) -> Result<()> {
-    let mut subjects = BTreeMap::new();
+    let cluster = &plan.cluster.cluster_name;
+    let mut unfinished = BTreeMap::new();
     for change in &plan.changes {
-        let subject = render::subject(&plan.cluster.cluster_name, &change.subject);
-        subjects.extend(change.steps.iter().map(|step| (step.id, subject.clone())));
+        unfinished.extend(change.steps.iter().map(|step| (step.id, &change.subject)));
     }
     let mut queue = Queue::new(plan.steps());
     let mut running = FuturesUnordered::new();
-    let (mut done, mut failures) = (BTreeSet::new(), Vec::new());
+    // A quota or an outage fails hundreds of steps with the same words.
+    let mut failures: BTreeMap<String, Vec<&Subject>> = BTreeMap::new();
     loop {
-        while running.len() < parallelism
+        while running.len() < parallelism.max(1)
             && let Some(step) = queue.next_ready()
         {
             report(&format!(
                 "{}: {}...",
-                subjects[&step.id],
+                render::subject(cluster, unfinished[&step.id]),
                 render::verbs(&step.op).0
             ))?;
             let (started, run) = (Instant::now(), &run);
@@ -40,36 +41,36 @@ pub async fn apply(
         let Some((step, outcome, took)) = running.next().await else {
             break;
         };
-        let (subject, (doing, did)) = (&subjects[&step.id], render::verbs(&step.op));
+        let subject = render::subject(cluster, unfinished[&step.id]);
+        let did = render::verbs(&step.op).1;
         match outcome {
             Ok(()) => {
                 report(&format!(
                     "{subject}: {did} after {:.1} s",
                     took.as_secs_f32()
                 ))?;
-                done.insert(step.id);
+                unfinished.remove(&step.id);
                 queue.succeeded(step.id);
             }
             Err(error) => {
                 report(&format!("{subject}: failed"))?;
-                failures.push(format!("{subject}: {doing} failed: {error:#}"));
+                let alike = failures.entry(format!("could not be {did}: {error:#}"));
+                alike.or_default().push(unfinished[&step.id]);
             }
         }
     }
-    if failures.is_empty() {
+    if unfinished.is_empty() {
         return Ok(());
     }
-    let unfinished: BTreeSet<_> = subjects
-        .iter()
-        .filter(|(id, _)| !done.contains(id))
-        .map(|(_, it)| &**it)
-        .collect();
+    let failures = failures.into_iter().map(|(failure, subjects)| {
+        format!("\n  - {} {failure}", render::subjects(cluster, subjects))
+    });
+    let steps = plan.steps().count();
     bail!(
-        "{} of {} steps are done; the next run goes on from there.\n  - {}\nNot finished: {}",
-        done.len(),
-        subjects.len(),
-        failures.join("\n  - "),
-        Vec::from_iter(unfinished).join(", ")
+        "{} of {steps} steps are done; the next run goes on from there.{}\nNot finished: {}",
+        steps - unfinished.len(),
+        String::from_iter(failures),
+        render::subjects(cluster, unfinished.into_values())
     )
 }
 

@@ -1,0 +1,93 @@
+//! What the cloud holds, and what happens to it between runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_cluster::observed::{
+    Flavor, FlavorId, HostKeys, Image, ImageId, Mark, Observed, Server, ServerId, ServerState,
+    Volume, VolumeId,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cloud {
+    pub observed: Observed,
+    /// A number that changes whenever a server's root disk is wiped.
+    pub root_disks: BTreeMap<ServerId, u32>,
+    /// Attached volumes that were unmounted; a running server has all its others mounted.
+    pub(crate) unmounted: BTreeSet<VolumeId>,
+    serial: u32,
+}
+
+impl Default for Cloud {
+    fn default() -> Self {
+        let flavors = [("small", 1), ("medium", 2), ("large", 4)].map(|(name, vcpus)| Flavor {
+            id: FlavorId(format!("flavor-{vcpus}")),
+            name: name.into(),
+            vcpus,
+            ram_mib: 2048 * u64::from(vcpus),
+        });
+        let mut cloud = Self {
+            observed: Observed {
+                location: "cloud research, region one, project physics".into(),
+                flavors: flavors.into(),
+                free_cidr: "10.20.0.0/22".parse().ok(),
+                ..Observed::default()
+            },
+            root_disks: BTreeMap::new(),
+            unmounted: BTreeSet::new(),
+            serial: 0,
+        };
+        cloud.add_image("debian-12", true);
+        cloud.add_image("debian-13", true);
+        cloud.add_image("rocky-10", false);
+        cloud
+    }
+}
+
+impl Cloud {
+    pub(crate) fn serial(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    pub fn add_image(&mut self, name: &str, ready: bool) {
+        let serial = self.serial();
+        self.observed.images.push(Image {
+            id: ImageId(format!("image-{serial}")),
+            name: name.into(),
+            created: serial.into(),
+            ready,
+        });
+    }
+
+    /// One that somebody made by hand.
+    pub fn add_unmarked_volume(&mut self, name: &str) {
+        let id = VolumeId(format!("volume-{}", self.serial()));
+        self.observed.volumes.push(Volume {
+            id,
+            name: name.into(),
+            owner: None,
+            size_gb: 500,
+            kind: None,
+            attachment: None,
+        });
+    }
+
+    pub fn servers_of(&mut self, mark: &Mark) -> impl Iterator<Item = &mut Server> {
+        let servers = self.observed.servers.iter_mut();
+        servers.filter(move |server| server.mark.as_ref() == Some(mark))
+    }
+
+    pub fn set_state(&mut self, mark: &Mark, host: &str, state: &ServerState) {
+        for server in self.servers_of(mark).filter(|server| server.host == host) {
+            server.state = state.clone();
+        }
+    }
+
+    /// What `site.yml` does, as far as a plan can tell: the running servers go into service.
+    pub fn configure(&mut self, mark: &Mark) {
+        self.unmounted.clear();
+        for server in self.servers_of(mark).filter(|server| server.is_running()) {
+            server.host_keys = HostKeys::only("lasting");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! A scenario is a list of runs. Each edits the inventory, and shows what the operator would read.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use muster_cluster::fault::Faults;
+use muster_cluster::guard::{Consent, guard};
+use muster_cluster::observed::ServerState;
+use muster_cluster::plan::{Jobs, Plan};
+use muster_cluster::planner::{self, Scope, Whereabouts};
+use muster_cluster::render::render;
+use muster_cluster::spec::Spec;
+use muster_slurm::jobs;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{Cloud, apply, gather, random_order};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Run {
+    /// A run without a title only sets the scene: it prints nothing, and must not be refused.
+    title: Option<String>,
+    /// Paths such as `compute/children/gpu`, taken out of the inventory.
+    unset: Vec<String>,
+    /// Merged into the inventory. An edit that is refused or only checked is taken back.
+    set: Map<String, Value>,
+    extra_vars: Map<String, Value>,
+    check: bool,
+    limit: Option<BTreeSet<String>>,
+    rebuild: Option<Rebuild>,
+    environment: Option<String>,
+    location: Option<String>,
+    unparsed: Vec<String>,
+    /// The deploy host has no generated inventory file.
+    fresh_clone: bool,
+    /// Hosts whose servers stop before the run.
+    stopped: Vec<String>,
+    in_error: Vec<String>,
+    unmarked_volumes: Vec<String>,
+    /// Lines of `squeue`.
+    jobs: Vec<String>,
+    slurm_fails_with: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rebuild {
+    hosts: BTreeSet<String>,
+    image: Option<String>,
+    batch_size: NonZeroUsize,
+}
+
+/// One environment and its cloud, from one scenario to the next.
+#[derive(Default)]
+pub struct Player {
+    cloud: Cloud,
+    inventory: Value,
+    remembered: Option<Whereabouts>,
+}
+
+impl Player {
+    pub fn play(&mut self, scenario: &str) -> Result<Vec<String>> {
+        let runs: Vec<Run> = serde_saphyr::from_str(scenario)?;
+        let mut transcript = Vec::new();
+        for run in runs {
+            let mut shown = Vec::new();
+            let outcome = self.provision(&run, &mut shown);
+            let Some(title) = &run.title else {
+                outcome?;
+                continue;
+            };
+            if let Err(error) = outcome {
+                shown.push(error.downcast::<Faults>()?.to_string());
+            }
+            transcript.push(format!("=== {title}"));
+            transcript.extend(shown);
+        }
+        Ok(transcript)
+    }
+
+    fn provision(&mut self, run: &Run, shown: &mut Vec<String>) -> Result<()> {
+        let edited = edit(self.inventory.clone(), run)?;
+        let mut inventory = gather(&edited, &run.extra_vars)?;
+        inventory.environment = run.environment.clone().unwrap_or("production".into());
+        inventory.unparsed = run.unparsed.clone();
+        let spec = Spec::from_inventory(&inventory)?;
+        self.disturb(&spec, run);
+        let (plan, whereabouts) = self.plan(&spec, run)?;
+        shown.push(render(&spec, &plan));
+        let consent = guard(&spec, &plan)?;
+        if run.check {
+            return Ok(());
+        }
+        shown.extend(match consent {
+            Consent::Nothing if plan.changes.is_empty() => None,
+            Consent::Nothing => Some("(applied without a question)".into()),
+            Consent::Yes => Some("(applied after a yes)".into()),
+            Consent::ClusterName => Some("(applied after the cluster's name was typed)".into()),
+        });
+        apply(
+            &mut self.cloud,
+            &spec,
+            &random_order(&plan, &mut Rng::with_seed(0))?,
+        )?;
+        self.cloud.configure(&spec.mark);
+        self.inventory = edited;
+        self.remembered = (!spec.is_absent()).then_some(whereabouts);
+        Ok(())
+    }
+
+    fn disturb(&mut self, spec: &Spec, run: &Run) {
+        for host in &run.stopped {
+            self.cloud
+                .set_state(&spec.mark, host, &ServerState::Stopped);
+        }
+        for host in &run.in_error {
+            let state = ServerState::Error("the hypervisor is down".into());
+            self.cloud.set_state(&spec.mark, host, &state);
+        }
+        for name in &run.unmarked_volumes {
+            self.cloud.add_unmarked_volume(name);
+        }
+    }
+
+    fn plan(&self, spec: &Spec, run: &Run) -> Result<(Plan, Whereabouts)> {
+        let mut elsewhere = Cloud::default().observed;
+        let observed = match &run.location {
+            None => &self.cloud.observed,
+            Some(location) => {
+                elsewhere.location = location.clone();
+                &elsewhere
+            }
+        };
+        let whereabouts = Whereabouts {
+            mark: spec.mark.clone(),
+            provider: spec.vars.cluster_provider,
+            location: observed.location.clone(),
+        };
+        planner::check_ownership(spec, observed)?;
+        if let Some(last) = self.remembered.as_ref().filter(|_| !run.fresh_clone) {
+            whereabouts.check_unmoved(last, "inventory/zz-muster.yml")?;
+        }
+        let mut plan = planner::plan(spec, observed, &scope(run))?;
+        if let Some(interruption) = &mut plan.interruption {
+            let mut queue = jobs::parse(&run.jobs.join("\n"))?;
+            queue.retain(|job| interruption.would_end(job));
+            let failure = run.slurm_fails_with.clone();
+            interruption.jobs = failure.map_or(Jobs::Known(queue), Jobs::Unknown);
+        }
+        Ok((plan, whereabouts))
+    }
+}
+
+fn scope(run: &Run) -> Scope {
+    match &run.rebuild {
+        None => run.limit.clone().map_or(Scope::Everything, Scope::Limit),
+        Some(rebuild) => Scope::Rebuild {
+            hosts: rebuild.hosts.clone(),
+            image: rebuild.image.clone(),
+            batch_size: rebuild.batch_size,
+        },
+    }
+}
+
+fn edit(mut inventory: Value, run: &Run) -> Result<Value> {
+    for path in &run.unset {
+        let pointer = format!("/{path}");
+        let removed = pointer.rsplit_once('/').and_then(|(parent, key)| {
+            inventory
+                .pointer_mut(parent)?
+                .as_object_mut()?
+                .shift_remove(key)
+        });
+        removed.with_context(|| format!("the inventory has no {path}"))?;
+    }
+    merge(&mut inventory, &Value::Object(run.set.clone()));
+    Ok(inventory)
+}
+
+fn merge(target: &mut Value, patch: &Value) {
+    match (target, patch) {
+        (Value::Object(target), Value::Object(patch)) => {
+            for (key, value) in patch {
+                merge(target.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (target, _) => *target = patch.clone(),
+    }
+}

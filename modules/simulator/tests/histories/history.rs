@@ -1,0 +1,191 @@
+//! One cluster's life, among neighbours with names like its own.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use muster_cluster::fault::Faults;
+use muster_cluster::plan::{Plan, Subject};
+use muster_cluster::planner::{self, Scope};
+use muster_cluster::render::render;
+use muster_cluster::spec::Spec;
+use muster_simulator::{Cloud, apply, random_order};
+use serde_json::json;
+
+use crate::edits;
+use crate::safety::Run;
+use crate::site::Site;
+
+const RUNS: usize = 25;
+const ORDERS_PER_PLAN: usize = 3;
+
+#[derive(Default)]
+pub struct Tally {
+    pub plans: usize,
+    pub reached: BTreeSet<String>,
+}
+
+pub struct History<'a> {
+    rng: Rng,
+    cloud: Cloud,
+    tally: &'a mut Tally,
+    /// For the message of a failure.
+    pub last_run: String,
+}
+
+impl<'a> History<'a> {
+    pub fn new(seed: u64, tally: &'a mut Tally) -> Self {
+        Self {
+            rng: Rng::with_seed(seed),
+            cloud: Cloud::default(),
+            tally,
+            last_run: String::new(),
+        }
+    }
+
+    pub fn play(&mut self) -> Result<()> {
+        self.add_neighbours()?;
+        let cidr = self.rng.choice(["10.0.0.0/24", "10.0.0.0/29"]).unwrap();
+        let mut settled = Site::new("hpc", "production", cidr);
+        settled.existing_network = self.rng.u8(..5) == 0;
+        for _ in 0..RUNS {
+            let mut site = settled.clone();
+            for _ in 0..self.rng.u8(1..5) {
+                edits::edit_inventory(&mut self.rng, &mut site, &self.cloud);
+            }
+            edits::disturb_cloud(&mut self.rng, &site, &mut self.cloud);
+            let scope = edits::scope(&mut self.rng, &site);
+            self.last_run = format!("{site:?}\n\n{scope:?}");
+            match site
+                .spec()
+                .and_then(|spec| Ok((self.plan(&spec, &self.cloud.clone(), &scope)?, spec)))
+            {
+                // The operator takes a refused edit back.
+                Err(faults) => self.reach(faults),
+                Ok((plan, spec)) => {
+                    self.last_run += &format!("\n\n{}", render(&spec, &plan));
+                    self.note(&plan, &scope);
+                    self.run(&site, &spec, &scope, &plan)?;
+                    site.replace.clear();
+                    site.delete_volumes.clear();
+                    site.absent = false;
+                    settled = site;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The cluster `hpc-n1` has the volume `hpc-n1-n2-data`, a name that `hpc` can make too.
+    fn add_neighbours(&mut self) -> Result<()> {
+        for (name, environment) in [("hpc-n1", "staging"), ("hpc2", "teaching")] {
+            let mut site = Site::new(name, environment, "10.9.0.0/24");
+            site.machines
+                .insert("n2".into(), site.machines["n1"].clone());
+            for absent in [false, name == "hpc2"] {
+                site.absent = absent;
+                let spec = site.spec()?;
+                let plan = planner::plan(&spec, &self.cloud.observed, &Scope::Everything)?;
+                apply(&mut self.cloud, &spec, &random_order(&plan, &mut self.rng)?)?;
+            }
+        }
+        let observed = &mut self.cloud.observed;
+        let mut lookalike = observed.servers[0].clone();
+        lookalike.id.0 = "by-hand".into();
+        lookalike.fqdn = format!("{}.hpc.invalid", lookalike.host);
+        lookalike.mark = None;
+        observed.servers.push(lookalike);
+        for name in ["hpc-home", "hpc-n3-data", "archive", "archive"] {
+            self.cloud.add_unmarked_volume(name);
+        }
+        Ok(())
+    }
+
+    fn plan(&mut self, spec: &Spec, cloud: &Cloud, scope: &Scope) -> Result<Plan, Faults> {
+        self.tally.plans += 1;
+        planner::plan(spec, &cloud.observed, scope)
+    }
+
+    fn run(&mut self, site: &Site, spec: &Spec, scope: &Scope, plan: &Plan) -> Result<()> {
+        let before = self.cloud.clone();
+        for _ in 0..ORDERS_PER_PLAN {
+            self.cloud = self.finish(site, spec, scope, plan, &before)?;
+        }
+        let order = random_order(plan, &mut self.rng)?;
+        let abandoned_at = self.rng.usize(..=order.len() * 8);
+        for done in 1..order.len() {
+            let mut cut_off = before.clone();
+            apply(&mut cut_off, spec, &order[..done])?;
+            Run {
+                site,
+                scope,
+                plan,
+                before: &before,
+                after: &cut_off,
+            }
+            .check_safety()?;
+            let next = self.plan(spec, &cut_off, scope).map_err(Into::into);
+            next.and_then(|next| self.finish(site, spec, scope, &next, &cut_off))
+                .with_context(|| format!("cut off after {:?}", &order[..done]))?;
+            self.reach("a run cut off");
+            if done == abandoned_at {
+                self.reach("edits after a run cut off");
+                self.cloud = cut_off;
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies the whole plan to a copy of the cloud, after which nothing may be left to do.
+    fn finish(
+        &mut self,
+        site: &Site,
+        spec: &Spec,
+        scope: &Scope,
+        plan: &Plan,
+        before: &Cloud,
+    ) -> Result<Cloud> {
+        let mut after = before.clone();
+        apply(&mut after, spec, &random_order(plan, &mut self.rng)?)?;
+        let run = Run {
+            site,
+            scope,
+            plan,
+            before,
+            after: &after,
+        };
+        run.check_safety()?;
+        run.check_outcome()?;
+        // A rebuild and `cluster_replace` act on every run that asks for them.
+        if !matches!(scope, Scope::Rebuild { .. }) {
+            let mut spec = spec.clone();
+            spec.vars.cluster_replace.clear();
+            let again = self.plan(&spec, &after, scope).context("planning again")?;
+            ensure!(
+                again.changes.is_empty(),
+                "planning again gives\n{}",
+                render(&spec, &again)
+            );
+        }
+        Ok(after)
+    }
+
+    fn note(&mut self, plan: &Plan, scope: &Scope) {
+        for change in &plan.changes {
+            self.reach(format!("{:?} {:?}", change.action, change.reason));
+            if matches!(change.subject, Subject::OtherVolume { .. }) {
+                self.reach("another owner's volume");
+            }
+            if matches!(scope, Scope::Limit(_)) {
+                self.reach("a limit");
+            }
+        }
+        for step in plan.steps() {
+            self.reach(&json!(step.op)["op"]);
+        }
+    }
+
+    fn reach(&mut self, what: impl ToString) {
+        self.tally.reached.insert(what.to_string());
+    }
+}

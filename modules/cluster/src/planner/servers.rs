@@ -112,7 +112,7 @@ pub(super) fn provide<'a>(
         let mut after = Vec::from_iter(network.into_iter().chain(addresses.free_for(node)));
         let (arrival, goes_first) = match server {
             Some(server) if departures.of(&server.id).is_none() => {
-                after.extend(released.from_server(&server.id));
+                after.extend(released.leaving(&server.id));
                 (update(draft, node, server, after), addresses.is_tight)
             }
             _ => (create(draft, node, server, &after), node.address.is_none()),

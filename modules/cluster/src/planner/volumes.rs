@@ -24,7 +24,7 @@ pub(super) struct Released {
 }
 
 impl Released {
-    pub fn from_server(&self, server: &ServerId) -> impl Iterator<Item = StepId> {
+    pub fn leaving(&self, server: &ServerId) -> impl Iterator<Item = StepId> {
         self.by_server.get(server).into_iter().flatten().copied()
     }
 
@@ -195,7 +195,7 @@ pub(super) fn provide(
         // A volume that leaves the server may have the label or mount point of one that comes.
         let mut server_ready = Vec::from_iter(arrival.after);
         if let Ref::Existing(server) = &arrival.server {
-            server_ready.extend(released.from_server(server));
+            server_ready.extend(released.leaving(server));
         }
         let attach = |volume| Op::AttachVolume {
             volume,

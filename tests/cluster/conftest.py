@@ -1,0 +1,26 @@
+from contextlib import ExitStack
+
+import pytest
+
+from harness.cluster import Cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Control, login and two compute nodes, configured. Each test leaves it healthy."""
+    with Cluster(tmp_path_factory.mktemp("environments")) as cluster:
+        yield cluster.up()
+
+
+@pytest.fixture(scope="module")
+def single(tmp_path_factory):
+    """One configured node that is control, login and compute."""
+    with Cluster(tmp_path_factory.mktemp("environments"), compute=()) as cluster:
+        yield cluster.up()
+
+
+@pytest.fixture
+def new_cluster(tmp_path):
+    """Makes inventories, and removes whatever was provisioned from them."""
+    with ExitStack() as stack:
+        yield lambda parent=tmp_path, **settings: stack.enter_context(Cluster(parent, **settings))

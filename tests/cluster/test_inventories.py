@@ -1,0 +1,135 @@
+"""Every rule of Ansible's inventories applies, and a broken inventory destroys nothing."""
+
+import json
+
+import pytest
+import yaml
+
+from harness.cluster import PLAYBOOKS, ROOT
+
+INI = """\
+[all:vars]
+cluster_provider=local
+cluster_ssh_private_key_file=key
+cluster_ssh_keys={keys}
+cluster_protected=yes
+state_volume_size="1"
+home_volume_size=1
+
+[control]
+control-0
+
+[login]
+login-0 node_flavor_name=small
+
+[compute:children]
+cpu
+
+[cpu]
+cpu-[0:199]
+
+[cpu:vars]
+node_volumes=[{{"label": "scratch", "size": "5"}}]
+"""
+
+
+def plan_of(cluster, *sources, ok=True, options=()):
+    inventories = [f"--inventory={source}" for source in sources]
+    return cluster.execute(["ansible-playbook", *inventories, PLAYBOOKS / "provision.yml", "--check", *options], ok)
+
+
+def test_an_ini_inventory_gives_the_same_plan_as_its_yaml_twin(new_cluster):
+    cluster = new_cluster(compute=["cpu-[0:199]"], cluster_protected=True)
+    cluster.inventory["login"]["hosts"]["login-0"] = {"node_flavor_name": "small"}
+    cluster.inventory["compute"]["children"]["cpu"]["vars"] = {"node_volumes": [{"label": "scratch", "size": 5}]}
+    from_yaml = cluster.provision("--check").plan
+    assert "cpu-[0-199]" in from_yaml and '"5 GB"' in from_yaml
+
+    (cluster.source / "cluster.yml").unlink()
+    text = INI.format(keys=json.dumps(cluster.vars["cluster_ssh_keys"]))
+    (cluster.source / "hosts").write_bytes(text.replace("\n", "\r\n").encode())
+    assert plan_of(cluster, cluster.source).plan == from_yaml
+
+
+def test_group_vars_templates_vault_and_stacked_inventories_apply(new_cluster, tmp_path):
+    cluster = new_cluster()
+    cluster.save()
+    common = tmp_path / "common"
+    common.mkdir()
+    (common / "all.yml").write_text("all: {vars: {node_flavor_name: large, size_of: {cpu-0: 7, cpu-1: 8}}}")
+    (tmp_path / "password").write_text("open sesame")
+    vault = ["--vault-password-file", tmp_path / "password"]
+    encrypted = cluster.execute(["ansible-vault", "encrypt_string", *vault, "--name=node_flavor_name", "small"]).output
+    (cluster.source / "group_vars").mkdir()
+    volumes = "node_volumes: [{label: own, size: '{{ size_of[inventory_hostname] }}'}]"
+    (cluster.source / "group_vars/cpu.yml").write_text(f"{volumes}\n{encrypted}\n")
+
+    plan = " ".join(plan_of(cluster, common, cluster.source, options=vault).plan.split())
+    assert 'server "cpu-[0-1]" { + flavor = "small"' in plan
+    assert 'server "control-0,login-0" { + flavor = "large"' in plan
+    assert 'cpu-1-own" { + size = "8 GB"' in plan
+    assert "node_flavor_name on cpu-[0-1]" in plan_of(cluster, common, cluster.source, ok=False).words
+    (cluster.source / "group_vars/cpu.yml").unlink()
+
+
+def test_all_faults_are_reported_together_with_host_and_variable(new_cluster):
+    cluster = new_cluster()
+    cluster.compute["cpu-0"] = {"node_flavour_name": "small", "node_fqdn": "{{ nowhere }}"}
+    cluster.compute["cpu-1"] = {"node_volumes": [{"label": "a", "sise": 1}], "cluster_tld": "org"}
+    words = cluster.provision(ok=False).words
+    for fault in [
+        "node_flavour_name on cpu-0: there is no such variable; did you mean node_flavor_name?",
+        "node_fqdn on cpu-0: its template fails",
+        "node_volumes[0].sise on cpu-1: unknown key; the nearest valid one is `size`",
+        'cluster_tld on cpu-1: it is "org" here and "invalid" on control-0',
+    ]:
+        assert fault in words
+    assert cluster.records("networks") == []
+
+
+@pytest.mark.parametrize("broken", ["compute:\n  hosts:\n   cpu-0: {\n", "compute:\n\thosts:\n"])
+def test_a_syntax_error_in_one_of_two_files_deletes_nothing(new_cluster, broken):
+    cluster = new_cluster(compute=["cpu-0"])
+    second = cluster.source / "compute.yml"
+    second.write_text(yaml.safe_dump({"compute": cluster.inventory.pop("compute")}))
+    cluster.provision()
+    servers = cluster.records("servers")
+    assert len(servers) == 3
+
+    second.write_text(broken)
+    assert f"{second}: Ansible could not parse" in cluster.provision(ok=False).words
+    assert cluster.records("servers") == servers
+
+
+def test_a_wrong_inventory_is_an_error(new_cluster, tmp_path):
+    cluster = new_cluster()
+    assert "Ansible could not parse" in plan_of(cluster, tmp_path / "nowhere", ok=False).words
+    assert "group control: it has no host" in plan_of(cluster, "web,", ok=False).words
+
+
+def test_a_renamed_cluster_is_refused(new_cluster):
+    cluster = new_cluster(compute=())
+    cluster.provision()
+    assert "cannot be renamed" in cluster.provision(ok=False, cluster_name=f"{cluster.name}-b").words
+
+
+def test_the_generated_file_keeps_no_host_alive_and_hides_no_edit(new_cluster):
+    cluster = new_cluster(compute=["cpu-0"])
+    cluster.provision()
+    del cluster.compute["cpu-0"]
+    cluster.inventory["login"]["vars"] = {"node_fqdn": "hpc.example.org"}
+    plan = cluster.provision("--check").plan
+    assert "cpu-0 will be destroyed" in plan and '-> "hpc.example.org"' in plan
+
+
+def test_one_file_with_a_host_named_as_its_group_works_from_any_folder_without_our_config(new_cluster, tmp_path):
+    cluster = new_cluster(parent=tmp_path / "my clusters (100%)", compute=())
+    for group in (cluster.inventory["control"], cluster.inventory["login"]):
+        group["hosts"] = {"control": {}}
+    cluster.inventory["compute"] = {"hosts": {"control": {}}}
+    cluster.save()
+    (tmp_path / "empty.cfg").touch()
+    settings = {"ANSIBLE_CONFIG": str(tmp_path / "empty.cfg"), "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".collections")}
+    command = ["ansible-playbook", "-i", cluster.source / "cluster.yml", "muster.hpc.provision", "muster.hpc.site"]
+    cluster.execute([*command, "-e", "cluster_auto_approve=true"], environment=settings)
+    assert cluster.on("control", "runuser -u alice -- srun --chdir=/ printenv SLURM_JOB_PARTITION") == "compute"

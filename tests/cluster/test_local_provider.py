@@ -1,0 +1,101 @@
+"""The provider on this machine: interruptions, neighbours, reboots and removal."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import STORE, as_root, wait_for
+from harness.sandbox import SUDO
+from harness.traces import ids_of, loop_of, traces_of
+
+
+def kill_tree(pid):
+    """Ansible's workers leave its process group."""
+    os.kill(pid, signal.SIGSTOP)
+    children = [
+        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
+    for child in children:
+        kill_tree(int(child))
+    os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("moment", ["server cpu-0: creating", "volume {name}-home: attaching"])
+def test_a_run_killed_mid_apply_is_finished_by_the_next(new_cluster, moment):
+    cluster = new_cluster(cluster_parallelism=1)
+    killed = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
+    assert any(line.startswith(moment.format(name=cluster.name)) for line in killed.stdout)
+    kill_tree(killed.pid)
+    killed.wait()
+
+    assert cluster.provision().changed
+    assert not cluster.provision().changed
+    assert sorted(server["host"] for server in cluster.records("servers")) == ["control-0", "cpu-0", "cpu-1", "login-0"]
+    assert (len(cluster.records("volumes")), len(cluster.records("networks"))) == (2, 1)
+    cluster.site()
+    assert cluster.as_alice("srun --nodes=2 echo up") == "up\nup"
+
+
+def test_a_second_run_is_told_who_holds_the_cluster(new_cluster):
+    cluster = new_cluster(compute=()).up()
+    job = cluster.start_job("")
+    waiting = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True, node_flavor_name="small"))
+    assert any(line.startswith("Waiting for job") for line in waiting.stdout)
+    assert "another run is changing the cluster" in cluster.provision(ok=False, home_volume_size=2).words
+    cluster.as_alice(f"scancel {job}")
+    assert waiting.wait(timeout=120) == 0
+
+
+def test_two_clusters_run_side_by_side_and_removal_leaves_no_trace(new_cluster):
+    first, second = new_cluster(compute=()), new_cluster(compute=())
+    runs = [it.start(it.command("provision.yml", cluster_auto_approve=True)) for it in (first, second)]
+    assert [(run.communicate()[0], run.returncode)[1] for run in runs] == [0, 0]
+    for cluster in (first, second):
+        cluster.site()
+        assert cluster.as_alice("srun printenv SLURM_CLUSTER_NAME") == cluster.name
+    ids = ids_of(first)
+    assert set(traces_of(ids)) == {"links", "loop devices", "cgroups", "processes", "mounts", "files"}
+
+    job = second.start_job("")
+    first.start_job("")
+    first.remove()
+    assert traces_of(ids) == {}
+    assert not (first.source / "zz-muster.yml").exists()
+    second.finish_job(job)
+
+
+def test_after_a_host_reboot_the_nodes_start_again_with_their_data(new_cluster):
+    cluster = new_cluster(compute=["cpu-0"]).up()
+    cluster.as_alice("echo home >note")
+    cluster.on("cpu-0", "echo disk >/root/note")
+    for server in cluster.records("servers"):
+        cluster.power_off(server["host"])
+    as_root("losetup", "--detach", *(loop_of(volume) for volume in cluster.records("volumes")))
+    as_root("ip", "link", "delete", f"mbr-{cluster.records('networks')[0]['id']}")
+
+    assert "bind" in cluster.ssh("cpu-0", "true").stderr
+    assert "control-0 is stopped; provision.yml starts it" in cluster.site(ok=False).words
+    assert cluster.provision().plan.endswith("Plan: 0 to add, 4 to change, 0 to destroy.")
+    # Without site.yml: the nodes come up by themselves, in whatever order.
+    wait_for(lambda: cluster.ssh("alice@login-0", "srun --immediate=5 cat note").stdout == "home\n")
+    assert cluster.on("cpu-0", "cat /root/note") == "disk"
+    assert not cluster.site().changed
+
+
+def test_a_subnet_that_collides_with_a_route_is_refused(new_cluster):
+    first, second = new_cluster(compute=()), new_cluster(compute=())
+    first.provision()
+    assert "overlaps" in second.provision(ok=False, cluster_cidr=first.records("networks")[0]["cidr"]).words
+
+
+def test_a_node_whose_supervisor_was_killed_is_still_removed(new_cluster):
+    cluster = new_cluster(compute=())
+    cluster.provision()
+    ids, server = ids_of(cluster), cluster.server("control-0")["id"]
+    supervisor = subprocess.check_output(["pgrep", "--full", f"local supervise {STORE} {server}$"], text=True)
+    subprocess.run([*SUDO, "kill", "-KILL", supervisor.strip()], check=True)
+    cluster.remove()
+    assert traces_of(ids) == {}

@@ -1,0 +1,105 @@
+"""What a cluster does once provision.yml and site.yml have run."""
+
+import json
+import re
+
+from harness.cluster import ROOT, wait_for
+
+HOSTS = ["control-0", "login-0", "cpu-0", "cpu-1"]
+UNITS = "ssh chrony munge mariadb slurmdbd slurmctld slurmd sackd"
+
+
+def lifetimes(cluster):
+    """Changes when a node boots, or a daemon restarts or reloads."""
+    show = f"systemctl show --property=Id,MainPID,InvocationID,ExecReload {UNITS} init.scope"
+    return {host: cluster.on(host, show) for host in HOSTS}
+
+
+def test_an_mpi_job_has_world_size_two_and_is_accounted_for(cluster):
+    for name in ("hello.c", "run.sh"):
+        cluster.as_alice(f"cat >{name}", (ROOT / "environments/local/job" / name).read_text())
+    assert cluster.as_alice("sh run.sh").splitlines() == [
+        f"rank {rank} on cpu-{rank}.{cluster.name}.invalid: world size 2, heard from 2" for rank in (0, 1)
+    ]
+    sacct = "sacct --allocations --noheader --parsable2 --name=hello --format=User,State,NodeList"
+    wait_for(lambda: cluster.as_alice(sacct) == "alice|COMPLETED|cpu-[0-1]")
+
+
+def test_second_runs_change_and_restart_nothing_and_warn_of_nothing(cluster):
+    before = lifetimes(cluster)
+    runs = [cluster.provision(), cluster.site(), cluster.site("--check", "--diff")]
+    assert "No changes: 4 servers" in runs[0].plan
+    assert [run.changed for run in runs] == [False] * 3
+    assert [run.output for run in runs if "WARNING" in run.output] == []
+    assert lifetimes(cluster) == before
+
+
+def test_each_role_is_one_round_trip_on_a_compute_node(cluster):
+    output = cluster.site("-vvv").output
+    address = cluster.server("cpu-0")["address"]
+    calls = re.findall(rf"^<{re.escape(address)}> SSH: EXEC", output, re.M)
+    roles = ["volumes", "sshd", "etc_hosts", "chrony", "nfs", "basic_users", "munge", "slurm"]
+    assert len(calls) == len(["node_facts", *roles])
+
+
+def test_no_unit_has_failed_and_no_node_has_a_way_out(cluster):
+    for host in HOSTS:
+        assert cluster.on(host, "systemctl is-system-running --wait || systemctl --failed") == "running"
+        assert cluster.on(host, "ip route show default") == ""
+        assert "169.254" not in cluster.on(host, "cat /var/log/cloud-init.log")
+        assert "127.0.1.1" not in cluster.on(host, "cat /etc/hosts")
+
+
+def test_plain_ansible_commands_reach_the_nodes(cluster):
+    run = cluster.execute(["ansible", "--inventory", cluster.source, "cpu", "-m", "command", "-a", "hostname"])
+    assert {f"cpu-{n}.{cluster.name}.invalid" for n in (0, 1)} <= set(run.output.split())
+
+
+def test_a_deploy_host_with_an_empty_disk_still_checks_host_keys(cluster):
+    known_hosts = cluster.folder / ".muster/known_hosts"
+    known_hosts.unlink()
+    (cluster.source / "zz-muster.yml").unlink()
+    assert not cluster.site().changed
+    assert known_hosts.read_text().splitlines() == [f"{host} {cluster.host_key(host)}" for host in sorted(HOSTS)]
+
+
+def test_the_throwaway_host_key_is_retired(cluster):
+    throwaway = cluster.on("cpu-0", "cut -d' ' -f2 /etc/ssh/ssh_host_ed25519_key.pub")
+    assert throwaway in cluster.on("cpu-0", "cat /var/lib/cloud/seed/nocloud/user-data")
+    assert throwaway not in cluster.on("cpu-0", "ssh-keyscan localhost")
+    assert throwaway not in json.dumps(cluster.server("cpu-0"))
+
+
+def test_ssh_to_a_compute_node_needs_a_job_there_and_joins_it(cluster):
+    attempt = "ssh -o BatchMode=yes {} 'cat /proc/self/cgroup' 2>&1 || echo refused"
+    assert cluster.as_alice(attempt.format("cpu-0")).endswith("refused")
+    job = cluster.start_job("--nodelist=cpu-0")
+    wait_for(lambda: "step_extern" in cluster.as_alice(attempt.format("cpu-0")))
+    assert cluster.as_alice(attempt.format("cpu-1")).endswith("refused")
+    cluster.finish_job(job)
+
+
+def test_users_have_no_shell_on_control(cluster):
+    assert "not available" in cluster.ssh("alice@control-0", "id").stdout
+
+
+def test_a_job_is_held_to_its_core_and_leaves_no_stray(cluster):
+    escape = "setsid -f sleep 2718 >/dev/null 2>&1; taskset -c 0,1 nproc"
+    assert cluster.as_alice(f"srun --nodelist=cpu-1 --cpus-per-task=1 sh -c '{escape}'") == "1"
+    wait_for(lambda: cluster.on("cpu-1", "pgrep --count --exact sleep || true") == "0")
+
+
+def test_nodes_offer_their_flavor_less_the_systems_share(cluster):
+    assert cluster.as_alice("sinfo --noheader --format='%P %N %c %m %T'") == "cpu* cpu-[0-1] 2 1792 idle"
+
+
+def test_the_nodes_follow_controls_time(cluster):
+    control = cluster.server("control-0")["address"]
+    wait_for(lambda: f"^* {control} " in cluster.on("cpu-0", "chronyc -n sources"))
+
+
+def test_slurms_logs_are_rotated_and_written_on(cluster):
+    assert cluster.on("cpu-0", "systemctl is-active logrotate.timer") == "active"
+    cluster.on("cpu-0", "logrotate --force /etc/logrotate.d/slurmd")
+    cluster.as_alice("srun --nodelist=cpu-0 true")
+    wait_for(lambda: cluster.on("cpu-0", "cd /var/log/slurm; find slurmd.log slurmd.log.1 -size +0 | wc -l") == "2")

@@ -1,0 +1,81 @@
+"""Data volumes, on a cluster of one node."""
+
+import pytest
+
+from harness.cluster import as_root
+from harness.traces import data_file, loop_of
+
+ONE = {"label": "one", "size": 1, "mount_point": "/data/one", "mount_options": ["noatime"]}
+TWO = {"label": "two", "size": 1, "filesystem": "ext4"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def volumes(single):
+    single.vars["node_volumes"] = [ONE, TWO]
+    single.up()
+    single.on("control-0", "echo one >/data/one/name; echo two >/mnt/two/name")
+
+
+def names(cluster):
+    return cluster.on("control-0", "cat /data/one/name /mnt/two/name").split()
+
+
+def test_volumes_are_formatted_and_mounted_as_asked(single):
+    found = single.on("control-0", "findmnt --noheadings --raw --output=TARGET,FSTYPE,LABEL,VFS-OPTIONS").splitlines()
+    assert any(line.startswith("/data/one xfs") and "noatime" in line for line in found)
+    assert any(line.startswith("/mnt/two ext4") for line in found)
+
+
+def test_two_volumes_presented_in_the_other_order_keep_their_mount_points(single):
+    volumes = [single.volume("one"), single.volume("two")]
+    devices = [loop_of(volume) for volume in volumes]
+    single.power_off("control-0")
+    as_root("losetup", "--detach", *devices)
+    for device, volume in zip(reversed(devices), volumes):
+        as_root("losetup", device, data_file(volume))
+    single.vars["node_volumes"] = [TWO, ONE]
+    single.up()
+    assert [loop_of(volume) for volume in volumes] == devices[::-1]
+    assert names(single) == ["one", "two"]
+
+
+def test_a_larger_volume_grows_online_and_a_smaller_one_is_refused(single):
+    boot = single.on("control-0", "systemctl show --property=InvocationID slurmctld")
+    single.vars["home_volume_size"] = 3
+    single.up()
+    assert single.as_alice("df --output=size --block-size=G /home").split()[1] == "3G"
+    assert single.on("control-0", "systemctl show --property=InvocationID slurmctld") == boot
+    assert "cannot shrink to 2" in single.provision(ok=False, home_volume_size=2).words
+
+
+def test_a_removed_volume_is_unmounted_and_kept_and_comes_back_whole(single):
+    single.vars["node_volumes"] = [ONE]
+    single.up()
+    assert "/mnt/two" not in single.on("control-0", "cat /etc/fstab /proc/mounts")
+    assert f"{single.name}-control-0-two (1 GB)" in single.provision().plan
+
+    single.vars["node_volumes"] = [ONE, {**TWO, "filesystem": "xfs"}]
+    single.provision()
+    assert "stays ext4" in single.site().words
+    assert names(single) == ["one", "two"]
+    assert single.node_states() == {"control-0": "idle"}
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        ("mkfs.xfs -q $device; dd if=/dev/zero of=$device bs=1M count=8", "data that is no known file system"),
+        ("mkswap $device", "holds swap"),
+    ],
+)
+def test_a_volume_that_is_not_blank_is_never_formatted(single, damage, words):
+    single.vars["node_volumes"] = [ONE, TWO, {"label": "odd", "size": 1}]
+    single.provision()
+    device = f"/dev/disk/by-id/local-{single.volume('odd')['id']}"
+    before = single.on("control-0", f"device={device}; ({damage}) >/dev/null 2>&1; cksum $device")
+    assert words in single.site(ok=False).words
+    assert single.on("control-0", f"cksum {device}") == before
+
+    single.vars["node_volumes"] = [ONE, TWO]
+    single.provision(cluster_delete_volumes=[f"{single.name}-control-0-odd"])
+    assert {volume["key"]["label"] for volume in single.records("volumes")} == {"state", "home", "one", "two"}

@@ -1,0 +1,217 @@
+"""A real cluster on the local provider, driven as its admin would: by editing an inventory and running playbooks."""
+
+import json
+import os
+import re
+import secrets
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from harness.sandbox import ROOT, SUDO
+
+STORE = Path("/var/lib/muster")
+PLAYBOOKS = ROOT / "ansible"
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "OS_"))},
+    "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin:/sbin",
+    "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"),
+    "LC_ALL": "C.UTF-8",
+}
+
+
+def wait_for(condition, seconds=90):
+    """Returns the first value that is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.2)
+    return value
+
+
+def as_root(*command):
+    return subprocess.run([*SUDO, *map(str, command)], check=True, capture_output=True, text=True).stdout
+
+
+class Run:
+    """What a playbook printed."""
+
+    def __init__(self, status, output):
+        self.status = status
+        self.output = output
+        # Ansible wraps long messages.
+        self.words = " ".join(output.split())
+
+    def count(self, what):
+        """The recap's column, by host."""
+        return {host: int(count) for host, count in re.findall(rf"^(\S+) +: .*\b{what}=(\d+)", self.output, re.M)}
+
+    @property
+    def changed(self):
+        return any(self.count("changed").values())
+
+    @property
+    def plan(self):
+        return re.search(r"^Cluster .*?^(Plan|No changes): .*?$", self.output, re.M | re.S)[0]
+
+
+class Cluster:
+    """`inventory` is saved before every run. With no `compute`, control is also login and compute."""
+
+    def __init__(self, parent, compute=("cpu-0", "cpu-1"), **variables):
+        self.name = f"test-{secrets.token_hex(3)}"
+        self.folder = Path(parent) / self.name
+        self.source = self.folder / "inventory"
+        self.source.mkdir(parents=True)
+        self.key = self.folder / "key"
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key], check=True)
+        public_key = self.key.with_suffix(".pub").read_text().strip()
+        self.vars = {
+            "cluster_provider": "local",
+            "cluster_ssh_private_key_file": "key",
+            "cluster_ssh_keys": [public_key],
+            "state_volume_size": 1,
+            "home_volume_size": 1,
+            "basic_users_users": [{"name": "alice", "uid": 2001, "public_key": public_key}],
+            **variables,
+        }
+        self.login = "login-0" if compute else "control-0"
+        self.compute = {host: {} for host in compute or ["control-0"]}
+        self.inventory = {
+            "all": {"vars": self.vars},
+            "control": {"hosts": {"control-0": {}}},
+            "login": {"hosts": {self.login: {}}},
+            "compute": {"children": {"cpu": {"hosts": self.compute}}},
+        }
+
+    def __enter__(self):
+        self._first_inventory = yaml.safe_dump(self.inventory)
+        return self
+
+    def __exit__(self, *_):
+        for leftover in self.source.iterdir():
+            if leftover.is_file():
+                leftover.unlink()
+        self.inventory = yaml.safe_load(self._first_inventory)
+        self.remove()
+
+    def save(self):
+        (self.source / "cluster.yml").write_text(yaml.safe_dump(self.inventory))
+
+    def command(self, playbook, *options, **variables):
+        self.save()
+        extra = ["--extra-vars", json.dumps(variables)] if variables else []
+        return ["ansible-playbook", "--inventory", str(self.source), str(PLAYBOOKS / playbook), *options, *extra]
+
+    def execute(self, command, ok=True, environment=None):
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env={**ENVIRONMENT, **(environment or {})},
+            timeout=1500,
+        )
+        assert (done.returncode == 0) == ok, done.stdout
+        return Run(done.returncode, done.stdout)
+
+    def start(self, command):
+        """A run that goes on while the test acts."""
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=ENVIRONMENT,
+            start_new_session=True,
+        )
+
+    def provision(self, *options, ok=True, **variables):
+        return self.execute(self.command("provision.yml", *options, **{"cluster_auto_approve": True, **variables}), ok)
+
+    def site(self, *options, ok=True, **variables):
+        return self.execute(self.command("site.yml", *options, **variables), ok)
+
+    def rebuild(self, *options, ok=True, **variables):
+        return self.execute(self.command("adhoc/rebuild.yml", *options, cluster_auto_approve=True, **variables), ok)
+
+    def up(self):
+        self.provision()
+        self.site()
+        return self
+
+    def remove(self):
+        return self.provision(cluster_state="absent", cluster_delete_volumes="all")
+
+    def tasks(self, hosts, *tasks, options=(), ok=True):
+        """Runs tasks of the test's own, as root."""
+        play = {"hosts": hosts, "gather_facts": False, "become": True, "tasks": list(tasks)}
+        (self.folder / "tasks.yml").write_text(yaml.safe_dump([play]))
+        return self.execute(self.command(self.folder / "tasks.yml", *options), ok)
+
+    def ssh(self, destination, script, stdin=""):
+        ssh = ["ssh", "-F", self.folder / ".muster/ssh_config", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10"]
+        return subprocess.run([*ssh, destination, script], input=stdin, capture_output=True, text=True, timeout=300)
+
+    def on(self, host, script, stdin=""):
+        """What a script prints as root."""
+        return _printed(self.ssh(host, shlex.join(["sudo", "bash", "-ec", script]), stdin))
+
+    def as_alice(self, script, stdin=""):
+        return _printed(self.ssh(f"alice@{self.login}", f"set -e; {script}", stdin))
+
+    def submit(self, options, command="sleep 3000"):
+        return self.as_alice(f"sbatch --parsable --output=/dev/null {options} --wrap {shlex.quote(command)}")
+
+    def job_state(self, job):
+        return self.on("control-0", f"sacct --allocations --noheader --parsable2 --format=State --jobs={job}")
+
+    def start_job(self, options):
+        """A running job, which succeeds when `finish_job` is called."""
+        job = self.submit(options, "until rm go.$SLURM_JOB_ID; do sleep 0.2; done")
+        wait_for(lambda: self.on("control-0", f"squeue --noheader --format=%T --jobs={job}") == "RUNNING")
+        return job
+
+    def finish_job(self, job):
+        self.as_alice(f"touch go.{job}")
+        wait_for(lambda: self.job_state(job) not in ("", "PENDING", "RUNNING"))
+        assert self.job_state(job) == "COMPLETED"
+
+    def node_states(self):
+        lines = self.on("control-0", "sinfo --Node --noheader --format='%N %T'").splitlines()
+        return dict(line.split() for line in lines)
+
+    def records(self, kind):
+        """What the provider has stored for this cluster."""
+        found = (json.loads(path.read_text()) for path in STORE.glob(f"{kind}/*/record.json"))
+        return [record for record in found if record["mark"]["cluster_name"] == self.name]
+
+    def server(self, host):
+        (server,) = (record for record in self.records("servers") if record["host"] == host)
+        return server
+
+    def volume(self, label):
+        (volume,) = (record for record in self.records("volumes") if record["key"]["label"] == label)
+        return volume
+
+    def host_key(self, host):
+        """The key that the node answers with."""
+        scan = ["ssh-keyscan", "-q", "-t", "ed25519", self.server(host)["address"]]
+        return self.on(host, shlex.join(scan)).split(" ", 1)[1]
+
+    def power_off(self, host):
+        """From inside, as its admin would."""
+        running = STORE / "servers" / self.server(host)["id"] / "running"
+        self.ssh(host, "sudo systemctl poweroff")
+        wait_for(lambda: subprocess.run(["flock", "--nonblock", "--shared", running, "true"]).returncode == 0)
+
+
+def _printed(done):
+    assert done.returncode == 0, f"{done.args[-1]}: {done.stdout}{done.stderr}"
+    return done.stdout.strip()

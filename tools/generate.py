@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import reference
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,7 +30,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {spec}
+ARGUMENT_SPEC: dict[str, object] = {spec}
 
 
 def main() -> None:
@@ -120,6 +121,7 @@ def generated() -> Iterator[tuple[str, str]]:
             routing[name] = {"action_plugin": f"muster.hpc.{OWN_ACTIONS.get(name, action)}"}
             yield from module_files(module)
     yield "meta/runtime.yml", as_yaml({"requires_ansible": ">=2.15.0", "plugin_routing": {"modules": routing}})
+    yield "docs/inventory.md", reference.page(ask("muster-deploy", "--describe-inventory"), ROOT / "roles", NOTICE)
 
 
 def main() -> None:

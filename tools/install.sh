@@ -42,6 +42,7 @@ for purpose; do
       need xfsprogs command -v mkfs.xfs
       need e2fsprogs command -v mkfs.ext4
       need dpkg-dev command -v dpkg-scanpackages
+      need libnss-extrausers compgen -G '/usr/lib*/libnss_extrausers.so*'
       ;;
   esac
 done

@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 from typing import IO, Any, cast
 
-from ansible import constants
+import ansible.constants as constants
 from ansible.errors import AnsibleActionFail, AnsiblePromptInterrupt, AnsiblePromptNoninteractive
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, object] = {
     "users": {
         "type": "list",
         "elements": "dict",

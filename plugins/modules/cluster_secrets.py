@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, object] = {
     "state_dir": {"type": "str", "required": True},
     "state_volume_id": {"type": "str", "required": True},
     "hosts": {

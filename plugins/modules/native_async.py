@@ -41,6 +41,7 @@ def main() -> None:
     )
     # The binary's output is the module's result.
     subprocess.run([module.params["binary"], "-"], input=module.params["request"].encode(), check=False)
+    raise SystemExit
 
 
 if __name__ == "__main__":

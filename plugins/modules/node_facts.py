@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, object] = {
     "wait": {"type": "int", "default": 0},
     "problem": {"type": "str"},
     "first_boot": {"type": "bool", "default": False},

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, object] = {
     "hosts": {"type": "list", "elements": "str"},
     "image": {"type": "str"},
     "batch_size": {"type": "int", "default": 10},

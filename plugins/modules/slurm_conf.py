@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, object] = {
     "cluster_name": {"type": "str", "required": True},
     "control_address": {"type": "str", "required": True},
     "state_dir": {"type": "str", "required": True},

@@ -120,3 +120,20 @@ def test_hooks_run_before_and_after_the_roles(single):
     assert single.on("control-0", "cat /tmp/hooks") == "pre 0\npost 1"
     for hook in hooks.iterdir():
         hook.unlink()
+
+
+def test_a_restart_that_a_failed_run_owed_is_made_by_the_next(single):
+    def service(content, *units):
+        files = [{"path": "/etc/demo.conf", "content": content}]
+        return {"muster.hpc.node_service": {"name": "demo", "files": files, "units": [{"name": it} for it in units]}}
+
+    def start():
+        return single.on("control-0", "systemctl show --property=InvocationID chrony")
+
+    single.tasks("all", service("one", "chrony"))
+    before = start()
+    single.tasks("all", service("two", "no-such-unit", "chrony"), ok=False)
+    assert start() == before
+    assert single.tasks("all", service("two", "chrony")).changed
+    assert start() != before
+    assert not single.tasks("all", service("two", "chrony")).changed

@@ -136,7 +136,7 @@ class Sandbox:
         listing = r"find etc var home ! -type d -printf '%p %i %U:%G %m %s %C@\n' -o -printf '%p %U:%G %m\n'"
         return self.sh(f"cd /run/changes; {listing} | grep -v '^etc/.pwd.lock ' | sort").splitlines()
 
-    def module(self, name, check=False, **args):
+    def module(self, name, /, check=False, **args):
         """The result of the real binary, with the diff."""
         return json.loads(self.run(NODE, "-", stdin=request(name, check, **args), check=False).stdout)
 
@@ -176,7 +176,7 @@ OVER_SSH = {
 }
 
 
-def request(name, check=False, **args):
+def request(name, /, check=False, **args):
     internal = {"_ansible_module_name": name, "_ansible_check_mode": check, "_ansible_diff": True}
     return json.dumps({**args, **internal}).encode()
 

@@ -4,11 +4,11 @@
     name: chrony
     packages: [chrony]
     files:
-      - path: "{{ _chrony.config }}"
+      - path: "{{ _chrony_here.config }}"
         content: "{{ lookup('ansible.builtin.template', 'chrony.conf.j2') }}"
         validate: [chronyd, -p, -f, "%s"]
-      - path: /etc/systemd/system/{{ _chrony.unit }}.service.d/muster.conf
+      - path: /etc/systemd/system/{{ _chrony_here.unit }}.service.d/muster.conf
         content: "{{ lookup('ansible.builtin.file', 'container.conf', rstrip=false) }}"
         state: "{{ 'present' if muster_facts.container else 'absent' }}"
     units:
-      - name: "{{ _chrony.unit }}"
+      - name: "{{ _chrony_here.unit }}"

@@ -4,4 +4,4 @@ _chrony_by_family:
     unit: chrony
     config: /etc/chrony/chrony.conf
     usual_sources: ["pool 2.debian.pool.ntp.org iburst", "sourcedir /run/chrony-dhcp"]
-_chrony: "{{ _chrony_by_family[muster_facts.family] }}"
+_chrony_here: "{{ _chrony_by_family[muster_facts.family] }}"

@@ -10,11 +10,11 @@
         content: "{{ lookup('ansible.builtin.file', 'init.sh', rstrip=false) }}"
         mode: "0755"
         notify: nothing
-      - path: "{{ _mariadb.accounts }}"
+      - path: "{{ _mariadb_here.accounts }}"
         content: "{{ lookup('ansible.builtin.template', 'muster.sql.j2') }}"
         group: mysql
         mode: "0640"
-      - path: "{{ _mariadb.config }}"
+      - path: "{{ _mariadb_here.config }}"
         content: "{{ lookup('ansible.builtin.template', 'muster.cnf.j2') }}"
       - path: /etc/systemd/system/mariadb.service.d/muster.conf
         content: "{{ lookup('ansible.builtin.template', 'unit.conf.j2') }}"

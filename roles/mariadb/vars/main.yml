@@ -3,5 +3,5 @@ _mariadb_by_family:
   debian:
     config: /etc/mysql/mariadb.conf.d/90-muster.cnf
     accounts: /etc/mysql/muster.sql
-_mariadb: "{{ _mariadb_by_family[muster_facts.family] }}"
+_mariadb_here: "{{ _mariadb_by_family[muster_facts.family] }}"
 _mariadb_home: "{{ muster_cluster.state_dir }}/mariadb"

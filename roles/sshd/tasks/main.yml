@@ -36,7 +36,7 @@
         validate: [sshd, -G, -f, "%s"]
         notify: reload
     units:
-      - name: "{{ _sshd.unit }}"
+      - name: "{{ _sshd_here.unit }}"
 
 - name: Retire the throwaway host keys
   ansible.builtin.import_tasks: record.yml

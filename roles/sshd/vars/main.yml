@@ -11,4 +11,4 @@ _sshd_by_family:
       - session required pam_limits.so
       - session required pam_env.so
       - "@include common-password"
-_sshd: "{{ _sshd_by_family[muster_facts.family] }}"
+_sshd_here: "{{ _sshd_by_family[muster_facts.family] }}"

@@ -1,0 +1,61 @@
+"""The files and mounts of `node_service`. Its units need systemd, and are tested on a node."""
+
+import json
+
+
+def service(host, **args):
+    return host.module("node_service", name="demo", **args)
+
+
+def test_files_converge_with_owner_and_mode(host):
+    files = [{"path": "/etc/demo/deep/a.conf", "content": "a\n", "owner": "muster", "mode": "0664"}]
+    before = host.snapshot()
+    assert service(host, check=True, files=files)["changed"]
+    assert host.snapshot() == before
+
+    assert service(host, files=files)["changed"]
+    assert host.sh("cd /etc/demo/deep; stat --format='%U:%G %a' a.conf; cat a.conf") == "muster:muster 664\na"
+    before = host.snapshot()
+    assert not service(host, files=files)["changed"]
+    assert host.snapshot() == before
+
+    assert service(host, files=[{"path": "/etc/demo/deep/a.conf", "state": "absent"}])["changed"]
+    assert host.sh("ls -A /etc/demo/deep") == ""
+
+
+def test_one_rejected_file_keeps_all_from_being_installed(host):
+    host.sh("mkdir /etc/demo; echo old >/etc/demo/a")
+    rejected = {"path": "/etc/demo/b", "content": "not sudoers\n", "validate": ["visudo", "-cf", "%s"]}
+    result = service(host, files=[{"path": "/etc/demo/a", "content": "new\n"}, rejected])
+    assert result["failed"] and "syntax error" in result["msg"]
+    assert host.sh("cd /etc/demo; ls -A; cat a") == "a\nold"
+
+
+def test_a_private_file_is_never_shown(host):
+    secret = {"path": "/etc/demo/key", "content": "hunter2\n", "mode": "0600"}
+    results = [
+        service(host, files=[secret]),
+        service(host, files=[{**secret, "content": "hunter2 again\n", "validate": ["visudo", "-cf", "%s"]}]),
+        service(host, files=[{**secret, "content": "public\n", "mode": "0644"}]),
+    ]
+    assert [bool(result.get("failed")) for result in results] == [False, True, False]
+    assert "hunter2" not in json.dumps(results)
+
+
+def test_bad_arguments_are_named_together(host):
+    result = service(host, files=[{"path": "relative", "content": ""}, {"path": "/etc/empty"}])
+    assert "files[0].path" in result["msg"] and "files[1]" in result["msg"]
+    assert "in quotes" in service(host, files=[{"path": "/etc/a", "content": "", "mode": 644}])["msg"]
+
+
+def test_a_mount_that_is_no_longer_listed_goes_and_other_lines_stay(host):
+    theirs = "# the admin's\ntmpfs /run/theirs tmpfs noauto 0 0"
+    host.write("/etc/fstab", f"{theirs}\n")
+    mounts = [{"path": "/var/my data", "source": "tmpfs", "type": "tmpfs", "options": "size=1m,nodev"}]
+    assert service(host, mounts=mounts)["changed"]
+    assert not service(host, mounts=mounts)["changed"]
+    assert host.succeeds("mountpoint '/var/my data'")
+
+    assert service(host)["changed"]
+    assert not host.succeeds("mountpoint '/var/my data'")
+    assert host.sh("cat /etc/fstab") == theirs

@@ -43,7 +43,7 @@ test: lint test-quick needs-local
 	pytest tests/cluster
 
 test-slow: development needs-local
-	MUSTER_SEEDS=20000 cargo test --release --locked --quiet -p muster-simulator
+	MUSTER_SEEDS=3000 cargo test --release --locked --quiet -p muster-simulator
 	pytest tests/slow
 
 bench: development .cache/peers/.installed

@@ -17,5 +17,4 @@
         ansible_connection: local
 
 - name: Configure them again
-  ansible.builtin.import_playbook: ../site.yml
-  when: not ansible_check_mode
+  ansible.builtin.import_playbook: "{{ '../shared/nothing.yml' if ansible_check_mode else '../site.yml' }}"

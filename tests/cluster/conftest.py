@@ -19,6 +19,15 @@ def single(tmp_path_factory):
         yield cluster.up()
 
 
+@pytest.fixture(autouse=True)
+def no_job_left(request):
+    """A test that fails must not hold up the next with its jobs."""
+    shared = [request.getfixturevalue(name) for name in ("cluster", "single") if name in request.fixturenames]
+    yield
+    for cluster in shared:
+        cluster.ssh(cluster.login, "sudo scancel --user=alice")
+
+
 @pytest.fixture
 def new_cluster(tmp_path):
     """Makes inventories, and removes whatever was provisioned from them."""

@@ -30,7 +30,7 @@ def test_removing_a_busy_node_names_the_job_and_waits_for_it(cluster):
     assert f"job {job} of alice on cpu-1" in cluster.site(ok=False).words
     impatient = cluster.provision(ok=False, cluster_drain_timeout=1)
     assert f"job {job} of alice on cpu-1" in impatient.plan
-    assert cluster.node_states()["cpu-1"] == "mixed"
+    wait_for(lambda: cluster.node_states()["cpu-1"] == "mixed")
 
     patient = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
     wait_for(lambda: cluster.node_states()["cpu-1"] == "draining")

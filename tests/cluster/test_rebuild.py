@@ -35,7 +35,7 @@ def test_a_running_job_stands_in_the_way_of_rebuilding_control(cluster):
     assert f"job {job} of alice" in cluster.rebuild("--limit=control-0", ok=False, cluster_drain_timeout=1).words
     assert has_marker(cluster, "control-0")
     cluster.finish_job(job)
-    assert set(cluster.node_states().values()) <= {"idle", "completing"}
+    wait_for(lambda: set(cluster.node_states().values()) == {"idle"})
 
 
 def test_rebuilding_control_keeps_homes_history_queue_secrets_and_host_keys(cluster):

@@ -76,6 +76,7 @@ class Cluster:
             "cluster_ssh_keys": [public_key],
             "state_volume_size": 1,
             "home_volume_size": 1,
+            "cluster_drain_timeout": 90,
             "basic_users_users": [{"name": "alice", "uid": 2001, "public_key": public_key}],
             **variables,
         }

@@ -54,10 +54,12 @@ impl Module for SlurmNodes {
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
         let before = states()?;
-        let due = before
-            .iter()
-            .filter(|(name, state)| args.returns(name, state));
-        resume(&Vec::from_iter(due.map(|(name, _)| name.clone())), task)?;
+        // A controller that has just started refuses to resume a node that it has not heard from.
+        for (verb, is_unknown) in [("UNDRAIN", true), ("RESUME", false)] {
+            let due = (before.iter())
+                .filter(|(name, it)| args.returns(name, it) && it.is("unknown") == is_unknown);
+            update(&Vec::from_iter(due.map(|(name, _)| name)), verb, task)?;
+        }
         if task.check_mode {
             let not_ready = BTreeMap::new();
             return Ok(Outcome { not_ready });
@@ -102,7 +104,7 @@ fn states() -> Result<BTreeMap<String, NodeState>> {
     drain::parse(&Program::new(SINFO[0]).args(&SINFO[1..]).run()?)
 }
 
-fn resume(nodes: &[String], task: &mut Task) -> Result<()> {
+fn update(nodes: &[&String], verb: &str, task: &mut Task) -> Result<()> {
     if nodes.is_empty() {
         return Ok(());
     }
@@ -110,7 +112,7 @@ fn resume(nodes: &[String], task: &mut Task) -> Result<()> {
     task.change_text("drained", &format!("{nodes}\n"), "");
     if !task.check_mode {
         let update = Program::new("scontrol").args(["update", &format!("NodeName={nodes}")]);
-        update.arg("State=RESUME").run()?;
+        update.arg(format!("State={verb}")).run()?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 //! - a resource carries its owner's mark from the moment it exists, and the mark is checked again
 //!   before the resource is changed;
 //! - a step that is cut off leaves something that `observe` reports and the next plan finishes;
+//! - an address that the provider picks is none that the inventory fixes;
 //! - deleting what is gone succeeds.
 
 pub mod executor;

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::volumes::{Bindings, Released, subject, update};
 use crate::names::fold_volumes;
 use crate::observed::Volume;
-use crate::plan::{Action, Effect, Field, Op, Subject};
+use crate::plan::{Action, Effect, Field, Op, StepId, Subject};
 
 const DELETE: &str = "cluster_delete_volumes";
 
@@ -34,7 +34,12 @@ pub(super) fn is_named_for_deletion(draft: &Draft, volume: &Volume) -> bool {
         && names.any(|name| *name == volume.name || (name == "all" && draft.spec.is_absent()))
 }
 
-pub(super) fn delete_named(draft: &mut Draft, bindings: &Bindings, released: &Released) {
+pub(super) fn delete_named(
+    draft: &mut Draft,
+    bindings: &Bindings,
+    released: &Released,
+    after: &[StepId],
+) {
     let names = &draft.spec.vars.cluster_delete_volumes;
     // A name that outlived its volume would otherwise lie in wait for the next volume of that name.
     for (node, wanted, found) in &bindings.entries {
@@ -80,7 +85,7 @@ pub(super) fn delete_named(draft: &mut Draft, bindings: &Bindings, released: &Re
         };
         update(draft, volume)
             .field(field)
-            .step(op, released.of(volume));
+            .step(op, after.iter().copied().chain(released.of(volume)));
     }
 }
 

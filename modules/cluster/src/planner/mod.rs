@@ -90,7 +90,7 @@ fn converge(draft: &mut Draft) {
     let released = volumes::release(draft, &bindings, &departures, network);
     let arrivals = servers::provide(draft, network, &departures, &released);
     volumes::provide(draft, &bindings, &arrivals, &released);
-    kept::delete_named(draft, &bindings, &released);
+    kept::delete_named(draft, &bindings, &released, &[]);
     kept::list_kept(draft, &bindings, &released);
     kept::warn_of_undeleted(draft);
     servers::warn_of_untouched(draft);
@@ -100,7 +100,8 @@ fn remove(draft: &mut Draft) {
     let departures = servers::retire(draft);
     let bindings = volumes::bind(draft);
     let released = volumes::release(draft, &bindings, &departures, None);
-    kept::delete_named(draft, &bindings, &released);
+    // Any node may have the homes mounted.
+    kept::delete_named(draft, &bindings, &released, &departures.steps());
     kept::list_kept(draft, &bindings, &released);
     network::remove(draft, departures.steps());
 }

@@ -1,4 +1,4 @@
 ---
-- name: No hook
+- name: Nothing to do
   hosts: "!all"
   gather_facts: false

@@ -1,14 +1,17 @@
 """Nothing changes unseen."""
 
+import termios
+import tty
+
 import pexpect
 import pytest
 
-from harness.cluster import ENVIRONMENT
+from harness.cluster import ENVIRONMENT, wait_for
 
 
 def in_terminal(cluster, environment=None, **variables):
     program, *arguments = cluster.command("provision.yml", **variables)
-    return pexpect.spawn(program, arguments, env={**ENVIRONMENT, **(environment or {})}, timeout=600, encoding="utf-8")
+    return pexpect.spawn(program, arguments, env={**ENVIRONMENT, **(environment or {})}, timeout=400, encoding="utf-8")
 
 
 def outcome(terminal):
@@ -19,7 +22,7 @@ def outcome(terminal):
 
 def answer(terminal, text):
     # Ansible discards what is typed before it has set the terminal up.
-    assert terminal.waitnoecho()
+    wait_for(lambda: not termios.tcgetattr(terminal.child_fd)[tty.LFLAG] & termios.ICANON)
     terminal.delaybeforesend = 0.5
     terminal.send(text)
 

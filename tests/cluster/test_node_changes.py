@@ -82,6 +82,7 @@ def test_a_node_that_fails_later_is_listed_too(cluster):
 
 
 def test_a_node_that_reboots_returns_by_itself(cluster):
+    cluster.on("cpu-1", "touch /run/old-boot")
     cluster.on("control-0", "scontrol reboot nextstate=resume cpu-1")
-    wait_for(lambda: cluster.on("control-0", "grep -c 'cpu-1.*reboot' /var/log/slurm/slurmctld.log || true") != "0")
+    wait_for(lambda: cluster.ssh("cpu-1", "test ! -e /run/old-boot").returncode == 0)
     assert cluster.as_alice("srun --nodelist=cpu-1 findmnt --noheadings --output=TARGET /home") == "/home"

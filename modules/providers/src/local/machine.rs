@@ -139,6 +139,11 @@ pub fn start(store: &Store, record: &ServerRecord) -> Result<()> {
 
 /// Powers the node off in order, and leaves no process, cgroup or link.
 pub fn stop(id: &ServerId) -> Result<()> {
+    if cgroup::host_runs_systemd() {
+        // It fails when there is no such unit; `halt` checks the outcome either way.
+        let systemctl = Program::new("systemctl").arg("stop");
+        systemctl.arg(cgroup::unit(id)).output()?;
+    }
     let halt = own_command(&["halt", &id.0])?;
     Program::new(&halt[0]).args(&halt[1..]).run()?;
     network::delete_link(&link(id))

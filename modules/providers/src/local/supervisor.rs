@@ -16,6 +16,8 @@ use rustix::mount::{
     MountFlags, MountPropagationFlags, mount, mount_bind, mount_change, mount_remount,
 };
 use rustix::thread::UnshareFlags;
+use signal_hook::consts::{SIGCHLD, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use super::cgroup::{self, Cgroups};
 use super::machine::{self, Paths};
@@ -52,6 +54,7 @@ fn run(store: &Store, id: &ServerId, paths: &Paths) -> Result<()> {
     mount_bind(paths.devices(), DEVICES)?;
     mount_remount(DEVICES, MountFlags::BIND, "")?;
     fs::write(NETWORK_FILE, network_file(&server, &network))?;
+    let mut signals = Signals::new([SIGCHLD, SIGTERM])?;
     loop {
         running.set_modified(SystemTime::now())?;
         cgroups.reset_node(server.flavor.ram_mib)?;
@@ -62,13 +65,28 @@ fn run(store: &Store, id: &ServerId, paths: &Paths) -> Result<()> {
         });
         ensure!(cgroups.init().is_some(), "systemd-nspawn ended at once");
         tell(paths, "")?;
-        let status = nspawn.wait()?;
-        // A node outlives an nspawn that was killed.
-        wait_until(Duration::MAX, || !cgroup::is_populated(&cgroups.node()));
-        if status.code() != Some(REBOOT) {
+        if is_told_to_stop(&mut nspawn, &cgroups, &mut signals)? {
+            // The host's systemd kills what is left of a node as soon as its supervisor has ended.
+            return power_off(&cgroups);
+        }
+        if nspawn.wait()?.code() != Some(REBOOT) {
             return Ok(());
         }
     }
+}
+
+/// Waits for SIGTERM, or for the node to end by itself.
+fn is_told_to_stop(nspawn: &mut Child, cgroups: &Cgroups, signals: &mut Signals) -> Result<bool> {
+    let mut told = false;
+    while !told && nspawn.try_wait()?.is_none() {
+        told = signals.wait().any(|signal| signal == SIGTERM);
+    }
+    // A node outlives an nspawn that was killed.
+    wait_until(Duration::MAX, || {
+        told |= signals.pending().any(|signal| signal == SIGTERM);
+        told || !cgroup::is_populated(&cgroups.node())
+    });
+    Ok(told)
 }
 
 fn tell(paths: &Paths, outcome: &str) -> Result<()> {
@@ -172,12 +190,9 @@ fn boot(server: &ServerRecord, paths: &Paths, cgroups: &Cgroups) -> Result<Child
     Ok(command.spawn()?)
 }
 
-/// Works from the cgroups alone, so also when the supervisor or nspawn has died.
-pub fn halt(id: &ServerId) -> Result<()> {
-    let cgroups = isolate(id)?;
-    let is_gone = || !cgroup::is_populated(&cgroups.top);
-    // Without its supervisor, a node that is rebooting does not come back.
-    cgroup::kill(&cgroups.top.join("supervisor"));
+/// Asks the node's init, and waits for a while. The caller sees to a node that does not obey.
+fn power_off(cgroups: &Cgroups) -> Result<()> {
+    let is_gone = || !cgroup::is_populated(&cgroups.node());
     wait_until(KILL_LIMIT, || is_gone() || cgroups.init().is_some());
     if let Some(init) = cgroups.init() {
         // systemd's signal to power off; its number differs between C libraries.
@@ -185,9 +200,18 @@ pub fn halt(id: &ServerId) -> Result<()> {
         signal.arg(init.as_raw_nonzero().to_string()).output()?;
         wait_until(POWER_OFF_LIMIT, is_gone);
     }
+    Ok(())
+}
+
+/// Works from the cgroups alone, so also when the supervisor or nspawn has died.
+pub fn halt(id: &ServerId) -> Result<()> {
+    let cgroups = isolate(id)?;
+    // Without its supervisor, a node that is rebooting does not come back.
+    cgroup::kill(&cgroups.top.join("supervisor"));
+    power_off(&cgroups)?;
     let ended = wait_until(KILL_LIMIT, || {
         cgroup::kill(&cgroups.top);
-        is_gone()
+        !cgroup::is_populated(&cgroups.top)
     });
     ensure!(ended, "processes in {} do not end", cgroups.top.display());
     cgroups.remove_all()

@@ -5,6 +5,9 @@ cd "$1"
 sed -i 's/^datasource_list:.*/datasource_list: [ConfigDrive]/' etc/cloud/cloud.cfg.d/99-muster.cfg
 grep -q ConfigDrive etc/cloud/cloud.cfg.d/99-muster.cfg
 
+# Or every new guest would compile cloud-init again.
+chroot . python3 -m compileall -qq /usr/lib/python3/dist-packages
+
 # A stand-in for kernel NFS, which a container can neither serve nor mount.
 install -m 755 "$2/nfs-server" "$2/mount.nfs" usr/sbin/
 install -m 644 "$2/nfs-server.service" usr/lib/systemd/system/

@@ -21,8 +21,8 @@ RULES = """
 table ip router {
   map floating { type ipv4_addr : ipv4_addr; }
   chain arrive { type nat hook prerouting priority dstnat; iifname uplink dnat to ip daddr map @floating; }
-  chain pass { type filter hook forward priority filter; policy drop; ct status dnat accept; }
-  chain leave { type nat hook postrouting priority srcnat; oifname tenant masquerade; }
+  chain pass { type filter hook forward priority filter; oifname uplink ct status ! dnat drop; }
+  chain leave { type nat hook postrouting priority srcnat; ct status dnat masquerade; }
 }
 """
 

@@ -272,7 +272,7 @@ class Project:
                 if it.get("device_owner") == "network:router_interface":
                     interface = {"port_id": it["id"]}
                     self.call(service, "PUT", f"/routers/{it['device_id']}/remove_router_interface", interface)
-                elif "deleting" not in (it.get("status"), it.get("OS-EXT-STS:task_state")):
+                elif not {"deleting", "DELETED"} & {it.get("status"), it.get("OS-EXT-STS:task_state")}:
                     self.call(service, "DELETE", f"{path}/{it['id']}")
             except ApiError as error:
                 if error.status not in (400, 404, 409):

@@ -9,7 +9,7 @@ import pytest
 
 from harness.openstack import USER_AGENT, ApiError, wait_until
 from harness.proxy import Proxy
-from harness.sandbox import NODE, request
+from harness.sandbox import NODE
 
 CIDR = "10.7.0.0/24"
 SSH_OPTIONS = ["BatchMode=yes", "ConnectTimeout=3", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"]
@@ -65,7 +65,8 @@ class Lab:
     def ssh(self, address, script, stdin=b""):
         options = [f"-o{option}" for option in SSH_OPTIONS]
         command = ["ssh", "-F", "/dev/null", "-i", self.key, *options, f"debian@{address}", script]
-        return subprocess.run([*self.project.cloud.prefix, *command], input=stdin, capture_output=True, check=False)
+        prefix = self.project.cloud.prefix
+        return subprocess.run([*prefix, *command], input=stdin, capture_output=True, timeout=120, check=False)
 
     def sh(self, address, script):
         """Waits for the guest to have booted, and runs the script as root."""
@@ -76,7 +77,8 @@ class Lab:
 
     def node_service(self, address, **args):
         self.ssh(address, "cat >/tmp/node && chmod +x /tmp/node", NODE.read_bytes())
-        result = json.loads(self.ssh(address, "sudo /tmp/node -", request("node_service", **args)).stdout)
+        request = json.dumps({"_ansible_module_name": "node_service", **args}).encode()
+        result = json.loads(self.ssh(address, "sudo /tmp/node -", request).stdout)
         assert not result.get("failed"), result
         return result["changed"]
 

@@ -40,6 +40,7 @@ class Guest:
             path.write_bytes(data.encode() if isinstance(data, str) else data)
         (DEVICES / name).mkdir(parents=True)
         run(f"ip netns add {name}")
+        run(f"ip -n {name} link set lo up")
 
     def is_running(self):
         return self._supervisor is not None and self._supervisor.poll() is None

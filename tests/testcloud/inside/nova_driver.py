@@ -60,12 +60,14 @@ class Driver(fake.FakeDriver):
         raise NotImplementedError("Nova then destroys and spawns")
 
     def destroy(self, context, instance, network_info, block_device_info=None, destroy_disks=True, **options):
-        # Nova keeps the disks when it reverts a resize.
         if destroy_disks and (guest := self._guests.pop(instance.uuid, None)):
             guest.remove()
         elif guest := self._guests.get(instance.uuid):
             guest.stop(POWER_OFF_SECONDS)
         super().destroy(context, instance, network_info)
+
+    def check_instance_shared_storage_local(self, context, instance):
+        """With nothing to check, Nova takes the disks to be shared, and keeps them when it reverts a resize."""
 
     def get_info(self, instance, use_cache=True):
         if guest := self._guests.get(instance.uuid):

@@ -15,6 +15,7 @@ use crate::system::file::{self, Access};
 const FORMAT: u64 = 1;
 /// What the roles put on the volume once they have the secrets.
 const LATER_FOLDERS: [&str; 2] = ["mariadb", "slurm"];
+const MIGRATED: &str = ".migrated";
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
@@ -44,7 +45,14 @@ impl Store {
                 "{shown} is missing, although the volume holds this cluster's state. Restore the file; \
                  or, to give the cluster new secrets and host keys, write {{\"format\": 1}} to it"
             ),
-            None => Stored::default(),
+            None => match other_database(state_dir, 2) {
+                Some(folder) => bail!(
+                    "{} is another tool's database, and Slurm would start without its job history. \
+                     Dump it, and rename it to end in {MIGRATED}; docs/migration.md has the steps",
+                    folder.display()
+                ),
+                None => Stored::default(),
+            },
         };
         Ok((Self { path, _lock: lock }, stored))
     }
@@ -64,6 +72,17 @@ impl Store {
             Access::own(0o600),
         )
     }
+}
+
+/// The data folder of a MySQL or MariaDB, up to `depth` folders down.
+fn other_database(folder: &Path, depth: u32) -> Option<PathBuf> {
+    if folder.join("ibdata1").exists() {
+        return Some(folder.to_owned());
+    }
+    let depth = depth.checked_sub(1)?;
+    let entries = folder.read_dir().ok()?.flatten();
+    let mut waiting = entries.filter(|it| !it.file_name().to_string_lossy().ends_with(MIGRATED));
+    waiting.find_map(|it| other_database(&it.path(), depth))
 }
 
 /// Serde's own message could quote a secret.

@@ -29,6 +29,10 @@ impl Line {
         self
     }
 
+    fn is_musters(&self) -> bool {
+        self.options.iter().any(|it| it.starts_with(&tag("")))
+    }
+
     fn text(&self) -> String {
         let options = self.options.join(",");
         let fields = [&self.source, &self.path, &self.kind, &options].map(|field| escape(field));
@@ -70,12 +74,16 @@ pub fn lines_of(text: &str, owner: &str) -> Vec<Line> {
 }
 
 /// Makes `wanted` the owner's lines. They keep their place, since `mount -a` goes in order.
-pub fn merge(text: &str, owner: &str, wanted: &[Line]) -> Result<String> {
+/// Another tool's line is taken over only at the `mounted` paths, which have the wanted source already.
+pub fn merge(text: &str, owner: &str, wanted: &[Line], mounted: &[&str]) -> Result<String> {
     let mut ours = Some(wanted.iter().map(Line::text).collect::<String>());
     let mut merged = String::new();
     for row in text.lines() {
         match Line::parse(row) {
             Some(line) if line.options.contains(&tag(owner)) => merged.extend(ours.take()),
+            Some(line) if mounted.contains(&&*line.path) && !line.is_musters() => {
+                merged.extend(ours.take())
+            }
             Some(line) if wanted.iter().any(|it| it.path == line.path) => bail!(
                 "/etc/fstab already mounts {} at {}; remove that line, or choose another mount point",
                 line.source,
@@ -100,10 +108,16 @@ mod tests {
 
     #[test]
     fn keeps_other_lines_and_its_own_place() {
-        let ours = merge("# root\nUUID=1 / ext4 rw 0 1", "volumes", &[line("/a")]).unwrap();
+        let ours = merge(
+            "# root\nUUID=1 / ext4 rw 0 1",
+            "volumes",
+            &[line("/a")],
+            &[],
+        )
+        .unwrap();
         let before = format!("{ours}/a /b none bind,x-muster.nfs 0 0\n");
         assert_eq!(
-            merge(&before, "volumes", &[line("/a"), line("/my data")]).unwrap(),
+            merge(&before, "volumes", &[line("/a"), line("/my data")], &[]).unwrap(),
             "# root\nUUID=1 / ext4 rw 0 1\n\
              /dev/vdb /a xfs noatime,nofail,x-muster.volumes 0 0\n\
              /dev/vdb /my\\040data xfs noatime,nofail,x-muster.volumes 0 0\n\
@@ -114,14 +128,21 @@ mod tests {
     #[test]
     fn reads_back_what_it_wrote() {
         let wanted = [line("/my data\\040\n")];
-        let text = merge("", "volumes", &wanted).unwrap();
+        let text = merge("", "volumes", &wanted, &[]).unwrap();
         assert_eq!(lines_of(&text, "volumes"), wanted);
         assert_eq!(lines_of(&text, "volume"), []);
     }
 
     #[test]
-    fn never_takes_over_another_line() {
-        let error = merge("/dev/sdc /a/ ext4 defaults", "volumes", &[line("/a")]).unwrap_err();
+    fn takes_over_another_line_only_for_the_same_source() {
+        let taken = merge(
+            "LABEL=a /a ext4 defaults",
+            "volumes",
+            &[line("/a")],
+            &["/a"],
+        );
+        assert_eq!(taken.unwrap(), line("/a").text());
+        let error = merge("/dev/sdc /a/ ext4 defaults", "volumes", &[line("/a")], &[]).unwrap_err();
         assert!(error.to_string().contains("already mounts /dev/sdc at /a"));
     }
 }

@@ -1,6 +1,7 @@
 //! One owner's mounts, in `/etc/fstab` and in the kernel.
 
 use std::fs;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -31,10 +32,15 @@ impl Mounts {
         let before = String::from_utf8(found.map(|it| it.bytes).unwrap_or_default())
             .with_context(|| format!("{FSTAB} is not UTF-8; mend it"))?;
         let old = fstab::lines_of(&before, owner);
+        let mut mounted = Vec::new();
+        for line in &wanted {
+            let is_there = source_at(&line.path)?.is_some_and(|it| is_mounted_from(line, &it));
+            mounted.extend(is_there.then_some(&*line.path));
+        }
         let mut plan = Self {
             after: match old == wanted {
                 true => before.clone(),
-                false => fstab::merge(&before, owner, &wanted)?,
+                false => fstab::merge(&before, owner, &wanted, &mounted)?,
             },
             before,
             access,
@@ -143,6 +149,20 @@ fn is_mounted_from(line: &Line, mounted_source: &str) -> bool {
     } else if line.source.starts_with("/dev/") {
         holds_device(Path::new(&line.path), Path::new(&line.source))
     } else {
-        line.source.trim_end_matches('/') == mounted_source.trim_end_matches('/')
+        let sources = [&line.source, mounted_source].map(|it| it.trim_end_matches('/'));
+        sources[0] == sources[1] || is_the_same_share(sources).unwrap_or_default()
     }
+}
+
+/// One may have the server's name, and the other its address.
+fn is_the_same_share([wanted, mounted]: [&str; 2]) -> Option<bool> {
+    let ((server, path), (name, mounted_path)) =
+        (wanted.split_once(":/")?, mounted.split_once(":/")?);
+    let address: IpAddr = server.parse().ok().filter(|_| path == mounted_path)?;
+    Some(
+        (name, 0)
+            .to_socket_addrs()
+            .ok()?
+            .any(|it| it.ip() == address),
+    )
 }

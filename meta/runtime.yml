@@ -23,7 +23,11 @@ plugin_routing:
       action_plugin: muster.hpc.deploy
     cluster_host_keys:
       action_plugin: muster.hpc.deploy
+    cluster_info:
+      action_plugin: muster.hpc.deploy
     cluster_provision:
+      action_plugin: muster.hpc.deploy
+    new_environment:
       action_plugin: muster.hpc.deploy
     rebuild:
       action_plugin: muster.hpc.deploy

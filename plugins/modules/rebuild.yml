@@ -26,7 +26,8 @@ DOCUMENTATION:
       type: str
     batch_size:
       description:
-        - How many nodes are rebuilt at once. Control goes last and alone, and a failure stops the later batches.
+        - How many nodes are rebuilt at once. Control and the login node that is the way in go last and alone, and
+          a failure stops the later batches.
       type: int
       default: 10
 EXAMPLES: |

@@ -1,5 +1,7 @@
 //! The user data that a node boots with: Muster's own cloud-config, and the inventory's merged in.
 
+use std::net::IpAddr;
+
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
@@ -65,8 +67,20 @@ pub fn admin_home(admin: &str) -> String {
     format!("/var/lib/{admin}")
 }
 
+/// Every network with a router offers a default route, and a reply that leaves by another than
+/// the access network is lost. The arguments are that network's gateways.
+const PREFER_ACCESS_NETWORK: &str = r#"for gateway; do
+  [ -z "$(ip route show default via "$gateway")" ] || ip route replace default via "$gateway" metric 0
+done"#;
+
 /// The host key is a throwaway: any user of the node may read its user data.
-pub fn render(spec: &Spec, node: &Node, private_key: &str, public_key: &str) -> String {
+pub fn render(
+    spec: &Spec,
+    node: &Node,
+    gateways: &[IpAddr],
+    private_key: &str,
+    public_key: &str,
+) -> String {
     let admin = &spec.vars.cluster_admin_user;
     // Without its own name in /etc/hosts, every sudo waits for DNS.
     let name_itself = r#"grep -qwF "$1" /etc/hosts || echo "127.0.1.1 $1 $2" >>/etc/hosts"#;
@@ -87,6 +101,11 @@ pub fn render(spec: &Spec, node: &Node, private_key: &str, public_key: &str) -> 
         }],
         "bootcmd": [["cloud-init-per", "instance", "muster-name", "sh", "-c", name_itself, "sh", node.fqdn, node.name]],
     });
+    if let (Value::Array(commands), [_, ..]) = (&mut config["bootcmd"], gateways) {
+        let script = ["sh", "-c", PREFER_ACCESS_NETWORK, "sh"].map(String::from);
+        let gateways = gateways.iter().map(IpAddr::to_string);
+        commands.push(script.into_iter().chain(gateways).collect());
+    }
     for (key, theirs) in node.user_data.clone() {
         match (&mut config[key], theirs) {
             (Value::Array(ours), Value::Array(theirs)) => ours.extend(theirs),

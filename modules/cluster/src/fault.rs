@@ -49,6 +49,11 @@ impl Faults {
         self
     }
 
+    pub fn with(mut self, others: &Self) -> Self {
+        self.0.extend(others.0.clone());
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

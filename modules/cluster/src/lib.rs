@@ -6,16 +6,21 @@
 //!          Observed ---+-> resolve() -> the values that roles read
 //! ```
 
+pub mod adoption;
 pub mod cloud_config;
+pub mod fabric;
+pub mod fabric_op;
 pub mod fault;
 pub mod guard;
 pub mod inventory;
 mod names;
 pub mod observed;
+mod owned;
 pub mod plan;
 pub mod planner;
 pub mod render;
 pub mod resolved;
 pub mod spec;
 pub mod ssh;
+pub mod status;
 pub mod vars;

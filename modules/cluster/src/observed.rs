@@ -7,7 +7,10 @@ use std::net::IpAddr;
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::spec::{NodeVolume, VolumeKey, VolumeSource};
+use crate::adoption::Adoption;
+use crate::fabric::Fabric;
+pub use crate::owned::Owned;
+use crate::spec::VolumeKey;
 
 macro_rules! typed_ids {
     ($($name:ident),*) => {$(
@@ -23,6 +26,7 @@ macro_rules! typed_ids {
 }
 
 typed_ids!(ServerId, VolumeId, NetworkId, ImageId, FlavorId);
+typed_ids!(SubnetId, PortId, GroupId, AddressId);
 
 /// Whose a resource is. It is the cluster's only when all three agree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -47,6 +51,13 @@ pub struct Observed {
     pub taken_cidrs: Vec<Ipv4Net>,
     /// Whether every node can reach the `home` volume itself, and so needs no NFS.
     pub shares_home: bool,
+    pub fabric: Option<Fabric>,
+    /// The resources above that have the cluster's mark only once the plan has given it to them.
+    pub adoptions: Vec<Adoption>,
+    /// The cluster's resources that the cloud is still working on. They read as in error meanwhile.
+    pub busy: Vec<String>,
+    /// Whether a run, alive or dead, has a claim on the cluster that outlasts it.
+    pub is_claimed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +83,9 @@ pub struct Server {
     pub disk: Disk,
     pub host_keys: HostKeys,
     pub placement: BTreeMap<String, String>,
+    /// The entries that the inventory set.
+    pub metadata: BTreeMap<String, String>,
+    pub boots_from_volume: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -156,6 +170,15 @@ pub struct Image {
     pub created: u64,
     /// False for one that the provider can build, and has not yet.
     pub ready: bool,
+    pub needs: ImageNeeds,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ImageNeeds {
+    pub disk_gb: u32,
+    pub ram_mib: u64,
+    /// The state that keeps it from being used.
+    pub inactive: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -164,66 +187,7 @@ pub struct Flavor {
     pub name: String,
     pub vcpus: u32,
     pub ram_mib: u64,
-}
-
-/// One cluster's share of what was observed.
-pub struct Owned<'a> {
-    pub all: &'a Observed,
-    pub network: Option<&'a Network>,
-    pub servers: BTreeMap<&'a str, &'a Server>,
-    pub volumes: BTreeMap<&'a VolumeKey, &'a Volume>,
-}
-
-impl Observed {
-    pub fn owned_by(&self, mark: &Mark) -> Owned<'_> {
-        let ours = |theirs: &Option<Mark>| theirs.as_ref() == Some(mark);
-        let servers = self.servers.iter().filter(|server| ours(&server.mark));
-        let volumes = self.volumes.iter().filter_map(|volume| {
-            let (theirs, key) = volume.owner.as_ref()?;
-            (theirs == mark).then_some((key, volume))
-        });
-        Owned {
-            all: self,
-            network: self.networks.iter().find(|network| ours(&network.mark)),
-            servers: servers.map(|server| (&*server.host, server)).collect(),
-            volumes: volumes.collect(),
-        }
-    }
-}
-
-impl<'a> Owned<'a> {
-    /// The volumes that an entry of `node_volumes` could mean: none, one or several.
-    pub fn candidates(&self, wanted: &NodeVolume) -> Vec<&'a Volume> {
-        match &wanted.source {
-            VolumeSource::Own { .. } => {
-                self.volumes.get(&wanted.key).copied().into_iter().collect()
-            }
-            VolumeSource::Existing(given) => {
-                let volumes = self.all.volumes.iter();
-                volumes
-                    .filter(|volume| volume.name == *given || volume.id.0 == *given)
-                    .collect()
-            }
-        }
-    }
-
-    /// The server that has the state volume, and so runs Slurm, whatever the inventory now says.
-    pub fn controller(&self) -> Option<&'a Server> {
-        let attachments = self
-            .all
-            .volumes
-            .iter()
-            .filter_map(|volume| volume.attachment.as_ref());
-        let mut holders = attachments.filter(|it| {
-            it.key
-                .as_ref()
-                .is_some_and(|key| key.is_clusters(crate::spec::STATE_LABEL))
-        });
-        holders.find_map(|it| {
-            self.servers
-                .values()
-                .find(|server| server.id == it.server)
-                .copied()
-        })
-    }
+    /// 0 where the root disk has no fixed size.
+    #[serde(default)]
+    pub disk_gb: u32,
 }

@@ -8,6 +8,8 @@ use ipnet::Ipv4Net;
 use muster_slurm::jobs::Job;
 use serde::{Deserialize, Serialize};
 
+use crate::fabric::Kind;
+use crate::fabric_op::{FabricOp, PortRef};
 use crate::observed::{Disk, Flavor, ImageId, Mark, NetworkId, ServerId, VolumeId};
 use crate::spec::VolumeKey;
 use crate::vars::Provider;
@@ -71,12 +73,29 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Subject {
+    /// One that is adopted or left over, and so known by the cloud's name for it.
+    Found {
+        resource: Kind,
+        name: String,
+        id: String,
+    },
     Image {
         name: String,
     },
     Network,
+    SecurityGroup {
+        name: String,
+    },
+    Port {
+        number: u32,
+        host: String,
+    },
     Server {
         host: String,
+    },
+    /// Named by its address, or by its host until it has one.
+    PublicAddress {
+        name: String,
     },
     Volume(VolumeKey),
     /// One that `existing` names.
@@ -88,6 +107,8 @@ pub enum Subject {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
+    /// It gets the cluster's mark, and is otherwise as it was.
+    Adopt,
     Create,
     Update,
     /// The root disk is wiped; the server, its address and its data volumes stay.
@@ -106,6 +127,7 @@ pub enum Reason {
     CannotChangeInPlace,
     ClusterAbsent,
     NamedForDeletion,
+    LeftOver,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -243,6 +265,7 @@ pub enum Op {
     DeleteVolume {
         volume: VolumeId,
     },
+    Fabric(FabricOp),
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -254,4 +277,7 @@ pub struct NewServer {
     /// `None` leaves the choice to the provider.
     pub address: Option<IpAddr>,
     pub placement: BTreeMap<String, String>,
+    /// The access port comes first.
+    pub ports: Vec<PortRef>,
+    pub metadata: BTreeMap<String, String>,
 }

@@ -6,8 +6,10 @@ use muster_slurm::hostlist;
 
 use crate::guard::waits_for_jobs;
 use crate::names::fold_volumes;
+use crate::observed::Mark;
 use crate::plan::{Action, Change, Effect, Field, Interruption, Jobs, Op, Plan, Reason, Subject};
 use crate::spec::{Spec, VolumeKey};
+use crate::vars::Provider;
 
 /// Stands for the host in a change, so that the changes of many hosts compare equal.
 const HOST: &str = "\0";
@@ -16,11 +18,7 @@ const NAMES: &str = "\u{1}";
 const KIND: &str = "\u{2}";
 
 pub fn render(spec: &Spec, plan: &Plan) -> String {
-    let mark = &plan.cluster;
-    let mut sections = vec![format!(
-        "Cluster {} (id {}, environment {}) on {}: {}",
-        mark.cluster_name, mark.cluster_id, mark.environment, plan.provider, plan.location
-    )];
+    let mut sections = vec![heading(&plan.cluster, plan.provider, &plan.location)];
     if !plan.changes.is_empty() {
         sections.push("Muster will perform the following actions:".into());
         sections.extend(folded_changes(plan));
@@ -55,6 +53,17 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
     sections.join("\n\n")
 }
 
+pub(crate) fn heading(mark: &Mark, provider: Provider, location: &str) -> String {
+    let Mark {
+        cluster_id,
+        cluster_name,
+        environment,
+    } = mark;
+    format!(
+        "Cluster {cluster_name} (id {cluster_id}, environment {environment}) on {provider}: {location}"
+    )
+}
+
 /// Such as `server cpu-0`.
 pub fn subject(cluster: &str, subject: &Subject) -> String {
     let (kind, name) = kind_and_name(cluster, subject);
@@ -71,10 +80,12 @@ pub fn subjects<'a>(cluster: &str, subjects: impl IntoIterator<Item = &'a Subjec
     let kinds = by_kind.into_iter().map(|(kind, names)| {
         let folded = match kind {
             "server" => hostlist::fold(&names),
-            "volume" => fold_volumes(&Vec::from_iter(names.iter().map(String::as_str))).join(", "),
+            "volume" | "port" => {
+                fold_volumes(&Vec::from_iter(names.iter().map(String::as_str))).join(", ")
+            }
             _ => names.join(", "),
         };
-        format!("{kind}{} {folded}", if names.len() == 1 { "" } else { "s" })
+        format!("{} {folded}", plural(names.len(), kind))
     });
     Vec::from_iter(kinds).join("; ")
 }
@@ -98,6 +109,7 @@ pub fn verbs(op: &Op) -> (&'static str, &'static str) {
         Op::AttachVolume { .. } => ("attaching", "attached"),
         Op::UnmountVolume { .. } => ("unmounting", "unmounted"),
         Op::DetachVolume { .. } => ("detaching", "detached"),
+        Op::Fabric(op) => op.verbs(),
     }
 }
 
@@ -105,6 +117,10 @@ fn kind_and_name(cluster: &str, subject: &Subject) -> (&'static str, String) {
     match subject {
         Subject::Image { name } => ("image", name.clone()),
         Subject::Network => ("network", cluster.to_owned()),
+        Subject::Found { resource, name, .. } => (resource.noun(), name.clone()),
+        Subject::SecurityGroup { name } => ("security group", name.clone()),
+        Subject::Port { host, number } => ("port", format!("{host}-port{number}")),
+        Subject::PublicAddress { name } => ("public address", name.clone()),
         Subject::Server { host } => ("server", host.clone()),
         Subject::Volume(key) => ("volume", key.name(cluster)),
         Subject::OtherVolume { name } => ("volume", name.clone()),
@@ -127,6 +143,10 @@ fn folded_changes(plan: &Plan) -> Vec<String> {
                     label: label.clone(),
                 };
                 (Subject::Volume(key), Some(&**host))
+            }
+            Subject::Port { host, number } => {
+                let (host_itself, host, number) = (&**host, HOST.into(), *number);
+                (Subject::Port { host, number }, Some(host_itself))
             }
             other => (other.clone(), None),
         };
@@ -167,6 +187,7 @@ fn kept(plan: &Plan) -> impl Iterator<Item = String> {
 
 fn block(kind: &str, change: &Change, host: Option<&str>) -> String {
     let (symbol, fate) = match change.action {
+        Action::Adopt => ("<=", "will be adopted as it is"),
         Action::Create => ("+", "will be created"),
         Action::Update => ("~", "will be updated in place"),
         Action::Rebuild => (
@@ -183,6 +204,7 @@ fn block(kind: &str, change: &Change, host: Option<&str>) -> String {
         (Reason::NotInInventory, _) => " (not in the inventory)",
         (Reason::Requested, Action::Replace) => " (named in cluster_replace)",
         (Reason::NamedForDeletion, _) => " (named in cluster_delete_volumes)",
+        (Reason::LeftOver, _) => " (an earlier run left it)",
         _ if matches!(change.subject, Subject::OtherVolume { .. }) => " (it is not the cluster's)",
         _ => "",
     };
@@ -274,8 +296,12 @@ fn totals(spec: &Spec, plan: &Plan) -> String {
         0 => String::new(),
         rebuilds => format!(" {rebuilds} to rebuild,"),
     };
+    let adoptions = match total(&[Action::Adopt]) {
+        0 => String::new(),
+        adoptions => format!(" {adoptions} to adopt,"),
+    };
     format!(
-        "Plan: {} to add, {} to change,{rebuilds} {} to destroy.",
+        "Plan:{adoptions} {} to add, {} to change,{rebuilds} {} to destroy.",
         total(&[Action::Create, Action::Replace]),
         total(&[Action::Update]),
         total(&[Action::Delete, Action::Replace]),
@@ -283,5 +309,13 @@ fn totals(spec: &Spec, plan: &Plan) -> String {
 }
 
 fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    format!("{number} {}", plural(number, noun))
+}
+
+fn plural(number: usize, noun: &str) -> String {
+    match number {
+        1 => noun.to_owned(),
+        _ if noun.ends_with('s') => format!("{noun}es"),
+        _ => format!("{noun}s"),
+    }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cloud_config::admin_home;
 use crate::observed::{Owned, Server, ServerState, Volume, VolumeId};
 use crate::spec::{HOME_LABEL, Node, NodeVolume, Roles, STATE_LABEL, Spec};
-use crate::ssh::{self, SshFiles};
+use crate::ssh::{self, Access};
 use crate::vars::Filesystem;
 
 /// A server is given this long from its start to answer ssh, and any server a short while.
@@ -29,12 +29,15 @@ pub struct Connection {
     pub ansible_host: IpAddr,
     pub ansible_user: String,
     pub ansible_ssh_args: String,
+    pub ansible_control_path: String,
     pub ansible_ssh_host_key_checking: bool,
     pub ansible_ssh_pipelining: bool,
     pub ansible_python_interpreter: &'static str,
     pub instance_id: String,
     pub node_fqdn: String,
+    /// The access address comes first.
     pub node_addresses: Vec<IpAddr>,
+    pub node_public_address: Option<IpAddr>,
 }
 
 #[derive(Serialize)]
@@ -121,13 +124,13 @@ pub struct Reach {
     pub first_boot: bool,
 }
 
-pub fn hosts(spec: &Spec, owned: &Owned, files: &SshFiles) -> BTreeMap<String, HostVars> {
+pub fn hosts(spec: &Spec, owned: &Owned, access: &Access) -> BTreeMap<String, HostVars> {
     let nodes = spec.nodes.values().filter(|_| !spec.is_absent());
     nodes
         .map(|node| {
             let server = owned.servers.get(&*node.name).copied();
             let vars = HostVars {
-                connection: server.map(|server| connection(node, server, owned, files)),
+                connection: server.map(|server| connection(node, server, owned, access)),
                 muster_node: node_values(spec, node, server, owned),
             };
             (node.name.clone(), vars)
@@ -135,28 +138,29 @@ pub fn hosts(spec: &Spec, owned: &Owned, files: &SshFiles) -> BTreeMap<String, H
         .collect()
 }
 
-fn connection(node: &Node, server: &Server, owned: &Owned, files: &SshFiles) -> Connection {
+fn connection(node: &Node, server: &Server, owned: &Owned, access: &Access) -> Connection {
     let sharing = [
         "ControlMaster=auto".to_owned(),
         "ControlPersist=60s".to_owned(),
     ];
     let options = sharing
         .into_iter()
-        .chain(ssh::options(server, owned, files));
+        .chain(ssh::options(server, owned, access));
     let arguments: Vec<_> = options
         .flat_map(|option| ["-o".to_owned(), option])
         .collect();
     Connection {
-        ansible_host: server.address,
+        ansible_host: ssh::address(server, owned),
         ansible_user: server.disk.admin_user.clone(),
-        // Quoting fails only on a NUL, which no path holds.
-        ansible_ssh_args: shlex::try_join(arguments.iter().map(String::as_str)).unwrap_or_default(),
+        ansible_ssh_args: ssh::join(arguments.iter().map(String::as_str)),
+        ansible_control_path: ssh::control_path(server, owned),
         ansible_ssh_host_key_checking: true,
         ansible_ssh_pipelining: true,
         ansible_python_interpreter: "/usr/bin/python3",
         instance_id: server.id.to_string(),
         node_fqdn: node.fqdn.clone(),
-        node_addresses: vec![server.address],
+        node_addresses: owned.addresses(server),
+        node_public_address: owned.public_address(server),
     }
 }
 
@@ -246,7 +250,12 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .values()
             .filter_map(|node| Some((node, *owned.servers.get(&*node.name)?)))
     };
-    let servers = || owned.servers.values();
+    let servers = || {
+        owned
+            .servers
+            .values()
+            .filter(|it| !it.address.is_unspecified())
+    };
     let mount_point = |label| clusters_volume(spec, label).map(|volume| volume.mount_point.clone());
     let has_server = |host: &String| owned.servers.contains_key(&**host);
     let is_left_out = |host: &String| limit.is_some_and(|limit| !limit.contains(host));
@@ -284,7 +293,12 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .map(|(node, server)| HostKeyRequest {
                 host: node.name.clone(),
                 login: node.roles.login,
-                principals: [names(server), vec![server.address.to_string()]].concat(),
+                principals: [Some(server.address), owned.public_address(server)]
+                    .iter()
+                    .flatten()
+                    .map(IpAddr::to_string)
+                    .chain(names(server))
+                    .collect(),
             })
             .collect(),
         slurm_nodes: (provisioned().filter(|(node, _)| node.roles.compute))
@@ -328,11 +342,18 @@ fn reach(node: &Node, owned: &Owned) -> Reach {
         .volumes
         .iter()
         .find(|wanted| attached(owned, wanted, server).is_none());
+    if let Some(jump) = owned.jump_to(server).filter(|jump| !jump.is_running()) {
+        let host = &jump.host;
+        return problem(&format!(
+            "is reached through {host}, which is not running; run provision.yml"
+        ));
+    }
     match (&server.state, missing) {
         (ServerState::Stopped, _) => problem("is stopped; provision.yml starts it"),
         (ServerState::Error(fault), _) => problem(&format!(
             "is in error ({fault}); cluster_replace makes it again"
         )),
+        _ if server.address.is_unspecified() => problem("has lost its port; run provision.yml"),
         (_, Some(volume)) => problem(&format!(
             "lacks its volume `{}`; run provision.yml",
             volume.key.label

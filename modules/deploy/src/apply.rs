@@ -1,5 +1,7 @@
 //! The path that every change takes: plan, guard, show, confirm, claim, apply.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, bail, ensure};
 use muster_cluster::guard::{Consent, guard};
 use muster_cluster::observed::{Observed, Server};
@@ -10,9 +12,13 @@ use muster_protocol::Task;
 use muster_providers::{Boot, executor};
 
 use crate::cluster::{Cluster, Published};
-use crate::dialogue;
 use crate::shell::Shell;
 use crate::slurm::Slurm;
+use crate::{adoption, dialogue};
+
+/// After this, what is still busy counts as in error.
+const SETTLE: Duration = Duration::from_secs(900);
+const SETTLE_TO_REMOVE: Duration = Duration::from_secs(120);
 
 pub async fn plan_and_apply(
     cluster: &Cluster,
@@ -20,13 +26,20 @@ pub async fn plan_and_apply(
     task: &mut Task,
 ) -> Result<(Plan, Published)> {
     let spec = &cluster.spec;
-    let observed = cluster.observe().await?;
-    let mut plan = planner::plan(spec, &observed, scope)?;
+    let found = settled(cluster, task).await?;
+    let mut observed = adoption::assume(cluster, &found, scope)?;
+    let mut outcome = planner::plan(spec, &observed, scope);
+    if !spec.is_absent() && !outcome.as_ref().is_ok_and(|plan| plan.changes.is_empty()) {
+        cluster.provider.add_limits(&mut observed).await?;
+        outcome = planner::plan(spec, &observed, scope);
+    }
+    let mut plan = outcome.map_err(|faults| faults.with(&cluster.key_faults))?;
+    cluster.key_faults.clone().or(())?;
     if let Some(interruption) = &mut plan.interruption {
         let owned = observed.owned_by(&spec.mark);
         let shell = &Shell {
             owned: &owned,
-            files: &cluster.ssh_files,
+            access: &cluster.access,
         };
         interruption.jobs = Slurm {
             shell,
@@ -41,26 +54,60 @@ pub async fn plan_and_apply(
         if !plan.changes.is_empty() {
             task.change();
         }
-        return Ok((plan, cluster.resolve(&observed)));
+        return Ok((plan, cluster.resolve(&found)));
     }
     // Also finds an environment that cannot be written, before anything depends on it.
-    let before = cluster.publish(&observed)?;
+    let before = cluster.publish(&found)?;
     if plan.changes.is_empty() {
         return Ok((plan, before));
     }
     confirm(consent, spec.name())?;
-    cluster.claim().await?;
-    let observed = cluster.observe().await?;
-    let fresh = planner::plan(spec, &observed, scope)?;
-    let at_stake = |plan: &Plan| plan.interruption.as_ref().map(|it| it.hosts.clone());
-    ensure!(
-        fresh.changes == plan.changes && at_stake(&fresh) == at_stake(&plan),
-        "The cluster changed after this plan was made, so the plan was not applied. Run again for a new one."
-    );
-    let outcome = apply(cluster, &plan, &observed, task).await;
-    let mut after = cluster.publish(&cluster.observe().await?)?;
+    let work = async {
+        let observed = adoption::assume(cluster, &cluster.observe().await?, scope)?;
+        let at_stake = |plan: &Plan| plan.interruption.as_ref().map(|it| it.hosts.clone());
+        let is_the_same =
+            |fresh: Plan| fresh.changes == plan.changes && at_stake(&fresh) == at_stake(&plan);
+        ensure!(
+            planner::plan(spec, &observed, scope).is_ok_and(is_the_same),
+            "The cluster changed after this plan was made, so the plan was not applied. Run again for a new one."
+        );
+        let outcome = apply(cluster, &plan, &observed, task).await;
+        let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
+        outcome.and(after)
+    };
+    let mut after = cluster.claimed(work).await?;
     after.inventory_changed |= before.inventory_changed;
-    outcome.map(|()| (plan, after))
+    Ok((plan, after))
+}
+
+/// The cluster once an earlier run's claim has gone, and the cloud has finished what that run began.
+async fn settled(cluster: &Cluster, task: &Task) -> Result<Observed> {
+    let mut observed = cluster.observe().await?;
+    if task.check_mode {
+        return Ok(observed);
+    }
+    if observed.is_claimed {
+        cluster.claimed(async { Ok(()) }).await?;
+        observed = cluster.observe().await?;
+    }
+    let started = Instant::now();
+    let limit = if cluster.spec.is_absent() {
+        SETTLE_TO_REMOVE
+    } else {
+        SETTLE
+    };
+    if let [first, others @ ..] = &observed.busy[..] {
+        let more =
+            String::from_iter((!others.is_empty()).then(|| format!(" and {} more", others.len())));
+        dialogue::show(&format!(
+            "Waiting for the cloud to finish with {first}{more}..."
+        ))?;
+    }
+    while !observed.busy.is_empty() && started.elapsed() < limit {
+        tokio::time::sleep(Duration::from_secs(2).max(started.elapsed() / 10)).await;
+        observed = cluster.observe().await?;
+    }
+    Ok(observed)
 }
 
 fn confirm(consent: Consent, cluster_name: &str) -> Result<()> {
@@ -91,7 +138,7 @@ async fn apply(cluster: &Cluster, plan: &Plan, observed: &Observed, task: &mut T
     let owned = observed.owned_by(&spec.mark);
     let shell = &Shell {
         owned: &owned,
-        files: &cluster.ssh_files,
+        access: &cluster.access,
     };
     if let Some(interruption) = &plan.interruption {
         Slurm {
@@ -114,11 +161,11 @@ async fn apply(cluster: &Cluster, plan: &Plan, observed: &Observed, task: &mut T
         Op::CreateServer(NewServer { host, .. }) => {
             cluster
                 .provider
-                .execute(op, Some(&Boot::new(spec, &spec.nodes[host])?))
+                .execute(op, Some(&Boot::new(spec, observed, &spec.nodes[host])?))
                 .await
         }
         Op::RebuildServer { host, disk, .. } => {
-            let boot = Boot::new(spec, &spec.nodes[host])?;
+            let boot = Boot::new(spec, observed, &spec.nodes[host])?;
             cluster.provider.execute(op, Some(&boot)).await?;
             let rebuilt = Server {
                 disk: disk.clone(),

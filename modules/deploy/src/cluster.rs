@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use muster_cluster::fault::Faults;
 use muster_cluster::observed::Observed;
 use muster_cluster::planner::{Whereabouts, check_ownership};
 use muster_cluster::resolved::{self, ClusterValues, HostVars};
 use muster_cluster::spec::Spec;
-use muster_cluster::ssh::SshFiles;
+use muster_cluster::ssh::Access;
 use muster_providers::Provider;
 
 use crate::dialogue;
@@ -17,7 +18,9 @@ pub struct Cluster {
     pub spec: Spec,
     pub limit: Option<BTreeSet<String>>,
     pub environment: Environment,
-    pub ssh_files: SshFiles,
+    pub access: Access,
+    /// They are reported together with the plan's own.
+    pub key_faults: Faults,
     pub provider: Box<dyn Provider>,
 }
 
@@ -28,17 +31,28 @@ pub struct Published {
 }
 
 impl Cluster {
-    pub fn from_inventory() -> Result<Self> {
+    pub async fn from_inventory() -> Result<Self> {
         let gathered = dialogue::gather()?;
-        let spec = Spec::from_inventory(&gathered.inventory)?;
+        let mut spec = Spec::from_inventory(&gathered.inventory)?;
         let environment = Environment {
             folder: gathered.environment_folder,
             generated_file: gathered.generated_file,
         };
-        environment.check_deploy_key(&spec)?;
+        let provider =
+            muster_providers::connect(&spec, dialogue::run_as_root, dialogue::show).await?;
+        if let Some(key_pair) = spec
+            .vars
+            .cluster_key_pair
+            .as_ref()
+            .filter(|_| !spec.is_absent())
+        {
+            spec.admin_keys
+                .push(provider.public_key(key_pair.trim()).await?);
+        }
         Ok(Self {
-            provider: muster_providers::connect(&spec, dialogue::run_as_root)?,
-            ssh_files: environment.ssh_files(&spec),
+            key_faults: environment.check_deploy_key(&spec),
+            provider,
+            access: environment.access(&spec),
             limit: gathered.inventory.limit,
             environment,
             spec,
@@ -62,21 +76,30 @@ impl Cluster {
         Ok(observed)
     }
 
-    pub async fn claim(&self) -> Result<()> {
+    /// Does the work while no other run can change the cluster.
+    pub async fn claimed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let user = std::env::var("USER").unwrap_or("a user".into());
         let holder = format!(
-            "{user}, process {}, from {}",
+            "{user} on {}, process {}, from {}",
+            rustix::system::uname().nodename().to_string_lossy(),
             std::process::id(),
             self.environment.folder.display()
         );
-        self.provider.claim(&holder).await
+        self.provider.claim(&holder).await?;
+        let outcome = work.await;
+        if let Err(error) = self.provider.release().await {
+            dialogue::show(&format!(
+                "Warning: this run's claim stays until it expires: {error:#}"
+            ))?;
+        }
+        outcome
     }
 
     /// The values for roles, with no file written.
     pub fn resolve(&self, observed: &Observed) -> Published {
         let owned = observed.owned_by(&self.spec.mark);
         Published {
-            nodes: resolved::hosts(&self.spec, &owned, &self.ssh_files),
+            nodes: resolved::hosts(&self.spec, &owned, &self.access),
             cluster: resolved::cluster(&self.spec, &owned, self.limit.as_ref()),
             inventory_changed: false,
         }
@@ -86,7 +109,7 @@ impl Cluster {
     pub fn publish(&self, observed: &Observed) -> Result<Published> {
         let owned = observed.owned_by(&self.spec.mark);
         let mut published = self.resolve(observed);
-        self.environment.write_ssh_files(&owned, &self.ssh_files)?;
+        self.environment.write_ssh_files(&owned, &self.access)?;
         let whereabouts = (!owned.servers.is_empty()).then(|| self.whereabouts(observed));
         published.inventory_changed = self
             .environment

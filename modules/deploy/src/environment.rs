@@ -6,16 +6,16 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use muster_cluster::fault::Faults;
 use muster_cluster::observed::Owned;
 use muster_cluster::planner::Whereabouts;
 use muster_cluster::resolved::HostVars;
 use muster_cluster::spec::Spec;
-use muster_cluster::ssh::{self, SshFiles};
+use muster_cluster::ssh::{self, Access};
 use serde_json::{Value, json};
-use ssh_key::PrivateKey;
 use ssh_key::authorized_keys::Entry;
+use ssh_key::{PrivateKey, PublicKey};
 
 const HEADER: &str =
     "# Written by Muster at each run. It is a cache: do not edit it, and do not commit it.\n";
@@ -35,60 +35,56 @@ impl Environment {
         self.own_folder().join("ssh_config")
     }
 
-    pub fn ssh_files(&self, spec: &Spec) -> SshFiles {
-        let private_key = spec
-            .vars
-            .cluster_ssh_private_key_file
-            .as_deref()
-            .map(|given| {
-                let in_home = given.strip_prefix("~/").zip(std::env::home_dir());
-                let path = in_home.map_or_else(
-                    || self.folder.join(given.trim()),
-                    |(rest, home)| home.join(rest.trim()),
-                );
-                path.display().to_string()
-            });
-        SshFiles {
+    /// A path from the inventory.
+    pub fn path(&self, given: &str) -> PathBuf {
+        let in_home = given.trim().strip_prefix("~/").zip(std::env::home_dir());
+        in_home.map_or_else(
+            || self.folder.join(given.trim()),
+            |(rest, home)| home.join(rest),
+        )
+    }
+
+    pub fn access(&self, spec: &Spec) -> Access {
+        let private_key = spec.vars.cluster_ssh_private_key_file.as_deref();
+        Access {
             known_hosts: self.own_folder().join("known_hosts").display().to_string(),
-            private_key,
+            private_key: private_key.map(|given| self.path(given).display().to_string()),
+            bastion: spec.vars.cluster_bastion.clone(),
         }
     }
 
     /// A deploy key that is not among the admin keys would lock the deploy host out.
-    pub fn check_deploy_key(&self, spec: &Spec) -> Result<()> {
-        let Some(path) = self
-            .ssh_files(spec)
-            .private_key
-            .filter(|_| !spec.is_absent())
-        else {
-            return Ok(());
+    pub fn check_deploy_key(&self, spec: &Spec) -> Faults {
+        let Some(path) = self.access(spec).private_key.filter(|_| !spec.is_absent()) else {
+            return Faults::default();
         };
-        let text = fs::read(&path).map_err(|error| {
-            Faults::one(
-                KEY_VARIABLE,
-                format!("cannot read {path} ({error}); name the deploy key's file"),
-            )
-        })?;
+        let key = match fs::read(&path) {
+            Err(error) => {
+                return Faults::one(
+                    KEY_VARIABLE,
+                    format!("cannot read {path} ({error}); name the deploy key's file"),
+                );
+            }
+            Ok(text) => PrivateKey::from_openssh(text).map(|it| it.public_key().clone()),
+        };
         // Only OpenSSH's own format shows its public half without a passphrase.
-        let Ok(key) = PrivateKey::from_openssh(text) else {
-            return Ok(());
+        let Ok(key) =
+            key.or_else(|_| PublicKey::read_openssh_file(Path::new(&format!("{path}.pub"))))
+        else {
+            return Faults::default();
         };
         let mut admitted = spec
             .admin_keys
             .iter()
             .filter_map(|line| line.parse::<Entry>().ok());
-        if spec.vars.cluster_key_pair.is_none()
-            && !admitted.any(|it| it.public_key().key_data() == key.public_key().key_data())
-        {
-            let public = key.public_key().to_openssh()?;
-            bail!(Faults::one(
-                KEY_VARIABLE,
-                format!(
-                    "this key could not log in; add its public half to cluster_ssh_keys: {public}"
-                )
-            ));
+        if admitted.any(|it| it.public_key().key_data() == key.key_data()) {
+            return Faults::default();
         }
-        Ok(())
+        let public = key.to_openssh().unwrap_or_default();
+        Faults::one(
+            KEY_VARIABLE,
+            format!("this key could not log in; add its public half to cluster_ssh_keys: {public}"),
+        )
     }
 
     pub fn check_unmoved(&self, now: &Whereabouts) -> Result<()> {
@@ -101,13 +97,13 @@ impl Environment {
         }
     }
 
-    pub fn write_ssh_files(&self, owned: &Owned, files: &SshFiles) -> Result<()> {
+    pub fn write_ssh_files(&self, owned: &Owned, access: &Access) -> Result<()> {
         write(&self.own_folder().join(".gitignore"), "*\n")?;
         write(
-            Path::new(&files.known_hosts),
-            &ssh::known_hosts(owned.servers.values().copied()),
+            Path::new(&access.known_hosts),
+            &ssh::known_hosts(owned.servers.values().copied(), access),
         )?;
-        write(&self.ssh_config(), &ssh::config(owned, files)).map(drop)
+        write(&self.ssh_config(), &ssh::config(owned, access)).map(drop)
     }
 
     /// Returns whether it changed. An environment without servers has no such file.

@@ -1,5 +1,6 @@
 //! The deploy host's binary: the modules that read the whole inventory and talk to a provider.
 
+mod adoption;
 mod apply;
 mod cluster;
 mod dialogue;
@@ -24,7 +25,9 @@ fn main() -> ExitCode {
             return muster_protocol::serve(&[
                 Entry::of::<modules::ClusterFacts>(),
                 Entry::of::<modules::ClusterHostKeys>(),
+                Entry::of::<modules::ClusterInfo>(),
                 Entry::of::<modules::ClusterProvision>(),
+                Entry::of::<modules::NewEnvironment>(),
                 Entry::of::<modules::Rebuild>(),
             ]);
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use muster_cluster::observed::{Owned, Server, VolumeId};
 use muster_cluster::spec::{HOME_LABEL, STATE_LABEL, VolumeKey};
-use muster_cluster::ssh::{self, SshFiles};
+use muster_cluster::ssh::{self, Access};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
@@ -28,19 +28,20 @@ done
 
 pub struct Shell<'a> {
     pub owned: &'a Owned<'a>,
-    pub files: &'a SshFiles,
+    pub access: &'a Access,
 }
 
 impl Shell<'_> {
     /// Runs a command as root, trusting only the keys that `server` lists.
     pub async fn run(&self, server: &Server, command: &[&str]) -> Result<String> {
         let mut known_hosts = tempfile::NamedTempFile::new()?;
-        known_hosts.write_all(ssh::known_hosts([server]).as_bytes())?;
-        let files = SshFiles {
+        let servers = [server].into_iter().chain(self.owned.jump_to(server));
+        known_hosts.write_all(ssh::known_hosts(servers, self.access).as_bytes())?;
+        let access = Access {
             known_hosts: known_hosts.path().display().to_string(),
-            private_key: self.files.private_key.clone(),
+            ..self.access.clone()
         };
-        let mut options = ssh::options(server, self.owned, &files);
+        let mut options = ssh::options(server, self.owned, &access);
         options.extend(
             [
                 "BatchMode=yes",
@@ -57,7 +58,7 @@ impl Shell<'_> {
         ssh.args([
             "-l",
             &server.disk.admin_user,
-            &server.address.to_string(),
+            &ssh::address(server, self.owned).to_string(),
             &remote,
         ]);
         let output = timeout(
@@ -104,7 +105,7 @@ impl Shell<'_> {
                 Err(error) if started.elapsed() > BOOT_LIMIT => {
                     return Err(error.context("it does not answer ssh"));
                 }
-                Err(_) => sleep(Duration::from_millis(500)).await,
+                Err(_) => sleep(Duration::from_secs(1)).await,
             }
         }
     }

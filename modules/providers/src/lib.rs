@@ -10,12 +10,14 @@
 
 pub mod executor;
 pub mod local;
+mod openstack;
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use muster_cluster::cloud_config;
 use muster_cluster::observed::{HostKeys, Observed, ServerId};
 use muster_cluster::plan::Op;
+use muster_cluster::planner::access_gateways;
 use muster_cluster::spec::{Node, Spec};
 use muster_cluster::vars;
 use muster_protocol::Secret;
@@ -28,9 +30,23 @@ pub trait Provider {
     /// Changes nothing, and needs no claim.
     async fn observe(&self) -> Result<Observed>;
 
-    /// Keeps other runs out until the provider is dropped or this run dies. It comes before any
-    /// write, and its error says who holds the cluster.
+    /// Adds what only a plan with changes has to be checked against, such as quotas.
+    async fn add_limits(&self, _: &mut Observed) -> Result<()> {
+        Ok(())
+    }
+
+    async fn public_key(&self, key_pair: &str) -> Result<String> {
+        bail!("this provider has no keypair {key_pair}")
+    }
+
+    /// Keeps other runs out until it is released or this run dies. It comes before any write, and
+    /// its error says who holds the cluster.
     async fn claim(&self, holder: &str) -> Result<()>;
+
+    /// For a claim that does not end with the process.
+    async fn release(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Returns when the step's effect is there: a server is running, a volume is attached.
     /// `boot` comes with the steps that make a root disk.
@@ -43,11 +59,15 @@ pub trait Provider {
 /// Runs a command on the deploy host as root, through Ansible's `become`.
 pub type RunAsRoot = fn(&[String]) -> Result<()>;
 
-pub fn connect(spec: &Spec, run_as_root: RunAsRoot) -> Result<Box<dyn Provider>> {
+/// Tells the operator a line at once.
+pub type Show = fn(&str) -> Result<()>;
+
+pub async fn connect(spec: &Spec, run_as_root: RunAsRoot, show: Show) -> Result<Box<dyn Provider>> {
     match spec.vars.cluster_provider {
         vars::Provider::Local => Ok(Box::new(local::Local::new(spec, run_as_root))),
+        vars::Provider::Openstack => Ok(Box::new(openstack::OpenStack::connect(spec, show).await?)),
         other => bail!(
-            "cluster_provider is {other}, which this version cannot drive; set cluster_provider: local"
+            "cluster_provider is {other}, which this version cannot drive; set it to openstack or local"
         ),
     }
 }
@@ -60,11 +80,16 @@ pub struct Boot {
 }
 
 impl Boot {
-    pub fn new(spec: &Spec, node: &Node) -> Result<Self> {
+    pub fn new(spec: &Spec, observed: &Observed, node: &Node) -> Result<Self> {
         let key = PrivateKey::random(&mut OsRng, Algorithm::Ed25519)?;
         let host_key = key.public_key().to_openssh()?;
-        let user_data =
-            cloud_config::render(spec, node, &key.to_openssh(LineEnding::LF)?, &host_key);
+        let user_data = cloud_config::render(
+            spec,
+            node,
+            &access_gateways(spec, observed, node),
+            &key.to_openssh(LineEnding::LF)?,
+            &host_key,
+        );
         Ok(Self {
             user_data: user_data.into(),
             host_key,

@@ -24,6 +24,7 @@ impl Default for Cloud {
             name: name.into(),
             vcpus,
             ram_mib: 2048 * u64::from(vcpus),
+            disk_gb: 0,
         });
         let mut cloud = Self {
             observed: Observed {
@@ -56,6 +57,7 @@ impl Cloud {
             name: name.into(),
             created: serial.into(),
             ready,
+            needs: Default::default(),
         });
     }
 

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
 use muster_cluster::observed::{
     Attachment, Disk, HostKeys, Network, NetworkId, Server, ServerId, ServerState, Volume, VolumeId,
@@ -141,6 +141,7 @@ impl Cloud {
                 ensure!(!is_attached, "the volume is attached");
                 self.observed.volumes.retain(|it| it.id != volume);
             }
+            Op::Fabric(op) => bail!("the simulated cloud has no fabric for {op:?}"),
         }
         Ok(())
     }
@@ -165,6 +166,8 @@ impl Cloud {
             disk: new.disk.clone(),
             host_keys: HostKeys::default(),
             placement: new.placement,
+            metadata: new.metadata,
+            boots_from_volume: false,
         });
         self.boot(&id, new.disk)
     }

@@ -47,8 +47,12 @@ impl NodeState {
         !ours && (self.is("drain") || (self.is("down") && !slurms))
     }
 
+    pub fn flags(&self) -> String {
+        self.flags.join("+")
+    }
+
     pub fn summary(&self) -> String {
-        format!("{}, reason: {}", self.flags.join("+"), self.reason)
+        format!("{}, reason: {}", self.flags(), self.reason)
     }
 }
 

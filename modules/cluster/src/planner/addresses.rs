@@ -31,6 +31,13 @@ pub(super) fn check(
     cidr: Option<Ipv4Net>,
     departures: &Departures,
 ) -> Addresses {
+    if draft.fabric().is_some() {
+        // There the ports hold the addresses.
+        return Addresses {
+            vacated: BTreeMap::new(),
+            is_tight: cidr.is_some_and(|cidr| check_room(draft, cidr, departures)),
+        };
+    }
     let servers = draft.owned.servers.values();
     let holders: BTreeMap<_, _> = servers.map(|server| (server.address, *server)).collect();
     for node in draft.nodes_in_scope() {
@@ -63,7 +70,7 @@ pub(super) fn check(
 }
 
 /// The subnet's first address is the gateway's.
-fn is_usable(address: IpAddr, cidr: Ipv4Net) -> bool {
+pub(super) fn is_usable(address: IpAddr, cidr: Ipv4Net) -> bool {
     matches!(address, IpAddr::V4(it) if cidr.hosts().nth(1) <= Some(it) && it < cidr.broadcast())
 }
 
@@ -82,7 +89,11 @@ fn final_address(draft: &Draft, server: &Server, departures: &Departures) -> Opt
 fn check_room(draft: &mut Draft, cidr: Ipv4Net, departures: &Departures) -> bool {
     let room = cidr.hosts().count() - 1;
     let servers = &draft.owned.servers;
-    let is_new = |node: &&Node| node.address.is_none() && !servers.contains_key(&*node.name);
+    let is_new = |node: &&Node| {
+        node.address.is_none()
+            && node.interfaces[0].network.is_none()
+            && !servers.contains_key(&*node.name)
+    };
     let new = draft.nodes_in_scope().filter(is_new).count();
     let needed = |address: &dyn Fn(&Server) -> Option<IpAddr>| {
         let fixed = draft.spec.nodes.values().filter_map(|node| node.address);

@@ -14,24 +14,23 @@ const MOST_LISTED: usize = 12;
 impl<'a> Draft<'a> {
     pub fn find_image(&mut self, pick: &Pick) -> Result<&'a Image, String> {
         let images = &self.owned.all.images;
-        let look_up = || match pick {
-            Pick::Pattern(pattern) => {
-                let pattern = Regex::new(pattern).map_err(|error| error.to_string())?;
-                let matching = images.iter().filter(|image| pattern.is_match(&image.name));
-                let newest = matching.max_by_key(|image| (image.created, &image.name));
-                newest.ok_or_else(|| none("image", pick, images.iter().map(|image| &*image.name)))
-            }
-            _ => find("image", pick, images, |image| (&image.name, &image.id.0)),
-        };
         self.picked_images
             .entry(pick.clone())
-            .or_insert_with(look_up)
+            .or_insert_with(|| look_up_image(images, pick))
             .clone()
     }
 
     /// The image that a host needs now; one that cannot be found is a fault.
     pub fn need_image(&mut self, host: &str, pick: &Pick) -> Option<&'a Image> {
-        let found = self.find_image(pick);
+        let found = self
+            .find_image(pick)
+            .and_then(|image| match &image.needs.inactive {
+                Some(state) => Err(format!(
+                    "the image {} is {state}, not active; wait for it, or choose another",
+                    image.name
+                )),
+                None => Ok(image),
+            });
         let report = |problem| self.faults.add_for(host, &variable("image", pick), problem);
         found.map_err(report).ok()
     }
@@ -66,22 +65,36 @@ impl<'a> Draft<'a> {
         Some(change.field(Field::added("id", &image.id)).step(op, []))
     }
 
-    /// Two images by name, and by id where the cloud has no name that tells them apart.
-    pub fn image_names(&self, old: &ImageId, new: &Image) -> (String, String) {
-        match self.owned.all.images.iter().find(|image| image.id == *old) {
-            Some(old) if old.id == new.id || old.name != new.name => {
-                (old.name.clone(), new.name.clone())
-            }
-            _ => (format!("id {old}"), format!("{} (id {})", new.name, new.id)),
-        }
-    }
-
     pub fn disk(&self, node: &Node, image: &Image) -> Disk {
         Disk {
             image: image.id.clone(),
             admin_user: self.spec.vars.cluster_admin_user.clone(),
             user_data_digest: cloud_config::digest(self.spec, node),
         }
+    }
+}
+
+pub fn look_up_image<'a>(images: &'a [Image], pick: &Pick) -> Result<&'a Image, String> {
+    match pick {
+        Pick::Pattern(pattern) => {
+            let pattern = Regex::new(pattern).map_err(|error| error.to_string())?;
+            let matching = images
+                .iter()
+                .filter(|image| pattern.is_match(&image.name) && image.needs.inactive.is_none());
+            let newest = matching.max_by_key(|image| (image.created, &image.name));
+            newest.ok_or_else(|| none("image", pick, images.iter().map(|image| &*image.name)))
+        }
+        _ => find("image", pick, images, |image| (&image.name, &image.id.0)),
+    }
+}
+
+/// Two images by name, and by id where the cloud has no name that tells them apart.
+pub fn image_names(images: &[Image], old: &ImageId, new: &Image) -> (String, String) {
+    match images.iter().find(|image| image.id == *old) {
+        Some(old) if old.id == new.id || old.name != new.name => {
+            (old.name.clone(), new.name.clone())
+        }
+        _ => (format!("id {old}"), format!("{} (id {})", new.name, new.id)),
     }
 }
 
@@ -94,7 +107,7 @@ pub(super) fn matches(pick: &Pick, name: &str, id: &str) -> bool {
     }
 }
 
-fn find<'a, T>(
+pub(super) fn find<'a, T>(
     what: &str,
     pick: &Pick,
     offer: &'a [T],
@@ -129,7 +142,7 @@ fn none<'a>(what: &str, pick: &Pick, names: impl Iterator<Item = &'a str>) -> St
     )
 }
 
-fn variable(what: &str, pick: &Pick) -> String {
+pub(super) fn variable(what: &str, pick: &Pick) -> String {
     match pick {
         Pick::Name(_) => format!("node_{what}_name"),
         Pick::Id(_) => format!("node_{what}_id"),

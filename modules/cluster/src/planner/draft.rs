@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Scope;
+use super::limits::Demand;
+use super::{Scope, ports, way_in};
+use crate::fabric::{Fabric, Leftover, Port};
 use crate::fault::Faults;
 use crate::observed::{Image, Observed, Owned, Server, ServerId};
 use crate::plan::{
@@ -17,11 +19,17 @@ pub(super) struct Draft<'a> {
     pub servers_by_id: BTreeMap<&'a ServerId, &'a Server>,
     /// Thousands of hosts pick the same few images.
     pub picked_images: BTreeMap<Pick, Result<&'a Image, String>>,
+    /// The server that the others are reached through; a removal needs none.
+    pub way_in: Option<&'a Server>,
+    pub has_own_network: bool,
+    pub demand: Demand,
     pub faults: Faults,
     pub plan: Plan,
     changes: BTreeMap<Subject, Change>,
     interrupted: BTreeSet<String>,
     steps: usize,
+    /// What every step from here on waits for.
+    first: Vec<StepId>,
 }
 
 impl<'a> Draft<'a> {
@@ -35,6 +43,10 @@ impl<'a> Draft<'a> {
                 .values()
                 .map(|server| (&server.id, *server))
                 .collect(),
+            way_in: owned.way_in().filter(|_| !spec.is_absent()),
+            has_own_network: spec.has_own_network(),
+            demand: Demand::default(),
+            first: Vec::new(),
             owned,
             picked_images: BTreeMap::new(),
             faults: Faults::default(),
@@ -75,7 +87,74 @@ impl<'a> Draft<'a> {
         Open {
             change,
             steps: &mut self.steps,
+            first: &self.first,
         }
+    }
+
+    pub fn put_first(&mut self, steps: Vec<StepId>) {
+        if !steps.is_empty() {
+            self.first = steps;
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.values()
+    }
+
+    pub fn fabric(&self) -> Option<&'a Fabric> {
+        self.owned.all.fabric.as_ref()
+    }
+
+    pub fn leftovers(&self) -> Vec<&'a Leftover> {
+        let all = self.fabric().into_iter().flat_map(|it| &it.leftovers);
+        let covers = |it: &Leftover| it.host.as_ref().is_none_or(|host| self.scope.covers(host));
+        all.filter(|it| it.mark == self.spec.mark && covers(it))
+            .collect()
+    }
+
+    pub fn reason_to_remove(&self) -> Reason {
+        match self.spec.is_absent() {
+            true => Reason::ClusterAbsent,
+            false => Reason::NotInInventory,
+        }
+    }
+
+    /// It holds once the servers that go have their changes.
+    pub fn is_left_in_error(&self, host: &str) -> bool {
+        let subject = Subject::Server {
+            host: host.to_owned(),
+        };
+        self.owned
+            .servers
+            .get(host)
+            .is_some_and(|it| it.is_in_error())
+            && self.change_of(&subject).is_none()
+    }
+
+    /// Whether the plan has no say over a port.
+    pub fn leaves_alone(&self, port: &Port) -> bool {
+        port.key_for(&self.spec.mark).is_none_or(|key| {
+            !self.scope.covers(&key.host)
+                || self.is_left_in_error(&key.host)
+                || ports::is_lent(self, &key.host, port)
+        })
+    }
+
+    /// Without the steps of the way in, which other hosts must not wait for.
+    pub fn except_way_in(&self, steps: impl IntoIterator<Item = StepId>) -> Vec<StepId> {
+        let is_its = |change: &&Change| match &change.subject {
+            Subject::Server { host } | Subject::Port { host, .. } => {
+                self.way_in.is_some_and(|it| it.host == *host)
+            }
+            _ => false,
+        };
+        let its = BTreeSet::from_iter(
+            self.changes()
+                .filter(is_its)
+                .flat_map(|it| &it.steps)
+                .map(|it| it.id),
+        );
+        steps.into_iter().filter(|id| !its.contains(id)).collect()
     }
 
     pub fn change_of(&self, subject: &Subject) -> Option<&Change> {
@@ -99,6 +178,11 @@ impl<'a> Draft<'a> {
         });
         self.plan.unchanged = subjects.filter(|it| !self.changes.contains_key(it)).count();
         self.plan.changes = self.changes.into_values().collect();
+        if let Some(server) = self.way_in {
+            way_in::put_last(&mut self.plan.changes, |op| {
+                way_in::is_at_risk(&self.owned, server, op)
+            });
+        }
         if !self.interrupted.is_empty() {
             let controller = self.owned.controller();
             self.plan.interruption = Some(Interruption {
@@ -114,6 +198,7 @@ impl<'a> Draft<'a> {
 pub(super) struct Open<'a> {
     change: &'a mut Change,
     steps: &'a mut usize,
+    first: &'a [StepId],
 }
 
 impl Open<'_> {
@@ -127,7 +212,8 @@ impl Open<'_> {
         let id = StepId(*self.steps);
         *self.steps += 1;
         let previous = self.change.steps.last().map(|step| step.id);
-        let after = BTreeSet::from_iter(after.into_iter().chain(previous));
+        let after =
+            BTreeSet::from_iter(after.into_iter().chain(previous).chain(self.first.to_vec()));
         self.change.steps.push(Step {
             id,
             after: Vec::from_iter(after),

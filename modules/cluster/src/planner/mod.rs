@@ -3,18 +3,27 @@
 mod addresses;
 mod catalog;
 mod draft;
+mod found;
+mod groups;
 mod kept;
+mod limits;
 mod network;
 mod ownership;
+mod ports;
+mod public;
 mod rebuild;
 mod servers;
 mod volumes;
+mod way_in;
+mod wiring;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
+pub use catalog::{image_names, look_up_image};
 pub use network::overlap;
 pub use ownership::{Whereabouts, check as check_ownership};
+pub use wiring::access_gateways;
 
 use crate::fault::Faults;
 use crate::observed::Observed;
@@ -81,27 +90,55 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
     draft.finish()
 }
 
-/// What is given up comes first, so that its volumes and addresses are free for what is wanted.
+/// What is given up comes first, so that its volumes, addresses and quota are free for what is wanted.
 fn converge(draft: &mut Draft) {
+    found::plan(draft);
     let bindings = volumes::bind(draft);
+    let wiring = wiring::resolve(draft);
     network::check_unmoved(draft);
     let network = network::provide(draft);
-    let departures = servers::retire(draft);
+    let fabric = [Vec::from_iter(network), groups::provide(draft)].concat();
+    let departures = servers::retire(draft, &wiring);
     let released = volumes::release(draft, &bindings, &departures, network);
-    let arrivals = servers::provide(draft, network, &departures, &released);
+    let before = ports::Before {
+        fabric: &fabric,
+        departures: &departures,
+        released: &released,
+    };
+    let ports = ports::plan(draft, &wiring, &before);
+    let arrivals = servers::provide(draft, network, &departures, &released, &ports);
+    let unplugged = [fabric, ports.all_steps(), public::plan(draft, &ports)].concat();
     volumes::provide(draft, &bindings, &arrivals, &released);
+    groups::remove_unwanted(draft, &unplugged);
+    network::remove_unwanted(draft, unplugged);
     kept::delete_named(draft, &bindings, &released, &[]);
     kept::list_kept(draft, &bindings, &released);
     kept::warn_of_undeleted(draft);
     servers::warn_of_untouched(draft);
+    limits::check_quotas(draft);
 }
 
 fn remove(draft: &mut Draft) {
-    let departures = servers::retire(draft);
+    found::plan(draft);
+    let wiring = Default::default();
+    let departures = servers::retire(draft, &wiring);
     let bindings = volumes::bind(draft);
     let released = volumes::release(draft, &bindings, &departures, None);
     // Any node may have the homes mounted.
     kept::delete_named(draft, &bindings, &released, &departures.steps());
     kept::list_kept(draft, &bindings, &released);
-    network::remove(draft, departures.steps());
+    let before = ports::Before {
+        fabric: &[],
+        departures: &departures,
+        released: &released,
+    };
+    let ports = ports::plan(draft, &wiring, &before);
+    let unplugged = [
+        departures.steps(),
+        ports.all_steps(),
+        public::plan(draft, &ports),
+    ]
+    .concat();
+    groups::remove_unwanted(draft, &unplugged);
+    network::remove_unwanted(draft, unplugged);
 }

@@ -26,7 +26,20 @@ pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
         .volumes
         .iter()
         .filter_map(|volume| Some(&volume.owner.as_ref()?.0));
-    for theirs in volumes.chain(live.iter().copied()).collect::<BTreeSet<_>>() {
+    let fabric = observed.fabric.iter();
+    let groups = fabric
+        .clone()
+        .flat_map(|it| &it.groups)
+        .filter_map(|it| Some(&it.owner.as_ref()?.0));
+    let ports = fabric
+        .flat_map(|it| &it.ports)
+        .filter_map(|it| Some(&it.owner.as_ref()?.0));
+    for theirs in volumes
+        .chain(groups)
+        .chain(ports)
+        .chain(live.iter().copied())
+        .collect::<BTreeSet<_>>()
+    {
         if let Some((variable, problem)) = conflict(&spec.mark, theirs, live.contains(theirs)) {
             faults.add(variable, problem);
         }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use super::draft::Draft;
+use super::{catalog, limits};
+use crate::fabric::Feature;
 use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
 use crate::spec::Pick;
 
@@ -19,11 +21,14 @@ pub(super) fn plan(
             "it is down; run provision.yml first",
         );
     }
-    // Control goes last and alone: an image that does not boot is found out before it is touched.
-    let (control, others): (Vec<_>, Vec<_>) =
-        hosts.iter().partition(|host| **host == draft.spec.control);
+    // These go last and alone, so that an image that does not boot is found out before they are touched.
+    let is_way_in = |host: &String| draft.way_in.is_some_and(|it| it.host == *host);
+    let (mut last, others): (Vec<_>, Vec<_>) = hosts
+        .iter()
+        .partition(|host| **host == draft.spec.control || is_way_in(host));
+    last.sort_by_key(|host| is_way_in(host));
     let mut previous = Vec::new();
-    for batch in others.chunks(batch_size.get()).chain(control.chunks(1)) {
+    for batch in others.chunks(batch_size.get()).chain(last.chunks(1)) {
         previous = batch
             .iter()
             .filter_map(|host| rebuild(draft, host, image, &previous))
@@ -53,13 +58,25 @@ fn rebuild(draft: &mut Draft, host: &str, image: Option<&str>, after: &[StepId])
         |image| Pick::NameOrId(image.to_owned()),
     );
     let image = draft.need_image(host, &pick)?;
+    let feature = if server.boots_from_volume {
+        Feature::RebuildFromVolume
+    } else {
+        Feature::Rebuild
+    };
+    limits::need_feature(draft, host, "hosts", feature);
+    // A root volume that was adopted has a size that only the cloud checks.
+    let root_gb = server
+        .boots_from_volume
+        .then(|| limits::root_size(&server.placement).unwrap_or(u32::MAX));
+    limits::check_boot(draft, node, image, &server.flavor, root_gb);
+    limits::check_user_data(draft, node);
     let built = draft.build(image);
     let op = Op::RebuildServer {
         server: server.id.clone(),
         host: host.to_owned(),
         disk: draft.disk(node, image),
     };
-    let (from, to) = draft.image_names(&server.disk.image, image);
+    let (from, to) = catalog::image_names(&draft.owned.all.images, &server.disk.image, image);
     draft.interrupt(server);
     let mut change = draft.change(
         Subject::Server {

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_slurm::hostlist;
 
 use super::draft::Draft;
+use super::ports::Ports;
 use super::volumes::Released;
-use super::{addresses, catalog, network};
+use super::wiring::{self, Wiring};
+use super::{addresses, catalog, limits, network};
 use crate::cloud_config;
-use crate::observed::{Server, ServerId, ServerState};
+use crate::fabric_op::FabricOp;
+use crate::observed::{Flavor, Server, ServerId, ServerState};
 use crate::plan::{Action, Effect, Field, NewServer, Op, Reason, Ref, StepId, Subject};
 use crate::spec::Node;
 
@@ -25,10 +28,10 @@ impl Departures {
     }
 }
 
-/// A host's server once the plan has done with it, and the step after which that is so.
+/// A host's server once the plan has done with it, and the steps after which that is so.
 pub(super) struct Arrival {
     pub server: Ref<ServerId, String>,
-    pub after: Option<StepId>,
+    pub after: Vec<StepId>,
 }
 
 fn subject(host: &str) -> Subject {
@@ -37,12 +40,22 @@ fn subject(host: &str) -> Subject {
     }
 }
 
-pub(super) fn retire(draft: &mut Draft) -> Departures {
+pub(super) fn retire(draft: &mut Draft, wiring: &Wiring) -> Departures {
     let mut departures = BTreeMap::new();
     for server in draft.owned.servers.clone().into_values() {
-        let Some((action, reason, fields)) = verdict(draft, server) else {
+        let Some((action, reason, fields)) = verdict(draft, wiring, server) else {
             continue;
         };
+        if draft
+            .owned
+            .all
+            .adoptions
+            .iter()
+            .any(|it| it.id == server.id.0)
+        {
+            let problem = "adopting its server and replacing it takes two runs; first make the inventory say what the server is";
+            draft.faults.add_for(&server.host, "cluster_adopt", problem);
+        }
         draft.interrupt(server);
         let mut change = draft.change(subject(&server.host), action, reason);
         for field in fields {
@@ -59,7 +72,11 @@ pub(super) fn retire(draft: &mut Draft) -> Departures {
     Departures(departures)
 }
 
-fn verdict(draft: &Draft, server: &Server) -> Option<(Action, Reason, Vec<Field>)> {
+fn verdict(
+    draft: &Draft,
+    wiring: &Wiring,
+    server: &Server,
+) -> Option<(Action, Reason, Vec<Field>)> {
     let spec = draft.spec;
     let node = match spec.nodes.get(&server.host) {
         _ if !draft.scope.covers(&server.host) => return None,
@@ -81,7 +98,9 @@ fn verdict(draft: &Draft, server: &Server) -> Option<(Action, Reason, Vec<Field>
             )
         })
         .filter(|field| field.from != field.to)
+        .chain(smaller_disk(draft, node, server))
         .map(|field| field.with(Effect::ForcesReplacement))
+        .chain(wiring::forcing(draft, wiring, node))
         .collect();
     match spec.vars.cluster_replace.contains(&server.host) {
         true => Some((Action::Replace, Reason::Requested, forcing)),
@@ -90,12 +109,25 @@ fn verdict(draft: &Draft, server: &Server) -> Option<(Action, Reason, Vec<Field>
     }
 }
 
+/// No cloud shrinks a root disk.
+fn smaller_disk(draft: &Draft, node: &Node, server: &Server) -> Option<Field> {
+    let (old, flavors) = (&server.flavor, &draft.owned.all.flavors);
+    if server.boots_from_volume || catalog::matches(&node.flavor, &old.name, &old.id.0) {
+        return None;
+    }
+    let new = catalog::find("flavor", &node.flavor, flavors, |it| (&it.name, &it.id.0)).ok()?;
+    let shown = |it: &Flavor| format!("{} (a disk of {} GB)", it.name, it.disk_gb);
+    let variable = catalog::variable("flavor", &node.flavor);
+    (new.disk_gb < old.disk_gb).then(|| Field::changed(&variable, shown(old), shown(new)))
+}
+
 /// A server in error has no arrival: nothing is done to it.
 pub(super) fn provide<'a>(
     draft: &mut Draft<'a>,
     network: Option<StepId>,
     departures: &Departures,
     released: &Released,
+    ports: &Ports,
 ) -> BTreeMap<&'a str, Arrival> {
     let addresses = addresses::check(draft, network::subnet(draft), departures);
     let (take_any_address, others): (Vec<_>, Vec<_>) = draft
@@ -103,30 +135,43 @@ pub(super) fn provide<'a>(
         .partition(|node| node.address.is_none() && !draft.owned.servers.contains_key(&*node.name));
     // The provider's choice of an address comes last, or it could take a replaced server's.
     let mut before_choosing = Vec::from_iter(network);
-    if addresses.is_tight {
-        before_choosing.extend(departures.steps());
-    }
+    // A cloud's quota may have room for the new servers only once the old ones have gone.
+    let gone = match draft.fabric() {
+        Some(_) => draft.except_way_in(departures.steps()),
+        None if addresses.is_tight => departures.steps(),
+        None => Vec::new(),
+    };
+    before_choosing.extend(&gone);
+    let chooses = draft.fabric().is_none();
     let mut arrivals = BTreeMap::new();
     for node in others {
         let server = draft.owned.servers.get(&*node.name).copied();
         let mut after = Vec::from_iter(network.into_iter().chain(addresses.free_for(node)));
+        after.extend(ports.steps_of(&node.name));
         let (arrival, goes_first) = match server {
             Some(server) if departures.of(&server.id).is_none() => {
                 after.extend(released.leaving(&server.id));
                 (update(draft, node, server, after), addresses.is_tight)
             }
-            _ => (create(draft, node, server, &after), node.address.is_none()),
+            _ => {
+                after.extend(gone.iter().filter(|_| !chooses));
+                (
+                    create(draft, node, server, ports, &after),
+                    node.address.is_none(),
+                )
+            }
         };
         before_choosing.extend(
             arrival
                 .iter()
-                .filter(|_| goes_first)
-                .flat_map(|it| it.after),
+                .filter(|_| goes_first && chooses)
+                .flat_map(|it| it.after.clone()),
         );
         arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
     }
     for node in take_any_address {
-        let arrival = create(draft, node, None, &before_choosing);
+        let after = [before_choosing.clone(), ports.steps_of(&node.name)].concat();
+        let arrival = create(draft, node, None, ports, &after);
         arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
     }
     arrivals
@@ -136,13 +181,24 @@ fn create(
     draft: &mut Draft,
     node: &Node,
     replaced: Option<&Server>,
+    ports: &Ports,
     after: &[StepId],
 ) -> Option<Arrival> {
     let (image, flavor) = (
         draft.need_image(&node.name, &node.image),
         draft.need_flavor(node),
     );
+    limits::check_new(draft, node, flavor);
+    limits::check_user_data(draft, node);
     let (image, flavor) = (image?, flavor?);
+    limits::check_boot(
+        draft,
+        node,
+        image,
+        flavor,
+        limits::root_size(&node.placement),
+    );
+    let has_ports = draft.fabric().is_some();
     let built = draft.build(image);
     let new = NewServer {
         host: node.name.clone(),
@@ -151,8 +207,11 @@ fn create(
         disk: draft.disk(node, image),
         address: node.address.or(replaced.map(|server| server.address)),
         placement: node.placement.clone(),
+        ports: ports.by_host.get(&*node.name).cloned().unwrap_or_default(),
+        metadata: node.metadata.clone(),
     };
-    let images = replaced.map(|old| draft.image_names(&old.disk.image, image));
+    let images =
+        replaced.map(|old| catalog::image_names(&draft.owned.all.images, &old.disk.image, image));
     let mut change = draft.change(subject(&node.name), Action::Create, Reason::Inventory);
     let old_flavor = replaced.map(|old| old.flavor.name.clone());
     change.field(Field::new("flavor", old_flavor, Some(flavor.name.clone())));
@@ -160,7 +219,7 @@ fn create(
         Some((from, to)) => Field::changed("image", from, to),
         None => Field::added("image", &image.name),
     });
-    if let Some(address) = node.address {
+    if let Some(address) = node.address.filter(|_| !has_ports) {
         let old_address = replaced.map(|old| old.address.to_string());
         change.field(Field::new(
             "address",
@@ -174,10 +233,13 @@ fn create(
     for (name, value) in node.placement.iter().filter(|_| replaced.is_none()) {
         change.field(Field::added(name, value));
     }
+    for field in metadata_fields(&BTreeMap::new(), &node.metadata) {
+        change.field(field);
+    }
     let step = change.step(Op::CreateServer(new), after.iter().copied().chain(built));
     Some(Arrival {
         server: Ref::Created(node.name.clone()),
-        after: Some(step),
+        after: vec![step],
     })
 }
 
@@ -187,6 +249,17 @@ fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -
     }
     note_outdated(draft, node, server);
     let mut last = None;
+    if let fields @ [_, ..] = &metadata_fields(&server.metadata, &node.metadata)[..] {
+        let op = FabricOp::SetMetadata {
+            server: server.id.clone(),
+            metadata: node.metadata.clone(),
+        };
+        let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
+        for field in fields {
+            change.field(field.clone());
+        }
+        last = Some(change.step(Op::Fabric(op), after.clone()));
+    }
     for (field, op) in edits(draft, node, server) {
         if field.effect == Some(Effect::Restarts) {
             draft.interrupt(server);
@@ -196,8 +269,20 @@ fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -
     }
     Some(Arrival {
         server: Ref::Existing(server.id.clone()),
-        after: last,
+        after: last.map_or(after, |step| vec![step]),
     })
+}
+
+fn metadata_fields(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<Field> {
+    let keys = BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter();
+    let fields = keys.map(|key| {
+        Field::new(
+            &format!("metadata.{key}"),
+            old.get(key).cloned(),
+            new.get(key).cloned(),
+        )
+    });
+    fields.filter(|field| field.from != field.to).collect()
 }
 
 fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
@@ -230,7 +315,10 @@ fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
             op,
         ));
     }
-    if let Some(address) = node.address.filter(|address| *address != server.address) {
+    if let Some(address) = node
+        .address
+        .filter(|address| *address != server.address && draft.fabric().is_none())
+    {
         let op = Op::ReaddressServer {
             server: id(),
             address,
@@ -277,7 +365,8 @@ pub(super) fn warn_of_untouched(draft: &mut Draft) {
 fn note_outdated(draft: &mut Draft, node: &Node, server: &Server) {
     let image = match draft.find_image(&node.image) {
         Ok(image) => (image.id != server.disk.image).then(|| {
-            let (from, to) = draft.image_names(&server.disk.image, image);
+            let (from, to) =
+                catalog::image_names(&draft.owned.all.images, &server.disk.image, image);
             format!("image {from} -> {to}")
         }),
         Err(problem) => Some(format!("cannot be rebuilt: {problem}")),

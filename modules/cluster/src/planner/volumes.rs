@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, Open};
 use super::kept::{is_named_for_deletion, warn_of_blank};
+use super::limits;
 use super::servers::{Arrival, Departures};
+use crate::fabric::Feature;
 use crate::observed::{ServerId, Volume, VolumeId};
 use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
 use crate::spec::{HOME_LABEL, Node, NodeVolume, STATE_LABEL, VolumeSource};
@@ -193,7 +195,7 @@ pub(super) fn provide(
             continue;
         };
         // A volume that leaves the server may have the label or mount point of one that comes.
-        let mut server_ready = Vec::from_iter(arrival.after);
+        let mut server_ready = arrival.after.clone();
         if let Ref::Existing(server) = &arrival.server {
             server_ready.extend(released.leaving(server));
         }
@@ -204,7 +206,19 @@ pub(super) fn provide(
         };
         match (found, &wanted.source) {
             (Some(volume), _) => {
-                extend(draft, node, wanted, volume, released.of(volume));
+                // A server that is being resized or restarted takes no other request.
+                let after = match released.stays_attached(volume) {
+                    true => arrival.after.clone(),
+                    false => Vec::from_iter(released.of(volume)),
+                };
+                extend(
+                    draft,
+                    node,
+                    wanted,
+                    volume,
+                    released.stays_attached(volume),
+                    after,
+                );
                 if !released.stays_attached(volume) {
                     let field = Field::added("attached_to", &node.name).with(Effect::KeepsData);
                     let after = server_ready.into_iter().chain(released.of(volume));
@@ -231,6 +245,7 @@ pub(super) fn provide(
                     description,
                 },
             ) => {
+                limits::check_volume_type(draft, &node.name, kind);
                 let key = wanted.key.clone();
                 let mut change = draft.change(
                     Subject::Volume(key.clone()),
@@ -271,7 +286,8 @@ fn extend(
     node: &Node,
     wanted: &NodeVolume,
     volume: &Volume,
-    after: Option<StepId>,
+    is_attached: bool,
+    after: Vec<StepId>,
 ) {
     let VolumeSource::Own { size_gb, kind, .. } = &wanted.source else {
         return;
@@ -300,6 +316,9 @@ fn extend(
         );
         draft.faults.add_for(&node.name, variable, problem);
     } else if *size_gb > has {
+        if is_attached {
+            limits::need_feature(draft, &node.name, variable, Feature::ExtendAttached);
+        }
         let field = Field::changed("size", format!("{has} GB"), format!("{size_gb} GB"));
         let op = Op::ExtendVolume {
             volume: volume.id.clone(),

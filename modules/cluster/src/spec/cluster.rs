@@ -9,10 +9,14 @@ use crate::inventory::Inventory;
 use crate::observed::Mark;
 use crate::vars::ClusterVars;
 
+pub fn is_cluster_name(name: &str) -> bool {
+    is_label(name) && name.len() <= 40
+}
+
 pub(super) fn mark(vars: &ClusterVars, environment: &str, faults: &mut Faults) -> Mark {
     let given = trimmed(&vars.cluster_name);
     let name = given.clone().unwrap_or_else(|| environment.to_owned());
-    if !is_label(&name) || name.len() > 40 {
+    if !is_cluster_name(&name) {
         let origin = if given.is_none() {
             ", the environment's name,"
         } else {

@@ -45,6 +45,10 @@ pub(super) fn adapt(
             cluster.cluster_external_network.take().is_some(),
         ),
         (
+            "cluster_dns_nameservers",
+            !cluster.cluster_dns_nameservers.is_empty(),
+        ),
+        (
             "cluster_security_groups",
             !cluster.cluster_security_groups.is_empty(),
         ),
@@ -78,8 +82,8 @@ fn refused_for(node: &NodeVars) -> impl Iterator<Item = &'static str> {
 }
 
 fn unset_harmless(node: &mut NodeVars) -> impl Iterator<Item = &'static str> + use<> {
-    let tunes_its_port = node.node_interfaces.iter().any(|interface| {
-        interface.network_name.is_some()
+    let tunes_its_port = node.node_interfaces.iter_mut().any(|interface| {
+        interface.network_name.take().is_some()
             || interface.security_groups.is_some()
             || interface.port_security_enabled.is_some()
             || interface.binding.is_some()

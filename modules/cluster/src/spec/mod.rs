@@ -1,9 +1,11 @@
 //! The cluster that the inventory asks for, validated and with every default filled in.
 
 mod cluster;
+mod interfaces;
 mod local;
 mod near_miss;
 mod node;
+mod openstack;
 mod partitions;
 mod read;
 mod security;
@@ -19,13 +21,25 @@ use muster_slurm::layout::Partition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use cluster::is_cluster_name;
+pub use interfaces::{Interface, Public};
+pub use openstack::{LONGEST_TEXT, OWN_METADATA};
+pub use security::{CLUSTER_GROUP, LOGIN_GROUP};
+
 use crate::fault::Faults;
-use crate::inventory::{CONTROL, Inventory};
+use crate::inventory::{CONTROL, Inventory, LOGIN};
 use crate::observed::Mark;
 use crate::vars::{ClusterVars, Filesystem, Provider, SecurityGroup, State};
 
 pub const STATE_LABEL: &str = "state";
 pub const HOME_LABEL: &str = "home";
+
+// The keys of a placement.
+pub const ZONE: &str = "node_availability_zone";
+pub const SERVER_GROUP: &str = "node_server_group";
+pub const CONFIG_DRIVE: &str = "node_config_drive";
+pub const ROOT_SIZE: &str = "node_root_volume.size";
+pub const ROOT_TYPE: &str = "node_root_volume.type";
 
 #[derive(Clone, Debug)]
 pub struct Spec {
@@ -49,7 +63,12 @@ pub struct Node {
     pub roles: Roles,
     pub image: Pick,
     pub flavor: Pick,
+    /// The address that the inventory fixes on the access interface.
     pub address: Option<IpAddr>,
+    /// The access interface comes first.
+    pub interfaces: Vec<Interface>,
+    pub public: Public,
+    pub metadata: BTreeMap<String, String>,
     pub volumes: Vec<NodeVolume>,
     pub user_data: Map<String, Value>,
     /// What a cloud fixes when it creates a server, by variable name.
@@ -135,13 +154,26 @@ impl Spec {
         if vars.cluster_provider == Provider::Local {
             ignored = local::adapt(&mut vars, &mut node_vars, &mut faults);
         }
+        if vars.cluster_provider == Provider::Openstack {
+            openstack::check(&vars, &inventory.environment, &node_vars, &mut faults);
+        }
+        let has_login = inventory.hosts.values().any(|it| it.groups.contains(LOGIN));
+        let way_in = if has_login { LOGIN } else { CONTROL };
         let mark = cluster::mark(&vars, &inventory.environment, &mut faults);
         cluster::check(&vars, inventory, &mut faults);
         let nodes: BTreeMap<_, _> = node_vars
             .into_iter()
             .map(|(name, own)| {
                 let host = &inventory.hosts[&name];
-                let node = node::resolve(&name, host, own, &vars, &mark, &mut faults);
+                let node = node::resolve(
+                    &name,
+                    host,
+                    host.groups.contains(way_in),
+                    own,
+                    &vars,
+                    &mark,
+                    &mut faults,
+                );
                 (name, node)
             })
             .collect();
@@ -162,6 +194,11 @@ impl Spec {
 
     pub fn name(&self) -> &str {
         &self.mark.cluster_name
+    }
+
+    pub fn has_own_network(&self) -> bool {
+        let mut interfaces = self.nodes.values().flat_map(|node| &node.interfaces);
+        interfaces.any(|interface| interface.network.is_none())
     }
 
     pub fn is_absent(&self) -> bool {

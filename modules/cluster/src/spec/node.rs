@@ -1,10 +1,12 @@
 //! One host's variables, resolved.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
 use super::text::{is_domain, is_label, is_word, trimmed};
-use super::{Node, Pick, Roles, volumes};
+use super::{
+    CONFIG_DRIVE, Node, Pick, Public, ROOT_SIZE, ROOT_TYPE, Roles, SERVER_GROUP, ZONE, interfaces,
+    volumes,
+};
 use crate::cloud_config;
 use crate::fault::Faults;
 use crate::inventory::{ADDITIONAL, COMPUTE, CONTROL, Host, LOGIN};
@@ -17,6 +19,7 @@ const LONGEST_FQDN: usize = 64;
 pub(super) fn resolve(
     name: &str,
     host: &Host,
+    admits_ssh: bool,
     vars: NodeVars,
     cluster: &ClusterVars,
     mark: &Mark,
@@ -72,16 +75,20 @@ pub(super) fn resolve(
             fault("node_user_data", &problem);
             Default::default()
         });
+    let interfaces = interfaces::resolve(&vars.node_interfaces, admits_ssh, cluster, &mut fault);
     Node {
         name: name.to_owned(),
         fqdn,
         roles,
         image: image(&vars, &mut fault),
         flavor: flavor(&vars, &mut fault),
-        address: address(&vars, &mut fault),
+        address: interfaces[0].address,
+        interfaces,
+        public: interfaces::public(&vars),
         volumes: volumes::resolve(name, roles, &vars.node_volumes, cluster, &mut fault),
         user_data,
         placement: placement(&vars),
+        metadata: vars.node_metadata,
         features: vars.node_features,
     }
 }
@@ -91,12 +98,21 @@ pub(super) fn check_together(nodes: &BTreeMap<String, Node>, faults: &mut Faults
     let mut claimed: BTreeMap<String, &str> =
         nodes.keys().map(|name| (name.clone(), &**name)).collect();
     for node in nodes.values() {
-        let address = node
-            .address
-            .map(|address| ("node_interfaces", address.to_string()));
+        let fixed = node.interfaces.iter().filter_map(|it| {
+            let network = it.network.iter().map(|name| format!(" on {name}"));
+            Some((
+                "node_interfaces",
+                format!("{}{}", it.address?, String::from_iter(network)),
+            ))
+        });
+        let public = match node.public {
+            Public::Existing(address) => Some(("node_floating_ip_address", address.to_string())),
+            _ => None,
+        };
         for (variable, value) in [("node_fqdn", node.fqdn.clone())]
             .into_iter()
-            .chain(address)
+            .chain(fixed)
+            .chain(public)
         {
             let first = *claimed.entry(value.clone()).or_insert(&node.name);
             if first != node.name {
@@ -162,42 +178,17 @@ fn only_one<const N: usize>(
     picks.pop().unwrap_or(Pick::Name(String::new()))
 }
 
-/// The address that the inventory fixes on the access network.
-fn address(vars: &NodeVars, fault: &mut Report) -> Option<IpAddr> {
-    let mut marked = vars
-        .node_interfaces
-        .iter()
-        .filter(|interface| interface.access_network);
-    let access = marked.next().or(vars.node_interfaces.first())?;
-    if marked.next().is_some() {
-        fault(
-            "node_interfaces",
-            "several are the access_network; keep one",
-        );
-    }
-    access.fixed_ip.as_ref()?.ip_address
-}
-
 fn placement(vars: &NodeVars) -> BTreeMap<String, String> {
     let root = vars.node_root_volume.as_ref();
     let fields = [
+        (ZONE, trimmed(&vars.node_availability_zone)),
+        (SERVER_GROUP, trimmed(&vars.node_server_group)),
         (
-            "node_availability_zone",
-            trimmed(&vars.node_availability_zone),
-        ),
-        ("node_server_group", trimmed(&vars.node_server_group)),
-        (
-            "node_config_drive",
+            CONFIG_DRIVE,
             vars.node_config_drive.map(|wanted| wanted.to_string()),
         ),
-        (
-            "node_root_volume.size",
-            root.map(|root| root.size.to_string()),
-        ),
-        (
-            "node_root_volume.type",
-            root.and_then(|root| root.kind.clone()),
-        ),
+        (ROOT_SIZE, root.map(|root| root.size.to_string())),
+        (ROOT_TYPE, root.and_then(|root| root.kind.clone())),
     ];
     let set = fields
         .into_iter()

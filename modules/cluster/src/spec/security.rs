@@ -6,8 +6,8 @@ use super::text::repeated;
 use crate::fault::Faults;
 use crate::vars::{Direction, Ethertype, SecurityGroup, SecurityRule};
 
-const CLUSTER_GROUP: &str = "secgroup-cluster";
-const LOGIN_GROUP: &str = "secgroup-login";
+pub const CLUSTER_GROUP: &str = "secgroup-cluster";
+pub const LOGIN_GROUP: &str = "secgroup-login";
 
 pub(super) fn groups(given: &[SecurityGroup], faults: &mut Faults) -> Vec<SecurityGroup> {
     for name in repeated(given.iter().map(|group| &group.name)) {

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
+use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,9 @@ pub struct ClusterVars {
     pub cluster_name: Option<String>,
     /// The domain under which the nodes are named.
     pub cluster_tld: String,
-    /// Where the nodes run. This version implements `local` only.
+    /// Where the nodes run. This version implements `openstack` and `local`.
     pub cluster_provider: Provider,
-    /// An entry of `clouds.yaml`. Default: `OS_CLOUD` and its kin.
+    /// An entry of `clouds.yaml`; the shell's `OS_*` variables then have no say. Default: `OS_CLOUD` and its kin.
     pub cluster_cloud: Option<String>,
     /// The cloud's region.
     pub cluster_region: Option<String>,
@@ -48,14 +49,17 @@ pub struct ClusterVars {
     pub cluster_admin_user: String,
     /// The admins' public keys; an entry may hold several lines. This or `cluster_key_pair` is needed.
     pub cluster_ssh_keys: Vec<String>,
-    /// An existing keypair of the cloud.
+    /// An existing keypair of the cloud, whose public key joins the admins'. Only its owner can see it.
     pub cluster_key_pair: Option<String>,
     /// The deploy key; a relative path starts at the environment. Default: ssh's own choice.
     pub cluster_ssh_private_key_file: Option<String>,
-    /// An existing network. Unset, the cluster makes its own.
+    /// An existing network, by name or id. Unset, the cluster makes its own.
     pub cluster_network_name: Option<String>,
     /// The IPv4 subnet of the cluster's own network. Default: the provider picks one.
     pub cluster_cidr: Option<String>,
+    /// The DNS servers of the cluster's own network. Default: the cloud's.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_dns_nameservers: Vec<IpAddr>,
     /// Where public addresses come from. Default: the only external network.
     pub cluster_external_network: Option<String>,
     /// Security groups, merged by name with `secgroup-cluster` and `secgroup-login`.
@@ -63,10 +67,13 @@ pub struct ClusterVars {
     /// Slurm's partitions. Default: one for each child group of `compute`, and one named `compute`
     /// for the hosts that are in no child group.
     pub cluster_partitions: Vec<PartitionVars>,
-    /// A jump host.
+    /// A jump host, through which the deploy host reaches the login node.
     pub cluster_bastion: Option<Bastion>,
-    /// Existing resources to take over.
-    pub cluster_adopt: Option<Value>,
+    /// Take over a cluster that Terraform built: the path of its state file, or `names` to go by the
+    /// names of its resources. A relative path starts at the environment.
+    pub cluster_adopt: Option<String>,
+    /// The file that has the host keys of the servers to adopt.
+    pub cluster_adopt_known_hosts: String,
     /// The size in GB of control's `state` volume, which holds the secrets, Slurm's state and its database.
     #[schemars(range(min = 1))]
     pub state_volume_size: u32,
@@ -96,18 +103,20 @@ impl Default for ClusterVars {
             cluster_replace: Vec::new(),
             cluster_drain_timeout: 3600,
             cluster_end_jobs: false,
-            cluster_parallelism: 10,
+            cluster_parallelism: 20,
             cluster_admin_user: "muster".into(),
             cluster_ssh_keys: Vec::new(),
             cluster_key_pair: None,
             cluster_ssh_private_key_file: None,
             cluster_network_name: None,
             cluster_cidr: None,
+            cluster_dns_nameservers: Vec::new(),
             cluster_external_network: None,
             cluster_security_groups: Vec::new(),
             cluster_partitions: Vec::new(),
             cluster_bastion: None,
             cluster_adopt: None,
+            cluster_adopt_known_hosts: "~/.ssh/known_hosts".into(),
             state_volume_size: 150,
             home_volume_size: 100,
             home_share: None,
@@ -167,13 +176,15 @@ pub struct SecurityRule {
     /// The last port of a range.
     #[schemars(range(min = 1))]
     pub to_port: Option<u16>,
-    /// The security group at the other end.
+    /// The security group at the other end: one of the cluster's, or an existing one.
     pub remote_group: Option<String>,
     /// The addresses at the other end.
     pub cidr: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     #[default]
@@ -181,7 +192,9 @@ pub enum Direction {
     Egress,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 pub enum Ethertype {
     #[default]
     IPv4,
@@ -214,6 +227,6 @@ pub struct Bastion {
     /// Its ssh port.
     #[schemars(range(min = 1))]
     pub port: Option<u16>,
-    /// Its public host key.
+    /// Its public host key. Default: the one in your own `known_hosts`.
     pub host_key: Option<String>,
 }

@@ -30,13 +30,13 @@ pub struct NodeVars {
     pub node_root_volume: Option<RootVolume>,
     /// Allocate a public address.
     pub node_public: bool,
-    /// Use a public address that is already allocated.
+    /// Use a public address that is already allocated. It is never released.
     pub node_floating_ip_address: Option<IpAddr>,
     /// Cloud-config, as text or as a mapping, merged with Muster's own. Any user of the node may be able to read it.
     pub node_user_data: Option<Value>,
     /// The cloud's availability zone.
     pub node_availability_zone: Option<String>,
-    /// The cloud's server group.
+    /// An existing server group, by name or id.
     pub node_server_group: Option<String>,
     /// Whether the node gets a config drive.
     pub node_config_drive: Option<bool>,
@@ -62,7 +62,8 @@ pub struct Interface {
     pub network_name: Option<String>,
     /// The subnet and address to use.
     pub fixed_ip: Option<FixedIp>,
-    /// The cluster's security groups, or existing ones.
+    /// The cluster's security groups, or existing ones. On the access interface they join the defaults; on
+    /// another they replace `secgroup-cluster`.
     pub security_groups: Option<Vec<String>>,
     /// Whether the cloud filters this interface's traffic.
     pub port_security_enabled: Option<bool>,

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_cluster::observed::{HostKeys, Observed, Server};
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
@@ -48,8 +49,8 @@ impl Module for ClusterHostKeys {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        let cluster = Cluster::from_inventory()?;
         block_on(async {
+            let cluster = Cluster::from_inventory().await?;
             let observed = cluster.observe().await?;
             let pending = updates(&cluster, &observed, &args)?;
             for (server, keys) in &pending {
@@ -62,16 +63,28 @@ impl Module for ClusterHostKeys {
                 );
             }
             if !pending.is_empty() && !task.check_mode {
-                cluster.claim().await?;
-                let observed = cluster.observe().await?;
-                for (server, keys) in updates(&cluster, &observed, &args)? {
-                    cluster.provider.set_host_keys(&server.id, &keys).await?;
-                }
-                cluster.publish(&cluster.observe().await?)?;
+                cluster.claimed(record(&cluster, &args)).await?;
             }
             Ok(Nothing {})
         })
     }
+}
+
+async fn record(cluster: &Cluster, args: &Args) -> Result<()> {
+    let observed = cluster.observe().await?;
+    let writes = stream::iter(updates(cluster, &observed, args)?).map(async |(server, keys)| {
+        cluster
+            .provider
+            .set_host_keys(&server.id, &keys)
+            .await
+            .context(server.host.clone())
+    });
+    let parallelism = cluster.spec.vars.cluster_parallelism as usize;
+    writes
+        .buffer_unordered(parallelism)
+        .try_collect::<()>()
+        .await?;
+    cluster.publish(&cluster.observe().await?).map(drop)
 }
 
 fn updates<'a>(

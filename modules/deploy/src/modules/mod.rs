@@ -1,10 +1,14 @@
 mod facts;
 mod host_keys;
+mod info;
+mod new_environment;
 mod provision;
 mod rebuild;
 
 pub use facts::ClusterFacts;
 pub use host_keys::ClusterHostKeys;
+pub use info::ClusterInfo;
+pub use new_environment::NewEnvironment;
 pub use provision::ClusterProvision;
 pub use rebuild::Rebuild;
 

@@ -33,11 +33,13 @@ impl Module for ClusterProvision {
     type Output = Applied;
 
     fn run(_: Args, task: &mut Task) -> Result<Applied> {
-        let cluster = Cluster::from_inventory()?;
-        let scope = cluster
-            .limit
-            .clone()
-            .map_or(Scope::Everything, Scope::Limit);
-        Applied::of(block_on(plan_and_apply(&cluster, &scope, task))?)
+        block_on(async {
+            let cluster = Cluster::from_inventory().await?;
+            let scope = cluster
+                .limit
+                .clone()
+                .map_or(Scope::Everything, Scope::Limit);
+            Applied::of(plan_and_apply(&cluster, &scope, task).await?)
+        })
     }
 }

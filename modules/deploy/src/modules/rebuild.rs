@@ -24,7 +24,7 @@ pub struct Args {
     hosts: Option<Vec<String>>,
     /// The name or id of the image. Default: each host's own, from the inventory.
     image: Option<String>,
-    /// How many nodes are rebuilt at once. Control goes last and alone, and a failure stops the later batches.
+    /// How many nodes are rebuilt at once. Control and the login node that is the way in go last and alone, and a failure stops the later batches.
     #[serde(default = "default_batch_size")]
     batch_size: NonZeroUsize,
 }
@@ -48,29 +48,33 @@ impl Module for Rebuild {
     type Output = Applied;
 
     fn run(args: Args, task: &mut Task) -> Result<Applied> {
-        let cluster = Cluster::from_inventory()?;
-        let hosts = match (args.hosts, &cluster.limit) {
-            (Some(hosts), None) => hosts.into_iter().collect(),
-            (Some(hosts), Some(limit)) => {
-                let is_left_out =
-                    |host: &String| cluster.spec.nodes.contains_key(host) && !limit.contains(host);
-                hosts
-                    .into_iter()
-                    .filter(|host| !is_left_out(host))
-                    .collect()
-            }
-            (None, Some(limit)) => limit.clone(),
-            (None, None) => cluster.spec.nodes.keys().cloned().collect(),
-        };
-        ensure!(
-            !hosts.is_empty(),
-            "No host of the cluster is selected; check `hosts` and --limit."
-        );
-        let scope = Scope::Rebuild {
-            hosts,
-            image: args.image,
-            batch_size: args.batch_size,
-        };
-        Applied::of(block_on(plan_and_apply(&cluster, &scope, task))?)
+        block_on(rebuild(args, task))
     }
+}
+
+async fn rebuild(args: Args, task: &mut Task) -> Result<Applied> {
+    let cluster = Cluster::from_inventory().await?;
+    let hosts = match (args.hosts, &cluster.limit) {
+        (Some(hosts), None) => hosts.into_iter().collect(),
+        (Some(hosts), Some(limit)) => {
+            let is_left_out =
+                |host: &String| cluster.spec.nodes.contains_key(host) && !limit.contains(host);
+            hosts
+                .into_iter()
+                .filter(|host| !is_left_out(host))
+                .collect()
+        }
+        (None, Some(limit)) => limit.clone(),
+        (None, None) => cluster.spec.nodes.keys().cloned().collect(),
+    };
+    ensure!(
+        !hosts.is_empty(),
+        "No host of the cluster is selected; check `hosts` and --limit."
+    );
+    let scope = Scope::Rebuild {
+        hosts,
+        image: args.image,
+        batch_size: args.batch_size,
+    };
+    Applied::of(plan_and_apply(&cluster, &scope, task).await?)
 }

@@ -72,6 +72,7 @@ pub fn catalog(store: &Store) -> Result<Vec<Image>> {
             id,
             name,
             created,
+            needs: Default::default(),
         })
         .collect())
 }

@@ -41,11 +41,13 @@ pub fn observe(store: &Store, mark: &Mark) -> Result<Observed> {
                 name: name.into(),
                 vcpus,
                 ram_mib,
+                disk_gb: 0,
             })
             .collect(),
         free_cidr: network::free(&taken_cidrs, &mark.cluster_name),
         taken_cidrs,
         shares_home: true,
+        ..Observed::default()
     })
 }
 
@@ -61,6 +63,8 @@ fn server(store: &Store, record: ServerRecord) -> Result<Server> {
         disk: record.disk,
         host_keys: record.host_keys,
         placement: BTreeMap::new(),
+        metadata: BTreeMap::new(),
+        boots_from_volume: false,
     })
 }
 

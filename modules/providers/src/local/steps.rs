@@ -77,6 +77,7 @@ impl Steps {
                 .map(drop),
             Op::DeleteVolume { volume } => self.delete_volume(&volume),
             Op::UnmountVolume { .. } => bail!("unmounting is the node's work"),
+            Op::Fabric(_) => bail!("this step is a cloud's"),
         }
     }
 

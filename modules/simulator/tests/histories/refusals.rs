@@ -21,6 +21,8 @@ fn the_cloud_refuses_what_a_real_one_would() {
         disk: other.disk.clone(),
         address: None,
         placement: Default::default(),
+        ports: Vec::new(),
+        metadata: Default::default(),
     };
     let (mut unbuilt, mut clashing) = (new.clone(), new.clone());
     unbuilt.disk.image = ImageId("image-3".into());

@@ -1,0 +1,193 @@
+//! The cluster's security groups and their rules.
+
+use std::collections::BTreeSet;
+
+use super::draft::Draft;
+use super::{Scope, catalog};
+use crate::fabric::{Fabric, Group, GroupRef, Port, Remote, Rule};
+use crate::fabric_op::FabricOp;
+use crate::observed::GroupId;
+use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
+use crate::spec::Pick;
+use crate::vars::{SecurityGroup, SecurityRule};
+
+const VARIABLE: &str = "cluster_security_groups";
+/// What the mark leaves of a description.
+const LONGEST_DESCRIPTION: usize = 32;
+
+pub(super) fn find(draft: &Draft, fabric: &Fabric, given: &str) -> Result<GroupRef, String> {
+    if draft.spec.security_groups.iter().any(|it| it.name == given) {
+        return Ok(GroupRef::Own(given.to_owned()));
+    }
+    let pick = Pick::NameOrId(given.to_owned());
+    let found = catalog::find("security group", &pick, &fabric.groups, |it| {
+        (&it.name, &it.id.0)
+    })?;
+    match reference(draft, &found.id) {
+        GroupRef::Own(name) => Err(format!(
+            "{given} is the cluster's own; call it {name}, and list it in {VARIABLE}"
+        )),
+        other => Ok(other),
+    }
+}
+
+pub(super) fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
+    match draft.owned.groups.iter().find(|(_, group)| group.id == *id) {
+        Some((name, _)) => GroupRef::Own(name.to_string()),
+        None => GroupRef::Other(id.clone()),
+    }
+}
+
+pub(super) fn name_of(fabric: &Fabric, group: &GroupRef) -> String {
+    match group {
+        GroupRef::Own(name) => name.clone(),
+        GroupRef::Other(id) => {
+            let found = fabric.groups.iter().find(|it| it.id == *id);
+            found.map_or(&id.0, |it| &it.name).clone()
+        }
+    }
+}
+
+fn subject(name: &str) -> Subject {
+    Subject::SecurityGroup {
+        name: name.to_owned(),
+    }
+}
+
+fn description(group: &SecurityGroup) -> String {
+    let text = group.description.as_deref().unwrap_or_default().trim();
+    String::from_iter(text.chars().take(LONGEST_DESCRIPTION))
+        .trim_end()
+        .to_owned()
+}
+
+/// Returns the steps after which ports can use the groups.
+pub(super) fn provide(draft: &mut Draft) -> Vec<StepId> {
+    let Some(fabric) = draft.fabric() else {
+        return Vec::new();
+    };
+    let mut created = Vec::new();
+    for group in &draft.spec.security_groups {
+        if !draft.owned.groups.contains_key(&*group.name) {
+            let (name, description) = (group.name.clone(), description(group));
+            let mut change = draft.change(subject(&name), Action::Create, Reason::Inventory);
+            created.push(change.step(Op::Fabric(FabricOp::CreateGroup { name, description }), []));
+        }
+    }
+    let groups = draft.spec.security_groups.iter();
+    let ruled =
+        Vec::from_iter(groups.filter_map(|group| set_rules(draft, fabric, group, &created)));
+    [created, ruled].concat()
+}
+
+fn set_rules(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    group: &SecurityGroup,
+    after: &[StepId],
+) -> Option<StepId> {
+    let rules: Result<BTreeSet<_>, _> = group
+        .rules
+        .iter()
+        .map(|it| rule(draft, fabric, it))
+        .collect();
+    let rules = rules
+        .map_err(|problem| {
+            draft
+                .faults
+                .add(VARIABLE, format!("{}: {problem}", group.name))
+        })
+        .ok()?;
+    let existing = draft.owned.groups.get(&*group.name).copied();
+    let present = existing.iter().flat_map(|it| &it.rules);
+    let present = BTreeSet::from_iter(present.map(|it| it.map_group(|id| reference(draft, id))));
+    let description = description(group);
+    if let Some(existing) = existing {
+        if present == rules && existing.description == description {
+            return None;
+        }
+        let is_outside = |port: &Port| {
+            port.key_for(&draft.spec.mark)
+                .is_some_and(|it| !draft.scope.covers(&it.host))
+        };
+        if users(fabric, existing).any(is_outside) {
+            let name = &group.name;
+            draft.plan.warnings.push(format!(
+                "{name} differs from the inventory, and stays so under --limit."
+            ));
+            return None;
+        }
+    }
+    let shown = |rule: &Rule<GroupRef>| rule.map_group(|it| name_of(fabric, it)).to_string();
+    let mut change = draft.change(subject(&group.name), Action::Update, Reason::Inventory);
+    if let Some(old) = existing.filter(|it| it.description != description) {
+        change.field(Field::changed(
+            "description",
+            &old.description,
+            &description,
+        ));
+    }
+    for rule in present.difference(&rules) {
+        change.field(Field::removed("allows", shown(rule)));
+    }
+    for rule in rules.difference(&present) {
+        change.field(Field::added("allows", shown(rule)));
+    }
+    let op = FabricOp::SetRules {
+        name: group.name.clone(),
+        description,
+        rules,
+    };
+    Some(change.step(Op::Fabric(op), after.iter().copied()))
+}
+
+fn rule(draft: &Draft, fabric: &Fabric, given: &SecurityRule) -> Result<Rule<GroupRef>, String> {
+    let cidr = given.cidr.as_ref().and_then(|cidr| cidr.parse().ok());
+    let rule = Rule {
+        direction: given.direction,
+        ethertype: given.ethertype,
+        protocol: given.protocol.clone(),
+        ports: (given.port.or(given.from_port), given.port.or(given.to_port)),
+        remote: match &given.remote_group {
+            Some(name) => Remote::Group(find(draft, fabric, name.trim())?),
+            None => cidr.map_or(Remote::Anywhere, Remote::Cidr),
+        },
+    };
+    Ok(rule.normalised())
+}
+
+fn users<'a>(fabric: &'a Fabric, group: &Group) -> impl Iterator<Item = &'a Port> {
+    fabric
+        .ports
+        .iter()
+        .filter(|port| port.groups.contains(&group.id))
+}
+
+pub(super) fn remove_unwanted(draft: &mut Draft, after: &[StepId]) {
+    let Some(fabric) = draft
+        .fabric()
+        .filter(|_| matches!(draft.scope, Scope::Everything))
+    else {
+        return;
+    };
+    for (name, group) in draft.owned.groups.clone() {
+        let is_listed = draft.spec.security_groups.iter().any(|it| it.name == name);
+        if is_listed && !draft.spec.is_absent() {
+            continue;
+        }
+        if let Some(port) = users(fabric, group).find(|port| draft.leaves_alone(port)) {
+            draft.plan.warnings.push(format!(
+                "The security group {} stays, since the port {} uses it; a later run deletes it once it is free.",
+                group.name, port.id
+            ));
+            continue;
+        }
+        let reason = draft.reason_to_remove();
+        let op = Op::Fabric(FabricOp::DeleteGroup {
+            group: group.id.clone(),
+        });
+        draft
+            .change(subject(name), Action::Delete, reason)
+            .step(op, after.iter().copied());
+    }
+}

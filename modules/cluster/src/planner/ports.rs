@@ -1,0 +1,424 @@
+//! Ports: which go, which come, and what changes in place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::draft::Draft;
+use super::groups;
+use super::servers::Departures;
+use super::volumes::Released;
+use super::wiring::{self, Wire, Wiring};
+use crate::fabric::{Fabric, GroupRef, Port, PortKey};
+use crate::fabric_op::{FabricOp, PortRef, PortSettings};
+use crate::observed::{PortId, Server};
+use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
+
+const VARIABLE: &str = "node_interfaces";
+
+#[derive(Default)]
+pub(super) struct Ports<'a> {
+    /// Each host's ports once the plan has done with them, the access port first.
+    pub by_host: BTreeMap<&'a str, Vec<PortRef>>,
+    pub steps: BTreeMap<&'a str, Vec<StepId>>,
+    pub deleted: BTreeMap<&'a PortId, StepId>,
+}
+
+impl Ports<'_> {
+    pub fn steps_of(&self, host: &str) -> Vec<StepId> {
+        self.steps.get(host).cloned().unwrap_or_default()
+    }
+
+    pub fn all_steps(&self) -> Vec<StepId> {
+        self.steps.values().flatten().copied().collect()
+    }
+}
+
+/// What must have happened before a port changes.
+pub(super) struct Before<'b> {
+    pub fabric: &'b [StepId],
+    pub departures: &'b Departures,
+    pub released: &'b Released,
+}
+
+type Owned<'a> = (&'a PortKey, &'a Port);
+
+fn subject(key: &PortKey) -> Subject {
+    Subject::Port {
+        host: key.host.clone(),
+        number: key.number,
+    }
+}
+
+pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Before) -> Ports<'a> {
+    let mut ports = Ports::default();
+    let Some(fabric) = draft.fabric() else {
+        return ports;
+    };
+    let active = wiring
+        .iter()
+        .filter(|(host, _)| !draft.is_left_in_error(host));
+    let matches: BTreeMap<_, _> =
+        (active.map(|(host, wires)| (*host, pair(draft.owned.ports_of(host), wires)))).collect();
+    for (key, port) in draft.owned.ports.clone().into_values().flatten() {
+        let is_kept = matches
+            .get(&*key.host)
+            .is_some_and(|found| found.iter().flatten().any(|it| it.1.id == port.id));
+        if !is_kept && !draft.leaves_alone(port) {
+            delete(draft, fabric, (key, port), before, &mut ports);
+        }
+    }
+    // Those that go have freed their addresses and quota; those with a fixed address take it before the cloud chooses.
+    let mut earlier = before.fabric.to_vec();
+    earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
+    let mut wanted = Vec::new();
+    for (host, found) in &matches {
+        let taken =
+            BTreeSet::from_iter(draft.owned.ports_of(host).iter().map(|(key, _)| key.number));
+        let mut numbers = (0..).filter(|number| !taken.contains(number));
+        for (position, (wire, found)) in wiring[host].iter().zip(found).enumerate() {
+            let key = found
+                .map(|(key, _)| key.clone())
+                .unwrap_or_else(|| PortKey {
+                    host: host.to_string(),
+                    number: numbers.next().unwrap_or_default(),
+                    is_access: position == 0,
+                });
+            let port = found.map(|(_, port)| port);
+            let reference =
+                port.map_or(Ref::Created(key.clone()), |it| Ref::Existing(it.id.clone()));
+            ports.by_host.entry(host).or_default().push(reference);
+            wanted.push((*host, key, wire, port));
+        }
+    }
+    for is_fixed in [true, false] {
+        let mut fixed = Vec::new();
+        for (host, key, wire, port) in wanted
+            .iter()
+            .filter(|it| it.2.settings.address.is_some() == is_fixed)
+        {
+            let mut after = [earlier.clone(), ports.steps_of(host)].concat();
+            after.extend(check_address(draft, fabric, host, wire, *port, &ports));
+            let step = provide(draft, fabric, key, wire, *port, after, before);
+            ports.steps.entry(host).or_default().extend(step);
+            fixed.extend(step);
+        }
+        earlier.extend(draft.except_way_in(fixed));
+    }
+    ports
+}
+
+/// For each interface, the port that it keeps.
+fn pair<'a>(existing: &[Owned<'a>], wires: &[Wire]) -> Vec<Option<Owned<'a>>> {
+    let mut free = existing.to_vec();
+    free.sort_by_key(|(key, port)| (port.server.is_none(), key.number));
+    let mut pairs = vec![None; wires.len()];
+    for must_have_address in [true, false] {
+        for (position, wire) in wires.iter().enumerate() {
+            let suits = |(key, port): &Owned| {
+                key.is_access == (position == 0)
+                    && wire.fits(port)
+                    && (!must_have_address
+                        || (is_pinned(&wire.settings) && !moves(port, &wire.settings)))
+            };
+            if pairs[position].is_none() {
+                pairs[position] = free.iter().position(suits).map(|index| free.remove(index));
+            }
+        }
+    }
+    pairs
+}
+
+fn is_pinned(settings: &PortSettings) -> bool {
+    settings.address.is_some() || settings.subnet.is_some()
+}
+
+fn moves(port: &Port, settings: &PortSettings) -> bool {
+    match (settings.address, &settings.subnet) {
+        (Some(address), _) => !port.has(address),
+        (None, Some(subnet)) => port.addresses.iter().all(|(own, _)| own != subnet),
+        (None, None) => false,
+    }
+}
+
+/// The host's server if it stays, and the steps after which its ports can change.
+fn holder<'a>(draft: &Draft<'a>, host: &str, before: &Before) -> (Option<&'a Server>, Vec<StepId>) {
+    match draft
+        .owned
+        .servers
+        .get(host)
+        .map(|server| (*server, before.departures.of(&server.id)))
+    {
+        Some((_, Some(deleted))) => (None, vec![deleted]),
+        Some((server, None)) => (Some(server), before.released.leaving(&server.id).collect()),
+        None => (None, Vec::new()),
+    }
+}
+
+/// Whether somebody gave the port to a server that is not its host's.
+pub(super) fn is_lent(draft: &Draft, host: &str, port: &Port) -> bool {
+    let own = draft.owned.servers.get(host).map(|server| &server.id);
+    port.server.is_some() && port.server.as_ref() != own
+}
+
+fn delete<'a>(
+    draft: &mut Draft<'a>,
+    fabric: &Fabric,
+    (key, port): Owned<'a>,
+    before: &Before,
+    ports: &mut Ports<'a>,
+) {
+    let (server, mut after) = holder(draft, &key.host, before);
+    after.extend(ports.steps_of(&key.host));
+    if let Some(server) = server.filter(|_| port.server.is_some()) {
+        draft.interrupt(server);
+    }
+    let reason = draft.reason_to_remove();
+    let mut change = draft.change(subject(key), Action::Delete, reason);
+    change.field(Field::removed(
+        "network",
+        fabric.network_name(&port.network),
+    ));
+    let step = change.step(
+        Op::Fabric(FabricOp::DeletePort {
+            port: port.id.clone(),
+        }),
+        after,
+    );
+    ports.deleted.insert(&port.id, step);
+    ports.steps.entry(&key.host).or_default().push(step);
+}
+
+/// Returns the step that frees the address.
+fn check_address(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    host: &str,
+    wire: &Wire,
+    own: Option<&Port>,
+    ports: &Ports,
+) -> Option<StepId> {
+    let address = wire
+        .settings
+        .address
+        .filter(|it| !own.is_some_and(|own| own.has(*it)))?;
+    let holder = fabric
+        .ports
+        .iter()
+        .find(|it| Some(&it.network) == wire.network_id() && it.has(address))?;
+    let freed = ports.deleted.get(&holder.id).copied();
+    if freed.is_none() {
+        let problem = match holder.key_for(&draft.spec.mark) {
+            Some(key) => format!(
+                "{} has the address {address}; move or remove that host first",
+                key.host
+            ),
+            None => format!(
+                "the address {address} is in use by the port {}; choose another",
+                holder.id
+            ),
+        };
+        draft.faults.add_for(host, VARIABLE, problem);
+    }
+    freed
+}
+
+fn provide(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    key: &PortKey,
+    wire: &Wire,
+    port: Option<&Port>,
+    mut after: Vec<StepId>,
+    before: &Before,
+) -> Option<StepId> {
+    let (server, server_is_ready) = holder(draft, &key.host, before);
+    after.extend(server_is_ready);
+    let (reference, mut last) = match port {
+        Some(port) if is_lent(draft, &key.host, port) => {
+            let problem = format!(
+                "its port {} is attached to another server; detach it there first",
+                port.id
+            );
+            draft.faults.add_for(&key.host, VARIABLE, problem);
+            return None;
+        }
+        Some(port) => (
+            Ref::Existing(port.id.clone()),
+            update(draft, fabric, key, wire, port, server, &after),
+        ),
+        None => (
+            Ref::Created(key.clone()),
+            Some(create(draft, fabric, key, wire, &after)),
+        ),
+    };
+    if let Some(server) = server.filter(|_| port.is_none_or(|it| it.server.is_none())) {
+        let op = FabricOp::AttachPort {
+            port: reference,
+            server: server.id.clone(),
+        };
+        let mut change = draft.change(subject(key), Action::Update, Reason::Inventory);
+        last = Some(
+            change
+                .field(Field::added("attached_to", &key.host))
+                .step(Op::Fabric(op), after),
+        );
+    }
+    last
+}
+
+fn group_names<'a>(fabric: &Fabric, groups: impl IntoIterator<Item = &'a GroupRef>) -> String {
+    Vec::from_iter(groups.into_iter().map(|it| groups::name_of(fabric, it))).join(", ")
+}
+
+fn place(wire: &Wire) -> Option<String> {
+    let subnets = wire.network.iter().flat_map(|it| &it.subnets);
+    let subnet = subnets.filter(|it| Some(&it.id) == wire.settings.subnet.as_ref());
+    let subnet = wire
+        .settings
+        .subnet
+        .as_ref()
+        .map(|_| format!("in {}", wiring::listed(subnet)));
+    wire.settings.address.map(|it| it.to_string()).or(subnet)
+}
+
+fn create(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    key: &PortKey,
+    wire: &Wire,
+    after: &[StepId],
+) -> StepId {
+    let (network, settings) = (wire.network_name(draft.spec), &wire.settings);
+    if let choice @ [_, ..] = &wire.open_choice()[..] {
+        let subnets = wiring::listed(choice.iter().copied());
+        let problem = format!(
+            "the network {network} has several subnets; set fixed_ip.subnet_name to one of {subnets}"
+        );
+        draft.faults.add_for(&key.host, VARIABLE, problem);
+    }
+    let fields = [
+        ("network", Some(network)),
+        ("address", place(wire)),
+        (
+            "security_groups",
+            Some(group_names(fabric, &settings.groups)).filter(|it| !it.is_empty()),
+        ),
+        (
+            "port_security",
+            settings
+                .port_security
+                .filter(|on| !on)
+                .map(|it| it.to_string()),
+        ),
+        ("vnic_type", wire.interface.vnic_type.clone()),
+        (
+            "profile",
+            settings
+                .profile
+                .clone()
+                .map(|it| serde_json::Value::from(it).to_string()),
+        ),
+    ];
+    let mut change = draft.change(subject(key), Action::Create, Reason::Inventory);
+    for (name, value) in fields.into_iter().filter(|(_, value)| value.is_some()) {
+        change.field(Field::new(name, None, value));
+    }
+    let op = FabricOp::CreatePort {
+        key: key.clone(),
+        network: wire
+            .interface
+            .network
+            .as_ref()
+            .and(wire.network_id().cloned()),
+        vnic_type: wire.interface.vnic_type.clone(),
+        // Most clouds let only a network's owner set it, even to what it would be anyway.
+        settings: PortSettings {
+            port_security: settings
+                .port_security
+                .filter(|it| Some(*it) != wire.network.and_then(|it| it.port_security)),
+            ..settings.clone()
+        },
+    };
+    change.step(Op::Fabric(op), after.iter().copied())
+}
+
+fn update(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    key: &PortKey,
+    wire: &Wire,
+    port: &Port,
+    server: Option<&Server>,
+    after: &[StepId],
+) -> Option<StepId> {
+    let (mut settings, mut fields) = (wire.settings.clone(), Vec::new());
+    let is_moving = moves(port, &settings);
+    let restart = server.filter(|it| is_moving && it.is_running() && port.server.is_some());
+    if is_moving {
+        let field = Field::new(
+            "address",
+            port.address().map(|it| it.to_string()),
+            place(wire),
+        );
+        fields.push(if restart.is_some() {
+            field.with(Effect::Restarts)
+        } else {
+            field
+        });
+    } else {
+        (settings.address, settings.subnet) = (None, None);
+    }
+    let present = BTreeSet::from_iter(port.groups.iter().map(|id| groups::reference(draft, id)));
+    if present != settings.groups {
+        fields.push(Field::changed(
+            "security_groups",
+            group_names(fabric, &present),
+            group_names(fabric, &settings.groups),
+        ));
+    }
+    settings
+        .port_security
+        .take_if(|it| port.port_security.is_none_or(|has| has == *it));
+    fields.extend(
+        settings
+            .port_security
+            .map(|it| Field::changed("port_security", !it, it)),
+    );
+    // The cloud adds keys of its own to a profile, and may show a member none of it.
+    settings.profile.take_if(|it| {
+        port.profile.is_empty()
+            || it
+                .iter()
+                .all(|(name, value)| port.profile.get(name) == Some(value))
+    });
+    if let Some(profile) = &mut settings.profile {
+        let shown =
+            |profile: &serde_json::Map<_, _>| serde_json::Value::from(profile.clone()).to_string();
+        *profile = port
+            .profile
+            .clone()
+            .into_iter()
+            .chain(profile.clone())
+            .collect();
+        fields.push(Field::changed(
+            "profile",
+            shown(&port.profile),
+            shown(profile),
+        ));
+    }
+    if fields.is_empty() {
+        return None;
+    }
+    if let Some(server) = restart {
+        draft.interrupt(server);
+    }
+    let mut change = draft.change(subject(key), Action::Update, Reason::Inventory);
+    for field in fields {
+        change.field(field);
+    }
+    let op = FabricOp::UpdatePort {
+        port: port.id.clone(),
+        settings,
+        restart: restart.map(|it| it.id.clone()),
+    };
+    Some(change.step(Op::Fabric(op), after.iter().copied()))
+}

@@ -1,0 +1,221 @@
+//! Public addresses. Only one that Muster allocated, and that the inventory does not name, is ever released.
+
+use std::collections::BTreeMap;
+
+use super::draft::{Draft, Open};
+use super::network;
+use super::ports::Ports;
+use crate::fabric::{Fabric, PublicAddress};
+use crate::fabric_op::{FabricOp, PortRef};
+use crate::observed::AddressId;
+use crate::plan::{Action, Field, Op, Reason, Ref, StepId, Subject};
+use crate::spec::{Node, Public};
+
+const VARIABLE: &str = "node_floating_ip_address";
+
+/// Returns its steps.
+pub(super) fn plan(draft: &mut Draft, ports: &Ports) -> Vec<StepId> {
+    let Some(fabric) = draft.fabric() else {
+        return Vec::new();
+    };
+    let users: BTreeMap<&AddressId, &Node> = (draft.spec.nodes.values())
+        .filter_map(|node| Some((&wanted_by(draft, fabric, node)?.id, node)))
+        .collect();
+    let mut freed = BTreeMap::new();
+    for address in &fabric.addresses {
+        let step = free(
+            draft,
+            fabric,
+            address,
+            users.get(&address.id).copied(),
+            ports,
+        );
+        freed.extend(step.map(|step| (&address.id, step)));
+    }
+    let mut steps = Vec::from_iter(freed.values().copied());
+    for (host, own) in &ports.by_host {
+        let node = &draft.spec.nodes[*host];
+        let after = [
+            ports.steps_of(host),
+            Vec::from_iter(freed.values().copied()),
+        ]
+        .concat();
+        let address = wanted_by(draft, fabric, node);
+        let is_free = address.is_some_and(|it| it.port.is_none() || freed.contains_key(&it.id));
+        steps.extend(match (node.public, address) {
+            (Public::No, _) => None,
+            (_, Some(address)) if leads_to(address, &own[0]) => None,
+            (_, Some(address)) if is_free => {
+                let op = FabricOp::PointAddress {
+                    address: address.id.clone(),
+                    port: Some(own[0].clone()),
+                };
+                Some(
+                    update(draft, address)
+                        .field(Field::added("leads_to", host))
+                        .step(Op::Fabric(op), after),
+                )
+            }
+            (Public::Allocated, None) => allocate(draft, fabric, host, &own[0], after),
+            (public, _) => {
+                refuse(draft, fabric, host, public, address);
+                None
+            }
+        });
+    }
+    steps
+}
+
+fn is_named(draft: &Draft, address: &PublicAddress) -> bool {
+    let mut nodes = draft.spec.nodes.values();
+    nodes.any(|node| node.public == Public::Existing(address.address))
+}
+
+fn allocated_for<'a>(draft: &Draft, address: &'a PublicAddress) -> Option<&'a str> {
+    let (mark, host) = address.owner.as_ref()?;
+    (*mark == draft.spec.mark).then_some(host)
+}
+
+fn wanted_by<'a>(draft: &Draft, fabric: &'a Fabric, node: &Node) -> Option<&'a PublicAddress> {
+    let mut addresses = fabric.addresses.iter();
+    match node.public {
+        Public::No => None,
+        Public::Existing(given) => addresses.find(|it| it.address == given),
+        Public::Allocated => addresses
+            .filter(|it| allocated_for(draft, it) == Some(&node.name) && !is_named(draft, it))
+            .max_by_key(|it| (it.port.is_some(), &it.id)),
+    }
+}
+
+fn leads_to(address: &PublicAddress, port: &PortRef) -> bool {
+    address.port.clone().map(Ref::Existing).as_ref() == Some(port)
+}
+
+fn update<'d>(draft: &'d mut Draft, address: &PublicAddress) -> Open<'d> {
+    let name = address.address.to_string();
+    draft.change(
+        Subject::PublicAddress { name },
+        Action::Update,
+        Reason::Inventory,
+    )
+}
+
+/// Releases the address, or takes it off one of the cluster's ports that is not to have it.
+fn free(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    address: &PublicAddress,
+    user: Option<&Node>,
+    ports: &Ports,
+) -> Option<StepId> {
+    let port = fabric
+        .ports
+        .iter()
+        .find(|it| Some(&it.id) == address.port.as_ref());
+    let host = port
+        .and_then(|it| it.key_for(&draft.spec.mark))
+        .map(|key| &*key.host);
+    let may_move = address.port.is_none() || port.is_some_and(|it| !draft.leaves_alone(it));
+    // Until its server has gone the address may be the way in, and the deletion may fail.
+    let deleted = port.and_then(|it| ports.deleted.get(&it.id)).copied();
+    let is_unwanted = (user.is_none() || draft.spec.is_absent()) && !is_named(draft, address);
+    if let Some(owner) =
+        allocated_for(draft, address).filter(|it| is_unwanted && draft.scope.covers(it))
+    {
+        if !may_move {
+            let address = address.address;
+            draft.plan.warnings.push(format!(
+                "The public address {address} stays, since it leads to a port that this run does not change."
+            ));
+            return None;
+        }
+        let (name, reason) = (address.address.to_string(), draft.reason_to_remove());
+        let mut change = draft.change(Subject::PublicAddress { name }, Action::Delete, reason);
+        let op = FabricOp::ReleaseAddress {
+            address: address.id.clone(),
+        };
+        return Some(
+            change
+                .field(Field::removed("leads_to", owner))
+                .step(Op::Fabric(op), deleted),
+        );
+    }
+    let host = host.filter(|_| may_move)?;
+    let wanted_port = user.and_then(|node| ports.by_host.get(&*node.name));
+    if wanted_port.is_some_and(|own| leads_to(address, &own[0])) {
+        return None;
+    }
+    let op = FabricOp::PointAddress {
+        address: address.id.clone(),
+        port: None,
+    };
+    Some(
+        update(draft, address)
+            .field(Field::removed("leads_to", host))
+            .step(Op::Fabric(op), deleted),
+    )
+}
+
+fn allocate(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    host: &str,
+    port: &PortRef,
+    after: Vec<StepId>,
+) -> Option<StepId> {
+    let Some(network) = network::external(draft, fabric)? else {
+        let problem = "the cloud has no external network to take an address from; remove it";
+        draft.faults.add_for(host, "node_public", problem);
+        return None;
+    };
+    let op = FabricOp::AllocateAddress {
+        host: host.to_owned(),
+        network: network.id.clone(),
+        port: port.clone(),
+    };
+    let subject = Subject::PublicAddress {
+        name: format!("of {host}"),
+    };
+    let mut change = draft.change(subject, Action::Create, Reason::Inventory);
+    Some(
+        change
+            .field(Field::added("network", &network.name))
+            .step(Op::Fabric(op), after),
+    )
+}
+
+fn refuse(
+    draft: &mut Draft,
+    fabric: &Fabric,
+    host: &str,
+    public: Public,
+    found: Option<&PublicAddress>,
+) {
+    let unused = fabric.addresses.iter().filter(|it| it.port.is_none());
+    let unused = Vec::from_iter(unused.map(|it| it.address.to_string())).join(", ");
+    let problem = match (found, public) {
+        (
+            Some(PublicAddress {
+                address,
+                port: Some(port),
+                ..
+            }),
+            _,
+        ) => {
+            format!("{address} is in use by the port {port}; free it there, or choose another")
+        }
+        (_, Public::Existing(address)) if unused.is_empty() => {
+            format!("the project has not allocated {address}; allocate it, or use node_public")
+        }
+        (_, Public::Existing(address)) => {
+            format!("the project has not allocated {address}; its free ones are {unused}")
+        }
+        _ => return,
+    };
+    let variable = if public == Public::Allocated {
+        "node_public"
+    } else {
+        VARIABLE
+    };
+    draft.faults.add_for(host, variable, problem);
+}

@@ -1,0 +1,45 @@
+//! The login node through which the others are reached changes last and alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::fabric_op::FabricOp;
+use crate::observed::{Owned, Server};
+use crate::plan::{Change, Op, Step, StepId};
+
+/// Whether the step may close the way in.
+pub(super) fn is_at_risk(owned: &Owned, way_in: &Server, op: &Op) -> bool {
+    let port = owned.access_port(&way_in.host).map(|port| &port.id);
+    let public = port.and_then(|port| owned.public.get(port));
+    match op {
+        Op::DeleteServer { server } | Op::ResizeServer { server, .. } => *server == way_in.id,
+        Op::Fabric(FabricOp::UpdatePort { restart, .. }) => restart.as_ref() == Some(&way_in.id),
+        Op::Fabric(
+            FabricOp::PointAddress { address, .. } | FabricOp::ReleaseAddress { address },
+        ) => public.is_some_and(|it| it.id == *address),
+        _ => false,
+    }
+}
+
+/// Makes those steps wait for all that do not wait for them, and numbers the steps anew in that order.
+pub(super) fn put_last(changes: &mut [Change], is_at_risk: impl Fn(&Op) -> bool) {
+    let mut steps: Vec<&mut Step> = changes.iter_mut().flat_map(|it| &mut it.steps).collect();
+    steps.sort_by_key(|step| step.id);
+    let mut late = BTreeSet::new();
+    for step in &steps {
+        if is_at_risk(&step.op) || step.after.iter().any(|id| late.contains(id)) {
+            late.insert(step.id);
+        }
+    }
+    steps.sort_by_key(|step| late.contains(&step.id));
+    let numbers: BTreeMap<_, _> = steps
+        .iter()
+        .map(|step| step.id)
+        .zip((0..).map(StepId))
+        .collect();
+    let early = steps.len() - late.len();
+    for step in steps {
+        let others = (0..if is_at_risk(&step.op) { early } else { 0 }).map(StepId);
+        let after = BTreeSet::from_iter(step.after.iter().map(|id| numbers[id]).chain(others));
+        (step.id, step.after) = (numbers[&step.id], Vec::from_iter(after));
+    }
+}

@@ -1,0 +1,147 @@
+//! OpenStack, with no state but the marks on its resources.
+
+mod api;
+mod claim;
+mod cloud;
+mod config;
+mod failure;
+mod identity;
+mod mark;
+mod observe;
+mod record;
+mod resources;
+mod steps;
+mod watch;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use muster_cluster::fault::Faults;
+use muster_cluster::observed::{HostKeys, Observed, ServerId};
+use muster_cluster::plan::Op;
+use muster_cluster::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
+use serde_json::Value;
+
+use crate::{Boot, Provider, Show};
+use api::{Api, OLDEST_NOVA, Service, escaped};
+use claim::Claim;
+use cloud::{Cloud, Wants};
+use config::Config;
+use identity::Identity;
+
+pub struct OpenStack {
+    cloud: Cloud,
+    claim: RefCell<Option<Claim>>,
+    show: Show,
+}
+
+impl OpenStack {
+    pub async fn connect(spec: &Spec, show: Show) -> Result<Self> {
+        let sign_in = async {
+            let config = Config::find(
+                spec.vars.cluster_cloud.as_deref(),
+                spec.vars.cluster_region.as_deref(),
+            )?;
+            let identity = Arc::new(Identity::sign_in(config).await?);
+            let api = Api {
+                identity,
+                lease: Default::default(),
+            };
+            let version = api.newest_version(Service::Nova).await?;
+            anyhow::ensure!(
+                version >= OLDEST_NOVA,
+                "Muster needs Nova's microversion {OLDEST_NOVA} (Pike), and this cloud has {version}"
+            );
+            Ok((api, version))
+        };
+        let (api, nova_version) = sign_in
+            .await
+            .map_err(|error| Faults::one("cluster_cloud", format!("{error:#}")))?;
+        let cloud = Cloud {
+            api: Arc::new(api),
+            mark: spec.mark.clone(),
+            nova_version,
+            wants: wants(spec),
+            catalog: Default::default(),
+            ids: Default::default(),
+            stale_ports: Default::default(),
+            servers: Default::default(),
+            volumes: Default::default(),
+            new_ports: Default::default(),
+            metadata_turn: Default::default(),
+        };
+        Ok(Self {
+            cloud,
+            claim: RefCell::new(None),
+            show,
+        })
+    }
+}
+
+fn wants(spec: &Spec) -> Wants {
+    let nodes = || spec.nodes.values();
+    let places = |key| nodes().any(|node| node.placement.contains_key(key));
+    let mut sources = nodes().flat_map(|node| &node.volumes).map(|it| &it.source);
+    let ids = nodes().filter_map(|node| match &node.image {
+        Pick::Id(id) => Some(id.clone()),
+        _ => None,
+    });
+    Wants {
+        image_ids: ids.collect(),
+        zones: places(ZONE),
+        server_groups: places(SERVER_GROUP),
+        volume_types: places(ROOT_TYPE)
+            || sources.any(|it| matches!(it, VolumeSource::Own { kind: Some(_), .. })),
+    }
+}
+
+#[async_trait(?Send)]
+impl Provider for OpenStack {
+    async fn observe(&self) -> Result<Observed> {
+        self.cloud.observe().await
+    }
+
+    async fn add_limits(&self, observed: &mut Observed) -> Result<()> {
+        self.cloud.add_limits(observed).await
+    }
+
+    async fn public_key(&self, key_pair: &str) -> Result<String> {
+        let call = Service::Nova.get(format!("/os-keypairs/{}", escaped(key_pair)));
+        let found: Option<Value> = self.cloud.api.show(&call, "keypair").await?;
+        let key = found.as_ref().and_then(|it| it["public_key"].as_str());
+        let problem = format!(
+            "you have no keypair {key_pair}, and cannot see those of the project's other members; put its public key in cluster_ssh_keys"
+        );
+        Ok(key
+            .context(Faults::one("cluster_key_pair", problem))?
+            .trim()
+            .to_owned())
+    }
+
+    async fn claim(&self, holder: &str) -> Result<()> {
+        if self.claim.borrow().is_none() {
+            let claim = self.cloud.claim(holder, self.show).await?;
+            self.claim.replace(Some(claim));
+        }
+        Ok(())
+    }
+
+    async fn release(&self) -> Result<()> {
+        match self.claim.take() {
+            Some(claim) => self.cloud.release(claim).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn execute(&self, op: &Op, boot: Option<&Boot>) -> Result<()> {
+        self.cloud.execute(op, boot, self.show).await
+    }
+
+    async fn set_host_keys(&self, server: &ServerId, keys: &HostKeys) -> Result<()> {
+        self.cloud
+            .merge_metadata(&server.0, record::host_key_entries(keys))
+            .await
+    }
+}

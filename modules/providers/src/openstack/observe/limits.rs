@@ -1,0 +1,119 @@
+//! Quotas, and the choices that only a plan with changes needs to know.
+
+use anyhow::Result;
+use muster_cluster::fabric::{Feature, Limits};
+use muster_cluster::observed::Observed;
+use serde_json::Value;
+use tokio::try_join;
+
+use super::{EXTEND_ATTACHED, lacks};
+use crate::openstack::api::{Call, Service};
+use crate::openstack::cloud::Cloud;
+use crate::openstack::failure::{Class, Failure};
+
+impl Cloud {
+    pub async fn add_limits(&self, observed: &mut Observed) -> Result<()> {
+        let (project, wants) = (self.project(), &self.wants);
+        let (nova, neutron, cinder, zones, volume_types, server_groups, cinder_version) = try_join!(
+            self.free(
+                Service::Nova.get(format!("/os-quota-sets/{project}/detail")),
+                "quota_set"
+            ),
+            self.free(
+                Service::Neutron.get(format!("/quotas/{project}/details")),
+                "quota"
+            ),
+            self.free(
+                Service::Cinder.get(format!("/os-quota-sets/{project}?usage=true")),
+                "quota_set"
+            ),
+            self.choices(
+                wants.zones,
+                Service::Nova.get("/os-availability-zone"),
+                "availabilityZoneInfo"
+            ),
+            self.choices(
+                wants.volume_types,
+                Service::Cinder.get("/types"),
+                "volume_types"
+            ),
+            self.choices(
+                wants.server_groups,
+                Service::Nova.get("/os-server-groups"),
+                "server_groups"
+            ),
+            self.api.newest_version(Service::Cinder),
+        )?;
+        let mut free = std::collections::BTreeMap::from_iter([nova, neutron, cinder].concat());
+        // A dead run's claim goes before this run makes its own.
+        if let Some(groups) = free.get_mut("security_group") {
+            *groups += i64::from(observed.is_claimed);
+        }
+        if let Some(fabric) = &mut observed.fabric {
+            let extending = (
+                Feature::ExtendAttached,
+                EXTEND_ATTACHED,
+                "extending an attached volume",
+            );
+            fabric
+                .lacks
+                .extend(lacks("Cinder", cinder_version, &[extending]));
+            fabric.limits = Some(Limits {
+                free,
+                zones,
+                volume_types,
+                server_groups,
+            });
+        }
+        Ok(())
+    }
+
+    async fn free(&self, call: Call, key: &str) -> Result<Vec<(String, i64)>> {
+        let reply = unless_hidden(self.api.call(&call).await)?.unwrap_or_default();
+        let quotas = reply[key]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, quota)| {
+                let taken: i64 = ["in_use", "used", "reserved"]
+                    .iter()
+                    .filter_map(|it| quota[it].as_i64())
+                    .sum();
+                Some((
+                    name.clone(),
+                    quota["limit"].as_i64().filter(|it| *it >= 0)? - taken,
+                ))
+            });
+        Ok(quotas.collect())
+    }
+
+    pub async fn choices(
+        &self,
+        is_wanted: bool,
+        call: Call,
+        key: &str,
+    ) -> Result<Option<Vec<(String, String)>>> {
+        if !is_wanted {
+            return Ok(None);
+        }
+        let named = |it: Value| {
+            let name = it["name"].as_str().or(it["zoneName"].as_str())?;
+            Some((
+                name.to_owned(),
+                it["id"].as_str().unwrap_or(name).to_owned(),
+            ))
+        };
+        let listed = unless_hidden(self.api.list(&call, key).await)?;
+        Ok(listed.map(|all| all.into_iter().filter_map(named).collect()))
+    }
+}
+
+/// What a cloud's policy hides goes unchecked; the cloud still enforces it.
+fn unless_hidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if Failure::is(&error, Class::NotFound) || Failure::is(&error, Class::Final) => {
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}

@@ -1,0 +1,273 @@
+//! Nova's servers and Cinder's volumes, as the planner knows them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+
+use anyhow::Result;
+use muster_cluster::fabric::{Fabric, Kind, Leftover, Remedy};
+use muster_cluster::observed::{
+    self, Attachment, Disk, Flavor, FlavorId, ImageId, ServerId, ServerState, VolumeId,
+};
+
+use super::Survey;
+use crate::openstack::mark::{Marked, Role};
+use crate::openstack::record::{self, Origin};
+use crate::openstack::resources::{Server, Volume};
+
+impl Survey<'_> {
+    /// Those that never ran, and the second of two that a lost reply brought about.
+    pub(super) async fn set_aside_servers(&mut self) -> Result<()> {
+        let cloud = self.cloud;
+        let holders = BTreeSet::from_iter(self.ports.iter().map(|it| it.device_id.clone()));
+        let is_new = |server: &Server| record::host_keys(&server.metadata).lasting.is_empty();
+        let mut servers = std::mem::take(&mut self.servers);
+        servers.sort_by_cached_key(|it| {
+            (
+                is_new(it),
+                it.status == "ERROR",
+                !holders.contains(&it.id),
+                it.id.clone(),
+            )
+        });
+        let mut seen = BTreeSet::new();
+        for mut server in servers {
+            let Some(role) = cloud.role(&server) else {
+                self.servers.push(server);
+                continue;
+            };
+            // A listing lacks the fault of a server that found no hypervisor.
+            if server.status == "ERROR" && server.fault().is_none() {
+                server = cloud.show(&server.id).await?.unwrap_or(server);
+            }
+            let why = match &*server.status {
+                "ERROR" if server.launched_at.is_none() && is_new(&server) => Some(format!(
+                    "never started: {}",
+                    server.fault().unwrap_or("no reason is given")
+                )),
+                _ if !seen.insert(role) && is_new(&server) => {
+                    Some("a second server for its host".to_owned())
+                }
+                _ => None,
+            };
+            let leftover = self.leftover(
+                Kind::Server,
+                &server,
+                &server.name,
+                why.as_deref().unwrap_or("waiting"),
+            );
+            if why.is_some() {
+                // One that found no hypervisor still counts.
+                let frees = vec![
+                    ("instances", 1),
+                    ("cores", server.flavor.vcpus.into()),
+                    ("ram", server.flavor.ram),
+                ];
+                self.leftovers.push(Leftover { frees, ..leftover });
+                continue;
+            }
+            if server.status == "VERIFY_RESIZE" {
+                let remedy = Remedy::ConfirmResize(ServerId(server.id.clone()));
+                self.leftovers.push(Leftover { remedy, ..leftover });
+            }
+            self.servers.push(server);
+        }
+        Ok(())
+    }
+
+    /// Those that no server boots from. One that Cinder cannot delete would stop every plan.
+    pub(super) fn set_aside_root_volumes(&mut self) {
+        let in_use = BTreeSet::from_iter(
+            self.servers
+                .iter()
+                .filter_map(|it| it.metadata.get(record::ROOT)),
+        );
+        let holders = BTreeSet::from_iter(self.servers.iter().map(|it| &it.id));
+        let is_left = |it: &&Volume| {
+            let is_attached = it
+                .attachments
+                .iter()
+                .flat_map(|it| &it.server_id)
+                .any(|id| holders.contains(id));
+            matches!(self.cloud.role(*it), Some(Role::Root(_)))
+                && !in_use.contains(&it.id)
+                && !is_attached
+                && it.status != "error_deleting"
+        };
+        let left = self.volumes.iter().filter(is_left).map(|it| Leftover {
+            frees: vec![("volumes", 1), ("gigabytes", it.size.into())],
+            ..self.leftover(
+                Kind::Volume,
+                it,
+                it.name.as_deref().unwrap_or_default(),
+                "a root volume without a server",
+            )
+        });
+        let left = Vec::from_iter(left);
+        self.leftovers.extend(left);
+    }
+
+    pub(super) fn observed_servers(
+        &self,
+        fabric: &Fabric,
+        flavors: &[Flavor],
+    ) -> Vec<observed::Server> {
+        let mut ports = Vec::from_iter(
+            fabric
+                .ports
+                .iter()
+                .filter_map(|it| Some((it.owner.as_ref()?, it))),
+        );
+        ports.retain(|((_, key), _)| key.is_access);
+        ports.sort_by_key(|(_, port)| port.server.is_some());
+        let addresses = BTreeMap::from_iter(
+            ports
+                .iter()
+                .map(|((mark, key), port)| ((mark, &key.host), port.address())),
+        );
+        let one = |server: &Server| {
+            let (mark, host) = match self.cloud.marked(server) {
+                Some(Marked {
+                    mark,
+                    role: Role::Server(host),
+                    ..
+                }) => (Some(mark), host),
+                _ => (None, String::new()),
+            };
+            let address = mark
+                .as_ref()
+                .and_then(|mark| *addresses.get(&(mark, &host))?);
+            let Origin { disk, placement } = self.origin(server);
+            observed::Server {
+                id: ServerId(server.id.clone()),
+                fqdn: server.name.clone(),
+                state: self.state(server),
+                flavor: flavor(server, flavors),
+                address: address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
+                host_keys: record::host_keys(&server.metadata),
+                metadata: record::users(&server.metadata),
+                boots_from_volume: server.image().is_none(),
+                mark,
+                host,
+                disk,
+                placement,
+            }
+        };
+        self.servers.iter().map(one).collect()
+    }
+
+    fn origin(&self, server: &Server) -> Origin {
+        let mut origin = Origin::of(&server.metadata).unwrap_or_else(|| {
+            let mut volumes = self.volumes.iter().filter(|it| it.is_on(&server.id));
+            let image = volumes
+                .find_map(|it| it.volume_image_metadata["image_id"].as_str())
+                .unwrap_or_default();
+            let disk = Disk {
+                image: ImageId(image.into()),
+                admin_user: String::new(),
+                user_data_digest: String::new(),
+            };
+            Origin {
+                disk,
+                placement: BTreeMap::new(),
+            }
+        });
+        if let Some(image) = server.image() {
+            origin.disk.image = ImageId(image.into());
+        }
+        origin
+    }
+
+    fn state(&self, server: &Server) -> ServerState {
+        let error = |text: String| ServerState::Error(text);
+        match &*server.status {
+            "ERROR" => error(server.fault().unwrap_or("no reason is given").to_owned()),
+            status if server.is_busy() => error(format!(
+                "the cloud is still working on it: {}",
+                server.task.as_deref().unwrap_or(status)
+            )),
+            "ACTIVE" | "MIGRATING" | "VERIFY_RESIZE" => {
+                let age = server
+                    .updated
+                    .map(|it| (self.cloud.api.identity.now() - it).num_seconds());
+                ServerState::Running {
+                    for_seconds: age.unwrap_or_default().max(0).unsigned_abs(),
+                }
+            }
+            "SHUTOFF" => ServerState::Stopped,
+            status => error(format!(
+                "it is {status}, which only the cloud's own tools undo"
+            )),
+        }
+    }
+
+    pub(super) fn observed_volumes(&self) -> Vec<observed::Volume> {
+        let servers = BTreeMap::from_iter(self.servers.iter().map(|it| (&it.id, it)));
+        let one = |volume: &Volume| {
+            let id = VolumeId(volume.id.clone());
+            let owner = match self.cloud.marked(volume) {
+                Some(Marked {
+                    mark,
+                    role: Role::Volume(key),
+                    ..
+                }) => Some((mark, key)),
+                Some(_) => return None,
+                None => None,
+            };
+            let holder = volume
+                .attachments
+                .iter()
+                .find_map(|it| it.server_id.as_ref());
+            let server = holder.and_then(|it| servers.get(it)).copied();
+            if server.is_some_and(|it| volume.is_root_of(it)) {
+                return None;
+            }
+            let key = server.and_then(|server| {
+                let by_mark = || {
+                    let (Marked { mark, role, .. }, (owner, key)) =
+                        (self.cloud.marked(server)?, owner.as_ref()?);
+                    let is_its = key
+                        .host
+                        .clone()
+                        .is_none_or(|host| role == Role::Server(host));
+                    (mark == *owner && is_its).then(|| key.clone())
+                };
+                record::volume_key(&server.metadata, &id).or_else(by_mark)
+            });
+            Some(observed::Volume {
+                attachment: holder.map(|server| Attachment {
+                    server: ServerId(server.clone()),
+                    key,
+                }),
+                name: volume.name.clone().unwrap_or_default(),
+                size_gb: volume.size,
+                kind: volume.volume_type.clone(),
+                owner,
+                id,
+            })
+        };
+        let mut volumes = Vec::from_iter(self.volumes.iter().filter_map(one));
+        volumes.sort_by(|a, b| a.id.cmp(&b.id));
+        volumes
+    }
+}
+
+/// Nova tells a server's flavor only by name.
+fn flavor(server: &Server, flavors: &[Flavor]) -> Flavor {
+    let own = &server.flavor;
+    let listed = flavors
+        .iter()
+        .find(|it| it.name == own.original_name)
+        .map(|it| &it.id.0);
+    Flavor {
+        id: FlavorId(
+            listed
+                .or(server.metadata.get(record::FLAVOR))
+                .unwrap_or(&own.original_name)
+                .clone(),
+        ),
+        name: own.original_name.clone(),
+        vcpus: own.vcpus,
+        ram_mib: own.ram,
+        disk_gb: own.disk,
+    }
+}

@@ -1,0 +1,162 @@
+//! Carrying out one step.
+
+mod adoption;
+mod groups;
+mod networks;
+mod ports;
+mod servers;
+mod volumes;
+
+use anyhow::{Context, Result, bail};
+use muster_cluster::fabric::{Kind, Remedy};
+use muster_cluster::fabric_op::FabricOp;
+use muster_cluster::plan::Op;
+use serde_json::json;
+
+pub use ports::PortBatch;
+
+use super::cloud::Cloud;
+use super::mark::Role;
+use super::resources::{FloatingIp, Group, Network, Port, Router, Server};
+use crate::{Boot, Show};
+
+impl Cloud {
+    pub async fn execute(&self, op: &Op, boot: Option<&Boot>, show: Show) -> Result<()> {
+        let boot = || boot.context("the step came without user data");
+        match op {
+            Op::DeleteNetwork { network } => self.delete_network(&network.0).await,
+            Op::CreateServer(new) => self.create_server(new, boot()?, show).await,
+            Op::StartServer { server } => self.start_server(&self.own(&server.0).await?).await,
+            Op::RenameServer { server, fqdn } => {
+                self.own::<Server>(&server.0).await?;
+                self.update::<Server>(&server.0, json!({"name": fqdn}))
+                    .await
+            }
+            Op::ResizeServer { server, flavor } => self.resize_server(&server.0, flavor).await,
+            Op::RebuildServer { server, disk, .. } => {
+                self.rebuild_server(&server.0, disk, boot()?).await
+            }
+            Op::DeleteServer { server } => self.delete_server(&server.0).await,
+            Op::CreateVolume {
+                key,
+                size_gb,
+                kind,
+                description,
+            } => {
+                let name = key.name(&self.mark.cluster_name);
+                let fields = json!({"name": name, "size": size_gb, "volume_type": kind, "description": description});
+                self.create_volume(Role::Volume(key.clone()), fields)
+                    .await
+                    .map(drop)
+            }
+            Op::ExtendVolume { volume, size_gb } => self.extend_volume(&volume.0, *size_gb).await,
+            Op::AttachVolume {
+                volume,
+                server,
+                key,
+            } => {
+                let (volume, server) = (
+                    self.resolve(volume, Role::Volume)?,
+                    self.resolve(server, Role::Server)?,
+                );
+                self.attach_volume(&volume, &server, key).await
+            }
+            Op::DetachVolume { volume, server } => {
+                self.detach_volume(&volume.0, &self.own(&server.0).await?)
+                    .await
+            }
+            Op::DeleteVolume { volume } => self.delete_volume(&volume.0).await,
+            Op::Fabric(op) => self.execute_in_fabric(op).await,
+            Op::BuildImage { .. }
+            | Op::CreateNetwork { .. }
+            | Op::StartNetwork { .. }
+            | Op::ReaddressServer { .. }
+            | Op::UnmountVolume { .. } => {
+                bail!("this step is not a cloud's")
+            }
+        }
+    }
+
+    async fn execute_in_fabric(&self, op: &FabricOp) -> Result<()> {
+        match op {
+            FabricOp::BuildNetwork {
+                cidr,
+                nameservers,
+                external,
+            } => {
+                self.build_network(*cidr, nameservers, external.as_ref())
+                    .await
+            }
+            FabricOp::CreateGroup { name, description } => {
+                let fields = json!({"name": format!("{}-{name}", self.mark.cluster_name), "description": description});
+                self.create::<Group>(Role::Group(name.clone()), fields)
+                    .await
+                    .map(drop)
+            }
+            FabricOp::SetRules {
+                name,
+                description,
+                rules,
+            } => self.set_rules(name, description, rules).await,
+            FabricOp::DeleteGroup { group } => self.delete::<Group>(&group.0).await,
+            FabricOp::CreatePort {
+                key,
+                network,
+                vnic_type,
+                settings,
+            } => {
+                self.create_port(key, network.as_ref(), vnic_type, settings)
+                    .await
+            }
+            FabricOp::UpdatePort {
+                port,
+                settings,
+                restart,
+            } => self.update_port(&port.0, settings, restart.as_ref()).await,
+            FabricOp::AttachPort { port, server } => {
+                self.attach_port(&self.resolve(port, Role::Port)?, &server.0)
+                    .await
+            }
+            FabricOp::DeletePort { port } => self.delete_port(&port.0).await,
+            FabricOp::AllocateAddress {
+                host,
+                network,
+                port,
+            } => {
+                let fields = json!({"floating_network_id": network, "port_id": self.resolve(port, Role::Port)?});
+                self.create::<FloatingIp>(Role::Address(host.clone()), fields)
+                    .await
+                    .map(drop)
+            }
+            FabricOp::PointAddress { address, port } => {
+                let port = port
+                    .as_ref()
+                    .map(|it| self.resolve(it, Role::Port))
+                    .transpose()?;
+                self.point_address(&address.0, port).await
+            }
+            FabricOp::ReleaseAddress { address } => self.delete::<FloatingIp>(&address.0).await,
+            FabricOp::SetMetadata { server, metadata } => {
+                self.set_users_metadata(&server.0, metadata).await
+            }
+            FabricOp::Adopt { resource } => self.adopt(resource).await,
+            FabricOp::Clear { remedy } => self.clear(remedy).await,
+        }
+    }
+
+    async fn clear(&self, remedy: &Remedy) -> Result<()> {
+        match remedy {
+            Remedy::ConfirmResize(server) => self
+                .confirm_resize(self.own(&server.0).await?)
+                .await
+                .map(drop),
+            Remedy::Delete(Kind::Server, id) => self.delete_server(id).await,
+            Remedy::Delete(Kind::Volume, id) => self.delete_volume(id).await,
+            Remedy::Delete(Kind::Port, id) => self.delete::<Port>(id).await,
+            Remedy::Delete(Kind::PublicAddress, id) => self.delete::<FloatingIp>(id).await,
+            Remedy::Delete(Kind::SecurityGroup, id) => self.delete::<Group>(id).await,
+            Remedy::Delete(Kind::Router, id) => self.delete::<Router>(id).await,
+            Remedy::Delete(Kind::Network, id) => self.delete::<Network>(id).await,
+        }
+    }
+}

@@ -1,0 +1,29 @@
+---
+# Generated from the Rust types by `make generate`; do not edit.
+DOCUMENTATION:
+  module: cluster_info
+  short_description: Show each node's state in the cloud and in Slurm, its addresses and its image
+  description:
+    - It changes nothing, and works while another run holds the cluster or control is away.
+  author: The Muster authors
+  attributes:
+    check_mode:
+      description: Reports what would change.
+      support: full
+    diff_mode:
+      description: Shows what changes.
+      support: full
+  options: {}
+EXAMPLES: |
+  - name: Show the nodes
+    muster.hpc.cluster_info:
+    run_once: true
+    delegate_to: localhost
+    register: info
+RETURN:
+  status:
+    description:
+      - 'By host: C(cloud_state), C(slurm_state), C(addresses), C(public_address), C(flavor), C(image), C(wanted_image)
+        and C(note).'
+    type: dict
+    returned: success

@@ -7,7 +7,7 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 BIN := bin/$(shell uname -m)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo demo-down setup development generate lint test test-quick test-slow bench
+.PHONY: demo demo-down setup development generate lint test test-quick test-slow bench bench-users bench-provision opentofu
 .NOTPARALLEL:
 
 demo: setup needs-local
@@ -40,14 +40,25 @@ test-quick: development
 	pytest tests/modules
 
 test: lint test-quick needs-local
-	pytest tests/cluster
+	pytest tests/cluster tests/openstack
 
-test-slow: development needs-local
+test-slow: development needs-local opentofu
 	MUSTER_SEEDS=3000 cargo test --release --locked --quiet -p muster-simulator
 	pytest tests/slow
 
-bench: development .cache/peers/.installed
+bench: bench-users bench-provision
+
+bench-users: development .cache/peers/.installed
 	python tests/bench/users.py
+
+bench-provision: development needs-local opentofu
+	python tests/bench/provision.py
+
+opentofu: .cache/opentofu/bin/tofu
+
+.cache/opentofu/bin/tofu:
+	@tools/install.sh opentofu
+	micromamba create --quiet --yes --prefix $(CURDIR)/.cache/opentofu --channel conda-forge opentofu terraform-provider-openstack
 
 needs-%:
 	@tools/install.sh $*

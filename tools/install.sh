@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the system packages that this machine lacks for the named purposes: build, local, test.
+# Installs the system packages that this machine lacks for the named purposes: build, local, opentofu, test.
 set -euo pipefail
 
 RUST_NEEDED=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
@@ -35,10 +35,14 @@ for purpose; do
       need debian-archive-keyring test -e /usr/share/keyrings/debian-archive-keyring.gpg
       need iproute2 command -v ip
       ;;
+    opentofu)
+      need micromamba command -v micromamba
+      ;;
     test)
       need sudo command -v visudo
       need openssh-server command -v sshd
       need iproute2 command -v ip
+      need openssl command -v openssl
       need xfsprogs command -v mkfs.xfs
       need e2fsprogs command -v mkfs.ext4
       need dpkg-dev command -v dpkg-scanpackages

@@ -1,26 +1,12 @@
 """The provider on this machine: interruptions, neighbours, reboots and removal."""
 
-import os
-import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness.cluster import STORE, as_root, wait_for
+from harness.cluster import STORE, as_root, kill_tree, wait_for
 from harness.sandbox import SUDO
 from harness.traces import ids_of, loop_of, traces_of
-
-
-def kill_tree(pid):
-    """Ansible's workers leave its process group."""
-    os.kill(pid, signal.SIGSTOP)
-    children = [
-        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    ]
-    for child in children:
-        kill_tree(int(child))
-    os.kill(pid, signal.SIGKILL)
 
 
 @pytest.mark.parametrize("moment", ["server cpu-0: creating", "volume {name}-home: attaching"])

@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness.cluster import ROOT, wait_for
+from harness.cluster import wait_for
 
 HOSTS = ["control-0", "login-0", "cpu-0", "cpu-1"]
 UNITS = "ssh chrony munge mariadb slurmdbd slurmctld slurmd sackd"
@@ -16,9 +16,7 @@ def lifetimes(cluster):
 
 
 def test_an_mpi_job_has_world_size_two_and_is_accounted_for(cluster):
-    for name in ("hello.c", "run.sh"):
-        cluster.as_alice(f"cat >{name}", (ROOT / "environments/local/job" / name).read_text())
-    assert cluster.as_alice("sh run.sh").splitlines() == [
+    assert cluster.run_mpi_job() == [
         f"rank {rank} on cpu-{rank}.{cluster.name}.invalid: world size 2, heard from 2" for rank in (0, 1)
     ]
     sacct = "sacct --allocations --noheader --parsable2 --name=hello --format=User,State,NodeList"

@@ -1,10 +1,12 @@
 """A real cluster on the local provider, driven as its admin would: by editing an inventory and running playbooks."""
 
+import contextlib
 import json
 import os
 import re
 import secrets
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -35,6 +37,17 @@ def wait_for(condition, seconds=90):
 
 def as_root(*command):
     return subprocess.run([*SUDO, *map(str, command)], check=True, capture_output=True, text=True).stdout
+
+
+def kill_tree(pid):
+    """Ends a run that the test started. Ansible's workers leave its process group."""
+    with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+        os.kill(pid, signal.SIGSTOP)
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in (task / "children").read_text().split():
+                kill_tree(int(child))
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
 
 
 class Run:
@@ -80,6 +93,8 @@ class Cluster:
             "basic_users_users": [{"name": "alice", "uid": 2001, "public_key": public_key}],
             **variables,
         }
+        # What commands run under.
+        self.prefix, self.environment = [], dict(ENVIRONMENT)
         self.login = "login-0" if compute else "control-0"
         self.compute = {host: {} for host in compute or ["control-0"]}
         self.inventory = {
@@ -110,12 +125,12 @@ class Cluster:
 
     def execute(self, command, ok=True, environment=None):
         done = subprocess.run(
-            command,
+            [*self.prefix, *command],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env={**ENVIRONMENT, **(environment or {})},
+            env={**self.environment, **(environment or {})},
             timeout=1500,
         )
         assert (done.returncode == 0) == ok, done.stdout
@@ -124,12 +139,12 @@ class Cluster:
     def start(self, command):
         """A run that goes on while the test acts."""
         return subprocess.Popen(
-            command,
+            [*self.prefix, *command],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env=ENVIRONMENT,
+            env=self.environment,
             start_new_session=True,
         )
 
@@ -156,9 +171,15 @@ class Cluster:
         (self.folder / "tasks.yml").write_text(yaml.safe_dump([play]))
         return self.execute(self.command(self.folder / "tasks.yml", *options), ok)
 
+    def run_mpi_job(self):
+        for name in ("hello.c", "run.sh"):
+            self.as_alice(f"cat >{name}", (ROOT / "environments/local/job" / name).read_text())
+        return self.as_alice("sh run.sh").splitlines()
+
     def ssh(self, destination, script, stdin=""):
         ssh = ["ssh", "-F", self.folder / ".muster/ssh_config", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10"]
-        return subprocess.run([*ssh, destination, script], input=stdin, capture_output=True, text=True, timeout=300)
+        command = [*self.prefix, *ssh, destination, script]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
 
     def on(self, host, script, stdin=""):
         """What a script prints as root."""

@@ -15,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 TESTCLOUD = Path(__file__).resolve().parents[1] / "testcloud" / "testcloud"
 FOLDER = os.environ.get("MUSTER_TESTCLOUD", "/var/lib/muster-testcloud")
@@ -257,7 +258,7 @@ class Project:
             if kind != "security_group_rules":
                 wait_until(lambda kind=kind: not self._delete_all(kind), f"the {kind} to go")
         for it in self.call("compute", "GET", "/os-keypairs")["keypairs"]:
-            self.call("compute", "DELETE", f"/os-keypairs/{it['keypair']['name']}")
+            self.call("compute", "DELETE", "/os-keypairs/" + quote(it["keypair"]["name"]))
         for image in self.call("image", "GET", f"/images?owner={self.id}&limit=1000")["images"]:
             self.call("image", "DELETE", f"/images/{image['id']}")
 

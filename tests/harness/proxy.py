@@ -170,6 +170,10 @@ class Proxy:
                 and position in (None, request.position)
             )
 
+        return self.where(matches, skip, times)
+
+    def where(self, matches, skip=0, times=1):
+        """A rule for the requests that `matches(request)` accepts."""
         rule = Rule(matches, skip, times)
         self.rules.append(rule)
         return rule

@@ -16,7 +16,7 @@ def traces_of(ids):
         "links": [link.name for link in Path("/sys/class/net").iterdir()],
         "loop devices": _texts("/sys/block", "loop*/loop/backing_file"),
         "cgroups": as_root("sh", "-c", "find /sys/fs/cgroup -maxdepth 3 -type d -name 'muster-*' || true").split(),
-        "processes": _texts("/proc", "[0-9]*/cmdline") + _texts("/proc", "[0-9]*/cgroup"),
+        "processes": _texts("/proc", "[0-9]*/cmdline") + _living(_texts("/proc", "[0-9]*/cgroup")),
         "mounts": _texts("/proc", "[0-9]*/mountinfo"),
         "files": [str(path) for path in STORE.glob("*/*")],
     }
@@ -30,6 +30,11 @@ def loop_of(volume):
 
 def data_file(volume):
     return STORE / "volumes" / volume["id"] / "data.img"
+
+
+def _living(cgroups):
+    """Only a zombie, which is the machine's to reap, can be in a cgroup that is gone."""
+    return [text for text in cgroups if "(deleted)" not in text]
 
 
 def _texts(folder, pattern):

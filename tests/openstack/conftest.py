@@ -1,5 +1,6 @@
 import pytest
 
+from harness.cloud_cluster import CloudCluster
 from harness.openstack import Cloud
 from harness.proxy import Proxy
 
@@ -22,3 +23,9 @@ def proxy(cloud, project):
     """It closes before the project is purged, so that no request is still on its way then."""
     with Proxy(cloud) as running:
         yield running
+
+
+@pytest.fixture
+def cluster(project, proxy, tmp_path):
+    """The inventory of control, login and one compute node that boot nothing. It reaches the cloud through the proxy."""
+    return CloudCluster(tmp_path, project, proxy)

@@ -1,0 +1,97 @@
+"""What the cloud would refuse halfway is found before the first write, all at once."""
+
+import secrets
+import subprocess
+
+from harness.cloud_cluster import id_of, new_network, writes
+
+
+def new_image(project, name, with_data=True, **fields):
+    body = {"name": name, "disk_format": "raw", "container_format": "bare", **fields}
+    image = project.call("image", "POST", "/images", body)["id"]
+    if with_data:
+        headers = {"X-Auth-Token": project.token, "Content-Type": "application/octet-stream"}
+        assert project.cloud.http(9292, "PUT", f"/v2/images/{image}/file", b"data", headers)[0] == 204
+    return image
+
+
+def test_every_fault_is_reported_together_and_nothing_is_written(cluster, project, proxy):
+    twins = sorted(new_image(project, "twin") for _ in range(2))
+    new_image(project, "empty", with_data=False)
+    new_image(project, "hungry", min_ram=2000, min_disk=11)
+    network = new_network(project, "split", "10.9.0.0/24", "10.9.1.0/24")
+    port = project.create("ports", network_id=network, fixed_ips=[{"ip_address": "10.9.0.9"}])["id"]
+    public = id_of(project, "network", "networks", "public")
+    router = project.create("routers", external_gateway_info={"network_id": public})["id"]
+    subnet = id_of(project, "network", "subnets", "split-0")
+    project.call("network", "PUT", f"/routers/{router}/add_router_interface", {"subnet_id": subnet})
+    taken = project.create("floatingips", floating_network_id=public, port_id=port)["floating_ip_address"]
+    project.set_quota(cores=3, gigabytes=2, port=5)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", cluster.folder / "stranger"], check=True)
+    cluster.vars["cluster_ssh_private_key_file"] = "stranger"
+    hosts = [
+        {"node_image_name": "image-c"},
+        {"node_image_name": "twin"},
+        {"node_image_name": "empty"},
+        {"node_image_name": "hungry"},
+        {"node_interfaces": [{"network_name": "split"}]},
+        {"node_interfaces": [{"network_name": "split", "fixed_ip": {"ip_address": "10.9.0.9"}}]},
+        {"node_floating_ip_address": taken},
+        {"node_user_data": {"runcmd": [secrets.token_hex(25_000)]}},
+        {"node_availability_zone": "moon", "node_volumes": [{"label": "a", "size": 1, "type": "slow"}]},
+        {"node_interfaces": [{"security_groups": ["nowhere"]}]},
+    ]
+    cluster.compute.update({f"cpu-{number}": variables for number, variables in enumerate(hosts)})
+
+    words = cluster.provision(ok=False).words
+    expected = [
+        "node_image_name on cpu-0: no image matches image-c; the nearest names are image-a, image-b",
+        "node_image_name on cpu-1: several images are named twin",
+        *twins,
+        "node_image_name on cpu-2: the image empty is queued, not active",
+        "node_flavor_name on cpu-3: small has 1024 MiB, and the image hungry needs 2000 MiB",
+        "node_flavor_name on cpu-3: small has a disk of 10 GB, and the image hungry needs 11 GB",
+        "on cpu-4: the network split has several subnets; set fixed_ip.subnet_name to one of split-0 (10.9.0.0/24), ",
+        f"node_interfaces on cpu-5: the address 10.9.0.9 is in use by the port {port}",
+        f"node_floating_ip_address on cpu-6: {taken} is in use by the port {port}",
+        "node_user_data on cpu-7: with Muster's own it is too long",
+        "node_availability_zone on cpu-8: no availability zone matches moon; the nearest names are nova",
+        "node_volumes on cpu-8: no volume type matches slow",
+        "node_interfaces on cpu-9: no security group matches nowhere",
+        "quota exceeded for cores: the plan needs 12 more, and 3 are free",
+        "quota exceeded for gigabytes: the plan needs 3 more, and 2 are free",
+        "quota exceeded for port:",
+        "add its public half to cluster_ssh_keys: " + " ".join((cluster.folder / "stranger.pub").read_text().split()),
+    ]
+    assert [fault for fault in expected if fault not in words] == [], words
+    assert writes(proxy) == []
+
+
+def test_several_external_networks_are_listed(cluster, project):
+    admin = project.cloud.admin
+    second = admin.create("networks", name="second-public")["id"]
+    policy = {
+        "object_type": "network",
+        "object_id": second,
+        "action": "access_as_external",
+        "target_tenant": project.id,
+    }
+    admin.call("network", "POST", "/rbac-policies", {"rbac_policy": policy})
+    words = cluster.provision(ok=False).words
+    assert "cluster_external_network: the cloud has several" in words and "second-public" in words
+    assert 'router_to = "public"' in cluster.provision("--check", cluster_external_network="public").plan
+    admin.call("network", "DELETE", f"/networks/{second}")
+
+
+def test_a_cluster_that_fits_its_quota_exactly_is_made_and_can_rename_a_node(cluster, project):
+    keypair = {"name": "my key", "public_key": cluster.vars.pop("cluster_ssh_keys")[0]}
+    cluster.vars |= {"cluster_key_pair": "my key", "cluster_network_name": "campus"}
+    cluster.login_vars.clear()
+    assert "you have no keypair my key" in cluster.provision(ok=False).words
+    project.call("compute", "POST", "/os-keypairs", {"keypair": keypair})
+    project.set_quota(instances=3, cores=3, ram=3072, port=3, volumes=2, gigabytes=2, security_group=4, network=0)
+    cluster.converge()
+    assert cluster.address("cpu-0").startswith("198.51.100.")
+    cluster.compute["cpu-1"] = cluster.compute.pop("cpu-0")
+    cluster.converge()
+    assert sorted(cluster.owned("servers")) == ["server:control-0", "server:cpu-1", "server:login-0"]

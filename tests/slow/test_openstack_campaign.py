@@ -1,0 +1,61 @@
+"""Every request of a cluster's life is struck, with a fault that the seed picks.
+
+MUSTER_SEED chooses the faults. MUSTER_LIVES=FIRST..END runs only those of the lives.
+"""
+
+import os
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
+
+from harness.campaign import FAULTS, PHASES, Life
+from harness.openstack import Cloud
+
+# Most of a life is spent waiting for the cloud.
+AT_ONCE = 3
+
+
+def strikes(kinds, seed):
+    """A request's position is its kind and how many of that kind came before it, since steps run side by side.
+
+    Writes come first, each kind once before any twice, so that a part of the campaign covers most.
+    """
+    passed, positions = Counter(), []
+    for kind in kinds:
+        positions.append((kind, passed[kind]))
+        passed[kind] += 1
+    positions.sort(key=lambda it: (" GET " in it[0], it[1]))
+    return [(seed.choice(FAULTS), kind, skip) for kind, skip in positions]
+
+
+def test_every_request_position(tmp_path):
+    seed = random.Random(os.environ.get("MUSTER_SEED", "0"))
+
+    def live(number):
+        with Life(cloud, tmp_path) as life:
+            for phase, strike in zip(PHASES, lives[number]):
+                try:
+                    getattr(life, phase)(strike)
+                except AssertionError as failure:
+                    print(f"life {number}, {phase}, {strike}: FAILED\n{failure}", flush=True)
+                    return f"life {number}, {phase}, {strike}"
+                print(f"life {number}, {phase}, {strike}: {'converged' if life.struck else 'not met'}", flush=True)
+                # How often a run polls varies; what it writes does not.
+                if (
+                    strike
+                    and not life.struck
+                    and " GET " not in strike[1]
+                    and "claim" not in strike[1]
+                    and not strike[2]
+                ):
+                    return f"life {number} never met {strike}"
+        return None
+
+    with Cloud() as cloud:
+        with Life(cloud, tmp_path) as unharmed:
+            lives = list(zip_longest(*(strikes(getattr(unharmed, phase)(), seed) for phase in PHASES)))
+        first, end = map(int, os.environ.get("MUSTER_LIVES", f"0..{len(lives)}").split(".."))
+        print(f"lives {first}..{end} of {len(lives)}", flush=True)
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            assert [failure for failure in pool.map(live, range(first, end)) if failure] == []

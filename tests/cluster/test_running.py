@@ -38,6 +38,8 @@ def test_each_role_is_one_round_trip_on_a_compute_node(cluster):
     calls = re.findall(rf"^<{re.escape(address)}> SSH: EXEC", output, re.M)
     roles = ["volumes", "sshd", "etc_hosts", "chrony", "nfs", "basic_users", "munge", "slurm"]
     assert len(calls) == len(["node_facts", *roles])
+    # Ansible's own name for a shared connection is the same for every cluster's node of this address.
+    assert len(set(re.findall(r"ControlPath=.*?/([0-9a-f]{12})-%r", output))) == len(HOSTS)
 
 
 def test_no_unit_has_failed_and_no_node_has_a_way_out(cluster):

@@ -77,7 +77,7 @@ class Life:
         return seen
 
     def _run(self, strike):
-        """`strike` is a fault, a kind of request and how many of that kind pass first. Returns the first run's kinds."""
+        """`strike` is a fault, a kind of request and how many of that kind pass first. Returns the kinds seen."""
         cluster, proxy = self.cluster, self.proxy
         proxy.clear()
         rule = strike and self._rule(*strike, kill=lambda _: kill_tree(run.pid))

@@ -27,5 +27,5 @@ def proxy(cloud, project):
 
 @pytest.fixture
 def cluster(project, proxy, tmp_path):
-    """The inventory of control, login and one compute node that boot nothing. It reaches the cloud through the proxy."""
+    """The inventory of control, login and one compute node that boot nothing. It goes through the proxy."""
     return CloudCluster(tmp_path, project, proxy)

@@ -95,3 +95,15 @@ def test_a_cluster_that_fits_its_quota_exactly_is_made_and_can_rename_a_node(clu
     cluster.compute["cpu-1"] = cluster.compute.pop("cpu-0")
     cluster.converge()
     assert sorted(cluster.owned("servers")) == ["server:control-0", "server:cpu-1", "server:login-0"]
+
+
+def test_a_port_of_another_type_is_asked_for_and_one_bad_port_fails_alone(cluster, project, proxy):
+    cluster.vars["cluster_network_name"] = "campus"
+    cluster.login_vars.clear()
+    # Only an admin may set a profile.
+    cluster.compute["cpu-0"] = {"node_interfaces": [{"binding": {"profile": {"trusted": True}}}]}
+    cluster.compute["cpu-1"] = {"node_interfaces": [{"binding": {"vnic_type": "direct"}}]}
+    proxy.when("POST", "/servers$", times=None).answer(403)
+    assert "port cpu-0-port0 could not be created: Neutron answered 403" in cluster.provision(ok=False).words
+    types = {role: port["binding:vnic_type"] for role, port in cluster.owned("ports").items()}
+    assert types == {"access:control-0:0": "normal", "access:login-0:0": "normal", "access:cpu-1:0": "direct"}

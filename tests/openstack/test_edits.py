@@ -1,9 +1,13 @@
 """Every edit of the inventory, and every change by hand, is shown and leaves nothing for the next plan."""
 
+import base64
+
 import pytest
+import yaml
 
 from harness.cloud_cluster import CloudCluster, id_of, in_use, new_network, writes
 from harness.proxy import Proxy
+from harness.sandbox import Sandbox
 
 ATTACHED = "os-extended-volumes:volumes_attached"
 
@@ -43,6 +47,21 @@ def test_by_default_only_the_login_nodes_ssh_is_open(cluster):
     assert [it["remote_group_id"] for it in inside["security_group_rules"] if it["direction"] == "ingress"] == [
         inside["id"]
     ]
+
+
+def test_a_booting_node_prefers_its_access_networks_route_and_invents_none(cluster, proxy):
+    request = next(it for it in writes(proxy) if it.path.endswith("/servers"))
+    command = yaml.safe_load(base64.b64decode(request.json()["server"]["user_data"]))["bootcmd"][-1]
+    with Sandbox() as node:
+        node.sh("""
+            ip link add access up type veth peer other && ip link set other up
+            ip address add 10.20.0.5/22 dev access && ip address add 10.9.0.5/24 dev other
+        """)
+        node.run(*command)
+        assert node.sh("ip route show default") == ""
+        node.sh("ip route add default via 10.9.0.1; ip route add default via 10.20.0.1 metric 100")
+        node.run(*command)
+        assert "via 10.20.0.1" in node.sh("ip route get 192.0.2.1")
 
 
 def test_a_run_without_changes_only_reads_and_follows_pages(cluster, proxy):

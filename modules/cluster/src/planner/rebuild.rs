@@ -53,6 +53,13 @@ fn rebuild(draft: &mut Draft, host: &str, image: Option<&str>, after: &[StepId])
         );
         return None;
     };
+    if let Some(jump) = draft.owned.jump_to(server).filter(|it| !it.is_running()) {
+        let problem = format!(
+            "it is reached through {}, which is not running; start or rebuild that first",
+            jump.host
+        );
+        draft.faults.add_for(host, "hosts", problem);
+    }
     let pick = image.map_or_else(
         || node.image.clone(),
         |image| Pick::NameOrId(image.to_owned()),

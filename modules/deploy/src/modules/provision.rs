@@ -10,7 +10,7 @@ use crate::cluster::{Cluster, block_on};
 
 pub struct ClusterProvision;
 
-/// Make the cluster's servers, volumes and network what the inventory says.
+/// Make the cluster's servers, volumes, networks and security groups what the inventory says.
 ///
 /// It reads the whole inventory, shows a plan, asks, and applies that plan. In check mode it stops
 /// after the plan. With `--limit` it changes only those hosts and removes nothing.

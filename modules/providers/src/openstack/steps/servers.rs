@@ -1,5 +1,7 @@
 //! Servers.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_cluster::observed::{Disk, Flavor};
@@ -19,6 +21,8 @@ use crate::{Boot, Show};
 
 /// How often a new server that ends in ERROR is made.
 const ATTEMPTS: u32 = 3;
+/// Nova itself pulls the plug after a minute.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(180);
 
 fn action(id: &str, body: Value) -> Call {
     Nova.post(format!("{}/action", Server::path_of(id)), body)
@@ -183,6 +187,18 @@ impl Cloud {
         .await
     }
 
+    /// A server whose hypervisor is dead never stops, and can still be deleted.
+    async fn shut_down_if_possible(&self, id: &str) -> Result<()> {
+        let has_begun = |it: Server| it.is_busy() || it.status != "ACTIVE";
+        let effect = async || Ok(has_begun(self.own(id).await?).then_some(Value::Null));
+        self.api
+            .once(&action(id, json!({"os-stop": null})), effect)
+            .await?;
+        let started = Instant::now();
+        let is_over = |it: &Server| !it.is_busy() || started.elapsed() > SHUTDOWN_LIMIT;
+        self.servers.until(self, id, is_over).await.map(drop)
+    }
+
     pub(super) async fn resize_server(&self, id: &str, flavor: &Flavor) -> Result<()> {
         self.own::<Server>(id).await?;
         let has_it = |it: &Server| it.flavor.original_name == flavor.name;
@@ -260,7 +276,7 @@ impl Cloud {
         let data = Vec::from_iter(server.volumes.iter().filter(|it| Some(&it.id) != root));
         // Deleting pulls the plug, and what the guest has yet to write to its volumes would be lost.
         if !data.is_empty() && server.status == "ACTIVE" && !server.is_busy() {
-            self.stop_server(&server).await?;
+            self.shut_down_if_possible(id).await?;
         }
         // Another tool may have told Nova to delete a data volume with its server.
         for attached in data.iter().filter(|it| it.delete_on_termination) {

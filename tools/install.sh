@@ -43,6 +43,7 @@ for purpose; do
       need openssh-server command -v sshd
       need iproute2 command -v ip
       need openssl command -v openssl
+      need procps command -v pgrep
       need xfsprogs command -v mkfs.xfs
       need e2fsprogs command -v mkfs.ext4
       need dpkg-dev command -v dpkg-scanpackages

@@ -6,7 +6,6 @@ import os
 import re
 import secrets
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -40,14 +39,22 @@ def as_root(*command):
 
 
 def kill_tree(pid):
-    """Ends a run that the test started. Ansible's workers leave its process group."""
-    with contextlib.suppress(ProcessLookupError, FileNotFoundError):
-        os.kill(pid, signal.SIGSTOP)
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            for child in (task / "children").read_text().split():
-                kill_tree(int(child))
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGKILL)
+    """Ends a run that the test started. Ansible's workers leave its process group, and sudo may be its top."""
+
+    def send(signal, *pids):
+        # One may have ended by itself.
+        subprocess.run([*SUDO, "kill", "-s", signal, *map(str, pids)], capture_output=True, check=False)
+
+    stopped, generation = [], [pid]
+    while generation:
+        send("STOP", *generation)
+        stopped += generation
+        lists = [path for parent in generation for path in Path(f"/proc/{parent}/task").glob("*/children")]
+        generation = []
+        for path in lists:
+            with contextlib.suppress(OSError):
+                generation += path.read_text().split()
+    send("KILL", *stopped)
 
 
 class Run:

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness.cloud_cluster import CloudCluster, in_use, new_network
-from harness.cluster import wait_for
+from harness.cluster import kill_tree, wait_for
 
 HOSTS = ["control-0", "cpu-0", "cpu-1", "login-0"]
 
@@ -89,7 +89,7 @@ def bastion(cluster, tmp_path):
         "user": getpass.getuser(),
         "host_key": (tmp_path / "host.pub").read_text(),
     }
-    sshd.terminate()
+    kill_tree(sshd.pid)
     sshd.wait()
     cluster.provision()
 

@@ -61,7 +61,7 @@ if [ ${#missing[@]} -gt 0 ]; then
   apt_get update
   # Debian 12 has no rustup, but keeps a recent compiler for its browsers.
   rust="cargo-web rust-web-clippy rustfmt-web"
-  if apt-cache show rustup >/dev/null 2>&1; then rust=rustup; fi
+  if apt_get install --simulate rustup >/dev/null 2>&1; then rust=rustup; fi
   # shellcheck disable=SC2068 # $rust may be several words.
   apt_get install --yes --no-install-recommends ${missing[@]/#rust/$rust} >/dev/null
 fi

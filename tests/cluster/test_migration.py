@@ -16,9 +16,8 @@ def test_site_stops_at_another_tools_database_and_the_guide_carries_it_over(sing
     job = single.start_job("")
     single.finish_job(job)
     single.on("control-0", documented("mysqldump"))
-    single.on(
-        "control-0", "systemctl stop mariadb; cd /var/lib/state; rm -r muster; mv mariadb mysql; mv slurm slurm.state"
-    )
+    as_the_appliance_has_it = "mv mariadb/data mysql; mv slurm slurm.state; rm -r mariadb muster"
+    single.on("control-0", f"systemctl stop mariadb; cd /var/lib/state; {as_the_appliance_has_it}")
 
     words = single.site(ok=False).words
     assert "/var/lib/state/mysql is another tool's database" in words and "docs/migration.md" in words

@@ -65,13 +65,17 @@ fn managed_ids(path: &Path) -> Result<BTreeSet<String>, Faults> {
         .as_array()
         .filter(|_| state["version"] == 4);
     let resources = resources.ok_or_else(|| fault("is not a state file of version 4".into()))?;
-    let instances = (resources.iter().filter(|it| it["mode"] == "managed"))
-        .flat_map(|it| it["instances"].as_array().into_iter().flatten());
     // An association's id is that of the address or port that it joins, which the state does not own.
-    let is_association = |it: &&Value| it["attributes"].get("floating_ip").is_some();
-    let ids = instances
-        .filter(|it| !is_association(it))
-        .filter_map(|it| it["attributes"]["id"].as_str());
+    let is_association = |it: &Value| {
+        it["type"]
+            .as_str()
+            .is_some_and(|it| it.contains("_associate"))
+    };
+    let owned = resources
+        .iter()
+        .filter(|it| it["mode"] == "managed" && !is_association(it));
+    let instances = owned.flat_map(|it| it["instances"].as_array().into_iter().flatten());
+    let ids = instances.filter_map(|it| it["attributes"]["id"].as_str());
     Ok(ids.map(str::to_owned).collect())
 }
 

@@ -71,6 +71,7 @@ impl OpenStack {
             volumes: Default::default(),
             new_ports: Default::default(),
             metadata_turn: Default::default(),
+            address_turn: Default::default(),
         };
         Ok(Self {
             cloud,

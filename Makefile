@@ -39,8 +39,10 @@ test-quick: development
 	cargo test --workspace --locked --quiet
 	pytest tests/modules
 
+# The two suites mostly wait, so they run side by side.
 test: lint test-quick needs-local
-	pytest tests/cluster tests/openstack
+	log=$$(mktemp); pytest tests/openstack >$$log 2>&1 & cloud=$$!; \
+	  pytest tests/cluster; status=$$?; wait $$cloud || status=1; cat $$log; rm $$log; exit $$status
 
 test-slow: development needs-local opentofu
 	MUSTER_SEEDS=3000 cargo test --release --locked --quiet -p muster-simulator

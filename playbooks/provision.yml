@@ -15,4 +15,4 @@
       register: muster_resolved
 
     - name: Publish the nodes
-      ansible.builtin.import_tasks: shared/publish.yml
+      ansible.builtin.import_tasks: parts/publish.yml

@@ -15,7 +15,7 @@
       register: muster_resolved
 
     - name: Publish the nodes
-      ansible.builtin.import_tasks: shared/publish.yml
+      ansible.builtin.import_tasks: parts/publish.yml
 
 - name: Reach the nodes
   # A removed cluster has no such group, and naming one that is absent would warn.
@@ -55,7 +55,7 @@
       tags: [volumes]
 
     - name: Stop if control has failed
-      ansible.builtin.import_tasks: shared/need_control.yml
+      ansible.builtin.import_tasks: parts/need_control.yml
 
     - name: Secrets
       ansible.builtin.import_role: {name: muster.hpc.secrets, rolespec_validate: false}
@@ -106,7 +106,7 @@
   become: true
   tasks:
     - name: Stop if control has failed
-      ansible.builtin.import_tasks: shared/need_control.yml
+      ansible.builtin.import_tasks: parts/need_control.yml
 
     - name: Slurm
       ansible.builtin.import_role: {name: muster.hpc.slurm, rolespec_validate: false}
@@ -122,4 +122,4 @@
   tags: [always]
   tasks:
     - name: List the nodes that are not ready
-      ansible.builtin.import_tasks: shared/sum_up.yml
+      ansible.builtin.import_tasks: parts/sum_up.yml

@@ -17,4 +17,4 @@
         ansible_connection: local
 
 - name: Configure them again
-  ansible.builtin.import_playbook: "{{ '../shared/nothing.yml' if ansible_check_mode else '../site.yml' }}"
+  ansible.builtin.import_playbook: "{{ '../parts/nothing.yml' if ansible_check_mode else '../site.yml' }}"

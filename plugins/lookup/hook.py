@@ -31,7 +31,7 @@ from ansible.plugins.lookup import LookupBase
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import COLLECTION
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
 
-NO_HOOK = COLLECTION / "playbooks" / "shared" / "nothing.yml"
+NO_HOOK = COLLECTION / "playbooks" / "parts" / "nothing.yml"
 
 
 class LookupModule(LookupBase):

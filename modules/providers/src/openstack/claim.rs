@@ -7,7 +7,7 @@ use std::fs;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use muster_cluster::observed::Mark;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -159,7 +159,8 @@ impl Cloud {
         for _ in 0..10 {
             self.outwait_others(&terms, show).await?;
             let began = SystemTime::now();
-            let reply = self.api.once(&call, effect).await?;
+            let reply = self.api.once(&call, effect).await;
+            let reply = reply.context("Nothing was changed. A run needs to make one security group, as its claim on the cluster")?;
             let id = reply[Group::KEY]["id"]
                 .as_str()
                 .unwrap_or_default()

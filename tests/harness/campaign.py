@@ -77,16 +77,21 @@ class Life:
         return seen
 
     def _run(self, strike):
-        """`strike` is a fault, a kind of request and how many of that kind pass first. Returns the kinds seen."""
+        """Returns the kinds of request seen.
+
+        `strike` is a fault, a kind of request and how many of that kind pass first; or a function that gives the
+        proxy a rule which one run must outlast.
+        """
         cluster, proxy = self.cluster, self.proxy
         proxy.clear()
-        rule = strike and self._rule(*strike, kill=lambda _: kill_tree(run.pid))
+        rule = strike(proxy) if callable(strike) else strike and self._rule(*strike, kill=lambda _: kill_tree(run.pid))
         run = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
         output = run.communicate(timeout=900)[0]
         seen = [kind_of(it) for it in proxy.requests]
         self.struck = bool(rule and rule.hits)
-        if not self.struck or strike[0] == "drop the reply":
+        if not self.struck or callable(strike) or strike[0] == "drop the reply":
             assert run.returncode == 0, output
+            proxy.clear()
         else:
             wait_for(lambda: all(it.status or not it.forwarded for it in proxy.requests))
             proxy.clear()

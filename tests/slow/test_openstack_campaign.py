@@ -9,6 +9,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 
+import pytest
+
 from harness.campaign import FAULTS, PHASES, Life
 from harness.openstack import Cloud
 
@@ -29,7 +31,33 @@ def strikes(kinds, seed):
     return [(seed.choice(FAULTS), kind, skip) for kind, skip in positions]
 
 
-def test_every_request_position(tmp_path):
+@pytest.fixture(scope="module")
+def cloud():
+    with Cloud() as running:
+        yield running
+
+
+@pytest.mark.parametrize("fault", ["drop_reply", "answer"])
+def test_one_run_converges_although_every_request_fails_once(cloud, tmp_path, fault):
+    failed = set()
+
+    def is_first_attempt(request):
+        identity = (request.service, request.method, request.path, request.query, request.body)
+        failed.symmetric_difference_update({identity})
+        return identity in failed
+
+    def weather(proxy):
+        failed.clear()
+        rule = proxy.where(is_first_attempt, times=None)
+        return rule.drop_reply() if fault == "drop_reply" else rule.answer(503)
+
+    with Life(cloud, tmp_path) as life:
+        for phase in PHASES:
+            getattr(life, phase)(weather)
+            assert life.struck
+
+
+def test_every_request_position(cloud, tmp_path):
     seed = random.Random(os.environ.get("MUSTER_SEED", "0"))
 
     def live(number):
@@ -52,10 +80,9 @@ def test_every_request_position(tmp_path):
                     return f"life {number} never met {strike}"
         return None
 
-    with Cloud() as cloud:
-        with Life(cloud, tmp_path) as unharmed:
-            lives = list(zip_longest(*(strikes(getattr(unharmed, phase)(), seed) for phase in PHASES)))
-        first, end = map(int, os.environ.get("MUSTER_LIVES", f"0..{len(lives)}").split(".."))
-        print(f"lives {first}..{end} of {len(lives)}", flush=True)
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            assert [failure for failure in pool.map(live, range(first, end)) if failure] == []
+    with Life(cloud, tmp_path) as unharmed:
+        lives = list(zip_longest(*(strikes(getattr(unharmed, phase)(), seed) for phase in PHASES)))
+    first, end = map(int, os.environ.get("MUSTER_LIVES", f"0..{len(lives)}").split(".."))
+    print(f"lives {first}..{end} of {len(lives)}", flush=True)
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        assert [failure for failure in pool.map(live, range(first, end)) if failure] == []

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::limits::Demand;
+use super::quotas::Amounts;
 use super::{Scope, ports, way_in};
 use crate::fabric::{Fabric, Leftover, Port};
 use crate::fault::Faults;
@@ -22,7 +22,8 @@ pub(super) struct Draft<'a> {
     /// The server that the others are reached through; a removal needs none.
     pub way_in: Option<&'a Server>,
     pub has_own_network: bool,
-    pub demand: Demand,
+    /// What the servers would take that a fault keeps out of the plan.
+    pub unplanned: Amounts,
     pub faults: Faults,
     pub plan: Plan,
     changes: BTreeMap<Subject, Change>,
@@ -45,7 +46,7 @@ impl<'a> Draft<'a> {
                 .collect(),
             way_in: owned.way_in().filter(|_| !spec.is_absent()),
             has_own_network: spec.has_own_network(),
-            demand: Demand::default(),
+            unplanned: Amounts::default(),
             first: Vec::new(),
             owned,
             picked_images: BTreeMap::new(),
@@ -167,6 +168,15 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// It numbers the steps anew, so none can be added afterwards.
+    pub fn put_way_in_last(&mut self) {
+        if let Some(server) = self.way_in {
+            way_in::put_last(self.changes.values_mut(), |op| {
+                way_in::is_at_risk(&self.owned, server, op)
+            });
+        }
+    }
+
     pub fn finish(mut self) -> Result<Plan, Faults> {
         let in_scope = self
             .owned
@@ -178,11 +188,6 @@ impl<'a> Draft<'a> {
         });
         self.plan.unchanged = subjects.filter(|it| !self.changes.contains_key(it)).count();
         self.plan.changes = self.changes.into_values().collect();
-        if let Some(server) = self.way_in {
-            way_in::put_last(&mut self.plan.changes, |op| {
-                way_in::is_at_risk(&self.owned, server, op)
-            });
-        }
         if !self.interrupted.is_empty() {
             let controller = self.owned.controller();
             self.plan.interruption = Some(Interruption {

@@ -38,6 +38,13 @@ pub(super) fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
     }
 }
 
+pub(super) fn rules_of(draft: &Draft, group: &Group) -> BTreeSet<Rule<GroupRef>> {
+    let rules = group.rules.iter();
+    rules
+        .map(|it| it.map_group(|id| reference(draft, id)))
+        .collect()
+}
+
 pub(super) fn name_of(fabric: &Fabric, group: &GroupRef) -> String {
     match group {
         GroupRef::Own(name) => name.clone(),
@@ -99,8 +106,7 @@ fn set_rules(
         })
         .ok()?;
     let existing = draft.owned.groups.get(&*group.name).copied();
-    let present = existing.iter().flat_map(|it| &it.rules);
-    let present = BTreeSet::from_iter(present.map(|it| it.map_group(|id| reference(draft, id))));
+    let present = existing.map(|it| rules_of(draft, it)).unwrap_or_default();
     let description = description(group);
     if let Some(existing) = existing {
         if present == rules && existing.description == description {

@@ -11,6 +11,7 @@ mod network;
 mod ownership;
 mod ports;
 mod public;
+mod quotas;
 mod rebuild;
 mod servers;
 mod volumes;
@@ -115,7 +116,8 @@ fn converge(draft: &mut Draft) {
     kept::list_kept(draft, &bindings, &released);
     kept::warn_of_undeleted(draft);
     servers::warn_of_untouched(draft);
-    limits::check_quotas(draft);
+    draft.put_way_in_last();
+    quotas::check(draft);
 }
 
 fn remove(draft: &mut Draft) {

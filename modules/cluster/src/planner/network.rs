@@ -90,7 +90,7 @@ pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
     )
 }
 
-fn router<'a>(draft: &Draft, fabric: &'a Fabric) -> Option<&'a Router> {
+pub(super) fn router<'a>(draft: &Draft, fabric: &'a Fabric) -> Option<&'a Router> {
     fabric
         .routers
         .iter()

@@ -135,7 +135,7 @@ pub(super) fn provide<'a>(
         .partition(|node| node.address.is_none() && !draft.owned.servers.contains_key(&*node.name));
     // The provider's choice of an address comes last, or it could take a replaced server's.
     let mut before_choosing = Vec::from_iter(network);
-    // A cloud's quota may have room for the new servers only once the old ones have gone.
+    // A cloud's quota may have room for new and larger servers only once the old ones have gone.
     let gone = match draft.fabric() {
         Some(_) => draft.except_way_in(departures.steps()),
         None if addresses.is_tight => departures.steps(),
@@ -151,7 +151,10 @@ pub(super) fn provide<'a>(
         let (arrival, goes_first) = match server {
             Some(server) if departures.of(&server.id).is_none() => {
                 after.extend(released.leaving(&server.id));
-                (update(draft, node, server, after), addresses.is_tight)
+                (
+                    update(draft, node, server, after, &gone),
+                    addresses.is_tight,
+                )
             }
             _ => {
                 after.extend(gone.iter().filter(|_| !chooses));
@@ -188,9 +191,12 @@ fn create(
         draft.need_image(&node.name, &node.image),
         draft.need_flavor(node),
     );
-    limits::check_new(draft, node, flavor);
+    limits::check_new(draft, node);
     limits::check_user_data(draft, node);
-    let (image, flavor) = (image?, flavor?);
+    let (Some(image), Some(flavor)) = (image, flavor) else {
+        draft.unplanned.server(flavor, &node.placement);
+        return None;
+    };
     limits::check_boot(
         draft,
         node,
@@ -243,7 +249,13 @@ fn create(
     })
 }
 
-fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -> Option<Arrival> {
+fn update(
+    draft: &mut Draft,
+    node: &Node,
+    server: &Server,
+    after: Vec<StepId>,
+    gone: &[StepId],
+) -> Option<Arrival> {
     if server.is_in_error() {
         return None;
     }
@@ -264,8 +276,10 @@ fn update(draft: &mut Draft, node: &Node, server: &Server, after: Vec<StepId>) -
         if field.effect == Some(Effect::Restarts) {
             draft.interrupt(server);
         }
+        let needs_quota = matches!(op, Op::ResizeServer { .. }) && draft.fabric().is_some();
+        let after = after.iter().chain(gone.iter().filter(|_| needs_quota));
         let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
-        last = Some(change.field(field).step(op, after.clone()));
+        last = Some(change.field(field).step(op, after.copied()));
     }
     Some(Arrival {
         server: Ref::Existing(server.id.clone()),

@@ -21,8 +21,11 @@ pub(super) fn is_at_risk(owned: &Owned, way_in: &Server, op: &Op) -> bool {
 }
 
 /// Makes those steps wait for all that do not wait for them, and numbers the steps anew in that order.
-pub(super) fn put_last(changes: &mut [Change], is_at_risk: impl Fn(&Op) -> bool) {
-    let mut steps: Vec<&mut Step> = changes.iter_mut().flat_map(|it| &mut it.steps).collect();
+pub(super) fn put_last<'a>(
+    changes: impl Iterator<Item = &'a mut Change>,
+    is_at_risk: impl Fn(&Op) -> bool,
+) {
+    let mut steps: Vec<&mut Step> = changes.flat_map(|it| &mut it.steps).collect();
     steps.sort_by_key(|step| step.id);
     let mut late = BTreeSet::new();
     for step in &steps {

@@ -137,7 +137,7 @@ impl<'a> Owned<'a> {
         self.servers.values().find_map(|it| self.jump_to(it))
     }
 
-    fn admits_ssh(&self, server: &Server) -> bool {
+    pub(crate) fn admits_ssh(&self, server: &Server) -> bool {
         let login = self.groups.get(LOGIN_GROUP);
         self.access_port(&server.host).is_some_and(|port| {
             port.port_security == Some(false)

@@ -2,17 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::fabric::GroupRef;
 use crate::fabric_op::FabricOp;
 use crate::observed::{Owned, Server};
 use crate::plan::{Change, Op, Step, StepId};
+use crate::spec::LOGIN_GROUP;
 
 /// Whether the step may close the way in.
 pub(super) fn is_at_risk(owned: &Owned, way_in: &Server, op: &Op) -> bool {
-    let port = owned.access_port(&way_in.host).map(|port| &port.id);
-    let public = port.and_then(|port| owned.public.get(port));
+    let access = owned.access_port(&way_in.host);
+    let public = access.and_then(|port| owned.public.get(&port.id));
     match op {
         Op::DeleteServer { server } | Op::ResizeServer { server, .. } => *server == way_in.id,
-        Op::Fabric(FabricOp::UpdatePort { restart, .. }) => restart.as_ref() == Some(&way_in.id),
+        Op::Fabric(FabricOp::UpdatePort {
+            port,
+            settings,
+            restart,
+        }) => {
+            let shuts_ssh_out = access.filter(|it| it.id == *port).is_some_and(|port| {
+                settings.port_security.or(port.port_security) != Some(false)
+                    && !settings.groups.contains(&GroupRef::Own(LOGIN_GROUP.into()))
+            });
+            restart.as_ref() == Some(&way_in.id) || (shuts_ssh_out && owned.admits_ssh(way_in))
+        }
         Op::Fabric(
             FabricOp::PointAddress { address, .. } | FabricOp::ReleaseAddress { address },
         ) => public.is_some_and(|it| it.id == *address),

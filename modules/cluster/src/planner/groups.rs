@@ -31,11 +31,15 @@ pub(super) fn find(draft: &Draft, fabric: &Fabric, given: &str) -> Result<GroupR
     }
 }
 
-pub(super) fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
+fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
     match draft.owned.groups.iter().find(|(_, group)| group.id == *id) {
         Some((name, _)) => GroupRef::Own(name.to_string()),
         None => GroupRef::Other(id.clone()),
     }
+}
+
+pub(super) fn of_port(draft: &Draft, port: &Port) -> BTreeSet<GroupRef> {
+    port.groups.iter().map(|id| reference(draft, id)).collect()
 }
 
 pub(super) fn rules_of(draft: &Draft, group: &Group) -> BTreeSet<Rule<GroupRef>> {

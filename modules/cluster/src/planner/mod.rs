@@ -9,6 +9,7 @@ mod kept;
 mod limits;
 mod network;
 mod ownership;
+mod pairing;
 mod ports;
 mod public;
 mod quotas;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
 use super::groups;
+use super::pairing::{Owned, moves, pair};
 use super::servers::Departures;
 use super::volumes::Released;
 use super::wiring::{self, Wire, Wiring};
@@ -39,8 +40,6 @@ pub(super) struct Before<'b> {
     pub released: &'b Released,
 }
 
-type Owned<'a> = (&'a PortKey, &'a Port);
-
 fn subject(key: &PortKey) -> Subject {
     Subject::Port {
         host: key.host.clone(),
@@ -57,7 +56,7 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
         .iter()
         .filter(|(host, _)| !draft.is_left_in_error(host));
     let matches: BTreeMap<_, _> =
-        (active.map(|(host, wires)| (*host, pair(draft.owned.ports_of(host), wires)))).collect();
+        (active.map(|(host, wires)| (*host, pair(draft, host, wires)))).collect();
     for (key, port) in draft.owned.ports.clone().into_values().flatten() {
         let is_kept = matches
             .get(&*key.host)
@@ -104,39 +103,6 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
         earlier.extend(draft.except_way_in(fixed));
     }
     ports
-}
-
-/// For each interface, the port that it keeps.
-fn pair<'a>(existing: &[Owned<'a>], wires: &[Wire]) -> Vec<Option<Owned<'a>>> {
-    let mut free = existing.to_vec();
-    free.sort_by_key(|(key, port)| (port.server.is_none(), key.number));
-    let mut pairs = vec![None; wires.len()];
-    for must_have_address in [true, false] {
-        for (position, wire) in wires.iter().enumerate() {
-            let suits = |(key, port): &Owned| {
-                key.is_access == (position == 0)
-                    && wire.fits(port)
-                    && (!must_have_address
-                        || (is_pinned(&wire.settings) && !moves(port, &wire.settings)))
-            };
-            if pairs[position].is_none() {
-                pairs[position] = free.iter().position(suits).map(|index| free.remove(index));
-            }
-        }
-    }
-    pairs
-}
-
-fn is_pinned(settings: &PortSettings) -> bool {
-    settings.address.is_some() || settings.subnet.is_some()
-}
-
-fn moves(port: &Port, settings: &PortSettings) -> bool {
-    match (settings.address, &settings.subnet) {
-        (Some(address), _) => !port.has(address),
-        (None, Some(subnet)) => port.addresses.iter().all(|(own, _)| own != subnet),
-        (None, None) => false,
-    }
 }
 
 /// The host's server if it stays, and the steps after which its ports can change.
@@ -367,7 +333,7 @@ fn update(
     } else {
         (settings.address, settings.subnet) = (None, None);
     }
-    let present = BTreeSet::from_iter(port.groups.iter().map(|id| groups::reference(draft, id)));
+    let present = groups::of_port(draft, port);
     if present != settings.groups {
         fields.push(Field::changed(
             "security_groups",

@@ -107,9 +107,12 @@ fn converge(draft: &mut Draft) {
         departures: &departures,
         released: &released,
     };
-    let ports = ports::plan(draft, &wiring, &before);
+    let mut ports = ports::retire(draft, &wiring, &before);
+    let freed = public::retire(draft, &ports);
+    ports::provide_all(draft, &mut ports, &before, &freed);
     let arrivals = servers::provide(draft, network, &departures, &released, &ports);
-    let unplugged = [fabric, ports.all_steps(), public::plan(draft, &ports)].concat();
+    let public = public::provide(draft, &ports, &freed, network);
+    let unplugged = [fabric, ports.all_steps(), public].concat();
     volumes::provide(draft, &bindings, &arrivals, &released);
     groups::remove_unwanted(draft, &unplugged);
     network::remove_unwanted(draft, unplugged);
@@ -135,11 +138,11 @@ fn remove(draft: &mut Draft) {
         departures: &departures,
         released: &released,
     };
-    let ports = ports::plan(draft, &wiring, &before);
+    let ports = ports::retire(draft, &wiring, &before);
     let unplugged = [
         departures.steps(),
         ports.all_steps(),
-        public::plan(draft, &ports),
+        public::retire(draft, &ports).into_values().collect(),
     ]
     .concat();
     groups::remove_unwanted(draft, &unplugged);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draft::Draft;
 use super::groups;
 use super::pairing::{Owned, moves, pair};
+use super::public::Freed;
 use super::servers::Departures;
 use super::volumes::Released;
 use super::wiring::{self, Wire, Wiring};
@@ -21,6 +22,9 @@ pub(super) struct Ports<'a> {
     pub by_host: BTreeMap<&'a str, Vec<PortRef>>,
     pub steps: BTreeMap<&'a str, Vec<StepId>>,
     pub deleted: BTreeMap<&'a PortId, StepId>,
+    /// Those that get another address.
+    pub moving: BTreeSet<&'a PortId>,
+    wanted: Vec<(&'a str, PortKey, &'a Wire<'a>, Option<&'a Port>)>,
 }
 
 impl Ports<'_> {
@@ -47,7 +51,12 @@ fn subject(key: &PortKey) -> Subject {
     }
 }
 
-pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Before) -> Ports<'a> {
+/// Deletes the ports that no interface keeps.
+pub(super) fn retire<'a: 'w, 'w>(
+    draft: &mut Draft<'a>,
+    wiring: &'w Wiring<'a>,
+    before: &Before,
+) -> Ports<'w> {
     let mut ports = Ports::default();
     let Some(fabric) = draft.fabric() else {
         return ports;
@@ -65,10 +74,6 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             delete(draft, fabric, (key, port), before, &mut ports);
         }
     }
-    // Those that go have freed their addresses and quota; those with a fixed address take it before the cloud chooses.
-    let mut earlier = before.fabric.to_vec();
-    earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
-    let mut wanted = Vec::new();
     for (host, found) in &matches {
         let taken =
             BTreeSet::from_iter(draft.owned.ports_of(host).iter().map(|(key, _)| key.number));
@@ -85,9 +90,23 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             let reference =
                 port.map_or(Ref::Created(key.clone()), |it| Ref::Existing(it.id.clone()));
             ports.by_host.entry(host).or_default().push(reference);
-            wanted.push((*host, key, wire, port));
+            ports
+                .moving
+                .extend(port.filter(|it| moves(it, &wire.settings)).map(|it| &it.id));
+            ports.wanted.push((*host, key, wire, port));
         }
     }
+    ports
+}
+
+pub(super) fn provide_all(draft: &mut Draft, ports: &mut Ports, before: &Before, freed: &Freed) {
+    let Some(fabric) = draft.fabric() else {
+        return;
+    };
+    // Those that go have freed their addresses and quota; those with a fixed address take it before the cloud chooses.
+    let mut earlier = before.fabric.to_vec();
+    earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
+    let wanted = std::mem::take(&mut ports.wanted);
     for is_fixed in [true, false] {
         let mut fixed = Vec::new();
         for (host, key, wire, port) in wanted
@@ -95,14 +114,15 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             .filter(|it| it.2.settings.address.is_some() == is_fixed)
         {
             let mut after = [earlier.clone(), ports.steps_of(host)].concat();
-            after.extend(check_address(draft, fabric, host, wire, *port, &ports));
+            after.extend(check_address(draft, fabric, host, wire, *port, ports));
+            let moving = port.filter(|it| ports.moving.contains(&it.id));
+            after.extend(moving.and_then(|it| freed.get(&draft.owned.public.get(&it.id)?.id)));
             let step = provide(draft, fabric, key, wire, *port, after, before);
             ports.steps.entry(host).or_default().extend(step);
             fixed.extend(step);
         }
         earlier.extend(draft.except_way_in(fixed));
     }
-    ports
 }
 
 /// The host's server if it stays, and the steps after which its ports can change.
@@ -126,7 +146,7 @@ pub(super) fn is_lent(draft: &Draft, host: &str, port: &Port) -> bool {
 }
 
 fn delete<'a>(
-    draft: &mut Draft<'a>,
+    draft: &mut Draft,
     fabric: &Fabric,
     (key, port): Owned<'a>,
     before: &Before,

@@ -13,10 +13,12 @@ use crate::spec::{Node, Public};
 
 const VARIABLE: &str = "node_floating_ip_address";
 
-/// Returns its steps.
-pub(super) fn plan(draft: &mut Draft, ports: &Ports) -> Vec<StepId> {
+/// The step that releases each address, or takes it off its port.
+pub(super) type Freed<'a> = BTreeMap<&'a AddressId, StepId>;
+
+pub(super) fn retire<'a>(draft: &mut Draft<'a>, ports: &Ports) -> Freed<'a> {
     let Some(fabric) = draft.fabric() else {
-        return Vec::new();
+        return Freed::new();
     };
     let users: BTreeMap<&AddressId, &Node> = (draft.spec.nodes.values())
         .filter_map(|node| Some((&wanted_by(draft, fabric, node)?.id, node)))
@@ -32,19 +34,32 @@ pub(super) fn plan(draft: &mut Draft, ports: &Ports) -> Vec<StepId> {
         );
         freed.extend(step.map(|step| (&address.id, step)));
     }
+    freed
+}
+
+/// Returns its steps. `network` is the one after which the cluster's network has its router.
+pub(super) fn provide(
+    draft: &mut Draft,
+    ports: &Ports,
+    freed: &Freed,
+    network: Option<StepId>,
+) -> Vec<StepId> {
+    let Some(fabric) = draft.fabric() else {
+        return Vec::new();
+    };
     let mut steps = Vec::from_iter(freed.values().copied());
     for (host, own) in &ports.by_host {
         let node = &draft.spec.nodes[*host];
         let after = [
             ports.steps_of(host),
-            Vec::from_iter(freed.values().copied()),
+            Vec::from_iter(freed.values().copied().chain(network)),
         ]
         .concat();
         let address = wanted_by(draft, fabric, node);
         let is_free = address.is_some_and(|it| it.port.is_none() || freed.contains_key(&it.id));
         steps.extend(match (node.public, address) {
             (Public::No, _) => None,
-            (_, Some(address)) if leads_to(address, &own[0]) => None,
+            (_, Some(address)) if leads_to(address, &own[0]) && !is_free => None,
             (_, Some(address)) if is_free => {
                 let op = FabricOp::PointAddress {
                     address: address.id.clone(),
@@ -142,7 +157,9 @@ fn free(
     }
     let host = host.filter(|_| may_move)?;
     let wanted_port = user.and_then(|node| ports.by_host.get(&*node.name));
-    if wanted_port.is_some_and(|own| leads_to(address, &own[0])) {
+    // Neutron refuses a port another address while a public one leads to it.
+    let is_moving = port.is_some_and(|it| ports.moving.contains(&it.id));
+    if wanted_port.is_some_and(|own| leads_to(address, &own[0])) && !is_moving {
         return None;
     }
     let op = FabricOp::PointAddress {

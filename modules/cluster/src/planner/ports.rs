@@ -11,7 +11,7 @@ use super::volumes::Released;
 use super::wiring::{self, Wire, Wiring};
 use crate::fabric::{Fabric, GroupRef, Port, PortKey};
 use crate::fabric_op::{FabricOp, PortRef, PortSettings};
-use crate::observed::{PortId, Server};
+use crate::observed::{NetworkId, PortId, Server};
 use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
 
 const VARIABLE: &str = "node_interfaces";
@@ -107,6 +107,8 @@ pub(super) fn provide_all(draft: &mut Draft, ports: &mut Ports, before: &Before,
     let mut earlier = before.fabric.to_vec();
     earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
     let wanted = std::mem::take(&mut ports.wanted);
+    // Even the way in is waited for by a port that could otherwise be handed its address.
+    let mut claims: Vec<(Option<&NetworkId>, StepId)> = Vec::new();
     for is_fixed in [true, false] {
         let mut fixed = Vec::new();
         for (host, key, wire, port) in wanted
@@ -117,9 +119,21 @@ pub(super) fn provide_all(draft: &mut Draft, ports: &mut Ports, before: &Before,
             after.extend(check_address(draft, fabric, host, wire, *port, ports));
             let moving = port.filter(|it| ports.moving.contains(&it.id));
             after.extend(moving.and_then(|it| freed.get(&draft.owned.public.get(&it.id)?.id)));
+            let takes_address = port.is_none() || moving.is_some();
+            if takes_address && !is_fixed {
+                after.extend(
+                    claims
+                        .iter()
+                        .filter(|it| it.0 == wire.network_id())
+                        .map(|it| it.1),
+                );
+            }
             let step = provide(draft, fabric, key, wire, *port, after, before);
             ports.steps.entry(host).or_default().extend(step);
             fixed.extend(step);
+            if takes_address && is_fixed {
+                claims.extend(step.map(|step| (wire.network_id(), step)));
+            }
         }
         earlier.extend(draft.except_way_in(fixed));
     }

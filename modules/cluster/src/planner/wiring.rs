@@ -76,7 +76,24 @@ pub(super) fn resolve<'a>(draft: &mut Draft<'a>) -> Wiring<'a> {
         let wires = Vec::from_iter(wires).into_iter().collect::<Option<_>>();
         wiring.extend(wires.map(|wires| (&*node.name, wires)));
     }
+    check_unshared(draft, &wiring);
     wiring
+}
+
+/// The inventory alone does not show that two names mean one network.
+fn check_unshared(draft: &mut Draft, wiring: &Wiring) {
+    let mut claimed = BTreeMap::new();
+    for (host, wires) in wiring {
+        for wire in wires {
+            if let Some(address) = wire.settings.address
+                && let Some(first) = claimed.insert((wire.network_id(), address), host)
+            {
+                let problem =
+                    format!("{address} is already {first}'s; give each interface its own");
+                draft.faults.add_for(host, "node_interfaces", problem);
+            }
+        }
+    }
 }
 
 fn wire<'a>(

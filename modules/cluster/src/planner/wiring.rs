@@ -62,7 +62,7 @@ pub(super) fn resolve<'a>(draft: &mut Draft<'a>) -> Wiring<'a> {
         return wiring;
     };
     if let Some(given) = &draft.spec.vars.cluster_network_name
-        && let Err(problem) = find_network(fabric, given.trim())
+        && let Err(problem) = find_network(draft, fabric, given.trim())
     {
         draft.faults.add("cluster_network_name", problem);
         return wiring;
@@ -102,7 +102,7 @@ fn wire<'a>(
     interface: &'a Interface,
 ) -> Result<Wire<'a>, String> {
     let network = match &interface.network {
-        Some(given) => Some(find_network(fabric, given)?),
+        Some(given) => Some(find_network(draft, fabric, given)?),
         None => draft.owned.network.and_then(|own| fabric.network(&own.id)),
     };
     let subnet = match network.filter(|_| interface.network.is_some()) {
@@ -140,11 +140,22 @@ fn wire<'a>(
     })
 }
 
-fn find_network<'a>(fabric: &'a Fabric, given: &str) -> Result<&'a CloudNetwork, String> {
+fn find_network<'a>(
+    draft: &Draft,
+    fabric: &'a Fabric,
+    given: &str,
+) -> Result<&'a CloudNetwork, String> {
     let pick = Pick::NameOrId(given.to_owned());
-    catalog::find("network", &pick, &fabric.networks, |it| {
+    let found = catalog::find("network", &pick, &fabric.networks, |it| {
         (&it.name, &it.id.0)
-    })
+    })?;
+    // Named, it would read as an existing one, and the cluster's own as no longer wanted.
+    match draft.owned.network.is_some_and(|own| own.id == found.id) {
+        true => Err(format!(
+            "{given} is the cluster's own network, which is the default; leave its name out"
+        )),
+        false => Ok(found),
+    }
 }
 
 fn subnet(network: &CloudNetwork, interface: &Interface) -> Result<Option<SubnetId>, String> {

@@ -192,6 +192,21 @@ pub(super) fn remove_unwanted(draft: &mut Draft, after: &[StepId]) {
             ));
             continue;
         }
+        // Neutron would delete that rule with the group.
+        let remote = Remote::Group(group.id.clone());
+        let mut naming = fabric
+            .groups
+            .iter()
+            .filter(|it| it.rules.iter().any(|rule| rule.remote == remote));
+        if let Some(other) =
+            naming.find(|it| matches!(reference(draft, &it.id), GroupRef::Other(_)))
+        {
+            draft.plan.warnings.push(format!(
+                "The security group {} stays, since a rule of {} names it; a later run deletes it once it is free.",
+                group.name, other.name
+            ));
+            continue;
+        }
         let reason = draft.reason_to_remove();
         let op = Op::Fabric(FabricOp::DeleteGroup {
             group: group.id.clone(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::draft::{Draft, Open};
 use super::network;
 use super::ports::Ports;
-use crate::fabric::{Fabric, PublicAddress};
+use crate::fabric::{Fabric, Port, PublicAddress};
 use crate::fabric_op::{FabricOp, PortRef};
 use crate::observed::AddressId;
 use crate::plan::{Action, Field, Op, Reason, Ref, StepId, Subject};
@@ -98,8 +98,22 @@ fn wanted_by<'a>(draft: &Draft, fabric: &'a Fabric, node: &Node) -> Option<&'a P
         Public::Existing(given) => addresses.find(|it| it.address == given),
         Public::Allocated => addresses
             .filter(|it| allocated_for(draft, it) == Some(&node.name) && !is_named(draft, it))
-            .max_by_key(|it| (it.port.is_some(), &it.id)),
+            .max_by_key(|it| {
+                let mut own = draft.owned.ports_of(&node.name).iter();
+                let is_there =
+                    own.any(|(key, port)| key.is_access && it.port.as_ref() == Some(&port.id));
+                (is_there, may_move(draft, fabric, it), &it.id)
+            }),
     }
+}
+
+fn port_of<'a>(fabric: &'a Fabric, address: &PublicAddress) -> Option<&'a Port> {
+    let id = address.port.as_ref()?;
+    fabric.ports.iter().find(|it| it.id == *id)
+}
+
+fn may_move(draft: &Draft, fabric: &Fabric, address: &PublicAddress) -> bool {
+    address.port.is_none() || port_of(fabric, address).is_some_and(|it| !draft.leaves_alone(it))
 }
 
 fn leads_to(address: &PublicAddress, port: &PortRef) -> bool {
@@ -123,14 +137,11 @@ fn free(
     user: Option<&Node>,
     ports: &Ports,
 ) -> Option<StepId> {
-    let port = fabric
-        .ports
-        .iter()
-        .find(|it| Some(&it.id) == address.port.as_ref());
+    let port = port_of(fabric, address);
     let host = port
         .and_then(|it| it.key_for(&draft.spec.mark))
         .map(|key| &*key.host);
-    let may_move = address.port.is_none() || port.is_some_and(|it| !draft.leaves_alone(it));
+    let may_move = may_move(draft, fabric, address);
     // Until its server has gone the address may be the way in, and the deletion may fail.
     let deleted = port.and_then(|it| ports.deleted.get(&it.id)).copied();
     let is_unwanted = (user.is_none() || draft.spec.is_absent()) && !is_named(draft, address);

@@ -35,7 +35,7 @@ pub(super) fn check(
         // There the ports hold the addresses.
         return Addresses {
             vacated: BTreeMap::new(),
-            is_tight: cidr.is_some_and(|cidr| check_room(draft, cidr, departures)),
+            is_tight: false,
         };
     }
     let servers = draft.owned.servers.values();

@@ -1,6 +1,6 @@
 //! The most that a plan can hold of each quota at once, in any order that its steps allow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
 use super::limits::root_size;
@@ -48,11 +48,12 @@ pub(super) fn check(draft: &mut Draft) {
     let Some(fabric) = draft.fabric() else {
         return;
     };
+    check_room(draft, fabric);
     let Some(Limits { free, .. }) = &fabric.limits else {
         return;
     };
     let mut demand = std::mem::take(&mut draft.unplanned);
-    add_peak(draft, fabric, &mut demand);
+    add_peak(draft, &mut demand, |op| count(draft, fabric, op));
     // The run's claim is a security group.
     demand.add("security_group", 1);
     for (quota, needed) in demand.0 {
@@ -68,8 +69,42 @@ pub(super) fn check(draft: &mut Draft) {
     }
 }
 
+/// The addresses of the cluster's own subnet are a quota too. The first is the gateway's.
+fn check_room(draft: &mut Draft, fabric: &Fabric) {
+    const ADDRESSES: &str = "addresses";
+    let Some(cidr) = network::subnet(draft) else {
+        return;
+    };
+    let own = draft.owned.network.map(|it| &it.id);
+    let there = fabric.ports.iter().filter(|it| Some(&it.network) == own);
+    let there = BTreeSet::from_iter(there.map(|it| &it.id));
+    let mut demand = Amounts::default();
+    add_peak(draft, &mut demand, |op| {
+        let (mut takes, mut frees) = (Amounts::default(), Amounts::default());
+        match op {
+            Op::Fabric(FabricOp::CreatePort { network: None, .. }) => takes.add(ADDRESSES, 1),
+            Op::Fabric(FabricOp::DeletePort { port }) if there.contains(port) => {
+                frees.add(ADDRESSES, 1)
+            }
+            _ => {}
+        }
+        (takes, frees)
+    });
+    let room = cidr.hosts().count() - 1;
+    let needed = demand
+        .0
+        .get(ADDRESSES)
+        .map(|more| there.len() + *more as usize);
+    if let Some(needed) = needed.filter(|it| *it > room) {
+        let problem = format!(
+            "{cidr} has room for {room} ports, not {needed}; the cluster needs a larger subnet"
+        );
+        draft.faults.add("cluster_cidr", problem);
+    }
+}
+
 /// What a step frees counts only for the steps that wait for it, and only once.
-fn add_peak(draft: &Draft, fabric: &Fabric, demand: &mut Amounts) {
+fn add_peak(draft: &Draft, demand: &mut Amounts, count: impl Fn(&Op) -> (Amounts, Amounts)) {
     let mut steps: Vec<&Step> = draft.changes().flat_map(|it| &it.steps).collect();
     steps.sort_by_key(|step| step.id);
     // For each step, a bit for every step that is over when it is; a plan may have thousands.
@@ -80,7 +115,7 @@ fn add_peak(draft: &Draft, fabric: &Fabric, demand: &mut Amounts) {
         for earlier in &step.after {
             (bits.iter_mut().zip(&over[earlier.0])).for_each(|(own, theirs)| *own |= theirs);
         }
-        let (takes, frees) = count(draft, fabric, &step.op);
+        let (takes, frees) = count(&step.op);
         for (quota, mut needed) in takes.0 {
             // The latest first, since the fewest other steps wait for it.
             for (by, left) in freed.get_mut(&quota).into_iter().flatten().rev() {

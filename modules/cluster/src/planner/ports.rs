@@ -168,7 +168,8 @@ fn delete<'a>(
 ) {
     let (server, mut after) = holder(draft, &key.host, before);
     after.extend(ports.steps_of(&key.host));
-    if let Some(server) = server.filter(|_| port.server.is_some()) {
+    let unplugged_from = server.filter(|_| port.server.is_some());
+    if let Some(server) = unplugged_from {
         draft.interrupt(server);
     }
     let reason = draft.reason_to_remove();
@@ -177,6 +178,9 @@ fn delete<'a>(
         "network",
         fabric.network_name(&port.network),
     ));
+    if let Some(server) = unplugged_from {
+        change.field(Field::removed("attached_to", &server.host));
+    }
     let step = change.step(
         Op::Fabric(FabricOp::DeletePort {
             port: port.id.clone(),

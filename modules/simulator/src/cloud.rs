@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_cluster::fabric::Port;
 use muster_cluster::observed::{
     Flavor, FlavorId, HostKeys, Image, ImageId, Mark, Observed, Server, ServerId, ServerState,
     Volume, VolumeId,
@@ -14,6 +15,10 @@ pub struct Cloud {
     pub root_disks: BTreeMap<ServerId, u32>,
     /// Attached volumes that were unmounted; a running server has all its others mounted.
     pub(crate) unmounted: BTreeSet<VolumeId>,
+    /// The most that the project may hold, by the cloud's name for it. Only with a fabric.
+    pub quotas: BTreeMap<String, i64>,
+    /// Those that a provider reports only as leftovers.
+    pub(crate) spare_ports: Vec<Port>,
     serial: u32,
 }
 
@@ -35,6 +40,8 @@ impl Default for Cloud {
             },
             root_disks: BTreeMap::new(),
             unmounted: BTreeSet::new(),
+            quotas: BTreeMap::new(),
+            spare_ports: Vec::new(),
             serial: 0,
         };
         cloud.add_image("debian-12", true);
@@ -72,6 +79,18 @@ impl Cloud {
             kind: None,
             attachment: None,
         });
+    }
+
+    /// Its volumes and ports stay.
+    pub fn delete_server(&mut self, id: &ServerId) {
+        self.observed.servers.retain(|it| it.id != *id);
+        self.root_disks.remove(id);
+        for volume in &mut self.observed.volumes {
+            volume.attachment.take_if(|it| it.server == *id);
+        }
+        for port in self.observed.fabric.iter_mut().flat_map(|it| &mut it.ports) {
+            port.server.take_if(|it| it == id);
+        }
     }
 
     pub fn servers_of(&mut self, mark: &Mark) -> impl Iterator<Item = &mut Server> {

@@ -1,6 +1,6 @@
 //! A scenario is a list of runs. Each edits the inventory, and shows what the operator would read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result};
@@ -40,6 +40,15 @@ struct Run {
     stopped: Vec<String>,
     in_error: Vec<String>,
     unmarked_volumes: Vec<String>,
+    /// The run starts on an empty cloud that has networks, ports and public addresses.
+    new_fabric: bool,
+    quotas: BTreeMap<String, i64>,
+    /// Hosts whose servers somebody deletes before the run.
+    deleted: Vec<String>,
+    /// Hosts for which an earlier run left a server that never started.
+    never_started: Vec<String>,
+    /// Somebody else has made a port on the cluster's network.
+    unmarked_port: bool,
     /// Lines of `squeue`.
     jobs: Vec<String>,
     slurm_fails_with: Option<String>,
@@ -87,7 +96,7 @@ impl Player {
         inventory.environment = run.environment.clone().unwrap_or("production".into());
         inventory.unparsed = run.unparsed.clone();
         let spec = Spec::from_inventory(&inventory)?;
-        self.disturb(&spec, run);
+        self.disturb(&spec, run)?;
         let (plan, whereabouts) = self.plan(&spec, run)?;
         shown.push(render(&spec, &plan));
         let consent = guard(&spec, &plan)?;
@@ -111,7 +120,23 @@ impl Player {
         Ok(())
     }
 
-    fn disturb(&mut self, spec: &Spec, run: &Run) {
+    fn disturb(&mut self, spec: &Spec, run: &Run) -> Result<()> {
+        if run.new_fabric {
+            self.cloud = Cloud::with_fabric();
+        }
+        self.cloud.quotas = run.quotas.clone();
+        for host in &run.deleted {
+            let server = self.cloud.server_of(spec, host)?;
+            self.cloud.delete_server(&server);
+        }
+        for host in &run.never_started {
+            self.cloud.leave_unstarted_server(&spec.mark, host);
+        }
+        if run.unmarked_port {
+            let network = self.cloud.own_network(&spec.mark);
+            self.cloud
+                .add_unmarked_port(network.context("the cluster has no network")?)?;
+        }
         for host in &run.stopped {
             self.cloud
                 .set_state(&spec.mark, host, &ServerState::Stopped);
@@ -123,12 +148,13 @@ impl Player {
         for name in &run.unmarked_volumes {
             self.cloud.add_unmarked_volume(name);
         }
+        Ok(())
     }
 
     fn plan(&self, spec: &Spec, run: &Run) -> Result<(Plan, Whereabouts)> {
-        let mut elsewhere = Cloud::default().observed;
+        let (here, mut elsewhere) = (self.cloud.observe(), Cloud::default().observed);
         let observed = match &run.location {
-            None => &self.cloud.observed,
+            None => &*here,
             Some(location) => {
                 elsewhere.location = location.clone();
                 &elsewhere

@@ -1,6 +1,6 @@
 //! Carrying out one step. Like a real cloud, it lets a run change what the cluster does not own.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
@@ -8,7 +8,7 @@ use muster_cluster::observed::{
     Attachment, Disk, HostKeys, Network, NetworkId, Server, ServerId, ServerState, Volume, VolumeId,
 };
 use muster_cluster::plan::{NewServer, Op, Ref};
-use muster_cluster::spec::{Spec, VolumeKey};
+use muster_cluster::spec::{ROOT_SIZE, Spec, VolumeKey};
 
 use crate::Cloud;
 
@@ -16,6 +16,10 @@ const RUNNING: ServerState = ServerState::Running { for_seconds: 0 };
 
 impl Cloud {
     pub fn execute(&mut self, spec: &Spec, op: &Op) -> Result<()> {
+        self.within_quotas(|cloud| cloud.carry_out(spec, op))
+    }
+
+    fn carry_out(&mut self, spec: &Spec, op: &Op) -> Result<()> {
         match op.clone() {
             Op::BuildImage { image } => {
                 let found = self.observed.images.iter_mut().find(|it| it.id == image);
@@ -23,16 +27,12 @@ impl Cloud {
                 ensure!(!image.ready, "the image is built already");
                 image.ready = true;
             }
-            Op::CreateNetwork { cidr } => {
-                let id = NetworkId(format!("network-{}", self.serial()));
-                self.observed.networks.push(Network {
-                    id,
-                    mark: Some(spec.mark.clone()),
-                    cidr,
-                    up: true,
-                    deploy_address: None,
-                });
+            Op::CreateNetwork { .. } | Op::StartNetwork { .. } | Op::ReaddressServer { .. }
+                if self.has_fabric() =>
+            {
+                bail!("this step is not a cloud's")
             }
+            Op::CreateNetwork { cidr } => drop(self.create_network(spec, cidr)),
             Op::StartNetwork { network } => {
                 let found = self
                     .observed
@@ -40,6 +40,9 @@ impl Cloud {
                     .iter_mut()
                     .find(|it| it.id == network);
                 found.context("there is no such network")?.up = true;
+            }
+            Op::DeleteNetwork { network } if self.has_fabric() => {
+                self.delete_network_and_router(spec, &network)?
             }
             Op::DeleteNetwork { network } => {
                 let Some(found) = self.observed.networks.iter().find(|it| it.id == network) else {
@@ -54,14 +57,14 @@ impl Cloud {
             }
             Op::CreateServer(new) => self.create_server(spec, new)?,
             Op::StartServer { server } => {
-                self.network(spec)?;
+                self.check_network(spec)?;
                 let server = self.sound_server(&server)?;
                 ensure!(!server.is_running(), "the server is running");
                 server.state = RUNNING;
             }
             Op::RenameServer { server, fqdn } => self.sound_server(&server)?.fqdn = fqdn,
             Op::ResizeServer { server, flavor } => {
-                self.network(spec)?;
+                self.check_network(spec)?;
                 ensure!(
                     self.observed.flavors.contains(&flavor),
                     "there is no such flavor"
@@ -75,16 +78,10 @@ impl Cloud {
                 self.sound_server(&server)?.address = address;
             }
             Op::RebuildServer { server, disk, .. } => {
-                self.network(spec)?;
+                self.check_network(spec)?;
                 self.boot(&server, disk)?;
             }
-            Op::DeleteServer { server } => {
-                self.observed.servers.retain(|it| it.id != server);
-                self.root_disks.remove(&server);
-                for volume in &mut self.observed.volumes {
-                    volume.attachment.take_if(|it| it.server == server);
-                }
-            }
+            Op::DeleteServer { server } => self.delete_server(&server),
             Op::CreateVolume {
                 key, size_gb, kind, ..
             } => {
@@ -109,7 +106,8 @@ impl Cloud {
                 key,
             } => self.attach(spec, volume, server, key)?,
             Op::UnmountVolume { volume, host, key } => {
-                self.network(spec).context("ssh cannot reach the server")?;
+                self.check_network(spec)
+                    .context("ssh cannot reach the server")?;
                 let server = self.server_of(spec, &host)?;
                 ensure!(
                     self.server(&server)?.is_running(),
@@ -141,9 +139,21 @@ impl Cloud {
                 ensure!(!is_attached, "the volume is attached");
                 self.observed.volumes.retain(|it| it.id != volume);
             }
-            Op::Fabric(op) => bail!("the simulated cloud has no fabric for {op:?}"),
+            Op::Fabric(op) => self.execute_in_fabric(spec, op)?,
         }
         Ok(())
+    }
+
+    pub(crate) fn create_network(&mut self, spec: &Spec, cidr: Ipv4Net) -> NetworkId {
+        let id = NetworkId(format!("network-{}", self.serial()));
+        self.observed.networks.push(Network {
+            id: id.clone(),
+            mark: Some(spec.mark.clone()),
+            cidr,
+            up: true,
+            deploy_address: None,
+        });
+        id
     }
 
     fn create_server(&mut self, spec: &Spec, new: NewServer) -> Result<()> {
@@ -152,8 +162,14 @@ impl Cloud {
             "there is no such flavor"
         );
         self.check_image(&new.disk)?;
-        let address = new.address.map_or_else(|| self.free_address(spec), Ok)?;
-        self.check_address(spec, address)?;
+        let address = if self.has_fabric() {
+            ensure!(!new.ports.is_empty(), "the server has no port");
+            Ipv4Addr::UNSPECIFIED.into()
+        } else {
+            let address = new.address.map_or_else(|| self.free_address(spec), Ok)?;
+            self.check_address(spec, address)?;
+            address
+        };
         let id = ServerId(format!("server-{}", self.serial()));
         self.observed.servers.push(Server {
             id: id.clone(),
@@ -165,10 +181,13 @@ impl Cloud {
             address,
             disk: new.disk.clone(),
             host_keys: HostKeys::default(),
+            boots_from_volume: new.placement.contains_key(ROOT_SIZE),
             placement: new.placement,
             metadata: new.metadata,
-            boots_from_volume: false,
         });
+        for port in &new.ports {
+            self.attach_port(spec, port, &id)?;
+        }
         self.boot(&id, new.disk)
     }
 
@@ -232,6 +251,14 @@ impl Cloud {
         Ok(())
     }
 
+    /// A fabric's networks are never down.
+    fn check_network(&self, spec: &Spec) -> Result<()> {
+        if !self.has_fabric() {
+            self.network(spec)?;
+        }
+        Ok(())
+    }
+
     /// The subnet of the cluster's network, which must be up.
     fn network(&self, spec: &Spec) -> Result<Ipv4Net> {
         if spec.vars.cluster_network_name.is_some() {
@@ -278,7 +305,7 @@ impl Cloud {
             .context("the subnet is full")
     }
 
-    fn server_of(&mut self, spec: &Spec, host: &str) -> Result<ServerId> {
+    pub(crate) fn server_of(&mut self, spec: &Spec, host: &str) -> Result<ServerId> {
         let found = self.servers_of(&spec.mark).find(|it| it.host == host);
         Ok(found.context("there is no such server")?.id.clone())
     }
@@ -289,7 +316,7 @@ impl Cloud {
     }
 
     /// A server in error can only be rebuilt or deleted.
-    fn sound_server(&mut self, id: &ServerId) -> Result<&mut Server> {
+    pub(crate) fn sound_server(&mut self, id: &ServerId) -> Result<&mut Server> {
         let server = self.server(id)?;
         ensure!(
             !matches!(server.state, ServerState::Error(_)),

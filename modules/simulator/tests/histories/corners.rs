@@ -38,7 +38,7 @@ pub fn provisioned(spec: &Spec, before: &Cloud) -> Cloud {
     cloud
 }
 
-fn refusal(site: &Site, cloud: &Cloud) -> String {
+pub fn refusal(site: &Site, cloud: &Cloud) -> String {
     let outcome = planner::plan(&site.spec().unwrap(), &cloud.observed, &Scope::Everything);
     outcome.unwrap_err().to_string()
 }

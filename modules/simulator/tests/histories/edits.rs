@@ -16,11 +16,11 @@ const HOSTS: [&str; 7] = ["n0", "n1", "n2", "n3", "n4", "n5", "n1-n2"];
 const LABELS: [&str; 2] = ["data", "scratch"];
 const IMAGES: [&str; 3] = ["debian-12", "debian-13", "rocky-10"];
 
-fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
+pub fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())].clone()
 }
 
-fn any_host(rng: &mut Rng, site: &Site) -> String {
+pub fn any_host(rng: &mut Rng, site: &Site) -> String {
     rng.choice(site.machines.keys()).unwrap().clone()
 }
 
@@ -105,7 +105,7 @@ pub fn disturb_cloud(rng: &mut Rng, site: &Site, cloud: &mut Cloud) {
     match rng.u8(..20) {
         0..=2 => cloud.set_state(mark, &host, &ServerState::Stopped),
         3 => cloud.set_state(mark, &host, &ServerState::Error("no valid host".into())),
-        4..=5 => {
+        4..=5 if !cloud.has_fabric() => {
             for network in &mut cloud.observed.networks {
                 network.up &= network.mark.as_ref() != Some(mark);
             }

@@ -13,6 +13,7 @@ use muster_simulator::{Cloud, apply, random_order};
 use serde_json::json;
 
 use crate::edits;
+use crate::fabric::{self, by_hand, quotas};
 use crate::safety::Run;
 use crate::site::Site;
 
@@ -22,6 +23,7 @@ const ORDERS_PER_PLAN: usize = 3;
 #[derive(Default)]
 pub struct Tally {
     pub plans: usize,
+    pub on_a_fabric: usize,
     pub reached: BTreeSet<String>,
 }
 
@@ -34,10 +36,15 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
+    /// The odd seeds have a fabric.
     pub fn new(seed: u64, tally: &'a mut Tally) -> Self {
         Self {
             rng: Rng::with_seed(seed),
-            cloud: Cloud::default(),
+            cloud: if seed % 2 == 1 {
+                Cloud::with_fabric()
+            } else {
+                Cloud::default()
+            },
             tally,
             last_run: String::new(),
         }
@@ -48,20 +55,25 @@ impl<'a> History<'a> {
         let cidr = self.rng.choice(["10.0.0.0/24", "10.0.0.0/29"]).unwrap();
         let mut settled = Site::new("hpc", "production", cidr);
         settled.existing_network = self.rng.u8(..5) == 0;
+        if self.cloud.has_fabric() {
+            settled.networking = Some(Default::default());
+            let links = &mut settled.machines.get_mut("n1").unwrap().links;
+            (links.is_login, links.is_public) = (self.rng.bool(), self.rng.bool());
+        }
         for _ in 0..RUNS {
             let mut site = settled.clone();
-            for _ in 0..self.rng.u8(1..5) {
-                edits::edit_inventory(&mut self.rng, &mut site, &self.cloud);
-            }
-            edits::disturb_cloud(&mut self.rng, &site, &mut self.cloud);
+            self.edit(&mut site);
             let scope = edits::scope(&mut self.rng, &site);
             self.last_run = format!("{site:?}\n\n{scope:?}");
             match site
                 .spec()
-                .and_then(|spec| Ok((self.plan(&spec, &self.cloud.clone(), &scope)?, spec)))
+                .and_then(|spec| Ok((self.first_plan(&spec, &scope)?, spec)))
             {
                 // The operator takes a refused edit back.
-                Err(faults) => self.reach(faults),
+                Err(faults) => {
+                    self.make_way(&mut settled);
+                    self.reach(faults);
+                }
                 Ok((plan, spec)) => {
                     self.last_run += &format!("\n\n{}", render(&spec, &plan));
                     self.note(&plan, &scope);
@@ -76,12 +88,58 @@ impl<'a> History<'a> {
         Ok(())
     }
 
+    fn edit(&mut self, site: &mut Site) {
+        let (rng, cloud) = (&mut self.rng, &mut self.cloud);
+        for _ in 0..rng.u8(1..5) {
+            edits::edit_inventory(rng, site, cloud);
+            if cloud.has_fabric() {
+                fabric::edits::edit_inventory(rng, site, cloud);
+            }
+        }
+        edits::disturb_cloud(rng, site, cloud);
+        if cloud.has_fabric() {
+            by_hand::disturb(rng, site, cloud);
+        }
+    }
+
+    /// Or one change by hand could have every later plan refused.
+    fn make_way(&mut self, settled: &mut Site) {
+        let is_refused =
+            |spec| planner::plan(&spec, &self.cloud.observed, &Scope::Everything).is_err();
+        if self.cloud.has_fabric() && settled.spec().is_ok_and(is_refused) {
+            by_hand::tidy_up(settled, &mut self.cloud);
+            for links in settled.machines.values_mut().map(|it| &mut it.links) {
+                links.floating = None;
+                links
+                    .nics
+                    .retain(|it| it.network != Some("storage") || it.subnet.is_some());
+                links.nics.iter_mut().for_each(|it| it.fixed = None);
+                if links.nics.is_empty() {
+                    links.nics.push(Default::default());
+                }
+            }
+        }
+    }
+
+    fn first_plan(&mut self, spec: &Spec, scope: &Scope) -> Result<Plan, Faults> {
+        self.cloud.quotas.clear();
+        if self.cloud.has_fabric() && self.rng.bool() {
+            let refusal = quotas::tighten(spec, scope, &mut self.cloud);
+            self.reach(refusal);
+        }
+        self.plan(spec, &self.cloud.clone(), scope)
+    }
+
     /// The cluster `hpc-n1` has the volume `hpc-n1-n2-data`, a name that `hpc` can make too.
     fn add_neighbours(&mut self) -> Result<()> {
         for (name, environment) in [("hpc-n1", "staging"), ("hpc2", "teaching")] {
             let mut site = Site::new(name, environment, "10.9.0.0/24");
             site.machines
                 .insert("n2".into(), site.machines["n1"].clone());
+            if self.cloud.has_fabric() {
+                site.networking = Some(Default::default());
+                site.machines.get_mut("n0").unwrap().links.is_public = true;
+            }
             for absent in [false, name == "hpc2"] {
                 site.absent = absent;
                 let spec = site.spec()?;
@@ -91,7 +149,7 @@ impl<'a> History<'a> {
         }
         let observed = &mut self.cloud.observed;
         let mut lookalike = observed.servers[0].clone();
-        lookalike.id.0 = "by-hand".into();
+        lookalike.id.0 = by_hand::STRANGER.into();
         lookalike.fqdn = format!("{}.hpc.invalid", lookalike.host);
         lookalike.mark = None;
         observed.servers.push(lookalike);
@@ -103,7 +161,8 @@ impl<'a> History<'a> {
 
     fn plan(&mut self, spec: &Spec, cloud: &Cloud, scope: &Scope) -> Result<Plan, Faults> {
         self.tally.plans += 1;
-        planner::plan(spec, &cloud.observed, scope)
+        self.tally.on_a_fabric += usize::from(cloud.has_fabric());
+        planner::plan(spec, &cloud.observe(), scope)
     }
 
     fn run(&mut self, site: &Site, spec: &Spec, scope: &Scope, plan: &Plan) -> Result<()> {
@@ -124,6 +183,16 @@ impl<'a> History<'a> {
                 after: &cut_off,
             }
             .check_safety()?;
+            // What the way in frees comes too late for the others, so with another they may need more.
+            let way_in = |it: &Cloud| {
+                it.observed
+                    .owned_by(&spec.mark)
+                    .way_in()
+                    .map(|it| it.id.clone())
+            };
+            if way_in(&cut_off) != way_in(&before) {
+                cut_off.quotas.clear();
+            }
             let next = self.plan(spec, &cut_off, scope).map_err(Into::into);
             next.and_then(|next| self.finish(site, spec, scope, &next, &cut_off))
                 .with_context(|| format!("cut off after {:?}", &order[..done]))?;
@@ -156,6 +225,9 @@ impl<'a> History<'a> {
         };
         run.check_safety()?;
         run.check_outcome()?;
+        if before.has_fabric() && run.closes_the_way_in_last()? {
+            self.reach("the way in closes");
+        }
         // A rebuild and `cluster_replace` act on every run that asks for them.
         if !matches!(scope, Scope::Rebuild { .. }) {
             let mut spec = spec.clone();
@@ -171,6 +243,7 @@ impl<'a> History<'a> {
     }
 
     fn note(&mut self, plan: &Plan, scope: &Scope) {
+        plan.warnings.iter().for_each(|it| self.reach(it));
         for change in &plan.changes {
             self.reach(format!("{:?} {:?}", change.action, change.reason));
             if matches!(change.subject, Subject::OtherVolume { .. }) {
@@ -181,7 +254,8 @@ impl<'a> History<'a> {
             }
         }
         for step in plan.steps() {
-            self.reach(&json!(step.op)["op"]);
+            let op = json!(step.op);
+            self.reach(op.get("step").unwrap_or(&op["op"]));
         }
     }
 

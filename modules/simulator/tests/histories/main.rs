@@ -2,6 +2,7 @@
 
 mod corners;
 mod edits;
+mod fabric;
 mod history;
 mod outcome;
 mod refusals;
@@ -13,7 +14,7 @@ use std::{env, panic};
 
 use history::{History, Tally};
 
-const DEFAULT_SEEDS: u64 = 30;
+const DEFAULT_SEEDS: u64 = 60;
 
 /// Every kind of step, of change and of refusal; a campaign that misses one proves too little.
 const TO_REACH: &[&str] = &[
@@ -49,6 +50,24 @@ const TO_REACH: &[&str] = &[
     "is attached to a server",
     "has room for",
     "cannot move",
+    "build_network",
+    "create_group",
+    "set_rules",
+    "delete_group",
+    "create_port",
+    "update_port",
+    "attach_port",
+    "delete_port",
+    "allocate_address",
+    "point_address",
+    "release_address",
+    "set_metadata",
+    "Delete LeftOver",
+    "the way in closes",
+    "quota exceeded for port",
+    "is in use by the port",
+    "network stays",
+    "stays so under --limit",
 ];
 
 fn seeds() -> Range<u64> {
@@ -66,6 +85,7 @@ fn seeds() -> Range<u64> {
 #[test]
 fn every_history_keeps_the_promises() {
     let mut tally = Tally::default();
+    let (mut first_run, mut problems) = (None, Vec::new());
     for seed in seeds() {
         let mut history = History::new(seed, &mut tally);
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| history.play()));
@@ -74,13 +94,18 @@ fn every_history_keeps_the_promises() {
             Ok(Err(error)) => format!("{error:#}"),
             Err(_) => "a panic".into(),
         };
-        panic!(
-            "{}\n\n{problem}\nAgain with MUSTER_SEEDS={seed}..{}",
-            history.last_run,
-            seed + 1
-        );
+        first_run.get_or_insert(history.last_run);
+        problems.push(format!("MUSTER_SEEDS={seed}..{}: {problem}", seed + 1));
     }
-    eprintln!("{} plans, from {} seeds", tally.plans, seeds().count());
+    eprintln!(
+        "{} plans, {} of them on a fabric, from {} seeds",
+        tally.plans,
+        tally.on_a_fabric,
+        seeds().count()
+    );
+    if let Some(run) = first_run {
+        panic!("{run}\n\n{}", problems.join("\n\n"));
+    }
     if seeds().count() as u64 >= DEFAULT_SEEDS {
         let is_missed = |wanted: &&&str| !tally.reached.iter().any(|it| it.contains(**wanted));
         let missed: Vec<_> = TO_REACH.iter().filter(is_missed).collect();

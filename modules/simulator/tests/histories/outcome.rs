@@ -21,7 +21,7 @@ impl Run<'_> {
             );
             let has_network = !site.absent && !site.existing_network;
             ensure!(
-                owned.network.is_some_and(|it| it.up) == has_network,
+                self.after.has_fabric() || owned.network.is_some_and(|it| it.up) == has_network,
                 "the network is wrong"
             );
             self.lists_what_it_keeps()?;
@@ -39,10 +39,13 @@ impl Run<'_> {
             }
             .with_context(|| host.clone())?;
         }
+        if let Some(networking) = &site.networking {
+            self.check_fabric_outcome(networking)?;
+        }
         self.makes_no_blank_in_silence()
     }
 
-    fn warns_of(&self, name: &str) -> Result<()> {
+    pub fn warns_of(&self, name: &str) -> Result<()> {
         let mut warnings = self.plan.warnings.iter();
         ensure!(
             warnings.any(|it| it.contains(name)),
@@ -92,10 +95,14 @@ impl Run<'_> {
             zone.map(String::as_str) == machine.zone,
             "its zone is wrong"
         );
-        ensure!(
-            address.is_none_or(|it| it == server.address),
-            "its address is wrong"
-        );
+        if self.after.has_fabric() {
+            self.is_wired_as_the_inventory_says(server)?;
+        } else {
+            ensure!(
+                address.is_none_or(|it| it == server.address),
+                "its address is wrong"
+            );
+        }
         ensure!(
             self.has_image(server, machine.image) || is_outdated,
             "its image is wrong"
@@ -129,8 +136,12 @@ impl Run<'_> {
             "it keeps {loose:?}, and lists {kept:?}"
         );
         let named = &self.site.delete_volumes;
+        // With the cluster absent, a volume that is `existing` stays out of reach.
+        let mut volumes = owned.volumes.values().filter(|it| kept.contains(&it.name));
         ensure!(
-            !kept.iter().any(|it| named.contains(*it)),
+            !volumes
+                .any(|it| named.contains(&it.name)
+                    && !self.site.names_as_existing(&it.name, &it.id.0)),
             "a named volume is not deleted"
         );
         Ok(())

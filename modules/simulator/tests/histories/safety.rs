@@ -29,6 +29,9 @@ impl Run<'_> {
         self.leaves_what_it_does_not_own()?;
         self.stays_in_its_scope()?;
         self.wipes_no_disk_unasked()?;
+        if self.before.has_fabric() {
+            self.check_fabric_safety()?;
+        }
         self.declares_whom_it_interrupts()
     }
 
@@ -119,11 +122,15 @@ impl Run<'_> {
             outside(&self.before.observed) == outside(&self.after.observed),
             "a host outside the limit changed"
         );
-        let deletes = self
-            .plan
-            .changes
-            .iter()
-            .any(|it| it.action == Action::Delete);
+        // A host's ports, public address and leftovers are part of the host.
+        let is_a_part = |it: &Subject| {
+            matches!(
+                it,
+                Subject::Port { .. } | Subject::PublicAddress { .. } | Subject::Found { .. }
+            )
+        };
+        let mut changes = self.plan.changes.iter();
+        let deletes = changes.any(|it| it.action == Action::Delete && !is_a_part(&it.subject));
         ensure!(
             !deletes || matches!(self.scope, Scope::Everything),
             "a limit removes something"
@@ -153,10 +160,9 @@ impl Run<'_> {
                     let zone = placement.get("node_availability_zone").map(String::as_str);
                     let mut fields = change.iter().flat_map(|it| &it.fields);
                     let is_marked = fields.any(|it| it.effect == Some(Effect::ForcesReplacement));
-                    ensure!(
-                        zone != machine.zone && is_marked,
-                        "{host} was wiped unasked"
-                    );
+                    let is_forced = zone != machine.zone
+                        || (self.before.has_fabric() && self.needs_new_server(host));
+                    ensure!(is_forced && is_marked, "{host} was wiped unasked");
                     Action::Replace
                 }
             };
@@ -176,6 +182,7 @@ impl Run<'_> {
                 | Op::ResizeServer { server, .. }
                 | Op::ReaddressServer { server, .. }
                 | Op::DetachVolume { server, .. } => *server == it.id,
+                Op::Fabric(op) => self.unplugs(op, it),
                 _ => false,
             })
         };

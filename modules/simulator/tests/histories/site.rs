@@ -9,6 +9,8 @@ use muster_cluster::observed::Mark;
 use muster_cluster::spec::Spec;
 use serde_json::{Value, json};
 
+use crate::fabric::site::{Links, Networking};
+
 const KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEvGOYxw+6xUE/R3K4Se3F4Mm78dmuzpKeN2dvRLJGLn admin";
 
@@ -25,6 +27,8 @@ pub struct Site {
     pub home_is_outside: bool,
     pub replace: BTreeSet<String>,
     pub delete_volumes: BTreeSet<String>,
+    /// `None` on a cloud without a fabric, where the machines' `links` mean nothing.
+    pub networking: Option<Networking>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +38,7 @@ pub struct Machine {
     pub zone: Option<&'static str>,
     pub address: Option<IpAddr>,
     pub volumes: BTreeMap<&'static str, Source>,
+    pub links: Links,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +55,7 @@ impl Default for Machine {
             zone: None,
             address: None,
             volumes: BTreeMap::new(),
+            links: Links::default(),
         }
     }
 }
@@ -76,6 +82,7 @@ impl Site {
             home_is_outside: false,
             replace: BTreeSet::new(),
             delete_volumes: BTreeSet::new(),
+            networking: None,
         }
     }
 
@@ -97,15 +104,23 @@ impl Site {
     }
 
     pub fn spec(&self) -> Result<Spec, Faults> {
-        let host = |(name, machine): (&String, _)| {
+        let host = |(name, machine): (&String, &Machine)| {
             let group = if *name == self.control {
                 "control"
             } else {
                 "compute"
             };
+            let login = machine.links.is_login.then_some("login");
+            let more = self
+                .networking
+                .iter()
+                .map(|it| self.fabric_vars(it, &machine.links));
+            let vars = [self.vars(machine)].into_iter().chain(more);
             let host = Host {
-                groups: [group.to_owned()].into(),
-                vars: self.vars(machine).as_object().cloned().unwrap(),
+                groups: login.into_iter().chain([group]).map(Into::into).collect(),
+                vars: vars
+                    .flat_map(|it| it.as_object().cloned().unwrap())
+                    .collect(),
                 ..Host::default()
             };
             (name.clone(), host)

@@ -31,11 +31,22 @@ pub(super) fn find(draft: &Draft, fabric: &Fabric, given: &str) -> Result<GroupR
     }
 }
 
-pub(super) fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
+fn reference(draft: &Draft, id: &GroupId) -> GroupRef {
     match draft.owned.groups.iter().find(|(_, group)| group.id == *id) {
         Some((name, _)) => GroupRef::Own(name.to_string()),
         None => GroupRef::Other(id.clone()),
     }
+}
+
+pub(super) fn of_port(draft: &Draft, port: &Port) -> BTreeSet<GroupRef> {
+    port.groups.iter().map(|id| reference(draft, id)).collect()
+}
+
+pub(super) fn rules_of(draft: &Draft, group: &Group) -> BTreeSet<Rule<GroupRef>> {
+    let rules = group.rules.iter();
+    rules
+        .map(|it| it.map_group(|id| reference(draft, id)))
+        .collect()
 }
 
 pub(super) fn name_of(fabric: &Fabric, group: &GroupRef) -> String {
@@ -99,8 +110,7 @@ fn set_rules(
         })
         .ok()?;
     let existing = draft.owned.groups.get(&*group.name).copied();
-    let present = existing.iter().flat_map(|it| &it.rules);
-    let present = BTreeSet::from_iter(present.map(|it| it.map_group(|id| reference(draft, id))));
+    let present = existing.map(|it| rules_of(draft, it)).unwrap_or_default();
     let description = description(group);
     if let Some(existing) = existing {
         if present == rules && existing.description == description {
@@ -179,6 +189,21 @@ pub(super) fn remove_unwanted(draft: &mut Draft, after: &[StepId]) {
             draft.plan.warnings.push(format!(
                 "The security group {} stays, since the port {} uses it; a later run deletes it once it is free.",
                 group.name, port.id
+            ));
+            continue;
+        }
+        // Neutron would delete that rule with the group.
+        let remote = Remote::Group(group.id.clone());
+        let mut naming = fabric
+            .groups
+            .iter()
+            .filter(|it| it.rules.iter().any(|rule| rule.remote == remote));
+        if let Some(other) =
+            naming.find(|it| matches!(reference(draft, &it.id), GroupRef::Other(_)))
+        {
+            draft.plan.warnings.push(format!(
+                "The security group {} stays, since a rule of {} names it; a later run deletes it once it is free.",
+                group.name, other.name
             ));
             continue;
         }

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
 use super::groups;
+use super::pairing::{Owned, moves, pair};
+use super::public::Freed;
 use super::servers::Departures;
 use super::volumes::Released;
 use super::wiring::{self, Wire, Wiring};
 use crate::fabric::{Fabric, GroupRef, Port, PortKey};
 use crate::fabric_op::{FabricOp, PortRef, PortSettings};
-use crate::observed::{PortId, Server};
+use crate::observed::{NetworkId, PortId, Server};
 use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
 
 const VARIABLE: &str = "node_interfaces";
@@ -20,6 +22,9 @@ pub(super) struct Ports<'a> {
     pub by_host: BTreeMap<&'a str, Vec<PortRef>>,
     pub steps: BTreeMap<&'a str, Vec<StepId>>,
     pub deleted: BTreeMap<&'a PortId, StepId>,
+    /// Those that get another address.
+    pub moving: BTreeSet<&'a PortId>,
+    wanted: Vec<(&'a str, PortKey, &'a Wire<'a>, Option<&'a Port>)>,
 }
 
 impl Ports<'_> {
@@ -39,8 +44,6 @@ pub(super) struct Before<'b> {
     pub released: &'b Released,
 }
 
-type Owned<'a> = (&'a PortKey, &'a Port);
-
 fn subject(key: &PortKey) -> Subject {
     Subject::Port {
         host: key.host.clone(),
@@ -48,7 +51,12 @@ fn subject(key: &PortKey) -> Subject {
     }
 }
 
-pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Before) -> Ports<'a> {
+/// Deletes the ports that no interface keeps.
+pub(super) fn retire<'a: 'w, 'w>(
+    draft: &mut Draft<'a>,
+    wiring: &'w Wiring<'a>,
+    before: &Before,
+) -> Ports<'w> {
     let mut ports = Ports::default();
     let Some(fabric) = draft.fabric() else {
         return ports;
@@ -57,7 +65,7 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
         .iter()
         .filter(|(host, _)| !draft.is_left_in_error(host));
     let matches: BTreeMap<_, _> =
-        (active.map(|(host, wires)| (*host, pair(draft.owned.ports_of(host), wires)))).collect();
+        (active.map(|(host, wires)| (*host, pair(draft, host, wires)))).collect();
     for (key, port) in draft.owned.ports.clone().into_values().flatten() {
         let is_kept = matches
             .get(&*key.host)
@@ -66,10 +74,6 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             delete(draft, fabric, (key, port), before, &mut ports);
         }
     }
-    // Those that go have freed their addresses and quota; those with a fixed address take it before the cloud chooses.
-    let mut earlier = before.fabric.to_vec();
-    earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
-    let mut wanted = Vec::new();
     for (host, found) in &matches {
         let taken =
             BTreeSet::from_iter(draft.owned.ports_of(host).iter().map(|(key, _)| key.number));
@@ -86,9 +90,25 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             let reference =
                 port.map_or(Ref::Created(key.clone()), |it| Ref::Existing(it.id.clone()));
             ports.by_host.entry(host).or_default().push(reference);
-            wanted.push((*host, key, wire, port));
+            ports
+                .moving
+                .extend(port.filter(|it| moves(it, &wire.settings)).map(|it| &it.id));
+            ports.wanted.push((*host, key, wire, port));
         }
     }
+    ports
+}
+
+pub(super) fn provide_all(draft: &mut Draft, ports: &mut Ports, before: &Before, freed: &Freed) {
+    let Some(fabric) = draft.fabric() else {
+        return;
+    };
+    // Those that go have freed their addresses and quota; those with a fixed address take it before the cloud chooses.
+    let mut earlier = before.fabric.to_vec();
+    earlier.extend(draft.except_way_in(ports.deleted.values().copied()));
+    let wanted = std::mem::take(&mut ports.wanted);
+    // Even the way in is waited for by a port that could otherwise be handed its address.
+    let mut claims: Vec<(Option<&NetworkId>, StepId)> = Vec::new();
     for is_fixed in [true, false] {
         let mut fixed = Vec::new();
         for (host, key, wire, port) in wanted
@@ -96,46 +116,26 @@ pub(super) fn plan<'a>(draft: &mut Draft<'a>, wiring: &Wiring<'a>, before: &Befo
             .filter(|it| it.2.settings.address.is_some() == is_fixed)
         {
             let mut after = [earlier.clone(), ports.steps_of(host)].concat();
-            after.extend(check_address(draft, fabric, host, wire, *port, &ports));
+            after.extend(check_address(draft, fabric, host, wire, *port, ports));
+            let moving = port.filter(|it| ports.moving.contains(&it.id));
+            after.extend(moving.and_then(|it| freed.get(&draft.owned.public.get(&it.id)?.id)));
+            let takes_address = port.is_none() || moving.is_some();
+            if takes_address && !is_fixed {
+                after.extend(
+                    claims
+                        .iter()
+                        .filter(|it| it.0 == wire.network_id())
+                        .map(|it| it.1),
+                );
+            }
             let step = provide(draft, fabric, key, wire, *port, after, before);
             ports.steps.entry(host).or_default().extend(step);
             fixed.extend(step);
-        }
-        earlier.extend(draft.except_way_in(fixed));
-    }
-    ports
-}
-
-/// For each interface, the port that it keeps.
-fn pair<'a>(existing: &[Owned<'a>], wires: &[Wire]) -> Vec<Option<Owned<'a>>> {
-    let mut free = existing.to_vec();
-    free.sort_by_key(|(key, port)| (port.server.is_none(), key.number));
-    let mut pairs = vec![None; wires.len()];
-    for must_have_address in [true, false] {
-        for (position, wire) in wires.iter().enumerate() {
-            let suits = |(key, port): &Owned| {
-                key.is_access == (position == 0)
-                    && wire.fits(port)
-                    && (!must_have_address
-                        || (is_pinned(&wire.settings) && !moves(port, &wire.settings)))
-            };
-            if pairs[position].is_none() {
-                pairs[position] = free.iter().position(suits).map(|index| free.remove(index));
+            if takes_address && is_fixed {
+                claims.extend(step.map(|step| (wire.network_id(), step)));
             }
         }
-    }
-    pairs
-}
-
-fn is_pinned(settings: &PortSettings) -> bool {
-    settings.address.is_some() || settings.subnet.is_some()
-}
-
-fn moves(port: &Port, settings: &PortSettings) -> bool {
-    match (settings.address, &settings.subnet) {
-        (Some(address), _) => !port.has(address),
-        (None, Some(subnet)) => port.addresses.iter().all(|(own, _)| own != subnet),
-        (None, None) => false,
+        earlier.extend(draft.except_way_in(fixed));
     }
 }
 
@@ -160,7 +160,7 @@ pub(super) fn is_lent(draft: &Draft, host: &str, port: &Port) -> bool {
 }
 
 fn delete<'a>(
-    draft: &mut Draft<'a>,
+    draft: &mut Draft,
     fabric: &Fabric,
     (key, port): Owned<'a>,
     before: &Before,
@@ -168,7 +168,8 @@ fn delete<'a>(
 ) {
     let (server, mut after) = holder(draft, &key.host, before);
     after.extend(ports.steps_of(&key.host));
-    if let Some(server) = server.filter(|_| port.server.is_some()) {
+    let unplugged_from = server.filter(|_| port.server.is_some());
+    if let Some(server) = unplugged_from {
         draft.interrupt(server);
     }
     let reason = draft.reason_to_remove();
@@ -177,6 +178,9 @@ fn delete<'a>(
         "network",
         fabric.network_name(&port.network),
     ));
+    if let Some(server) = unplugged_from {
+        change.field(Field::removed("attached_to", &server.host));
+    }
     let step = change.step(
         Op::Fabric(FabricOp::DeletePort {
             port: port.id.clone(),
@@ -367,7 +371,7 @@ fn update(
     } else {
         (settings.address, settings.subnet) = (None, None);
     }
-    let present = BTreeSet::from_iter(port.groups.iter().map(|id| groups::reference(draft, id)));
+    let present = groups::of_port(draft, port);
     if present != settings.groups {
         fields.push(Field::changed(
             "security_groups",

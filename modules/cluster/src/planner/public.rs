@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::draft::{Draft, Open};
 use super::network;
 use super::ports::Ports;
-use crate::fabric::{Fabric, PublicAddress};
+use crate::fabric::{Fabric, Port, PublicAddress};
 use crate::fabric_op::{FabricOp, PortRef};
 use crate::observed::AddressId;
 use crate::plan::{Action, Field, Op, Reason, Ref, StepId, Subject};
@@ -13,10 +13,12 @@ use crate::spec::{Node, Public};
 
 const VARIABLE: &str = "node_floating_ip_address";
 
-/// Returns its steps.
-pub(super) fn plan(draft: &mut Draft, ports: &Ports) -> Vec<StepId> {
+/// The step that releases each address, or takes it off its port.
+pub(super) type Freed<'a> = BTreeMap<&'a AddressId, StepId>;
+
+pub(super) fn retire<'a>(draft: &mut Draft<'a>, ports: &Ports) -> Freed<'a> {
     let Some(fabric) = draft.fabric() else {
-        return Vec::new();
+        return Freed::new();
     };
     let users: BTreeMap<&AddressId, &Node> = (draft.spec.nodes.values())
         .filter_map(|node| Some((&wanted_by(draft, fabric, node)?.id, node)))
@@ -32,19 +34,32 @@ pub(super) fn plan(draft: &mut Draft, ports: &Ports) -> Vec<StepId> {
         );
         freed.extend(step.map(|step| (&address.id, step)));
     }
+    freed
+}
+
+/// Returns its steps. `network` is the one after which the cluster's network has its router.
+pub(super) fn provide(
+    draft: &mut Draft,
+    ports: &Ports,
+    freed: &Freed,
+    network: Option<StepId>,
+) -> Vec<StepId> {
+    let Some(fabric) = draft.fabric() else {
+        return Vec::new();
+    };
     let mut steps = Vec::from_iter(freed.values().copied());
     for (host, own) in &ports.by_host {
         let node = &draft.spec.nodes[*host];
         let after = [
             ports.steps_of(host),
-            Vec::from_iter(freed.values().copied()),
+            Vec::from_iter(freed.values().copied().chain(network)),
         ]
         .concat();
         let address = wanted_by(draft, fabric, node);
         let is_free = address.is_some_and(|it| it.port.is_none() || freed.contains_key(&it.id));
         steps.extend(match (node.public, address) {
             (Public::No, _) => None,
-            (_, Some(address)) if leads_to(address, &own[0]) => None,
+            (_, Some(address)) if leads_to(address, &own[0]) && !is_free => None,
             (_, Some(address)) if is_free => {
                 let op = FabricOp::PointAddress {
                     address: address.id.clone(),
@@ -83,8 +98,22 @@ fn wanted_by<'a>(draft: &Draft, fabric: &'a Fabric, node: &Node) -> Option<&'a P
         Public::Existing(given) => addresses.find(|it| it.address == given),
         Public::Allocated => addresses
             .filter(|it| allocated_for(draft, it) == Some(&node.name) && !is_named(draft, it))
-            .max_by_key(|it| (it.port.is_some(), &it.id)),
+            .max_by_key(|it| {
+                let mut own = draft.owned.ports_of(&node.name).iter();
+                let is_there =
+                    own.any(|(key, port)| key.is_access && it.port.as_ref() == Some(&port.id));
+                (is_there, may_move(draft, fabric, it), &it.id)
+            }),
     }
+}
+
+fn port_of<'a>(fabric: &'a Fabric, address: &PublicAddress) -> Option<&'a Port> {
+    let id = address.port.as_ref()?;
+    fabric.ports.iter().find(|it| it.id == *id)
+}
+
+fn may_move(draft: &Draft, fabric: &Fabric, address: &PublicAddress) -> bool {
+    address.port.is_none() || port_of(fabric, address).is_some_and(|it| !draft.leaves_alone(it))
 }
 
 fn leads_to(address: &PublicAddress, port: &PortRef) -> bool {
@@ -108,14 +137,11 @@ fn free(
     user: Option<&Node>,
     ports: &Ports,
 ) -> Option<StepId> {
-    let port = fabric
-        .ports
-        .iter()
-        .find(|it| Some(&it.id) == address.port.as_ref());
+    let port = port_of(fabric, address);
     let host = port
         .and_then(|it| it.key_for(&draft.spec.mark))
         .map(|key| &*key.host);
-    let may_move = address.port.is_none() || port.is_some_and(|it| !draft.leaves_alone(it));
+    let may_move = may_move(draft, fabric, address);
     // Until its server has gone the address may be the way in, and the deletion may fail.
     let deleted = port.and_then(|it| ports.deleted.get(&it.id)).copied();
     let is_unwanted = (user.is_none() || draft.spec.is_absent()) && !is_named(draft, address);
@@ -142,7 +168,9 @@ fn free(
     }
     let host = host.filter(|_| may_move)?;
     let wanted_port = user.and_then(|node| ports.by_host.get(&*node.name));
-    if wanted_port.is_some_and(|own| leads_to(address, &own[0])) {
+    // Neutron refuses a port another address while a public one leads to it.
+    let is_moving = port.is_some_and(|it| ports.moving.contains(&it.id));
+    if wanted_port.is_some_and(|own| leads_to(address, &own[0])) && !is_moving {
         return None;
     }
     let op = FabricOp::PointAddress {

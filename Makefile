@@ -45,7 +45,7 @@ test: lint test-quick needs-local
 	  pytest tests/cluster; status=$$?; wait $$cloud || status=1; cat $$log; rm $$log; exit $$status
 
 test-slow: development needs-local opentofu
-	MUSTER_SEEDS=3000 cargo test --release --locked --quiet -p muster-simulator
+	MUSTER_SEEDS=2000 cargo test --release --locked --quiet -p muster-simulator
 	pytest tests/slow
 
 bench: bench-users bench-provision

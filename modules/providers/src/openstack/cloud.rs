@@ -32,8 +32,6 @@ pub struct Cloud {
     pub new_ports: PortBatch,
     /// Nova loses one of two writes to a server's metadata that overlap.
     pub metadata_turn: Mutex<()>,
-    /// A port that changes its address has its public one off meanwhile.
-    pub address_turn: Mutex<()>,
 }
 
 /// What the inventory uses of the things that take a request of their own to look up.

@@ -71,7 +71,6 @@ impl OpenStack {
             volumes: Default::default(),
             new_ports: Default::default(),
             metadata_turn: Default::default(),
-            address_turn: Default::default(),
         };
         Ok(Self {
             cloud,

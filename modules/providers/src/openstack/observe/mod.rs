@@ -111,7 +111,7 @@ impl Cloud {
     }
 
     /// A cloud of provider networks alone has no routers and no floating addresses.
-    pub async fn list_if_offered<R: Resource>(&self, query: &str) -> Result<Vec<R>> {
+    async fn list_if_offered<R: Resource>(&self, query: &str) -> Result<Vec<R>> {
         match self.list(query).await {
             Err(error) if Failure::is(&error, Class::NotFound) => Ok(Vec::new()),
             outcome => outcome,

@@ -133,13 +133,9 @@ impl Cloud {
                     .as_ref()
                     .map(|it| self.resolve(it, Role::Port))
                     .transpose()?;
-                let _turn = self.address_turn.lock().await;
                 self.point_address(&address.0, port).await
             }
-            FabricOp::ReleaseAddress { address } => {
-                let _turn = self.address_turn.lock().await;
-                self.delete::<FloatingIp>(&address.0).await
-            }
+            FabricOp::ReleaseAddress { address } => self.delete::<FloatingIp>(&address.0).await,
             FabricOp::SetMetadata { server, metadata } => {
                 self.set_users_metadata(&server.0, metadata).await
             }

@@ -15,7 +15,7 @@ use crate::openstack::api::Service::{Neutron, Nova};
 use crate::openstack::cloud::Cloud;
 use crate::openstack::failure::{Class, Failure};
 use crate::openstack::mark::Role;
-use crate::openstack::resources::{FloatingIp, Port, Resource, Server};
+use crate::openstack::resources::{Port, Resource, Server};
 
 /// How many seconds a guest has to let go of an interface.
 const DETACH_SECONDS: u32 = 120;
@@ -118,31 +118,11 @@ impl Cloud {
         self.own::<Port>(id).await?;
         let fields = self.port_fields(settings)?;
         let Some(server) = restart else {
-            return self.update_beneath_addresses(id, fields).await;
+            return self.update::<Port>(id, fields).await;
         };
         let stopped = self.stop_server(&self.own(&server.0).await?).await?;
-        let outcome = self.update_beneath_addresses(id, fields).await;
-        outcome.and(self.start_server(&stopped).await)
-    }
-
-    /// Neutron changes no address that a public one leads to. If the run is cut off between, the
-    /// next plan leads the public one back.
-    async fn update_beneath_addresses(&self, id: &str, fields: Value) -> Result<()> {
-        if fields.get("fixed_ips").is_none() {
-            return self.update::<Port>(id, fields).await;
-        }
-        let _turn = self.address_turn.lock().await;
-        let mut public: Vec<FloatingIp> = self.list_if_offered(&format!("port_id={id}")).await?;
-        public.retain(|it| it.port_id.as_deref() == Some(id));
-        for address in &public {
-            self.point_address(address.id(), None).await?;
-        }
         let outcome = self.update::<Port>(id, fields).await;
-        for address in &public {
-            self.point_address(address.id(), Some(id.to_owned()))
-                .await?;
-        }
-        outcome
+        outcome.and(self.start_server(&stopped).await)
     }
 
     /// Takes the name of a server that is gone off a port.

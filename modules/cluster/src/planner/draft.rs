@@ -178,15 +178,15 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self) -> Result<Plan, Faults> {
-        let in_scope = self
-            .owned
-            .servers
-            .iter()
-            .filter(|(host, server)| self.scope.covers(host) && !server.is_in_error());
-        let subjects = in_scope.map(|(host, _)| Subject::Server {
-            host: host.to_string(),
-        });
-        self.plan.unchanged = subjects.filter(|it| !self.changes.contains_key(it)).count();
+        let changed = BTreeSet::from_iter(self.changes.keys().filter_map(|it| match it {
+            Subject::Server { host } | Subject::Port { host, .. } => Some(&**host),
+            _ => None,
+        }));
+        let servers = self.owned.servers.iter();
+        let in_scope = servers.filter(|(host, it)| self.scope.covers(host) && !it.is_in_error());
+        self.plan.unchanged = in_scope
+            .filter(|(host, _)| !changed.contains(*host))
+            .count();
         self.plan.changes = self.changes.into_values().collect();
         if !self.interrupted.is_empty() {
             let controller = self.owned.controller();

@@ -54,12 +54,10 @@ impl Module for SlurmNodes {
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
         let before = states()?;
-        // A controller that has just started refuses to resume a node that it has not heard from.
-        for (verb, is_unknown) in [("UNDRAIN", true), ("RESUME", false)] {
-            let due = (before.iter())
-                .filter(|(name, it)| args.returns(name, it) && it.is("unknown") == is_unknown);
-            update(&Vec::from_iter(due.map(|(name, _)| name)), verb, task)?;
-        }
+        let due = before
+            .iter()
+            .filter(|(name, state)| args.returns(name, state));
+        resume(&Vec::from_iter(due.map(|(name, _)| name)), task)?;
         if task.check_mode {
             let not_ready = BTreeMap::new();
             return Ok(Outcome { not_ready });
@@ -104,15 +102,23 @@ fn states() -> Result<BTreeMap<String, NodeState>> {
     drain::parse(&Program::new(SINFO[0]).args(&SINFO[1..]).run()?)
 }
 
-fn update(nodes: &[&String], verb: &str, task: &mut Task) -> Result<()> {
+fn resume(nodes: &[&String], task: &mut Task) -> Result<()> {
     if nodes.is_empty() {
         return Ok(());
     }
-    let nodes = hostlist::fold(nodes);
-    task.change_text("drained", &format!("{nodes}\n"), "");
-    if !task.check_mode {
-        let update = Program::new("scontrol").args(["update", &format!("NodeName={nodes}")]);
-        update.arg(format!("State={verb}")).run()?;
+    let folded = hostlist::fold(nodes);
+    task.change_text("drained", &format!("{folded}\n"), "");
+    if task.check_mode {
+        return Ok(());
+    }
+    let update = Program::new("scontrol").args(["update", &format!("NodeName={folded}")]);
+    if let Err(error) = update.arg("State=RESUME").run() {
+        // A controller that has yet to hear from a node ends its drain, and reports an error all the same.
+        let is_left =
+            |(name, state): (&String, &NodeState)| nodes.contains(&name) && state.is("drain");
+        if states()?.iter().any(is_left) {
+            return Err(error);
+        }
     }
     Ok(())
 }

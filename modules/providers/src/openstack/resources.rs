@@ -243,6 +243,10 @@ impl Server {
         self.fault["message"].as_str().map(str::trim)
     }
 
+    pub fn reason(&self) -> &str {
+        self.fault().unwrap_or("no reason is given")
+    }
+
     pub fn is_busy(&self) -> bool {
         // A snapshot or a migration may take hours, and the server runs meanwhile.
         let leaves_it_running = |task: &str| task.starts_with("image_") || task == "migrating";

@@ -40,10 +40,9 @@ impl Survey<'_> {
                 server = cloud.show(&server.id).await?.unwrap_or(server);
             }
             let why = match &*server.status {
-                "ERROR" if server.launched_at.is_none() && is_new(&server) => Some(format!(
-                    "never started: {}",
-                    server.fault().unwrap_or("no reason is given")
-                )),
+                "ERROR" if server.launched_at.is_none() && is_new(&server) => {
+                    Some(format!("never started: {}", server.reason()))
+                }
                 _ if !seen.insert(role) && is_new(&server) => {
                     Some("a second server for its host".to_owned())
                 }
@@ -180,7 +179,7 @@ impl Survey<'_> {
     fn state(&self, server: &Server) -> ServerState {
         let error = |text: String| ServerState::Error(text);
         match &*server.status {
-            "ERROR" => error(server.fault().unwrap_or("no reason is given").to_owned()),
+            "ERROR" => error(server.reason().to_owned()),
             status if server.is_busy() => error(format!(
                 "the cloud is still working on it: {}",
                 server.task.as_deref().unwrap_or(status)

@@ -60,7 +60,7 @@ impl Cloud {
         ensure!(
             server.status != "ERROR",
             "Nova put it in ERROR: {}",
-            server.fault().unwrap_or("no reason is given")
+            server.reason()
         );
         Ok(server)
     }
@@ -298,11 +298,7 @@ impl Cloud {
                     .await?;
                 self.servers.until(self, id, |_| false).await?;
             }
-            Some(left) => bail!(
-                "Nova left it in {}: {}",
-                left.status,
-                left.fault().unwrap_or("no reason is given")
-            ),
+            Some(left) => bail!("Nova left it in {}: {}", left.status, left.reason()),
             None => {}
         }
         let ports = self.ids.borrow().clone().into_iter();

@@ -6,6 +6,7 @@ use muster_cluster::spec::VolumeKey;
 use serde_json::{Value, json};
 
 use super::ports::without_nulls;
+use crate::openstack::api::Call;
 use crate::openstack::api::Service::{Cinder, Nova};
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{self, Role};
@@ -18,8 +19,19 @@ impl Cloud {
         self.volumes.until(self, id, |it| !it.is_busy()).await
     }
 
-    async fn volume(&self, id: &str) -> Result<Volume> {
-        self.show(id).await?.context("the volume is gone")
+    /// Asks once for an action, and returns the volume when it is over.
+    async fn act_on_volume(
+        &self,
+        id: &str,
+        call: Call,
+        has_begun: impl Fn(Volume) -> bool,
+    ) -> Result<Option<Volume>> {
+        let effect = async || {
+            let volume = self.show(id).await?.context("the volume is gone")?;
+            Ok(has_begun(volume).then_some(Value::Null))
+        };
+        self.api.once(&call, effect).await?;
+        self.settled_volume(id).await
     }
 
     pub(super) async fn create_volume(&self, role: Role, fields: Value) -> Result<String> {
@@ -60,13 +72,8 @@ impl Cloud {
             call = call.at(EXTEND_ATTACHED);
         }
         let has_begun = |it: Volume| it.size >= size_gb || it.status == "extending";
-        self.api
-            .once(&call, async || {
-                Ok(has_begun(self.volume(id).await?).then_some(Value::Null))
-            })
-            .await?;
         let volume = self
-            .settled_volume(id)
+            .act_on_volume(id, call, has_begun)
             .await?
             .context("it was deleted meanwhile")?;
         ensure!(
@@ -107,13 +114,8 @@ impl Cloud {
             json!({"volumeAttachment": {"volumeId": id}}),
         );
         let has_begun = |it: Volume| it.is_on(server) || it.is_busy();
-        self.api
-            .once(&call, async || {
-                Ok(has_begun(self.volume(id).await?).then_some(Value::Null))
-            })
-            .await?;
         let volume = self
-            .settled_volume(id)
+            .act_on_volume(id, call, has_begun)
             .await?
             .context("it was deleted meanwhile")?;
         ensure!(
@@ -128,12 +130,7 @@ impl Cloud {
         let path = Server::path_of(&server.id);
         let has_begun = |it: Volume| !it.is_on(&server.id) || it.status == "detaching";
         let call = Nova.delete(format!("{path}/os-volume_attachments/{id}"));
-        self.api
-            .once(&call, async || {
-                Ok(has_begun(self.volume(id).await?).then_some(Value::Null))
-            })
-            .await?;
-        let volume = self.settled_volume(id).await?;
+        let volume = self.act_on_volume(id, call, has_begun).await?;
         ensure!(
             volume.is_none_or(|it| !it.is_on(&server.id)),
             "its server does not let go of it"

@@ -43,6 +43,8 @@ plugin_routing:
       action_plugin: muster.hpc.node
     slurm_nodes:
       action_plugin: muster.hpc.node
+    slurm_programs:
+      action_plugin: muster.hpc.node
     sssd:
       action_plugin: muster.hpc.node
     zenith_proxy:

@@ -125,6 +125,7 @@ def generated() -> Iterator[tuple[str, str]]:
             routing[name] = {"action_plugin": f"muster.hpc.{OWN_ACTIONS.get(name, action)}"}
             yield from module_files(module)
     yield "meta/runtime.yml", as_yaml({"requires_ansible": ">=2.15.0", "plugin_routing": {"modules": routing}})
+    yield "docs/slurm-defaults.md", reference.slurm_page(ask("muster-node", "--describe-slurm"), NOTICE)
     yield "docs/inventory.md", reference.page(ask("muster-deploy", "--describe-inventory"), ROOT / "roles", NOTICE)
 
 

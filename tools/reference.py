@@ -1,4 +1,4 @@
-"""The inventory reference, from the Rust types and the roles' argument specs."""
+"""The reference pages, from the Rust types and the roles' argument specs."""
 
 from __future__ import annotations
 
@@ -33,6 +33,25 @@ One host may be in several of the first three. Hosts in none of them are left al
 An unknown key inside a structure is an error. An unknown variable is an error only when it is a near miss, such as
 `node_flavour_name`. All faults are reported together, before any change.
 """
+
+SLURM = """\
+# Slurm's defaults
+
+<!-- {notice} -->
+
+Muster writes these into `slurm.conf`. [`slurm_config`](slurm.md#settings) overrides them, as the fourth column says.
+`SlurmctldPort`, `SlurmdUser`, `AuthType`, `CredType` and `AccountingStoragePort` are Slurm's own defaults, and are not
+written. A setting of the site's also displaces one of Muster's that would defeat it, as the second table shows.
+
+{tables}
+Each partition gets `DefMemPerCPU`, an even share of its smallest node, so that a job that names no memory does not take
+a whole node. It is never above the site's `MaxMemPerCPU` or `MaxMemPerNode`. It is left out when the site sets
+`DefMemPerCPU` or `DefMemPerNode`, or `SelectTypeParameters` that do not count memory.
+"""
+
+
+def slurm_page(tables: str, notice: str) -> str:
+    return SLURM.format(tables=tables, notice=notice)
 
 
 def page(variables: dict[str, Options], roles: Path, notice: str) -> str:

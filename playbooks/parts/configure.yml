@@ -194,7 +194,7 @@
       tags: [always]
 
     - name: Slurm
-      ansible.builtin.import_role: {name: muster.hpc.slurm, rolespec_validate: false}
+      ansible.builtin.import_role: {name: muster.hpc.slurm, rolespec_validate: false, tasks_from: daemons}
       tags: [slurm]
 
 - name: Serve monitoring and the portal from the nodes
@@ -246,3 +246,14 @@
 
 - name: Run the environment's hooks/post.yml
   ansible.builtin.import_playbook: "{{ lookup('muster.hpc.hook', 'post') }}"
+
+# After the hooks, which may install them.
+- name: Prove the programs that Slurm's settings name
+  hosts: "{{ lookup('muster.hpc.nodes', 'slurm_programs') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  become: true
+  tasks:
+    - name: Slurm's programs
+      ansible.builtin.import_role: {name: muster.hpc.slurm, rolespec_validate: false, tasks_from: programs}
+      tags: [slurm]

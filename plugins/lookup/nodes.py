@@ -12,6 +12,7 @@ options:
     description:
       - Only the nodes that run one of these services, since even a task that is skipped costs each host a process.
       - C(unprepared) stands for the nodes whose facts say so.
+      - C(slurm_programs) stands for all nodes, when Slurm's settings may name a program that they lack.
       - One other node comes too, and must skip the tasks. Ansible ends the run when all of a play's hosts fail.
     type: list
     elements: str
@@ -66,6 +67,8 @@ class LookupModule(LookupBase):
         if not terms and not kwargs.get("outside_limit"):
             return [NODES]
         nodes = [host.name for host in inventory.get_hosts(NODES, ignore_restrictions=True)]
+        if terms == ["slurm_programs"]:
+            return [NODES if _may_name_programs(nodes, hostvars) else NOBODY]
         chosen = _running(set(terms), nodes, hostvars) if terms else _outside_limit(nodes, hostvars)
         return [",".join(chosen) or NOBODY]
 
@@ -79,6 +82,19 @@ def _running(services: set[str], nodes: list[str], hostvars: Any) -> list[str]:
     chosen = dict.fromkeys(filter(runs_one, nodes))
     bystander = [name for name in nodes if name not in chosen][:1]
     return [*chosen, *bystander] if chosen else []
+
+
+def _may_name_programs(nodes: list[str], hostvars: Any) -> bool:
+    for name in nodes:
+        own = hostvars.raw_get(name)
+        cluster, files = own.get("muster_cluster", {}), own.get("slurm_files")
+        # Control's own runs do not work out the configuration.
+        if cluster.get("on_control"):
+            return not {"slurm_config", "slurm_plugstack"}.isdisjoint(hostvars.raw_get(cluster["control"]))
+        # A node that has failed may not have the result.
+        if files:
+            return bool(files.get("names_programs"))
+    return False
 
 
 def _outside_limit(nodes: list[str], hostvars: Any) -> list[str]:

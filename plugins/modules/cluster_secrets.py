@@ -26,6 +26,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "rotate": {"type": "str"},
     "show": {"type": "str"},
     "end_jobs": {"type": "bool", "default": False},
+    "joining": {"type": "bool", "default": False},
 }
 
 

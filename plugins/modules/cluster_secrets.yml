@@ -82,7 +82,12 @@ DOCUMENTATION:
       type: str
     end_jobs:
       description:
-        - Rotate the munge key although jobs run.
+        - Change the munge key although jobs run.
+      type: bool
+      default: false
+    joining:
+      description:
+        - Return the munge key that the controller runs with, for a node that joins it between runs.
       type: bool
       default: false
 EXAMPLES: |

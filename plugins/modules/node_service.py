@@ -73,7 +73,7 @@ ARGUMENT_SPEC: dict[str, object] = {
         "elements": "dict",
         "options": {
             "name": {"type": "str", "required": True},
-            "state": {"type": "str", "default": "started", "choices": ["started", "restarted", "stopped"]},
+            "state": {"type": "str", "default": "started", "choices": ["started", "restarted", "stopped", "unchanged"]},
             "port": {"type": "int"},
             "follows_files": {"type": "bool", "default": True},
         },

@@ -209,7 +209,7 @@ DOCUMENTATION:
           required: true
     units:
       description:
-        - systemd units, in the order in which they start.
+        - systemd units, in the order in which they start. Those that are to stop do so first.
       type: list
       elements: dict
       suboptions:
@@ -221,13 +221,14 @@ DOCUMENTATION:
         state:
           description:
             - A started or restarted unit also starts at boot, and a stopped one does not. A stopped one need not
-              exist.
+              exist. An unchanged one is neither started nor stopped, and follows the files only while it runs.
           type: str
           default: started
           choices:
             - started
             - restarted
             - stopped
+            - unchanged
         port:
           description:
             - A TCP port of this host that the unit listens on once it is ready.

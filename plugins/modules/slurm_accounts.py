@@ -10,6 +10,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "accounts_file": {"type": "str", "required": True},
     "projects": {"type": "list", "elements": "str", "default": []},
     "has_guests": {"type": "bool", "default": False},
+    "has_directory": {"type": "bool", "default": False},
     "guest_limits": {
         "type": "dict",
         "options": {

@@ -2,10 +2,10 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: slurm_accounts
-  short_description: Give each project a Slurm account with its members, and hold guests to their limits
+  short_description: Give each user and project a Slurm account, and hold guests to their limits
   description:
-    - It runs on control. Without projects and guests it does nothing, and Slurm asks for no account. Accounts that
-      an admin made are left alone.
+    - It runs on control. A user who is locked or removed leaves the accounts. Accounts that an admin made are left
+      alone.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -34,6 +34,12 @@ DOCUMENTATION:
     has_guests:
       description:
         - Whether the group C(guests) has members.
+      type: bool
+      default: false
+    has_directory:
+      description:
+        - Whether users also come from a directory. One whom control cannot look up may then still exist, and stays
+          in the accounts.
       type: bool
       default: false
     guest_limits:

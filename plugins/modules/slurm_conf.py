@@ -32,7 +32,7 @@ ARGUMENT_SPEC: dict[str, object] = {
         "options": {
             "name": {"type": "str", "required": True},
             "nodes": {"type": "list", "elements": "str", "default": []},
-            "default": {"type": "bool", "default": False},
+            "default": {"type": "bool"},
             "maxtime": {"type": "str", "required": True},
             "params": {"type": "dict", "default": {}},
         },
@@ -45,6 +45,9 @@ ARGUMENT_SPEC: dict[str, object] = {
     "reserved_memory": {"type": "int"},
     "config": {"type": "dict", "default": {}},
     "cgroup_config": {"type": "dict", "default": {}},
+    "plugstack": {"type": "str", "default": ""},
+    "unit": {"type": "str"},
+    "missing_programs": {"type": "dict"},
     "end_jobs": {"type": "bool", "default": False},
 }
 

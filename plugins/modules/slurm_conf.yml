@@ -2,10 +2,11 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: slurm_conf
-  short_description: Work out Slurm's configuration
+  short_description: Work out Slurm's configuration, and put it into force
   description:
-    - It runs on control and returns the files' text, for C(node_service) to install. It fails when a node or partition
-      that has jobs would vanish.
+    - It runs on control. It fails when Slurm refuses a setting, or when a job would be lost. With C(unit) it installs
+      the files and runs slurmctld; new settings must then work on a node too, or the old files are put back. Without
+      C(unit) it only returns their text.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -32,7 +33,7 @@ DOCUMENTATION:
       required: true
     measurements_file:
       description:
-        - The file that C(measurements) was last stored in.
+        - The file that C(measurements) was last stored in. C(slurm.json) beside it keeps the default partition.
       type: str
       required: true
     nodes:
@@ -103,9 +104,8 @@ DOCUMENTATION:
           default: []
         default:
           description:
-            - Whether it takes the jobs that name no partition.
+            - Whether it takes the jobs that name no partition. When none does, the one that did stays the default.
           type: bool
-          default: false
         maxtime:
           description:
             - The longest job, in one of Slurm's time formats.
@@ -152,9 +152,23 @@ DOCUMENTATION:
         - The same for C(cgroup.conf).
       type: dict
       default: {}
+    plugstack:
+      description:
+        - The text of C(plugstack.conf).
+      type: str
+      default: ''
+    unit:
+      description:
+        - The text of a drop-in file for slurmctld's unit.
+      type: str
+    missing_programs:
+      description:
+        - The C(missing) of C(slurm_programs), by host. With C(unit), a setting that names a new program stays as
+          it was until every compute node outside the pool is listed here, and no host misses it.
+      type: dict
     end_jobs:
       description:
-        - Let nodes and partitions vanish with their jobs.
+        - Go on although jobs may end.
       type: bool
       default: false
 EXAMPLES: |
@@ -198,4 +212,20 @@ RETURN:
     description:
       - The text to store in C(measurements_file).
     type: str
+    returned: success
+  plugstack_conf:
+    description:
+      - The text of C(plugstack.conf).
+    type: str
+    returned: success
+  held_back:
+    description:
+      - The settings that stay as they were, until the nodes are seen to have their programs.
+    type: list
+    elements: str
+    returned: success
+  names_programs:
+    description:
+      - Whether C(slurm_programs) has anything to look for.
+    type: bool
     returned: success

@@ -8,6 +8,7 @@ from ansible.module_utils.basic import AnsibleModule
 ARGUMENT_SPEC: dict[str, object] = {
     "hosts": {"type": "list", "elements": "str", "required": True},
     "pool": {"type": "list", "elements": "str", "default": []},
+    "new": {"type": "list", "elements": "str", "default": []},
     "control_acts": {"type": "bool", "default": False},
     "with_control": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 120},

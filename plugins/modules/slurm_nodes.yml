@@ -4,8 +4,8 @@ DOCUMENTATION:
   module: slurm_nodes
   short_description: Return configured nodes to service, and wait until Slurm can use them
   description:
-    - It runs on control. It ends the drains that C(cluster_provision) and C(rebuild) began; a node that an admin
-      drained stays drained, with a warning.
+    - It runs on control. It ends the drains that C(cluster_provision) and C(rebuild) began, and those that Slurm
+      set on a machine that has gone. Any other stays, with a warning.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -24,6 +24,12 @@ DOCUMENTATION:
     pool:
       description:
         - The pool's hosts, which return too, and are not waited for.
+      type: list
+      elements: str
+      default: []
+    new:
+      description:
+        - The hosts that have a new system.
       type: list
       elements: str
       default: []

@@ -45,6 +45,7 @@ def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cl
     cluster.compute["cpu-3"] = {"node_gpus": 1}
     cluster.site()
     assert cluster.as_alice("srun --gpus=1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == ["cpu-3", "0"]
+    wait_for(lambda: "gres/gpu=1" in cluster.as_alice("sacct --allocations --parsable2 --format=AllocTRES"))
     assert cluster.as_alice("srun printenv SLURMD_NODENAME") != "cpu-3"
     cluster.on("cpu-3", "mv /dev/nvidia0 /dev/away")
     cluster.until(lambda: cluster.reasons() == "cpu-3 GPU 0 is missing [muster: health]")

@@ -1,5 +1,7 @@
 """Nodes come, go and die while the cluster works."""
 
+import time
+
 from harness.cluster import Run, wait_for
 
 
@@ -15,10 +17,14 @@ def test_adding_and_removing_a_node_loses_no_running_job(cluster):
     assert cluster.as_alice("srun --constraint=tiny printenv SLURMD_NODENAME") == "cpu-2"
     assert not cluster.site().changed
 
+    queued = cluster.submit("--hold --nodelist=cpu-2")
     del cluster.compute["cpu-2"]
     assert "cpu-2" not in cluster.provision("--limit=cpu-0").plan
     assert cluster.provision().plan.endswith("Plan: 0 to add, 0 to change, 1 to destroy.")
+    assert f"job {queued} of alice, queued in cpu: it asks for cpu-2" in cluster.site("--tags=slurm", ok=False).words
+    cluster.on("control-0", f"scontrol update JobId={queued} ReqNodeList=")
     cluster.site()
+    assert cluster.as_alice(f"squeue --noheader --format=%T --jobs={queued}") == "PENDING"
     assert set(cluster.node_states()) == {"cpu-0", "cpu-1"}
     assert "cpu-2" not in cluster.on("cpu-0", "cat /etc/hosts")
     cluster.finish_job(job)
@@ -53,10 +59,11 @@ def test_a_resized_node_keeps_its_disk_and_offers_the_new_flavor(cluster):
     assert cluster.on("cpu-0", "cat /root/note") == "kept"
 
 
-def test_an_admins_drain_stays(cluster):
+def test_an_admins_drain_outlives_a_rebuild_and_slurms_own_does_not(cluster):
+    cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='Prolog error'")
     cluster.on("control-0", "scontrol update NodeName=cpu-0 State=DRAIN Reason='bad fan'")
-    assert "cpu-0 stays out of service (idle+drain, reason: bad fan)" in cluster.rebuild("--limit=cpu-0").words
-    assert cluster.node_states()["cpu-0"] == "drained"
+    assert "cpu-0 stays out of service (idle+drain, reason: bad fan)" in cluster.rebuild("--limit=cpu").words
+    assert cluster.node_states() == {"cpu-0": "drained", "cpu-1": "idle"}
     cluster.on("control-0", "scontrol update NodeName=cpu-0 State=RESUME")
 
 
@@ -86,3 +93,29 @@ def test_a_node_that_reboots_returns_by_itself(cluster):
     cluster.on("control-0", "scontrol reboot nextstate=resume cpu-1")
     wait_for(lambda: cluster.ssh("cpu-1", "test ! -e /run/old-boot").returncode == 0)
     assert cluster.as_alice("srun --nodelist=cpu-1 findmnt --noheadings --output=TARGET /home") == "/home"
+
+
+def test_jobs_that_died_in_a_power_cut_end_when_their_nodes_are_back(cluster):
+    again, once = (cluster.start_job(it) for it in ("--nodes=2", "--nodelist=cpu-1 --no-requeue"))
+    cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='bad fan'")
+    # slurmctld saves its state within five seconds.
+    time.sleep(6)
+    cluster.crash("cpu-0", "cpu-1", "control-0")
+
+    def jobs():
+        return cluster.ssh("control-0", f"squeue --noheader --states=all --format=%T --jobs={again},{once}").stdout
+
+    cluster.until(lambda: sorted(jobs().split()) == ["NODE_FAIL", "PENDING"])
+    cluster.until(lambda: cluster.node_states() == {"cpu-0": "idle", "cpu-1": "drained"})
+    assert cluster.reasons().startswith("cpu-1 bad fan")
+    cluster.on("control-0", "scontrol update NodeName=cpu-1 State=RESUME")
+
+
+def test_a_login_node_becomes_a_compute_node_and_stops_being_one(cluster):
+    cluster.compute["login-0"] = {}
+    cluster.site()
+    assert cluster.as_alice("srun --nodelist=login-0 printenv SLURMD_NODENAME") == "login-0"
+    wait_for(lambda: not cluster.on("control-0", "squeue --noheader"))
+    del cluster.compute["login-0"]
+    cluster.site()
+    assert cluster.as_alice("srun echo fine") == "fine"

@@ -88,6 +88,17 @@ def test_a_failed_configuration_shows_its_cause_and_the_job_runs_later(cluster):
     cluster.await_off(POOL)
 
 
+def test_a_crash_ends_a_pool_nodes_job_and_slurms_drain_ends_with_the_server(cluster):
+    job = cluster.start_job("--partition=gpu --nodelist=gpu-0 --no-requeue")
+    cluster.crash("gpu-0")
+    cluster.until(lambda: cluster.job_state(job) == "NODE_FAIL")
+    cluster.await_off(POOL)
+    job = cluster.start_job("--partition=gpu --nodelist=gpu-0")
+    cluster.on("control-0", "scontrol update NodeName=gpu-0 State=DRAIN Reason='Prolog error'")
+    cluster.finish_job(job)
+    cluster.await_off(POOL)
+
+
 def test_the_bundle_is_roots_and_holds_no_way_into_the_deploy_host(cluster):
     secrets = [VAULT_PASSWORD, cluster.key.read_text().splitlines()[-2]]
     cluster.vars["careless"] = "{{ lookup('file', inventory_dir ~ '/../password') }}"

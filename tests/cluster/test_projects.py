@@ -51,6 +51,35 @@ def test_a_project_has_a_folder_and_an_account_that_follow_its_members(cluster):
     assert cluster.ssh("bob@login-0", "srun --account=visitors true").returncode == 0
 
 
+def test_guests_and_users_who_have_left_keep_no_account(cluster):
+    def accounts(name):
+        return cluster.on("control-0", f"sacctmgr --noheader --parsable2 show assoc user={name} format=account").split()
+
+    def submits(name, options):
+        return cluster.ssh("login-0", f"sudo -u {name} sbatch --chdir=/ {options} --hold --wrap true").returncode == 0
+
+    def set_guests(count):
+        cluster.vars["basic_users_guest_count"] = count
+        cluster.site("--tags=basic_users,slurm")
+
+    set_guests(2)
+    # Where an earlier release put the guests whom it had locked.
+    cluster.on("control-0", "sacctmgr -i add user guest001 Account=users DefaultAccount=users")
+    assert submits("guest002", "")
+    eve = cluster.vars["basic_users_users"].pop()
+    set_guests(0)
+    assert (accounts("guest001"), accounts("eve"), accounts("guest002")) == ([], [], ["guests"])
+    assert not submits("guest002", "")
+    assert not cluster.site("--tags=basic_users").changed
+
+    cluster.vars["basic_users_users"].append(eve)
+    set_guests(2)
+    assert (accounts("guest001"), accounts("eve")) == (["guests"], ["users"])
+    assert [submits(name, "") for name in ("guest001", "guest002")] == [True, True]
+    assert not submits("guest001", "--account=users --nodes=2 --exclusive --time=30-0")
+    cluster.on("control-0", "scancel --account=guests")
+
+
 def test_one_share_goes_and_comes_back_with_its_files_and_touches_no_other(cluster):
     def mounts():
         return cluster.on("cpu-0", "findmnt --noheadings --output=TARGET,ID | grep -oE '/(home|project|scratch) .*'")

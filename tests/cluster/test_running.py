@@ -120,3 +120,21 @@ def test_slurms_logs_are_rotated_and_written_on(cluster):
     cluster.on("cpu-0", "logrotate --force /etc/logrotate.d/slurmd")
     cluster.as_alice("srun --nodelist=cpu-0 true")
     wait_for(lambda: cluster.on("cpu-0", "cd /var/log/slurm; find slurmd.log slurmd.log.1 -size +0 | wc -l") == "2")
+
+
+def test_a_job_has_nothing_of_the_login_session(cluster):
+    session = "XDG_RUNTIME_DIR=/run/user/2001 XDG_SESSION_ID=4 DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/2001/bus"
+    script = 'stat --format="%U %a" $XDG_RUNTIME_DIR; env | grep -c "/run/user\\|XDG_SESSION_ID"; ulimit -n'
+    folder, leaks, files = cluster.as_alice(f"ulimit -Sn 1024; {session} srun sh -c '{script}'").splitlines()
+    assert (folder, leaks) == ("alice 700", "0")
+    assert int(files) > 1024
+
+
+def test_a_jobs_shared_memory_outlives_a_session_of_its_user(cluster):
+    # The image has no pam_systemd, so logind is told of the user in its other way.
+    job = cluster.submit("--nodelist=cpu-0", "ipcmk --shmem 4096; sleep 3000")
+    wait_for(lambda: "alice" in cluster.on("cpu-0", "ipcs --shmems"))
+    cluster.on("cpu-0", "loginctl enable-linger alice; loginctl disable-linger alice; loginctl terminate-user alice || true")
+    wait_for(lambda: "alice" not in cluster.on("cpu-0", "loginctl list-users"))
+    assert "alice" in cluster.on("cpu-0", "ipcs --shmems")
+    cluster.as_alice(f"scancel {job}")

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 import yaml
 
+from harness.cluster import wait_for
+
 SECRETS = "/var/lib/state/muster/secrets.json"
 
 
@@ -34,20 +36,70 @@ def test_slurm_config_overrides_any_setting_and_keeps_jobs(single):
     single.finish_job(job)
 
 
-@pytest.mark.parametrize(
-    ("config", "words"),
-    [
-        ({"MaxArraySise": 77}, "unrecognized key: MaxArraySise"),
-        ({"MailDomain": "a\nSlurmUser=root"}, "slurm_config.MailDomain: a value cannot hold a line break"),
-        ({"SchedulerType": "sched/nonsense"}, "The old files are back, and it runs with them"),
-    ],
-)
-def test_a_bad_setting_leaves_slurm_running_as_it_was(single, config, words):
-    before = single.on("control-0", "cat /etc/slurm/slurm.conf")
-    single.vars["slurm_config"] = config
-    assert words in single.site(ok=False).words
-    assert single.on("control-0", "cat /etc/slurm/slurm.conf") == before
+BAD_SETTINGS = [
+    ({"slurm_config": {"MaxArraySise": 77}}, "unrecognized key: MaxArraySise"),
+    ({"slurm_config": {"MailDomain": "a\nSlurmUser=root"}}, "slurm_config.MailDomain: a value cannot hold a line"),
+    ({"slurm_config": {"SchedulerType": "sched/nonsense"}}, "sched/nonsense"),
+    ({"slurm_config": {"MpiDefault": "pmix_v9"}}, "slurm_config.MpiDefault: this Slurm has no plugin pmix_v9"),
+    ({"slurm_config": {"Prolog": "/etc/prolog"}}, "slurm_config.Prolog: /etc/prolog is missing"),
+    ({"slurm_cgroup_config": {"ConstrainCorse": "yes"}}, "unrecognized key: ConstrainCorse"),
+]
+
+
+def test_a_bad_setting_is_refused_by_a_check_too_and_leaves_slurm_as_it_was(single):
+    state = "cat /etc/slurm/*.conf; systemctl show --property=MainPID slurmctld slurmd"
+    before = single.on("control-0", state)
+    for variables, words in BAD_SETTINGS:
+        for mode in (["--check"], []):
+            assert words in single.site("--tags=slurm", *mode, ok=False, **variables).words
+    assert single.on("control-0", state) == before
     assert single.as_alice("srun echo fine") == "fine"
+
+
+def test_a_prolog_from_a_hook_comes_into_force_and_one_that_fails_is_taken_back(single):
+    def install(name, script):
+        return {"copy": {"dest": f"/etc/{name}", "content": f"#!/bin/sh\n{script}\n", "mode": "0755"}}
+
+    tasks = [install("good", "touch /run/prolog-$SLURM_JOB_USER"), install("bad", "false")]
+    single.hook("post", [{"hosts": "compute", "gather_facts": False, "become": True, "tasks": tasks}])
+    single.vars["slurm_config"] = {"Prolog": "/etc/good"}
+    single.site()
+    (single.folder / "hooks/post.yml").unlink()
+    words = single.site("--tags=slurm", ok=False, slurm_config={"Prolog": "/etc/bad"}).words
+    assert "a job drains control-0 (Prolog error)" in words and "The old files are back" in words
+    assert single.as_alice("srun --immediate=60 ls /run/prolog-alice") == "/run/prolog-alice"
+
+
+@pytest.mark.slow
+def test_settings_that_slurmd_cannot_start_with_are_taken_back(single):
+    words = single.site("--tags=slurm", ok=False, slurm_plugstack="required nonsense.so").words
+    assert "slurmd on control-0 does not start with the new settings" in words and "The old files are back" in words
+    single.on("control-0", "systemctl restart slurmd")
+    assert single.as_alice("srun echo fine") == "fine"
+
+
+def test_the_default_partition_stays_until_the_inventory_moves_it(single):
+    def default(**more):
+        single.vars["cluster_partitions"] = [{"name": "a100", "groups": ["cpu"], **more}, {"name": "cpu"}]
+        single.site("--tags=slurm")
+        return single.as_alice("srun printenv SLURM_JOB_PARTITION")
+
+    assert default() == "cpu"
+    assert default(default=True) == "a100"
+
+
+def test_the_munge_key_does_not_change_under_a_job(single):
+    key = "base64 --wrap=0 /etc/munge/munge.key"
+    job, old = single.start_job(""), single.on("control-0", key)
+    # As a rotation leaves it, when it is killed before the nodes have the key.
+    new = base64.b64encode(b"the key of a rotation that was cut off").decode()
+    single.on("control-0", f"sed --in-place 's|{old}|{new}|' {SECRETS}")
+    assert f"job {job} of alice" in single.site(ok=False).words
+    assert single.on("control-0", key) == old
+    single.finish_job(job)
+    wait_for(lambda: not single.on("control-0", "squeue --noheader"))
+    single.site()
+    assert single.on("control-0", key) == new
 
 
 def test_a_partition_with_jobs_does_not_vanish(single):
@@ -111,7 +163,7 @@ def test_admin_keys_converge_without_provisioning(single, tmp_path):
 
 def test_hooks_run_before_and_after_the_roles(single):
     hooks = single.folder / "hooks"
-    hooks.mkdir()
+    hooks.mkdir(exist_ok=True)
     single.vars["etc_hosts_extra_hosts"] = "192.0.2.7 licences\n"
     for name in ("pre", "post"):
         task = {"shell": f"echo {name} $(grep -c licences /etc/hosts) >>/tmp/hooks"}

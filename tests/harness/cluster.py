@@ -308,6 +308,14 @@ class Cluster:
         scan = ["ssh-keyscan", "-q", "-t", "ed25519", self.server(host)["address"]]
         return self.on(host, shlex.join(scan)).split(" ", 1)[1]
 
+    def crash(self, *hosts):
+        """Restarts nodes with no word to their services, and waits until they answer again."""
+        for host in hosts:
+            soon = "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms"
+            self.on(host, f"touch /run/old-boot; {soon} reboot --force --force")
+        for host in hosts:
+            wait_for(lambda host=host: self.ssh(host, "test ! -e /run/old-boot").returncode == 0)
+
     def power_off(self, host):
         """From inside, as its admin would."""
         running = STORE / "servers" / self.server(host)["id"] / "running"

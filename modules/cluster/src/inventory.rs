@@ -26,8 +26,8 @@ pub struct Inventory {
     pub hosts: BTreeMap<String, Host>,
     /// How many it has, when they are too many to be read.
     pub too_many: Option<usize>,
-    /// The child groups of each of the cluster's groups.
-    pub children: BTreeMap<String, BTreeSet<String>>,
+    /// The child groups of each of the cluster's groups, as they are written.
+    pub children: BTreeMap<String, Vec<String>>,
     /// Every variable name in use, with a host that has it.
     pub variable_names: BTreeMap<String, String>,
     /// The hosts that `--limit` leaves.

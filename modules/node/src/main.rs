@@ -6,6 +6,7 @@ mod etc_hosts;
 mod fail2ban;
 mod faults;
 mod hpctests;
+mod jobs;
 mod monitoring;
 mod node_facts;
 mod node_folder;
@@ -20,16 +21,25 @@ mod site_network;
 mod slurm_accounts;
 mod slurm_conf;
 mod slurm_nodes;
+mod slurm_programs;
 mod sssd;
 mod system;
 mod text;
 mod zenith_proxy;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use muster_protocol::Entry;
 
 fn main() -> ExitCode {
+    if std::env::args()
+        .nth(1)
+        .is_some_and(|it| it == "--describe-slurm")
+    {
+        let tables = serde_json::json!(slurm_conf::page::tables());
+        return ExitCode::from(u8::from(writeln!(io::stdout(), "{tables}").is_err()));
+    }
     muster_protocol::serve(&[
         Entry::of::<basic_users::BasicUsers>(),
         Entry::of::<cluster_secrets::ClusterSecrets>(),
@@ -51,6 +61,7 @@ fn main() -> ExitCode {
         Entry::of::<slurm_accounts::SlurmAccounts>(),
         Entry::of::<slurm_conf::SlurmConf>(),
         Entry::of::<slurm_nodes::SlurmNodes>(),
+        Entry::of::<slurm_programs::SlurmPrograms>(),
         Entry::of::<sssd::Sssd>(),
         Entry::of::<zenith_proxy::ZenithProxy>(),
     ])

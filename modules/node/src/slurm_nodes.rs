@@ -15,8 +15,8 @@ pub struct SlurmNodes;
 
 /// Return configured nodes to service, and wait until Slurm can use them.
 ///
-/// It runs on control. It ends the drains that `cluster_provision` and `rebuild` began; a node that an
-/// admin drained stays drained, with a warning.
+/// It runs on control. It ends the drains that `cluster_provision` and `rebuild` began, and those that Slurm
+/// set on a machine that has gone. Any other stays, with a warning.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// The hosts that have just been configured. Those that are no compute nodes are ignored.
@@ -24,6 +24,9 @@ pub struct Args {
     /// The pool's hosts, which return too, and are not waited for.
     #[serde(default)]
     pool: BTreeSet<String>,
+    /// The hosts that have a new system.
+    #[serde(default)]
+    new: BTreeSet<String>,
     /// Whether control rebuilds nodes. If not, those that wait for it return.
     #[serde(default)]
     control_acts: bool,
@@ -59,24 +62,30 @@ impl Module for SlurmNodes {
     type Output = Outcome;
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
-        let before = states()?;
-        let due = before
-            .iter()
-            .filter(|(name, state)| args.returns(name, state));
-        resume(&Vec::from_iter(due.map(|(name, _)| name)), task)?;
-        if task.check_mode {
-            let not_ready = BTreeMap::new();
-            return Ok(Outcome { not_ready });
-        }
         let deadline = Instant::now() + Duration::from_secs(args.timeout.into());
-        // A node that was resumed has to answer a ping first.
-        let mut states = states()?;
-        while !args.not_ready(&states).is_empty() && Instant::now() < deadline {
+        let mut resumed = BTreeSet::new();
+        let states = loop {
+            // Slurm may set a node down only when it registers.
+            let states = states()?;
+            let is_due = |(name, state): &(&String, &NodeState)| {
+                args.returns(name, state) && resumed.insert((*name).clone())
+            };
+            let due = Vec::from_iter(states.iter().filter(is_due).map(|(name, _)| name));
+            resume(&due, task)?;
+            if task.check_mode {
+                let not_ready = BTreeMap::new();
+                return Ok(Outcome { not_ready });
+            }
+            // A node that was resumed has to answer a ping first.
+            if (due.is_empty() && args.not_ready(&states).is_empty()) || Instant::now() > deadline {
+                break states;
+            }
             sleep(Duration::from_millis(200));
-            states = self::states()?;
-        }
+        };
         for (name, state) in &states {
-            if args.hosts.contains(name) && state.is_held_by_admin() {
+            if args.hosts.contains(name)
+                && (state.is_held_by_admin() || state.is_drained_by_slurm())
+            {
                 task.warn(format!(
                     "{name} stays out of service ({}). To return it: scontrol update NodeName={name} State=RESUME",
                     state.summary()
@@ -93,6 +102,10 @@ impl Args {
         match state.reason.starts_with(CONTROL_IS_CHANGING) {
             true => self.with_control,
             false if state.reason == AWAITS_REBUILD => !self.control_acts,
+            false if state.is_drained_by_slurm() && self.new.contains(name) => {
+                !state.is("invalid_reg")
+            }
+            false if state.awaits_resume() => self.hosts.contains(name),
             false => {
                 state.is_drained_by_muster()
                     && (self.hosts.contains(name) || self.pool.contains(name))
@@ -108,7 +121,7 @@ impl Args {
     }
 }
 
-fn states() -> Result<BTreeMap<String, NodeState>> {
+pub fn states() -> Result<BTreeMap<String, NodeState>> {
     drain::parse(&Program::new(SINFO[0]).args(&SINFO[1..]).run()?)
 }
 

@@ -62,7 +62,7 @@ fn add_group(
             .children
             .entry(name.to_owned())
             .or_default()
-            .insert(child);
+            .push(child);
     }
     Ok(())
 }

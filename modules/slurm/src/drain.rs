@@ -19,6 +19,39 @@ pub const LAUNCH_FAILED: &str = "muster: launch failed";
 /// After the cause. The node's own check ends the drain.
 pub const UNHEALTHY: &str = "muster: health";
 
+/// How the reasons of Slurm's own drains start, with NHC's. Each is about one machine.
+const SLURMS_DRAINS: [&str; 12] = [
+    "Prolog error",
+    "Epilog error",
+    "Prolog/Epilog failure",
+    "Job env setup error",
+    "batch job complete failure",
+    "Kill task failed",
+    "Job step not running",
+    "Duplicate jobid",
+    "SlurmdSpoolDir is full",
+    "Bad core count",
+    "switch_g_job_postfini failed",
+    "NHC: ",
+];
+/// Slurm's drains of a node that registered with less than `slurm.conf` says.
+const SHORTFALLS: [&str; 7] = [
+    "Low RealMemory",
+    "Low CPUs",
+    "Low socket*core*thread count",
+    "Low TmpDisk",
+    "CoreSpec differ",
+    "gres/",
+    "Could not unpack gres data",
+];
+/// Slurm's reasons for setting a node down.
+const SLURMS_DOWNS: [&str; 4] = [
+    "Not responding",
+    "Node unexpectedly rebooted",
+    "ResumeTimeout reached",
+    "reboot timed out",
+];
+
 /// Lists every node for [`parse`].
 pub const SINFO: [&str; 5] = [
     "sinfo",
@@ -50,15 +83,46 @@ impl NodeState {
         reasons.iter().any(|reason| self.reason.contains(reason))
     }
 
-    /// Drained or set down by somebody else. Slurm's own reasons for `down` end by themselves.
+    /// Slurm adds its later reasons to the first, so an admin's is still there.
+    fn reason_is_among(&self, lists: &[&[&str]]) -> bool {
+        let is_listed = |part: &str| lists.concat().iter().any(|it| part.starts_with(it));
+        self.reason.split(" : ").all(is_listed)
+    }
+
+    fn has_slurms_reason(&self) -> bool {
+        self.reason_is_among(&[&SLURMS_DRAINS, &SHORTFALLS, &SLURMS_DOWNS])
+    }
+
+    /// For a fault of its machine, so the drain ends with that machine.
+    pub fn is_drained_by_slurm(&self) -> bool {
+        self.is("drain") && self.has_slurms_reason()
+    }
+
+    /// Slurm keeps it out for what no longer holds once its slurmd runs: it was away, or had too little.
+    pub fn awaits_resume(&self) -> bool {
+        let was_away =
+            self.is("down") && !self.is("drain") && self.reason_is_among(&[&SLURMS_DOWNS]);
+        let fell_short = self.is("drain") && self.reason_is_among(&[&SHORTFALLS]);
+        (was_away || fell_short) && !self.is("invalid_reg") && !self.is("not_responding")
+    }
+
+    /// Drained or set down by neither Muster nor Slurm.
     pub fn is_held_by_admin(&self) -> bool {
         let ours = self.reason.contains("muster: ") || self.reason == "POWER_DOWN_ASAP";
-        let slurms = [
-            "Not responding",
-            "Node unexpectedly rebooted",
-            "ResumeTimeout reached",
-        ];
-        !ours && (self.is("drain") || (self.is("down") && !slurms.contains(&&*self.reason)))
+        (self.is("drain") || self.is("down")) && !ours && !self.has_slurms_reason()
+    }
+
+    /// Its slurmd runs, as far as Slurm knows.
+    pub fn is_up(&self) -> bool {
+        let is_changing = ["powering_up", "power_down", "reboot_requested"]
+            .iter()
+            .any(|it| self.is(it));
+        self.has_registered() && !self.is_off() && !is_changing
+    }
+
+    /// A job could start on it now.
+    pub fn is_free(&self) -> bool {
+        self.is_up() && self.is("idle") && !self.is("drain")
     }
 
     /// Slurm wants a server for it. Draining it now would end the job that waits for it.
@@ -113,5 +177,25 @@ mod tests {
         let by_admin: Vec<_> = nodes.values().map(NodeState::is_held_by_admin).collect();
         assert_eq!(by_admin, [true, false, false]);
         assert_eq!(nodes["a"].reason, "bad fan | ticket 4");
+    }
+
+    #[test]
+    fn tells_slurms_drain_from_an_admins() {
+        for (line, by_slurm) in [
+            ("idle+drain|Prolog error", true),
+            ("down+drain|Kill task failed : Not responding", true),
+            (
+                "idle+drain+invalid_reg|Low RealMemory (reported:1 < 100.00% of configured:2)",
+                true,
+            ),
+            ("down+drain|bad fan : Not responding", false),
+        ] {
+            let state = &parse(&format!("a|{line}")).unwrap()["a"];
+            assert_eq!(
+                (state.is_drained_by_slurm(), state.is_held_by_admin()),
+                (by_slurm, !by_slurm),
+                "{line}"
+            );
+        }
     }
 }

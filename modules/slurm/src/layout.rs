@@ -54,9 +54,8 @@ pub struct Partition {
     /// The names of its nodes.
     #[serde(default)]
     pub nodes: Vec<String>,
-    /// Whether it takes the jobs that name no partition.
-    #[serde(default)]
-    pub default: bool,
+    /// Whether it takes the jobs that name no partition. When none does, the one that did stays the default.
+    pub default: Option<bool>,
     /// The longest job, in one of Slurm's time formats.
     pub maxtime: String,
     /// More settings of its `PartitionName` line.

@@ -1,10 +1,11 @@
 ---
-- name: Give projects and guests their Slurm accounts
+- name: Give users, projects and guests their Slurm accounts
   muster.hpc.slurm_accounts:
     cluster_name: "{{ muster_cluster.name }}"
     accounts_file: "{{ muster_cluster.state_dir }}/muster/accounts.json"
     projects: "{{ basic_users_made.projects }}"
     has_guests: "{{ secrets_store.guests is truthy }}"
+    has_directory: "{{ 'sssd' in muster_cluster.services or 'freeipa' in muster_cluster.services }}"
     guest_limits: "{{ basic_users_guest_limits | default({}) }}"
     nodes: "{{ muster_cluster.slurm_nodes }}"
 

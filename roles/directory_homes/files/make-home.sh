@@ -1,5 +1,5 @@
 #!/bin/bash
-# Written by Muster. Gives a directory user a home and a Slurm account. $1 is the state volume's folder.
+# Written by Muster. Gives a directory user a home and a Slurm account.
 # Standard input has the user's name in a munge credential of root's.
 set -euo pipefail
 read -r -t 10 -n 4096 credential
@@ -13,6 +13,6 @@ flock 9
 if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
   mkhomedir_helper "$name" 0077
 fi
-if [ -e "$1/muster/accounts.json" ] && [ -z "$(sacctmgr --noheader show user "$name")" ]; then
-  sacctmgr --immediate --quiet add user "$name" Account=users
+if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
+  sacctmgr --immediate --quiet add user "Name=$name" Account=users
 fi

@@ -1,5 +1,5 @@
 ---
-- name: Work out Slurm's configuration
+- name: Run slurmctld
   muster.hpc.slurm_conf:
     cluster_name: "{{ muster_cluster.name }}"
     control_address: "{{ muster_cluster.control_address }}"
@@ -15,30 +15,8 @@
     reserved_memory: "{{ hostvars[muster_cluster.control].slurm_reserved_memory | default('') }}"
     config: "{{ hostvars[muster_cluster.control].slurm_config | default({}) }}"
     cgroup_config: "{{ hostvars[muster_cluster.control].slurm_cgroup_config | default({}) }}"
+    plugstack: "{{ hostvars[muster_cluster.control].slurm_plugstack | default('') }}"
+    unit: "{{ lookup('muster.hpc.template', 'slurmctld.conf.j2') }}"
+    missing_programs: "{{ _slurm_missing_programs | default('') }}"
     end_jobs: "{{ muster_cluster.end_jobs }}"
   register: slurm_files
-
-- name: Run slurmctld
-  muster.hpc.node_service:
-    name: slurmctld
-    directories:
-      - {path: "{{ muster_cluster.state_dir }}/slurm", owner: slurm, mode: "0700"}
-    files:
-      # Before 2.19, Ansible would turn this JSON text into a mapping.
-      - {path: "{{ _slurm_measurements }}", content: "{{ slurm_files.measurements | string }}", notify: nothing}
-      # The package's own includes a folder, which cannot be served to configless nodes.
-      - path: /etc/slurm/plugstack.conf
-        content: "# Written by Muster from slurm_plugstack.\n{{ hostvars[muster_cluster.control].slurm_plugstack | default('') }}\n"
-        notify: reload
-      - {path: /etc/slurm/cgroup.conf, content: "{{ slurm_files.cgroup_conf }}", notify: reload}
-      - {path: /etc/slurm/job_container.conf, content: "{{ slurm_files.job_container_conf }}", notify: reload}
-      - {path: /etc/slurm/gres.conf, content: "{{ slurm_files.gres_conf }}", notify: reload}
-      - {path: /etc/slurm/mpi.conf, content: "{{ slurm_files.mpi_conf }}", notify: reload}
-      - path: /etc/slurm/slurm.conf
-        content: "{{ slurm_files.slurm_conf }}"
-        validate: [env, SLURM_CONF=%s, scontrol, show, hostnames, any]
-        notify: reload
-      - path: /etc/systemd/system/slurmctld.service.d/muster.conf
-        content: "{{ lookup('muster.hpc.template', 'slurmctld.conf.j2') }}"
-    units:
-      - name: slurmctld

@@ -47,37 +47,32 @@ pub(super) fn resolve(
     for name in repeated(partitions.iter().map(|partition| &partition.name)) {
         faults.add(VARIABLE, format!("{name} is listed twice; keep one"));
     }
-    match partitions
+    if partitions
         .iter()
-        .filter(|partition| partition.default)
+        .filter(|it| it.default == Some(true))
         .count()
+        > 1
     {
-        0 => {
-            let declined = |name: &str| {
-                given
-                    .iter()
-                    .any(|vars| vars.name == name && vars.default.is_some())
-            };
-            let mut candidates = partitions.iter_mut();
-            if let Some(first) = candidates.find(|it| !it.nodes.is_empty() && !declined(&it.name)) {
-                first.default = true;
-            }
-        }
-        1 => {}
-        _ => faults.add(VARIABLE, "several are the default; keep one"),
+        faults.add(VARIABLE, "several are the default; keep one");
+    }
+    // Control chooses among the others, since it knows which is the default now.
+    for empty in partitions.iter_mut().filter(|it| it.nodes.is_empty()) {
+        empty.default.get_or_insert(false);
     }
     partitions
 }
 
-fn one_per_group(children: &BTreeSet<String>, inventory: &Inventory) -> Vec<Partition> {
+fn one_per_group(children: &[String], inventory: &Inventory) -> Vec<Partition> {
     let partition = |name: &str, nodes| Partition {
         name: name.to_owned(),
         nodes,
-        default: false,
+        default: None,
         maxtime: DEFAULT_MAXTIME.into(),
         params: Default::default(),
     };
-    let loose = members(inventory, |groups| groups.is_disjoint(children));
+    let loose = members(inventory, |groups| {
+        !children.iter().any(|it| groups.contains(it))
+    });
     let loose = (!loose.is_empty()).then(|| partition(COMPUTE, loose));
     let grouped = (children.iter())
         .map(|child| partition(child, members(inventory, |groups| groups.contains(child))));
@@ -87,7 +82,7 @@ fn one_per_group(children: &BTreeSet<String>, inventory: &Inventory) -> Vec<Part
 fn as_given(
     at: &str,
     vars: &PartitionVars,
-    children: &BTreeSet<String>,
+    children: &[String],
     inventory: &Inventory,
     faults: &mut Faults,
 ) -> Partition {
@@ -115,12 +110,21 @@ fn as_given(
         faults.add(&format!("{at}.maxtime"), problem);
         String::new()
     });
+    let mut params = vars.params.clone();
+    let key = params
+        .keys()
+        .find(|it| it.eq_ignore_ascii_case("default"))
+        .cloned();
+    let as_param = key.and_then(|key| params.remove_entry(&key));
+    let as_param = as_param.map(|(key, value)| {
+        setting(&key, &value).is_ok_and(|it| it.to_lowercase().ends_with("=yes"))
+    });
     Partition {
         name: vars.name.clone(),
         nodes: members(inventory, |groups| !groups.is_disjoint(&wanted)),
-        default: vars.default == Some(true),
+        default: as_param.or(vars.default),
         maxtime,
-        params: vars.params.clone(),
+        params,
     }
 }
 

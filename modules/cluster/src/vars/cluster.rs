@@ -253,7 +253,7 @@ pub struct PartitionVars {
     #[serde(default)]
     #[schemars(extend("x-commas" = true))]
     pub groups: Vec<String>,
-    /// Whether it takes the jobs that name no partition. Default: the first partition that has nodes does.
+    /// Whether it takes the jobs that name no partition. Unless one says so, the default stays where it is; a new cluster's is the first that has nodes without GPUs and outside a pool.
     pub default: Option<bool>,
     /// The longest job, in quotes and in one of Slurm's formats, such as `"2-12:00"`. Default: 60 days.
     pub maxtime: Option<Value>,

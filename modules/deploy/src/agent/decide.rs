@@ -135,7 +135,9 @@ fn for_pool_node(
         match () {
             _ if memory.servers.contains_key(host) => Some(&mut decisions.delete),
             // Its fault has gone with its server.
-            _ if state.is("powered_down") && state.reason.contains(UNHEALTHY) => {
+            _ if state.is("powered_down")
+                && (state.reason.contains(UNHEALTHY) || state.is_drained_by_slurm()) =>
+            {
                 Some(&mut decisions.resume)
             }
             _ if is_free && state.is("down") => is_due.then_some(&mut decisions.resume),
@@ -143,8 +145,10 @@ fn for_pool_node(
         }
     } else {
         let server = memory.servers.entry(host.clone()).or_default();
-        let is_unfit =
-            server.bundle.is_none() || server.flavor != node.flavor.to_string() || state.is("down");
+        let is_unfit = server.bundle.is_none()
+            || server.flavor != node.flavor.to_string()
+            || state.is("down")
+            || state.is_drained_by_slurm();
         let is_stale = server.bundle.as_ref().is_some_and(|it| it != view.bundle);
         // Slurm would end an admin's drain with the server.
         if (is_unfit || memory.roll.is_open(host)) && !is_leaving && !state.is_held_by_admin() {

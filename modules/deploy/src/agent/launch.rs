@@ -230,6 +230,11 @@ async fn bring_up(
         never = hurry => never,
     };
     registered.ok_or(anyhow!("slurmd does not register with the controller"))?;
+    // The next server would fall short in the same way, so it waits as after any failure.
+    let state = agent.nodes.borrow().get(host).cloned();
+    if let Some(state) = state.filter(|it| it.is("invalid_reg")) {
+        return Err(Failure::public(state.reason));
+    }
     log(&format!("{host}: is up"))?;
     let launched = Launched {
         bundle: Some(agent.bundle.version.clone()),

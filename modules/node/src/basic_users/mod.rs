@@ -6,7 +6,7 @@ mod clashes;
 mod directory;
 mod entry;
 mod home;
-mod memory;
+pub mod memory;
 mod plan;
 mod processes;
 mod projects;

@@ -2,6 +2,7 @@
 
 mod guests;
 mod keys;
+mod munge;
 mod name;
 mod store;
 
@@ -56,9 +57,12 @@ pub struct Args {
     rotate: Option<String>,
     /// A secret to return as `shown`, named in the same way.
     show: Option<String>,
-    /// Rotate the munge key although jobs run.
+    /// Change the munge key although jobs run.
     #[serde(default)]
     end_jobs: bool,
+    /// Return the munge key that the controller runs with, for a node that joins it between runs.
+    #[serde(default)]
+    joining: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -135,6 +139,11 @@ impl Module for ClusterSecrets {
             secrets.shown = Name::parse(name, &args)
                 .context("secrets_show")?
                 .value(&args, &secrets, &after);
+        }
+        match munge::other_key_in_use(&secrets.munge_key) {
+            Some(in_use) if args.joining => secrets.munge_key = in_use,
+            Some(_) if args.show.is_none() && !args.end_jobs => munge::check_no_job_runs()?,
+            _ => {}
         }
         if after != before {
             task.change();

@@ -1,11 +1,10 @@
 //! One secret, as an admin names it.
 
 use anyhow::{Result, bail, ensure};
-use muster_protocol::{Program, Secret};
-use muster_slurm::jobs::{self, SQUEUE};
+use muster_protocol::Secret;
 
 use super::store::Stored;
-use super::{Args, Host, LOGIN, Secrets, guests};
+use super::{Args, Host, LOGIN, Secrets, guests, munge};
 
 pub enum Name<'a> {
     MungeKey,
@@ -72,7 +71,7 @@ impl<'a> Name<'a> {
             "the inventory sets this secret; change {variable} there, and run site.yml"
         );
         if matches!(self, Self::MungeKey) && !args.end_jobs {
-            check_no_job_runs()?;
+            munge::check_no_job_runs()?;
         }
         match self {
             Self::MungeKey => stored.munge_key.take(),
@@ -85,17 +84,4 @@ impl<'a> Name<'a> {
         };
         Ok(())
     }
-}
-
-/// Until all nodes have the new key, a job's steps cannot start or report.
-fn check_no_job_runs() -> Result<()> {
-    let queue = jobs::parse(&Program::new(SQUEUE[0]).args(&SQUEUE[1..]).run()?)?;
-    let running = queue.iter().filter(|job| !job.nodes.is_empty());
-    let running = String::from_iter(running.map(|job| format!("\n  {job}")));
-    ensure!(
-        running.is_empty(),
-        "nothing was changed, since a new munge key could end these jobs:{running}\n\
-         Run again when they have ended, or with -e cluster_end_jobs=true"
-    );
-    Ok(())
 }

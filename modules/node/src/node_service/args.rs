@@ -46,7 +46,7 @@ pub struct Args {
     /// Lines that other packages' files must have. One that is missing is added at the end.
     #[serde(default)]
     pub lines: Vec<Line>,
-    /// systemd units, in the order in which they start.
+    /// systemd units, in the order in which they start. Those that are to stop do so first.
     #[serde(default)]
     pub units: Vec<Unit>,
 }
@@ -140,6 +140,7 @@ pub struct Unit {
     /// Such as `munge` or `logrotate.timer`.
     pub name: String,
     /// A started or restarted unit also starts at boot, and a stopped one does not. A stopped one need not exist.
+    /// An unchanged one is neither started nor stopped, and follows the files only while it runs.
     #[serde(default)]
     pub state: UnitState,
     /// A TCP port of this host that the unit listens on once it is ready.
@@ -157,6 +158,7 @@ pub enum UnitState {
     Started,
     Restarted,
     Stopped,
+    Unchanged,
 }
 
 fn root() -> String {

@@ -92,6 +92,26 @@ impl<'a> Edit<'a> {
         Ok(Some(staged))
     }
 
+    /// Has the new contents checked elsewhere, for check mode.
+    pub fn rehearse(&self) -> Result<()> {
+        let Some(after) = self
+            .after
+            .as_ref()
+            .filter(|_| !self.file.validate.is_empty())
+        else {
+            return Ok(());
+        };
+        // Some checkers read the file's neighbours; a folder that is missing has none.
+        let elsewhere = tempfile::tempdir()?;
+        let path = match self.file.path.parent().is_some_and(Path::is_dir) {
+            true => self.file.path.clone(),
+            false => elsewhere
+                .path()
+                .join(self.file.path.file_name().unwrap_or_default()),
+        };
+        self.validate(Staged::new(&path, &after.bytes, after.access)?.path())
+    }
+
     fn validate(&self, staged: &Path) -> Result<()> {
         let staged = staged.to_string_lossy();
         let mut words = (self.file.validate.iter()).map(|word| word.replace("%s", &staged));

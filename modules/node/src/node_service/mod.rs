@@ -52,7 +52,21 @@ impl Module for NodeService {
     type Output = Installed;
 
     fn run(args: Args, task: &mut Task) -> Result<Installed> {
+        Self::run_and_prove(args, task, &|| Ok(()))
+    }
+}
+
+impl NodeService {
+    /// `prove` runs once the units have the new files. If it fails, the old files are put back.
+    pub fn run_and_prove(
+        mut args: Args,
+        task: &mut Task,
+        prove: &dyn Fn() -> Result<()>,
+    ) -> Result<Installed> {
         check(&args)?;
+        // One that stops may hold a folder or a port of one that starts.
+        args.units
+            .sort_by_key(|unit| unit.state != UnitState::Stopped);
         let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
         let mounts = Mounts::plan(&args.name, lines)?;
         let found = packages::versions(&args.packages)?;
@@ -87,7 +101,7 @@ impl Module for NodeService {
         if args.optional && !task.check_mode {
             retire::record(&args)?;
         }
-        install_and_start(&args, &edits, &pending, task)?;
+        install_and_start(&args, &edits, &pending, task, prove)?;
         args.lines
             .iter()
             .try_for_each(|it| lines::set(it, true, task))?;
@@ -166,11 +180,14 @@ fn install_and_start(
     edits: &[Edit],
     pending: &Pending,
     task: &mut Task,
+    prove: &dyn Fn() -> Result<()>,
 ) -> Result<()> {
     let owed = pending.get();
     let notify = edits.iter().map(|edit| edit.file.notify).chain(owed).max();
     let mut were_running = Vec::new();
-    if !task.check_mode && notify.is_some() {
+    if task.check_mode {
+        edits.iter().try_for_each(Edit::rehearse)?;
+    } else if notify.is_some() {
         let staged: Vec<_> = edits.iter().map(Edit::stage).collect::<Result<_>>()?;
         for unit in args
             .units
@@ -187,18 +204,26 @@ fn install_and_start(
     }
     edits.iter().for_each(|edit| edit.report(task));
     let notify = notify.unwrap_or(Notify::Nothing);
+    let fail = |mut words: String, can_go_back: bool| {
+        if can_go_back && !edits.is_empty() {
+            words += &match roll_back(args, edits, &were_running, notify) {
+                Ok(()) => "\nThe old files are back, and it runs with them.".into(),
+                Err(error) => format!("\nIt does not run with the old files either: {error:#}"),
+            };
+            pending.set(owed)?;
+        }
+        Err(anyhow!(words))
+    };
     for unit in units::from_first_to_change(&args.units, notify)? {
         if let Err(error) = units::converge(unit, notify, task) {
-            let mut words = explanation(args, unit, &error);
-            if !edits.is_empty() && were_running.iter().any(|it| it.name == unit.name) {
-                words += &match roll_back(args, edits, &were_running, notify) {
-                    Ok(()) => "\nThe old files are back, and it runs with them.".into(),
-                    Err(error) => format!("\nIt does not run with the old files either: {error:#}"),
-                };
-                pending.set(owed)?;
-            }
-            return Err(anyhow!(words));
+            let was_running = were_running.iter().any(|it| it.name == unit.name);
+            return fail(explanation(args, unit, &error), was_running);
         }
+    }
+    if !task.check_mode
+        && let Err(error) = prove()
+    {
+        return fail(format!("{error:#}"), !were_running.is_empty());
     }
     if !task.check_mode {
         pending.set(None)?;

@@ -62,11 +62,14 @@ impl Status {
                 (!self.is_at_rest()).then_some("stop"),
                 None,
             ],
-            UnitState::Started | UnitState::Restarted => {
-                let is_masked = self.has("LoadState=masked");
+            UnitState::Unchanged if !self.is_running() => [None; 3],
+            UnitState::Started | UnitState::Restarted | UnitState::Unchanged => {
+                let is_managed = unit.state != UnitState::Unchanged;
+                let is_masked = is_managed && self.has("LoadState=masked");
+                let is_disabled = is_managed && self.has("UnitFileState=disabled");
                 [
                     is_masked.then_some("unmask"),
-                    (is_masked || self.has("UnitFileState=disabled")).then_some("enable"),
+                    (is_masked || is_disabled).then_some("enable"),
                     match notify {
                         // Not `start`, which would wait out a retry that runs on the old files.
                         _ if !self.is_running() || unit.state == UnitState::Restarted => {

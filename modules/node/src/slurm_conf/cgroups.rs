@@ -30,17 +30,18 @@ impl Cgroups {
         }
     }
 
-    pub fn slurm_settings(self) -> Value {
-        let (tracking, tasks, accounting) = match self {
-            Self::Full => ("cgroup", "task/cgroup,task/affinity", "cgroup"),
-            Self::Legacy => ("cgroup", "task/cgroup,task/affinity", "linux"),
-            Self::Unavailable => ("linuxproc", "task/affinity", "linux"),
-        };
-        json!({
-            "ProctrackType": format!("proctrack/{tracking}"),
-            "TaskPlugin": tasks,
-            "JobAcctGatherType": format!("jobacct_gather/{accounting}"),
-        })
+    /// `ProctrackType`, `TaskPlugin` and `JobAcctGatherType`.
+    pub fn plugins(self) -> (&'static str, &'static str, &'static str) {
+        let confining = "task/cgroup,task/affinity";
+        match self {
+            Self::Full => ("proctrack/cgroup", confining, "jobacct_gather/cgroup"),
+            Self::Legacy => ("proctrack/cgroup", confining, "jobacct_gather/linux"),
+            Self::Unavailable => (
+                "proctrack/linuxproc",
+                "task/affinity",
+                "jobacct_gather/linux",
+            ),
+        }
     }
 
     pub fn cgroup_settings(self) -> Value {

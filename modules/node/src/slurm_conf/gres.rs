@@ -1,5 +1,7 @@
 //! Each node's GPUs, as `slurm.conf` and `gres.conf` name them.
 
+use std::collections::BTreeSet;
+
 use muster_slurm::layout::Node;
 
 /// The `nvidia` role links each MIG instance's devices here, since the driver numbers them as it likes.
@@ -19,6 +21,13 @@ pub fn summary(node: &Node) -> Option<String> {
             profiles.join(",")
         }
     })
+}
+
+/// The members of `AccountingStorageTRES`.
+pub fn tracked(nodes: &[Node]) -> Vec<String> {
+    let profiles = BTreeSet::from_iter(nodes.iter().flat_map(|node| node.mig.keys()));
+    let typed = profiles.iter().map(|profile| format!("gres/gpu:{profile}"));
+    ["gres/gpu".to_owned()].into_iter().chain(typed).collect()
 }
 
 pub fn lines(node: &Node) -> String {

@@ -1,38 +1,57 @@
 //! The `slurm_conf` module.
 
 mod cgroups;
+mod defaults;
 mod gres;
+mod guard;
 mod hardware;
+mod install;
+mod memory;
+mod overrides;
+pub mod page;
+pub mod programs;
+mod proof;
 mod render;
-mod settings;
+pub mod settings;
+mod trial;
+mod written;
 
-use std::collections::BTreeMap;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use muster_protocol::{Module, Program, Task};
-use muster_slurm::jobs::{self, Job, SQUEUE};
+use anyhow::Result;
+use muster_protocol::{Module, Task};
+use muster_slurm::hostlist;
 use muster_slurm::layout::{Node, Partition};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::faults::Faults;
-use crate::system::file;
+use crate::jobs;
 use crate::system::machine::{self, Hardware};
 use cgroups::Cgroups;
+use defaults::{Cluster, PRIVATE_TMP};
+use guard::Losses;
 use hardware::Measurements;
-use render::Control;
-
-const IN_USE: &str = "/etc/slurm/slurm.conf";
+use memory::{Memory, Past};
+use programs::PROGRAMS;
+use render::Offers;
+use settings::Settings;
+use written::{FOLDER, Written};
 
 pub struct SlurmConf;
 
-/// Work out Slurm's configuration.
+/// Work out Slurm's configuration, and put it into force.
 ///
-/// It runs on control and returns the files' text, for `node_service` to install. It fails when a
-/// node or partition that has jobs would vanish.
+/// It runs on control. It fails when Slurm refuses a setting, or when a job would be lost. With `unit` it
+/// installs the files and runs slurmctld; new settings must then work on a node too, or the old files are
+/// put back. Without `unit` it only returns their text.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// Slurm's `ClusterName`.
@@ -41,7 +60,7 @@ pub struct Args {
     control_address: IpAddr,
     /// Slurm's `StateSaveLocation`.
     state_dir: String,
-    /// The file that `measurements` was last stored in.
+    /// The file that `measurements` was last stored in. `slurm.json` beside it keeps the default partition.
     measurements_file: PathBuf,
     /// All compute nodes.
     nodes: Vec<Node>,
@@ -67,7 +86,15 @@ pub struct Args {
     /// The same for `cgroup.conf`.
     #[serde(default)]
     cgroup_config: Map<String, Value>,
-    /// Let nodes and partitions vanish with their jobs.
+    /// The text of `plugstack.conf`.
+    #[serde(default)]
+    plugstack: String,
+    /// The text of a drop-in file for slurmctld's unit.
+    unit: Option<String>,
+    /// The `missing` of `slurm_programs`, by host. With `unit`, a setting that names a new program stays as
+    /// it was until every compute node outside the pool is listed here, and no host misses it.
+    missing_programs: Option<BTreeMap<String, BTreeSet<String>>>,
+    /// Go on although jobs may end.
     #[serde(default)]
     end_jobs: bool,
 }
@@ -86,6 +113,39 @@ pub struct Files {
     mpi_conf: String,
     /// The text to store in `measurements_file`.
     measurements: String,
+    /// The text of `plugstack.conf`.
+    plugstack_conf: String,
+    /// The settings that stay as they were, until the nodes are seen to have their programs.
+    held_back: Vec<&'static str>,
+    /// Whether `slurm_programs` has anything to look for.
+    names_programs: bool,
+}
+
+impl Files {
+    /// By their names in Slurm's folder.
+    fn in_folder(&self) -> [(&'static str, &str); 6] {
+        [
+            ("plugstack.conf", &self.plugstack_conf),
+            ("cgroup.conf", &self.cgroup_conf),
+            ("job_container.conf", &self.job_container_conf),
+            ("gres.conf", &self.gres_conf),
+            ("mpi.conf", &self.mpi_conf),
+            ("slurm.conf", &self.slurm_conf),
+        ]
+    }
+
+    /// Whether more than nodes and partitions differs from the files in use.
+    fn has_new_settings(&self) -> bool {
+        let settings = Written(&self.slurm_conf).settings();
+        !settings.eq(Written(&in_use("slurm.conf")).settings())
+            || self.cgroup_conf != in_use("cgroup.conf")
+            || self.plugstack_conf != in_use("plugstack.conf")
+    }
+}
+
+/// Empty when there is no such file.
+fn in_use(name: &str) -> String {
+    fs::read_to_string(Path::new(FOLDER).join(name)).unwrap_or_default()
 }
 
 impl Module for SlurmConf {
@@ -106,47 +166,112 @@ impl Module for SlurmConf {
     type Output = Files;
 
     fn run(mut args: Args, task: &mut Task) -> Result<Files> {
-        args.private_tmp = private_tmp_in_force(args.private_tmp, task)?;
-        let control = this_control();
+        let old = in_use("slurm.conf");
+        let old = Some(Written(&old)).filter(|it| !it.0.is_empty());
+        args.private_tmp = private_tmp_in_force(args.private_tmp, old, task);
+        let cluster = args.cluster();
+        let defaults = cluster.defaults();
         let measurements = Measurements::read(&args.measurements_file)?;
         let measurements = measurements.updated(&args.nodes, &args.hardware);
-        let offer = |node| measurements.offer(node, control.in_container, args.reserved_memory);
-        let offers = args
-            .nodes
-            .iter()
-            .map(|node| (&*node.name, offer(node)))
-            .collect();
-        check(&args, &offers)?;
-        let slurm_conf = render::slurm_conf(&args, &control, &offers);
-        if !args.end_jobs {
-            check_no_job_is_lost(&slurm_conf)?;
-        }
-        Ok(Files {
-            slurm_conf,
-            cgroup_conf: render::cgroup_conf(&args, &control),
+        let offer = |node| measurements.offer(node, cluster.in_container, args.reserved_memory);
+        let offers = Offers::from_iter(args.nodes.iter().map(|node| (&*node.name, offer(node))));
+        check(&args, &defaults, &offers)?;
+
+        let site = Settings::default().with(&args.config);
+        let past = match old {
+            Some(file) => Past::InUse(file),
+            None if Path::new(&args.state_dir).join("clustername").exists() => Past::Rebuilt(&site),
+            None => Past::Nothing,
+        };
+        let mut memory = Memory::read(&args.memory_file(), past)?;
+        memory.choose_default(&args.partitions, &args.nodes);
+        let held = programs::hold_back(
+            &args.config,
+            &mut memory.programs,
+            &args.found_programs(task),
+        );
+        let settings = overrides::merge(&defaults, &held.config);
+        let default_partition = memory.default_partition.as_deref();
+        let files = Files {
+            slurm_conf: render::slurm_conf(&args, &settings, &offers, default_partition),
+            cgroup_conf: render::cgroup_conf(&args, cluster.cgroups),
             job_container_conf: render::job_container_conf(),
             gres_conf: render::gres_conf(&args),
             mpi_conf: render::mpi_conf(),
             measurements: serde_json::to_string_pretty(&measurements)? + "\n",
-        })
+            plugstack_conf: render::plugstack_conf(&args),
+            names_programs: !held.settings.is_empty()
+                || !args.plugstack.trim().is_empty()
+                || PROGRAMS.iter().any(|it| site.has(it.setting)),
+            held_back: held.settings,
+        };
+        if let Some(old) = old.filter(|_| !args.end_jobs) {
+            Losses::between(old, Written(&files.slurm_conf)).check()?;
+        }
+        if let Some(unit) = &args.unit {
+            install::run(&args, &files, &memory, unit, task)?;
+        }
+        Ok(files)
     }
 }
 
-fn this_control() -> Control {
+impl Args {
+    fn cluster(&self) -> Cluster<'_> {
+        let in_container = machine::is_container();
+        Cluster {
+            name: &self.cluster_name,
+            control_hostname: hostname(),
+            control_address: self.control_address.to_string(),
+            state_dir: &self.state_dir,
+            in_container,
+            cgroups: Cgroups::detect(in_container),
+            nodes: &self.nodes,
+            enforces_accounts: self.accounts_file.as_ref().is_some_and(|it| it.exists()),
+            private_tmp: self.private_tmp,
+            mail_program: self.mail_program.as_deref(),
+            pool_idle_time: self.pool_idle_time,
+        }
+    }
+
+    fn memory_file(&self) -> PathBuf {
+        self.measurements_file.with_file_name("slurm.json")
+    }
+
+    /// The settings whose programs all nodes have.
+    fn found_programs(&self, task: &mut Task) -> BTreeSet<&'static str> {
+        let all = PROGRAMS.iter().map(|it| it.setting);
+        let Some(missing) = &self.missing_programs else {
+            // Whoever installs the returned text answers for its programs.
+            return all.filter(|_| self.unit.is_none()).collect();
+        };
+        let lasting = self
+            .nodes
+            .iter()
+            .filter(|node| !node.pool)
+            .map(|node| &node.name);
+        let unseen = hostlist::fold(lasting.filter(|name| !missing.contains_key(*name)));
+        if !unseen.is_empty() {
+            task.warn(format!(
+                "Slurm's new prologs and other programs come into force with a site.yml that also configures {unseen}."
+            ));
+            return BTreeSet::new();
+        }
+        all.filter(|name| missing.values().all(|it| !it.contains(*name)))
+            .collect()
+    }
+}
+
+fn hostname() -> String {
     let uname = rustix::system::uname();
-    let in_container = machine::is_container();
     let name = uname.nodename().to_string_lossy();
-    Control {
-        // slurmctld starts only where the host's own name is the one in its configuration.
-        hostname: name.split('.').next().unwrap_or_default().to_owned(),
-        in_container,
-        cgroups: Cgroups::detect(in_container),
-    }
+    name.split('.').next().unwrap_or_default().to_owned()
 }
 
-fn check(args: &Args, offers: &BTreeMap<&str, Hardware>) -> Result<()> {
+fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result<()> {
     let mut faults = Faults::default();
     settings::check("slurm_config", &args.config, &mut faults);
+    overrides::check(defaults, &args.config, &mut faults);
+    trial::check_plugins(&Settings::default().with(&args.config), &mut faults);
     settings::check("slurm_cgroup_config", &args.cgroup_config, &mut faults);
     for partition in &args.partitions {
         let at = format!("the params of the partition {}", partition.name);
@@ -162,51 +287,11 @@ fn check(args: &Args, offers: &BTreeMap<&str, Hardware>) -> Result<()> {
 }
 
 /// A job that began under the other setting could start no further step.
-fn private_tmp_in_force(wanted: bool, task: &mut Task) -> Result<bool> {
-    let Some(in_use) = file::read(Path::new(IN_USE))? else {
-        return Ok(wanted);
-    };
-    let has = String::from_utf8_lossy(&in_use.bytes).contains(render::PRIVATE_TMP);
-    let has_running_jobs = || {
-        let queue = Program::new(SQUEUE[0])
-            .args(&SQUEUE[1..])
-            .run()
-            .and_then(|it| jobs::parse(&it));
-        queue.is_ok_and(|jobs| jobs.iter().any(|it| !it.nodes.is_empty()))
-    };
-    if has == wanted || !has_running_jobs() {
-        return Ok(wanted);
+fn private_tmp_in_force(wanted: bool, old: Option<Written>, task: &mut Task) -> bool {
+    let has = old.map_or(wanted, |it| it.values("JobContainerType") == [PRIVATE_TMP]);
+    if has == wanted || !jobs::running("slurm_private_tmp").is_ok_and(|it| !it.is_empty()) {
+        return wanted;
     }
     task.warn("slurm_private_tmp takes effect with the first site.yml at which no job runs.");
-    Ok(has)
-}
-
-/// slurmctld ends the jobs of a node or partition that its new configuration lacks.
-fn check_no_job_is_lost(new: &str) -> Result<()> {
-    let old = file::read(Path::new(IN_USE))?
-        .map(|it| it.bytes)
-        .unwrap_or_default();
-    let old = String::from_utf8_lossy(&old);
-    let vanishing = |key| &render::names_in(&old, key) - &render::names_in(new, key);
-    let (nodes, partitions) = (vanishing("NodeName"), vanishing("PartitionName"));
-    if nodes.is_empty() && partitions.is_empty() {
-        return Ok(());
-    }
-    const WAY_OUT: &str = "or let them end with -e cluster_end_jobs=true";
-    let queue = Program::new(SQUEUE[0]).args(&SQUEUE[1..]).run().map_err(|error| {
-        error.context(format!("nodes or partitions would vanish, and their jobs are unknown; start slurmctld, {WAY_OUT}"))
-    })?;
-    let is_lost = |job: &&Job| {
-        job.nodes.iter().any(|it| nodes.contains(&**it))
-            || job.partitions.iter().any(|it| partitions.contains(&**it))
-    };
-    let queue = jobs::parse(&queue)?;
-    let lost: Vec<_> = queue.iter().filter(is_lost).map(Job::to_string).collect();
-    ensure!(
-        lost.is_empty(),
-        "Slurm's configuration was not changed, because these jobs would lose their node or partition:\n  {}\n\
-         To remove a node, run provision.yml first, which waits for its jobs. Otherwise run again later, {WAY_OUT}",
-        lost.join("\n  ")
-    );
-    Ok(())
+    has
 }

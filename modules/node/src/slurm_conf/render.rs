@@ -1,10 +1,10 @@
-//! The text of `slurm.conf` and `cgroup.conf`.
+//! The text of `slurm.conf` and the files beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_slurm::hostlist;
 use muster_slurm::layout::{Node, Partition};
-use muster_slurm::{agent, hostlist};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::cgroups::Cgroups;
 use super::settings::Settings;
@@ -14,17 +14,14 @@ use crate::system::machine::Hardware;
 
 const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
 
-pub const PRIVATE_TMP: &str = "job_container/tmpfs";
+pub type Offers<'a> = BTreeMap<&'a str, Hardware>;
 
-/// What control knows of itself.
-pub struct Control {
-    pub hostname: String,
-    pub in_container: bool,
-    pub cgroups: Cgroups,
-}
-
-pub fn slurm_conf(args: &Args, control: &Control, offers: &BTreeMap<&str, Hardware>) -> String {
-    let settings = defaults(args, control).with(&args.config);
+pub fn slurm_conf(
+    args: &Args,
+    settings: &Settings,
+    offers: &Offers,
+    default_partition: Option<&str>,
+) -> String {
     // Slurm takes the lightest nodes that fit, which leaves the large ones for the jobs that need them.
     // It takes those that are on before any that is off.
     let size = |node: &Node| {
@@ -43,13 +40,16 @@ pub fn slurm_conf(args: &Args, control: &Control, offers: &BTreeMap<&str, Hardwa
             1 + sizes.partition_point(|it| *it < size(node)),
         )
     });
-    let partitions = (args.partitions.iter()).map(|it| partition_line(it, offers, &settings));
+    let partitions = args.partitions.iter().map(|partition| {
+        let is_default = default_partition == Some(&partition.name);
+        partition_line(partition, is_default, offers, settings)
+    });
     let (nodes, partitions): (String, String) = (nodes.collect(), partitions.collect());
     format!("{HEADER}{}\n{nodes}\n{partitions}", settings.join("\n"))
 }
 
-pub fn cgroup_conf(args: &Args, control: &Control) -> String {
-    let settings = Settings::of(control.cgroups.cgroup_settings());
+pub fn cgroup_conf(args: &Args, cgroups: Cgroups) -> String {
+    let settings = Settings::of(cgroups.cgroup_settings());
     HEADER.to_owned() + &settings.with(&args.cgroup_config).join("\n")
 }
 
@@ -67,71 +67,12 @@ pub fn mpi_conf() -> String {
     format!("{HEADER}PMIxCliTmpDirBase=/var/tmp\n")
 }
 
-fn defaults(args: &Args, control: &Control) -> Settings {
-    let settings = Settings::of(json!({
-        "ClusterName": args.cluster_name,
-        "SlurmctldHost": format!("{}({})", control.hostname, args.control_address),
-        "SlurmctldParameters": "enable_configless",
-        // A container would report its host's hardware.
-        "SlurmdParameters": control.in_container.then_some("config_overrides"),
-        "SlurmUser": "slurm",
-        "StateSaveLocation": args.state_dir,
-        "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
-        "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
-        "SlurmdPidFile": "/run/slurm/slurmd.pid",
-        "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
-        "SlurmdLogFile": "/var/log/slurm/slurmd.log",
-        "AccountingStorageType": "accounting_storage/slurmdbd",
-        "AccountingStorageHost": args.control_address,
-        "AccountingStorageEnforce": args.accounts_file.as_ref().filter(|it| it.exists()).map(|_| "associations,limits,qos"),
-        "JobContainerType": args.private_tmp.then_some(PRIVATE_TMP),
-        "SelectType": "select/cons_tres",
-        "SelectTypeParameters": "CR_Core_Memory",
-        // With pmi2, Open MPI starts each rank as a world of its own, and the job still succeeds.
-        "MpiDefault": "pmix",
-        // Gives ssh sessions a job step to join.
-        "PrologFlags": "Contain,X11",
-        "GresTypes": args.nodes.iter().any(|it| it.gpus > 0).then_some("gpu"),
-        "HealthCheckProgram": "/usr/local/libexec/muster-health",
-        "HealthCheckInterval": 30,
-        "MailProg": args.mail_program,
-        // The login node's small limit would break RDMA.
-        "PropagateResourceLimitsExcept": "MEMLOCK",
-        "ReturnToService": 2,
-        "RebootProgram": "/usr/sbin/reboot",
-    }));
-    let power_saving = power_saving(args);
-    settings
-        .with(power_saving.as_object().into_iter().flatten())
-        .with(
-            control
-                .cgroups
-                .slurm_settings()
-                .as_object()
-                .into_iter()
-                .flatten(),
-        )
-}
-
-fn power_saving(args: &Args) -> Value {
-    let (pool, lasting): (Vec<_>, Vec<_>) = args.nodes.iter().partition(|node| node.pool);
-    if pool.is_empty() {
-        return Value::Null;
-    }
-    json!({
-        "SlurmctldParameters": "enable_configless,power_save_interval=2",
-        "ResumeProgram": agent::RESUME_PROGRAM,
-        "SuspendProgram": agent::SUSPEND_PROGRAM,
-        // Slurm starts a job when this ends; by itself it looks for nodes that have come up every 30 s.
-        "PrologSlurmctld": agent::PROLOG_PROGRAM,
-        "ResumeTimeout": agent::LAUNCH_LIMIT,
-        // The agent starts no server before the last one has gone.
-        "SuspendTimeout": 5,
-        "SuspendTime": args.pool_idle_time.map_or(json!("INFINITE"), |it| json!(it)),
-        "SuspendExcNodes": hostlist::fold(lasting.iter().map(|node| &node.name)),
-        "ResumeRate": 0,
-        "SuspendRate": 0,
-    })
+/// The package's own includes a folder, which cannot be served to configless nodes.
+pub fn plugstack_conf(args: &Args) -> String {
+    format!(
+        "# Written by Muster from slurm_plugstack.\n{}\n",
+        args.plugstack
+    )
 }
 
 fn node_line(node: &Node, offer: &Hardware, weight: usize) -> String {
@@ -153,32 +94,41 @@ fn node_line(node: &Node, offer: &Hardware, weight: usize) -> String {
 
 fn partition_line(
     partition: &Partition,
-    offers: &BTreeMap<&str, Hardware>,
+    is_default: bool,
+    offers: &Offers,
     cluster: &Settings,
 ) -> String {
     let line = Settings::of(json!({
         "PartitionName": partition.name,
         "Nodes": hostlist::fold(&partition.nodes),
-        "Default": partition.default,
+        "Default": is_default,
         "MaxTime": partition.maxtime,
     }));
-    let line = line.with(&partition.params);
-    // Without it, a job that names no memory takes a whole node's.
-    let members = partition
-        .nodes
-        .iter()
-        .filter_map(|name| offers.get(&**name));
-    let share = members.map(|it| it.memory_mib / u64::from(it.cpus())).min();
+    let mut line = line.with(&partition.params);
     let is_set = |name| line.has(name) || cluster.has(name);
-    let share = json!(share.filter(|_| !is_set("DefMemPerCPU") && !is_set("DefMemPerNode")));
-    match share.is_null() {
-        true => line.join(" "),
-        false => line.with([(&"DefMemPerCPU".to_owned(), &share)]).join(" "),
+    // Without a default, a job that names no memory takes a whole node's. Where memory is not
+    // counted, that is what the site expects.
+    let counts_memory =
+        !cluster.has("SelectTypeParameters") || cluster.mentions("SelectTypeParameters", "memory");
+    if counts_memory && !["DefMemPerCPU", "DefMemPerNode"].into_iter().any(is_set) {
+        let members = partition
+            .nodes
+            .iter()
+            .filter_map(|name| offers.get(&**name));
+        let share = members.map(|it| it.memory_mib / u64::from(it.cpus())).min();
+        // Above the site's ceiling, Slurm would give each job more CPUs, or refuse it.
+        let ceilings = [&line, cluster].into_iter().flat_map(|settings| {
+            [
+                settings.items("MaxMemPerCPU"),
+                settings.items("MaxMemPerNode"),
+            ]
+            .concat()
+        });
+        let ceilings = ceilings
+            .filter_map(|it| it.parse().ok())
+            .filter(|it| *it > 0);
+        let share = share.map(|share| ceilings.fold(share, u64::min));
+        line.set("DefMemPerCPU", json!(share));
     }
-}
-
-/// The values of one kind of line in a file that `slurm_conf` made, such as its `NodeName`s.
-pub fn names_in<'a>(slurm_conf: &'a str, key: &str) -> BTreeSet<&'a str> {
-    let name = |line: &'a str| line.strip_prefix(key)?.strip_prefix('=')?.split(' ').next();
-    slurm_conf.lines().filter_map(name).collect()
+    line.join(" ")
 }

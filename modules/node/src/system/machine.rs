@@ -57,10 +57,12 @@ impl Hardware {
         }
     }
 
+    /// For a shape that is unknown. Only with a socket for each processor does slurmd set aside the real
+    /// shape; with any other guess it would use one thread of each core.
     pub fn flat(cpus: u32, memory_mib: u64) -> Self {
         Self {
-            sockets: 1,
-            cores_per_socket: cpus.max(1),
+            sockets: cpus.max(1),
+            cores_per_socket: 1,
             threads_per_core: 1,
             memory_mib,
         }

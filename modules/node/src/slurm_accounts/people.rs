@@ -1,0 +1,105 @@
+//! Who is to be in each account, from control's own users.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::Result;
+
+use super::{Args, Names, USERS_ACCOUNT};
+use crate::basic_users::GUESTS;
+use crate::basic_users::memory::Memory;
+use crate::node_service::owners;
+use crate::text::is_plain;
+
+/// Of the users whom no list names, as from a site's hook.
+const LEAST_UID: u32 = 1000;
+const SERVICES: [&str; 2] = ["nobody", "slurm"];
+
+pub struct People {
+    pub accounts: BTreeMap<String, Names>,
+    local: Names,
+    guests: Names,
+    locked: Names,
+    has_directory: bool,
+}
+
+impl People {
+    pub fn read(args: &Args) -> Result<Self> {
+        let (users, groups) = (table("/etc/passwd")?, table("/etc/group")?);
+        let listed = Memory::read()?.users;
+        let locked = listed.iter().filter(|(_, record)| record.lock.is_some());
+        let locked = Names::from_iter(locked.map(|(name, _)| name.clone()));
+        let local = Names::from_iter(users.iter().map(|user| user[0].clone()));
+        let members = |name: &str| {
+            let found = groups.iter().filter(|group| group[0] == name);
+            let members = found.flat_map(|group| {
+                let by_gid = users
+                    .iter()
+                    .filter(|user| user[3] == group[2])
+                    .map(|user| &*user[0]);
+                group[3].split(',').chain(by_gid)
+            });
+            &Names::from_iter(members.filter(|it| !it.is_empty()).map(String::from)) - &locked
+        };
+        let guests = if args.has_guests {
+            members(GUESTS)
+        } else {
+            Names::new()
+        };
+        let is_person = |user: &&Vec<String>| {
+            listed.contains_key(&user[0])
+                || (user[2].parse().is_ok_and(|uid: u32| uid >= LEAST_UID)
+                    && !SERVICES.contains(&&*user[0]))
+        };
+        // A directory cannot be listed, but those of its users who have logged in have homes.
+        let homes = fs::read_dir("/home")?
+            .flatten()
+            .filter_map(|it| it.file_name().into_string().ok());
+        let from_directory = homes.filter(|name| {
+            !local.contains(name)
+                && owners::access(name, None, 0).is_ok_and(|it| it.uid >= LEAST_UID)
+        });
+        let everybody = users
+            .iter()
+            .filter(is_person)
+            .map(|user| user[0].clone())
+            .chain(from_directory);
+        let everybody = Names::from_iter(everybody.filter(|name| is_plain(name, "-_.@$")));
+        let projects =
+            (args.projects.iter()).map(|name| (name.to_lowercase(), &members(name) - &guests));
+        let mut accounts = BTreeMap::from_iter(projects);
+        accounts.insert(USERS_ACCOUNT.into(), &(&everybody - &guests) - &locked);
+        accounts.extend(args.has_guests.then(|| (GUESTS.into(), guests.clone())));
+        Ok(Self {
+            accounts,
+            local,
+            guests,
+            locked,
+            has_directory: args.has_directory,
+        })
+    }
+
+    /// Whether a member of `users` who is not wanted there is to go. An admin may have added others by hand.
+    pub fn has_left(&self, name: &str) -> bool {
+        let is_unknown = || !self.local.contains(name) && owners::access(name, None, 0).is_err();
+        self.locked.contains(name)
+            || self.guests.contains(name)
+            || (!self.has_directory && is_unknown())
+    }
+
+    pub fn has_locked_guests(&self) -> bool {
+        let is_guests = |name: &String| {
+            name.strip_prefix("guest")
+                .is_some_and(|it| it.parse::<u16>().is_ok())
+        };
+        self.locked.iter().any(is_guests)
+    }
+}
+
+fn table(path: &str) -> Result<Vec<Vec<String>>> {
+    let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+    let rows = text
+        .lines()
+        .map(|line| Vec::from_iter(line.split(':').map(String::from)));
+    Ok(rows.filter(|row| row.len() > 3).collect())
+}

@@ -1,0 +1,94 @@
+//! Puts the files into force on control.
+
+use std::fs::OpenOptions;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use muster_protocol::Task;
+
+use super::memory::Memory;
+use super::proof::Witnesses;
+use super::trial::{self, Stage};
+use super::written::{FOLDER, Written};
+use super::{Args, Files, hostname, in_use};
+use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit};
+use crate::node_service::{NodeService, owners};
+
+const DROP_IN: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
+
+pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut Task) -> Result<()> {
+    // In check mode a new control may not have Slurm yet.
+    let has_slurm = owners::access("slurm", None, 0).is_ok();
+    if !has_slurm && task.check_mode {
+        task.change();
+        return Ok(());
+    }
+    let has_new_settings = files.has_new_settings();
+    if files.slurm_conf != in_use("slurm.conf") {
+        trial::parse(&Stage::new(files)?)?;
+    }
+    if has_new_settings && !(args.config.is_empty() && args.cgroup_config.is_empty()) {
+        trial::start_controller(files, &hostname())?;
+    }
+    let mut witnesses = Witnesses::default();
+    if has_new_settings && !task.check_mode {
+        give_log_file(Written(&files.slurm_conf))?;
+        witnesses = Witnesses::choose(args);
+    }
+    let service = service(args, files, memory, unit)?;
+    let outcome = NodeService::run_and_prove(service, task, &|| witnesses.prove(files));
+    if outcome.is_err() {
+        witnesses.end_new_drains();
+    }
+    outcome.map(drop)
+}
+
+fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<service::Args> {
+    let file = |path: &Path, text: &str, notify| File {
+        notify,
+        ..File::new(path, text, 0o644)
+    };
+    let memory = serde_json::to_string_pretty(memory)? + "\n";
+    let own = [
+        file(
+            &args.measurements_file,
+            &files.measurements,
+            Notify::Nothing,
+        ),
+        file(&args.memory_file(), &memory, Notify::Nothing),
+        file(DROP_IN.as_ref(), unit, Notify::Restart),
+    ];
+    let slurms = (files.in_folder())
+        .map(|(name, text)| file(&Path::new(FOLDER).join(name), text, Notify::Reload));
+    Ok(service::Args {
+        name: "slurmctld".into(),
+        directories: vec![Directory {
+            path: args.state_dir.clone().into(),
+            owner: "slurm".into(),
+            group: None,
+            mode: Some(Mode(0o700)),
+        }],
+        files: own.into_iter().chain(slurms).collect(),
+        units: vec![Unit::started("slurmctld")],
+        ..Default::default()
+    })
+}
+
+/// slurmctld is not root, so it cannot make a log in a folder such as `/var/log`.
+fn give_log_file(file: Written) -> Result<()> {
+    let paths = ["SlurmctldLogFile", "SlurmSchedLogFile"]
+        .into_iter()
+        .flat_map(|name| file.values(name));
+    for path in paths
+        .map(Path::new)
+        .filter(|it| it.is_absolute() && !it.exists())
+    {
+        let make = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+            let log = OpenOptions::new().append(true).create(true).open(path)?;
+            anyhow::Ok(owners::access("slurm", None, 0o600)?.apply(&log)?)
+        };
+        make().with_context(|| format!("cannot make the log {}", path.display()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! Tries new files on Slurm's own programs before they are installed, so also in check mode.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use muster_protocol::Program;
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use super::Files;
+use super::settings::Settings;
+use super::written::{FOLDER, Written};
+use crate::faults::Faults;
+
+/// The plugins that slurmctld never loads, each with the start of its file's name.
+const OTHERS_PLUGINS: [(&str, &str); 4] = [
+    ("MpiDefault", "mpi"),
+    ("TaskPlugin", "task"),
+    ("ProctrackType", "proctrack"),
+    ("CliFilterPlugins", "cli_filter"),
+];
+
+/// A setting whose name has one of these reaches outside the trial controller, or needs the database.
+const LEFT_OUT: [&str; 16] = [
+    "accounting",
+    "tres",
+    "jobcomp",
+    "logfile",
+    "schedlog",
+    "syslog",
+    "pidfile",
+    "prog",
+    "logslurmctld",
+    "suspend",
+    "resume",
+    "statesave",
+    "slurmuser",
+    "slurmctldhost",
+    "slurmctldaddr",
+    "authalt",
+];
+
+/// A copy of Slurm's folder for one program. It has no SPANK plugins, which control may lack.
+pub struct Stage(TempDir);
+
+impl Stage {
+    pub fn new(files: &Files) -> Result<Self> {
+        let stage = Self(TempDir::new()?);
+        for (name, text) in files.in_folder() {
+            fs::write(stage.0.path().join(name), text)?;
+        }
+        fs::write(stage.0.path().join("plugstack.conf"), "")?;
+        // A site's own, such as `topology.conf` and `job_submit.lua`.
+        for entry in fs::read_dir(FOLDER)? {
+            let entry = entry?;
+            let link = stage.0.path().join(entry.file_name());
+            if !link.exists() {
+                symlink(entry.path(), link)?;
+            }
+        }
+        Ok(stage)
+    }
+
+    fn slurm_conf(&self) -> PathBuf {
+        self.0.path().join("slurm.conf")
+    }
+
+    pub fn program(&self, name: &str) -> Program {
+        Program::new(name).env("SLURM_CONF", self.slurm_conf())
+    }
+
+    fn refusal(&self, said: &str) -> anyhow::Error {
+        let said = said.replace(&*self.0.path().to_string_lossy(), FOLDER);
+        anyhow::anyhow!(
+            "Slurm refuses the new settings, so nothing was changed. \
+             Mend slurm_config, slurm_cgroup_config or cluster_partitions:\n{}",
+            said.trim()
+        )
+    }
+}
+
+/// A plugin that is missing would fail every `srun`, or stop slurmd at its next start.
+pub fn check_plugins(settings: &Settings, faults: &mut Faults) {
+    let mut folders = Vec::from_iter(
+        settings
+            .items("PluginDir")
+            .join(":")
+            .split(':')
+            .map(PathBuf::from),
+    );
+    let debians = format!("/usr/lib/{}-linux-gnu/slurm-wlm", std::env::consts::ARCH);
+    folders.extend([debians.into(), "/usr/lib64/slurm".into()]);
+    let files = folders
+        .iter()
+        .filter_map(|it| fs::read_dir(it).ok())
+        .flatten()
+        .flatten();
+    let files = Vec::from_iter(files.filter_map(|it| it.file_name().into_string().ok()));
+    for (name, kind) in OTHERS_PLUGINS {
+        let mut there = Vec::from_iter(files.iter().filter_map(|file| {
+            file.strip_prefix(kind)?
+                .strip_prefix('_')?
+                .strip_suffix(".so")
+        }));
+        there.sort();
+        for member in settings.members(name).iter().filter(|_| !there.is_empty()) {
+            let plugin = member.strip_prefix(&format!("{kind}/")).unwrap_or(member);
+            if !there.contains(&plugin) && !["none", "openmpi"].contains(&plugin) {
+                let there = there.join(", ");
+                faults.add(
+                    format!("slurm_config.{name}"),
+                    format!("this Slurm has no plugin {member}; name one of {there}"),
+                );
+            }
+        }
+    }
+}
+
+pub fn parse(stage: &Stage) -> Result<()> {
+    let verdict = stage
+        .program("scontrol")
+        .args(["show", "hostnames", "any"])
+        .output()?;
+    match verdict.status.success() {
+        true => Ok(()),
+        false => Err(stage.refusal(&String::from_utf8_lossy(&verdict.stderr))),
+    }
+}
+
+/// Starts a second slurmctld, with no network, no database and no jobs. It loads the plugins and reads their files.
+pub fn start_controller(files: &Files, hostname: &str) -> Result<()> {
+    let stage = Stage::new(files)?;
+    let state = TempDir::new()?;
+    fs::write(
+        stage.slurm_conf(),
+        isolated(Written(&files.slurm_conf), hostname, state.path()),
+    )?;
+    let limited = stage.program("timeout").args(["--kill-after=5", "60"]);
+    let mut command = limited
+        .args(["unshare", "--net", "slurmctld", "-D"])
+        .into_command();
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    let mut controller = command.spawn().context("cannot try slurmctld")?;
+    let log = BufReader::new(controller.stderr.take().context("its log is no pipe")?);
+    let mut complaints = Vec::new();
+    for line in log.lines().map_while(Result::ok) {
+        // It loads its last plugins before it heeds the signal.
+        if line.contains("Running as primary controller") {
+            kill_process(Pid::from_child(&controller), Signal::TERM)?;
+        }
+        complaints.extend((line.contains("error:") || line.contains("fatal:")).then_some(line));
+    }
+    if controller.wait()?.code() == Some(1) && !complaints.is_empty() {
+        bail!(stage.refusal(&complaints[complaints.len().saturating_sub(4)..].join("\n")));
+    }
+    Ok(())
+}
+
+fn isolated(file: Written, hostname: &str, state: &Path) -> String {
+    let stays = |line: &&str| {
+        let name = line.split('=').next().unwrap_or_default().to_lowercase();
+        !LEFT_OUT.iter().any(|part| name.contains(part))
+    };
+    let nodes = file.0.lines().filter(|line| line.starts_with("NodeName="));
+    let lines = Vec::from_iter(file.settings().filter(stays).chain(nodes));
+    let state = state.display();
+    format!(
+        "{}\nSlurmctldHost={hostname}(127.0.0.1)\nSlurmUser=root\nStateSaveLocation={state}\n\
+         SlurmctldPidFile={state}/pid\nPartitionName=trial Default=YES\n",
+        lines.join("\n").replace(" State=CLOUD", "")
+    )
+}

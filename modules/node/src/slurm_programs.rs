@@ -1,0 +1,209 @@
+//! The `slurm_programs` module.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+use muster_protocol::{Module, Program, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::faults::Faults;
+use crate::slurm_conf::programs::{Named, PROGRAMS, Runner};
+use crate::slurm_conf::settings::Settings;
+
+/// The most of a script's first line that the kernel reads.
+const LONGEST_SHEBANG: u64 = 256;
+
+pub struct SlurmPrograms;
+
+/// Look for the programs and SPANK plugins that Slurm's settings name.
+///
+/// It fails when this node lacks one that jobs cannot run without, such as a `Prolog`. It changes nothing.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// The site's settings of `slurm.conf`.
+    #[serde(default)]
+    config: Map<String, Value>,
+    /// The text of `plugstack.conf`.
+    #[serde(default)]
+    plugstack: String,
+    /// Whether this node runs slurmctld.
+    #[serde(default)]
+    control: bool,
+    /// Whether users run `srun` here.
+    #[serde(default)]
+    login: bool,
+    /// Whether this node runs slurmd.
+    #[serde(default)]
+    compute: bool,
+    /// Whether the site has hooks. In check mode they have installed nothing, so what is missing is only a warning.
+    #[serde(default)]
+    has_hooks: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outcome {
+    /// The settings whose programs cannot run here.
+    missing: Vec<&'static str>,
+}
+
+impl Module for SlurmPrograms {
+    const NAME: &str = "slurm_programs";
+    const EXAMPLES: &str = "
+- name: Look for the prolog
+  muster.hpc.slurm_programs:
+    config: {Prolog: /etc/slurm/prolog.sh}
+    compute: true
+";
+    type Args = Args;
+    type Output = Outcome;
+
+    fn run(args: Args, task: &mut Task) -> Result<Outcome> {
+        let (mut faults, mut missing) = (Faults::default(), Vec::new());
+        let may_come = task.check_mode && args.has_hooks;
+        let mut report = |at: String, problem: String, is_vital: bool| {
+            let advice = "Install it on this node in a hook, or mend the setting";
+            match is_vital && !may_come {
+                true => faults.add(at, format!("{problem}. {advice}")),
+                false => task.warn(format!(
+                    "{at}: {problem}, so a new value does not come into force. {advice}."
+                )),
+            }
+        };
+        let config = Settings::default().with(&args.config);
+        for program in PROGRAMS.iter().filter(|it| args.runs(it.runner(&config))) {
+            let paths = program.paths(&args.config);
+            if let Some(problem) = paths.iter().find_map(|path| problem_of(program, path)) {
+                missing.push(program.setting);
+                report(
+                    format!("slurm_config.{}", program.setting),
+                    problem,
+                    program.is_vital,
+                );
+            }
+        }
+        for plugin in required_plugins(&args.plugstack).filter(|_| args.runs(Runner::Srun)) {
+            if !Path::new(plugin).exists() {
+                report(
+                    "slurm_plugstack".into(),
+                    format!("{plugin} is missing"),
+                    true,
+                );
+            }
+        }
+        faults.into_result(Self::NAME)?;
+        Ok(Outcome { missing })
+    }
+}
+
+impl Args {
+    fn runs(&self, runner: Runner) -> bool {
+        match runner {
+            Runner::Slurmd => self.compute,
+            Runner::Srun => self.compute || self.login,
+            Runner::Slurmctld => self.control,
+        }
+    }
+}
+
+/// Those with a whole path. Slurm looks for the others itself.
+fn required_plugins(plugstack: &str) -> impl Iterator<Item = &str> {
+    plugstack.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        words.next().filter(|it| *it == "required")?;
+        words.next().filter(|it| it.starts_with('/'))
+    })
+}
+
+fn problem_of(program: &Named, value: &str) -> Option<String> {
+    let takes_patterns = ["Prolog", "Epilog"].contains(&program.setting);
+    // `RebootProgram` may have arguments.
+    let pattern = match program.setting {
+        "RebootProgram" => value.split_whitespace().next()?,
+        _ => value,
+    };
+    if !pattern.starts_with('/') {
+        // slurmctld sends a prolog or epilog of its own folder to the nodes.
+        return (!takes_patterns).then(|| format!("{pattern} is no whole path"));
+    }
+    let matches = match takes_patterns {
+        true => Program::new("sh")
+            .args(["-c", r#"IFS=; printf '%s\n' $1"#, "sh", pattern])
+            .run()
+            .ok()?,
+        false => pattern.to_owned(),
+    };
+    // slurmd runs its own as root. Users and the account `slurm` run the others.
+    let is_for_users = program.setting.starts_with("Task") || program.runner == Runner::Srun;
+    let needed = if is_for_users { 0o005 } else { 0o100 };
+    matches
+        .lines()
+        .find_map(|path| Some(format!("{path} {}", why_not_runnable(path, needed)?)))
+}
+
+fn why_not_runnable(path: &str, needed_mode: u32) -> Option<String> {
+    let Some(found) = fs::metadata(path).ok().filter(fs::Metadata::is_file) else {
+        return Some("is missing".into());
+    };
+    if found.mode() & needed_mode != needed_mode {
+        return Some("needs the mode 0755".into());
+    }
+    let mut start = BufReader::new(fs::File::open(path).ok()?.take(LONGEST_SHEBANG));
+    let mut line = String::new();
+    start.read_line(&mut line).ok()?;
+    if line.starts_with("\x7fELF") {
+        return None;
+    }
+    let Some(shebang) = line.strip_prefix("#!") else {
+        return Some("does not start with #!".into());
+    };
+    if shebang.contains('\r') {
+        return Some("has Windows line ends".into());
+    }
+    let interpreter = shebang.split_whitespace().next().unwrap_or_default();
+    (!Path::new(interpreter).exists()).then(|| format!("needs {interpreter}, which is missing"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_script_that_could_not_start_is_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a prolog");
+        let problem = |text: &str, mode| {
+            fs::write(&path, text).unwrap();
+            fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+            let found = problem_of(&PROGRAMS[0], &format!("{}/a p*", folder.path().display()));
+            found.map(|it| it.replace(path.to_str().unwrap(), "it"))
+        };
+        assert_eq!(problem("#!/bin/sh\ntrue\n", 0o700), None);
+        assert_eq!(
+            problem("#!/bin/sh\n", 0o644).unwrap(),
+            "it needs the mode 0755"
+        );
+        assert_eq!(
+            problem("#!/bin/sh\r\n", 0o755).unwrap(),
+            "it has Windows line ends"
+        );
+        assert_eq!(
+            problem("true\n", 0o755).unwrap(),
+            "it does not start with #!"
+        );
+        assert_eq!(
+            problem("#!/no/sh\n", 0o755).unwrap(),
+            "it needs /no/sh, which is missing"
+        );
+        assert_eq!(
+            problem_of(&PROGRAMS[0], "/no/*").unwrap(),
+            "/no/* is missing"
+        );
+    }
+}

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
+# A job inherits those of the login session, which name what this node lacks or loses at a logout.
+echo "unset XDG_SESSION_ID"
+case ${DBUS_SESSION_BUS_ADDRESS-} in
+  *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
+esac
+[ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+
+case ${XDG_RUNTIME_DIR-} in
+  "" | /run/user/*) ;;
+  *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+esac
+# A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
+folder=/tmp/.runtime
+# shellcheck disable=SC3067 # dash and bash have -O.
+if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder 2>/dev/null || [ -d $folder ]; }; then
+  echo "export XDG_RUNTIME_DIR=$folder"
+else
+  echo "unset XDG_RUNTIME_DIR"
+fi

@@ -6,7 +6,7 @@
     control: "{{ muster_node.control }}"
     login: "{{ muster_node.login }}"
     compute: "{{ muster_node.compute }}"
-    has_hooks: "{{ lookup('ansible.builtin.fileglob', muster_cluster.environment_folder ~ '/hooks/*') is truthy }}"
+    has_hooks: "{{ (muster_cluster.environment_folder ~ '/hooks') is directory }}"
   register: slurm_programs
 
 - name: Put them into force

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
-use muster_protocol::{Program, Task};
+use muster_protocol::Task;
 use tempfile::NamedTempFile;
 
-use super::Args;
 use super::plan::{Association, Found, HAS_LEFT, Plan};
+use super::{Args, index};
 use crate::basic_users::GUESTS;
 
 /// It tells Muster's accounts from an admin's own.
@@ -46,7 +46,7 @@ impl<'a> Database<'a> {
     }
 
     fn sacctmgr(&self, words: &[&str]) -> Result<String> {
-        let program = Program::new("sacctmgr").env("SLURM_CONF", self.config.path());
+        let program = index::program("sacctmgr").env("SLURM_CONF", self.config.path());
         program
             .args(["--immediate", "--noheader", "--parsable2"])
             .args(words)

@@ -1,6 +1,7 @@
 //! The `slurm_accounts` module.
 
 mod database;
+mod index;
 mod people;
 mod plan;
 
@@ -91,6 +92,7 @@ impl Module for SlurmAccounts {
                 .all(|it| is_plain(it, "-_.")),
             "projects: give the names of groups"
         );
+        index::converge(task)?;
         let mut database = Database::open(&args.cluster_name, task)?;
         if args.has_guests {
             database.limit_guests(&args)?;

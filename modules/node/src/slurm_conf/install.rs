@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use muster_protocol::Task;
+use muster_protocol::{Program, Task};
 
 use super::memory::Memory;
 use super::proof::Witnesses;
@@ -14,6 +14,7 @@ use super::{Args, Files, hostname, in_use};
 use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit};
 use crate::node_service::{NodeService, owners};
 
+const RELOAD_CONF: &str = "/etc/muster/slurm-reload.conf";
 const DROP_IN: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
 
 pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut Task) -> Result<()> {
@@ -36,11 +37,34 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
         witnesses = Witnesses::choose(args);
     }
     let service = service(args, files, memory, unit)?;
-    let outcome = NodeService::run_and_prove(service, task, &|| witnesses.prove(files));
+    let is_edit = files
+        .in_folder()
+        .iter()
+        .any(|(name, text)| **text != in_use(name));
+    let started = (is_edit && !in_use("slurm.conf").is_empty())
+        .then(invocation)
+        .transpose()?;
+    let prove = || {
+        // A reload sends the files to the nodes, and a start does not.
+        if started.is_some() && started != Some(invocation()?) {
+            Program::new("systemctl")
+                .args(["reload", "slurmctld"])
+                .run()?;
+        }
+        witnesses.prove(files)
+    };
+    let outcome = NodeService::run_and_prove(service, task, &prove);
     if outcome.is_err() {
         witnesses.end_new_drains();
     }
     outcome.map(drop)
+}
+
+/// It differs after each start of the unit.
+fn invocation() -> Result<String> {
+    Program::new("systemctl")
+        .args(["show", "--property=InvocationID", "slurmctld"])
+        .run()
 }
 
 fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<service::Args> {
@@ -49,6 +73,11 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<se
         ..File::new(path, text, 0o644)
     };
     let memory = serde_json::to_string_pretty(memory)? + "\n";
+    let reload_conf = format!(
+        "# Written by Muster, for a reload, which can take longer than other requests may.\n\
+         ClusterName={}\nSlurmctldHost=localhost\nMessageTimeout=900\n",
+        args.cluster_name
+    );
     let own = [
         file(
             &args.measurements_file,
@@ -56,6 +85,7 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<se
             Notify::Nothing,
         ),
         file(&args.memory_file(), &memory, Notify::Nothing),
+        file(RELOAD_CONF.as_ref(), &reload_conf, Notify::Nothing),
         file(DROP_IN.as_ref(), unit, Notify::Restart),
     ];
     let slurms = (files.in_folder())

@@ -78,9 +78,15 @@ fn a_node_that_a_deploy_host_holds_is_not_launched() {
 #[test]
 fn a_drain_of_slurms_ends_with_the_pool_nodes_server() {
     let sick = ["gpu-0|mixed+cloud+drain|Prolog error"];
-    assert_eq!(decided(&sick, &[], &mut running("now")).retire, hosts(&["gpu-0"]));
+    assert_eq!(
+        decided(&sick, &[], &mut running("now")).retire,
+        hosts(&["gpu-0"])
+    );
     let off = ["gpu-0|idle+cloud+drain+powered_down|Prolog error"];
-    assert_eq!(decided(&off, &[], &mut Memory::default()).resume, hosts(&["gpu-0"]));
+    assert_eq!(
+        decided(&off, &[], &mut Memory::default()).resume,
+        hosts(&["gpu-0"])
+    );
 }
 
 #[test]

@@ -133,7 +133,7 @@ RETURN:
     returned: success
   guests:
     description:
-      - Each with its C(name), C(uid) and C(password) hash.
+      - Each with its C(name), C(uid), C(password) hash and C(admission).
     type: list
     elements: dict
     returned: success

@@ -25,10 +25,26 @@ pub struct Account {
     uid: u32,
     /// The passphrase's hash.
     password: Secret,
+    /// Tells this guest from earlier ones of the name.
+    admission: String,
 }
 
 pub fn names(args: &Args) -> impl Iterator<Item = String> {
     (1..=args.guest_count).map(|number| format!("guest{number:03}"))
+}
+
+/// A name without a passphrase goes to a new guest. It comes before a rotation, which keeps the guest.
+pub fn admit(args: &Args, stored: &mut Stored) {
+    let mut earlier = std::mem::take(&mut stored.guest_admissions);
+    for name in names(args) {
+        let admission = match stored.guests.contains_key(&name) {
+            true => earlier.remove(&name),
+            false => Some(format!("{:016x}", OsRng.next_u64())),
+        };
+        stored
+            .guest_admissions
+            .extend(admission.map(|it| (name, it)));
+    }
 }
 
 pub fn check_passphrase(given: &Secret) -> Result<(), &'static str> {
@@ -74,6 +90,11 @@ pub fn complete(args: &Args, stored: &mut Stored) -> Result<(Vec<Account>, Secre
             name: name.clone(),
             uid,
             password,
+            admission: stored
+                .guest_admissions
+                .get(&name)
+                .cloned()
+                .unwrap_or_default(),
         });
         stored.guests.insert(name, own);
     }

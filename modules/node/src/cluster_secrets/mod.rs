@@ -89,7 +89,7 @@ pub struct Secrets {
     certificates: BTreeMap<String, String>,
     /// With which Zenith's proxy signs in to the portal.
     proxy_password: Secret,
-    /// Each with its `name`, `uid` and `password` hash.
+    /// Each with its `name`, `uid`, `password` hash and `admission`.
     guests: Vec<guests::Account>,
     /// The guests' names and passphrases, as CSV.
     handout: Secret,
@@ -124,6 +124,7 @@ impl Module for ClusterSecrets {
         );
         let (store, before) = Store::open(&args.state_dir)?;
         let mut after = before.clone();
+        guests::admit(&args, &mut after);
         if let Some(name) = &args.rotate {
             Name::parse(name, &args)
                 .and_then(|it| it.forget(&args, &mut after))

@@ -24,6 +24,9 @@ pub struct Stored {
     pub passwords: BTreeMap<String, Secret>,
     /// Their passphrases.
     pub guests: BTreeMap<String, Secret>,
+    /// What tells each guest from earlier ones of the name. A guest of the first release has none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub guest_admissions: BTreeMap<String, String>,
     pub host_authority: Option<Secret>,
     pub login_host_key: Option<Secret>,
     pub host_keys: BTreeMap<String, Secret>,

@@ -4,7 +4,6 @@ mod basic_users;
 mod cluster_secrets;
 mod etc_hosts;
 mod fail2ban;
-mod faults;
 mod hpctests;
 mod monitoring;
 mod node_facts;
@@ -27,7 +26,7 @@ mod zenith_proxy;
 
 use std::process::ExitCode;
 
-use muster_protocol::Entry;
+use muster_protocol::{Entry, faults};
 
 fn main() -> ExitCode {
     muster_protocol::serve(&[

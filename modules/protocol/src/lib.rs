@@ -3,7 +3,9 @@
 pub mod args;
 pub mod devices;
 pub mod docs;
+pub mod faults;
 mod program;
+pub mod public_keys;
 mod schema;
 mod secret;
 mod serve;

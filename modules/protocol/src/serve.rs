@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::args::Reader;
+use crate::faults::Faults;
 use crate::{Task, docs};
 
 pub trait Module {
@@ -52,7 +53,11 @@ fn run<M: Module>(given: Map<String, Value>, task: &mut Task) -> Result<Value> {
     match reading.value {
         Some(args) if reading.faults.is_empty() => Ok(serde_json::to_value(M::run(args, task)?)?),
         _ => {
-            let lines: Vec<_> = reading.faults.iter().map(ToString::to_string).collect();
+            let mut faults = Faults::default();
+            for fault in &reading.faults {
+                faults.add(&fault.path, &fault.problem);
+            }
+            let lines = faults.lines();
             bail!("{}: bad arguments:\n  {}", M::NAME, lines.join("\n  "))
         }
     }

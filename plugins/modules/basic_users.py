@@ -56,6 +56,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "name": {"type": "str", "required": True},
             "uid": {"type": "int", "required": True},
             "password": {"type": "str", "required": True, "no_log": True},
+            "admission": {"type": "str", "default": ""},
         },
     },
     "groups": {
@@ -76,6 +77,8 @@ ARGUMENT_SPEC: dict[str, object] = {
     },
     "manage_homes": {"type": "bool", "default": True},
     "homes_path": {"type": "str", "default": "/home"},
+    "shares": {"type": "list", "elements": "str", "default": []},
+    "server_shares": {"type": "list", "elements": "str"},
     "user_defaults": {
         "type": "dict",
         "options": {

@@ -59,7 +59,8 @@ DOCUMENTATION:
           type: bool
         home:
           description:
-            - The home. The default is C(/home/NAME).
+            - The home. The default is C(/home/NAME). One outside the shares is made on each host. Service accounts
+              may share one.
           type: str
         create_home:
           description:
@@ -209,6 +210,12 @@ DOCUMENTATION:
             - A password hash.
           type: str
           required: true
+        admission:
+          description:
+            - Tells this guest from earlier ones of the name. When it changes, the home is set aside and a new one
+              is made.
+          type: str
+          default: ''
     groups:
       description:
         - The groups; at most 50,000.
@@ -266,7 +273,8 @@ DOCUMENTATION:
           type: bool
     manage_homes:
       description:
-        - Make homes and ssh keys. Where homes are shared, set it only on their server.
+        - Make the homes in C(/home) and on the other shares, with their ssh keys; set it only on their server.
+          Any host makes the homes on its own disks.
       type: bool
       default: true
     homes_path:
@@ -274,6 +282,17 @@ DOCUMENTATION:
         - Where this host keeps the homes that the others see in C(/home).
       type: str
       default: /home
+    shares:
+      description:
+        - This host's other mount points that all hosts share. A network file system counts without being listed.
+      type: list
+      elements: str
+      default: []
+    server_shares:
+      description:
+        - Those of C(shares) that the homes' server mounts. The default is all.
+      type: list
+      elements: str
     user_defaults:
       description:
         - Values for the keys that a user leaves out.
@@ -306,7 +325,8 @@ DOCUMENTATION:
           type: bool
         home:
           description:
-            - The home. The default is C(/home/NAME).
+            - The home. The default is C(/home/NAME). One outside the shares is made on each host. Service accounts
+              may share one.
           type: str
         create_home:
           description:

@@ -14,7 +14,6 @@ def test_all_faults_are_reported_together(host):
         ({"home": "/home/a:b"}, "`home` holds a colon"),
         ({"home": "/home/../etc/x"}, "`home` must be an absolute path without `..`"),
         ({"home": "/home/u0"}, "home /home/u0 is also that of users[0] (u0)"),
-        ({"home": "/home/u1/bot"}, "`home` is inside that of users[1] (u1)"),
         ({"password": HASH + ":0"}, "`password` holds a colon"),
         ({"password": "hunter2"}, "`password` is not a hash"),
         ({"groups": ["adm\n"]}, "`groups` holds a colon, newline"),
@@ -45,7 +44,7 @@ def test_bad_names_are_refused(host):
     names = ["a:b", "a\nb", "a\n", "a b", "-a", "../a", "123", "a" * 33, "a,b", "a\0b"]
     users = [{"name": name, "uid": 3000 + n} for n, name in enumerate(names)]
     message = host.refusal(*users, groups=[{"name": name} for name in names[:2]])
-    assert message.count("`name` must be") == len(names) + 2
+    assert f"users[4] and {len(names) + 2 - 5} more: `name` must be" in message
 
 
 def test_an_unknown_key_names_the_nearest(host):

@@ -20,5 +20,7 @@
     default_shell: "{{ basic_users_control_shell if _basic_users_on_control | bool and not _basic_users_on_login | bool else '' }}"
     manage_homes: "{{ inventory_hostname == _basic_users_server }}"
     homes_path: "{{ basic_users_homedir_server_path }}"
+    shares: "{{ _basic_users_shared_volumes + nfs_shares | default([]) | map(attribute='path') | list }}"
+    server_shares: "{{ _basic_users_shared_volumes + hostvars[_basic_users_server].nfs_shares | default([]) | map(attribute='path') | list }}"
     exclusive: true
   register: basic_users_made

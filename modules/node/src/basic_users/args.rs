@@ -21,12 +21,17 @@ pub struct Args {
     /// The groups; at most 50,000.
     #[serde(default)]
     pub groups: Vec<GroupArgs>,
-    /// Make homes and ssh keys. Where homes are shared, set it only on their server.
+    /// Make the homes in `/home` and on the other shares, with their ssh keys; set it only on their server. Any host makes the homes on its own disks.
     #[serde(default = "yes")]
     pub manage_homes: bool,
     /// Where this host keeps the homes that the others see in `/home`.
     #[serde(default = "default_homes_path")]
     pub homes_path: PathBuf,
+    /// This host's other mount points that all hosts share. A network file system counts without being listed.
+    #[serde(default)]
+    pub shares: Vec<String>,
+    /// Those of `shares` that the homes' server mounts. The default is all.
+    pub server_shares: Option<Vec<String>>,
     /// Values for the keys that a user leaves out.
     pub user_defaults: Option<Settings>,
     /// The shell of users who set none themselves. It wins over `user_defaults`.
@@ -65,6 +70,9 @@ pub struct GuestArgs {
     pub uid: u32,
     /// A password hash.
     pub password: Secret,
+    /// Tells this guest from earlier ones of the name. When it changes, the home is set aside and a new one is made.
+    #[serde(default)]
+    pub admission: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -138,7 +146,7 @@ settings! {
     groups: Vec<String>,
     /// Keep the memberships that someone else made, although `groups` is set.
     append: bool,
-    /// The home. The default is `/home/NAME`.
+    /// The home. The default is `/home/NAME`. One outside the shares is made on each host. Service accounts may share one.
     home: String,
     /// Make the home when it is missing. The default is true.
     #[schemars(extend("x-aliases" = ["createhome"]))]

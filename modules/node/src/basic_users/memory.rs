@@ -31,6 +31,9 @@ pub struct Record {
     pub shadow_keys: BTreeSet<ShadowKey>,
     pub seuser: Option<String>,
     pub lock: Option<Lock>,
+    /// Of a guest: tells this one from earlier guests of the name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub admission: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,7 +93,10 @@ impl Memory {
         let mut both = self.clone();
         both.groups.extend(next.groups.clone());
         for (name, new) in &next.users {
-            let record = both.users.entry(name.clone()).or_default();
+            let record = both
+                .users
+                .entry(name.clone())
+                .or_insert_with(|| new.clone());
             record.uid = new.uid;
             record.exclusive |= new.exclusive;
             record.memberships.extend(new.memberships.clone());

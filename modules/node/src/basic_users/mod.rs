@@ -1,12 +1,15 @@
 //! The `basic_users` module: check the list, read the host, plan, and only then change anything.
 
 mod accounts;
+mod acl;
 mod args;
 mod clashes;
+mod crontabs;
 mod directory;
 mod entry;
 mod home;
 mod memory;
+mod overlaps;
 mod plan;
 mod processes;
 mod projects;
@@ -28,7 +31,7 @@ use accounts::Accounts;
 use accounts::locks::{AccountLocks, lock_whole_file};
 use args::Args;
 use directory::Directory;
-use home::Homes;
+use home::{Homes, Places};
 use memory::Memory;
 use plan::Plan;
 pub use roster::GUESTS;
@@ -117,7 +120,7 @@ impl Module for BasicUsers {
         );
         // A strict umask would shut users out of the folders above their homes.
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
-        let homes_path = args.manage_homes.then(|| args.homes_path.clone());
+        let places = Places::new(&args)?;
         let mut faults = Faults::default();
         let roster = Roster::new(args, &mut faults);
 
@@ -129,11 +132,9 @@ impl Module for BasicUsers {
         let plan = Plan::new(&roster, &host, &mut faults);
         let absent = roster.absent_users.iter().map(|user| &user.name);
         let sudoers = sudo::plan(&roster, absent.chain(&plan.unlisted), &mut faults)?;
-        let folders = homes_path
-            .as_ref()
-            .map(|_| projects::missing_folders(&roster, &mut faults));
-        let homes = homes_path.map(|path| Homes::plan(&path, &roster, &host, &plan, &mut faults));
-        let mut homes = homes.unwrap_or_default();
+        let folders =
+            (places.homes_path.as_ref()).map(|_| projects::missing_folders(&roster, &mut faults));
+        let mut homes = Homes::plan(&places, &roster, &host, &plan, &mut faults)?;
         faults.into_result(Self::NAME)?;
 
         let interim = host.memory.on_the_way_to(&plan.memory);
@@ -141,7 +142,8 @@ impl Module for BasicUsers {
             interim.write()?;
         }
         // Homes come first, so that no account is ever without one.
-        homes.make(task);
+        homes.make(task)?;
+        crontabs::set_aside(&plan.new_guests, task)?;
         let saved = plan.accounts.save(&host.accounts, task)?;
         drop(account_locks);
         if saved {

@@ -18,8 +18,10 @@ pub struct Plan {
     pub unlisted: Vec<String>,
     /// Those of them who still have an account, which is locked.
     pub vanished: Vec<String>,
-    /// Absent users whose processes are to end, with their uids.
+    /// Absent users whose processes are to end, and former guests whose names go to new ones.
     pub leaving: Vec<Leaver>,
+    /// The guests whose names were somebody else's until now.
+    pub new_guests: Vec<String>,
 }
 
 pub struct Leaver {
@@ -41,6 +43,7 @@ impl Plan {
             unlisted: Vec::new(),
             vanished: Vec::new(),
             leaving: Vec::new(),
+            new_guests: Vec::new(),
         };
         plan.set_groups(roster, host);
         let groups = Ids::of(&plan.accounts.group);
@@ -48,6 +51,7 @@ impl Plan {
             plan.set_user(user, roster, host, &groups, faults);
         }
         let mut gone = plan.remove_absent_users(roster, host);
+        plan.dismiss_former_guests(roster, host);
         if roster.exclusive {
             gone.extend(plan.lock_vanished_users(roster));
         }
@@ -143,6 +147,7 @@ impl Plan {
             shadow_keys,
             seuser: user.settings.seuser.clone().filter(|_| host.has_selinux),
             lock: None,
+            admission: user.admission.clone().unwrap_or_default(),
         };
         self.memory.users.insert(user.name.clone(), record);
     }
@@ -179,6 +184,23 @@ impl Plan {
         };
         self.leaving.retain(|leaver| is_unshared(leaver.uid));
         gone
+    }
+
+    /// What a former guest left running could read the new guest's files.
+    fn dismiss_former_guests(&mut self, roster: &Roster, host: &Host) {
+        for guest in &roster.users {
+            let earlier = host.memory.users.get(&guest.name);
+            let admissions = guest.admission.as_ref().zip(earlier);
+            if admissions.is_some_and(|(admission, earlier)| *admission != earlier.admission) {
+                self.new_guests.push(guest.name.clone());
+                self.leaving.push(Leaver {
+                    name: guest.name.clone(),
+                    uid: guest.uid,
+                    ends_jobs: false,
+                    waits_for: BTreeSet::new(),
+                });
+            }
+        }
     }
 
     fn remove_user(&mut self, name: &str) {

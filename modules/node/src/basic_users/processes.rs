@@ -91,7 +91,7 @@ pub fn end(leaving: &[Leaver], check_mode: bool) -> Result<bool> {
         any = true;
         ensure!(
             start.elapsed() < PATIENCE,
-            "process {} of the absent user {} does not end; run again when it has",
+            "process {} of the former user {} does not end; run again when it has",
             found[0].pid.as_raw_nonzero(),
             leavers[&found[0].uid].name
         );

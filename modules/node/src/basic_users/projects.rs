@@ -1,11 +1,13 @@
 //! Projects' shared folders. One that exists is never changed, and none is ever removed.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use muster_protocol::Task;
 
+use super::acl;
 use super::roster::{GUESTS, Group, Roster};
 use crate::faults::Faults;
 use crate::node_service::owners;
@@ -59,16 +61,5 @@ pub fn make(groups: &[&Group], task: &mut Task) -> Result<()> {
 
 /// A default ACL lets the group write what a member makes, whatever their umask. Not every file system has them.
 fn share_new_files(folder: &str) {
-    const VERSION: u32 = 2;
-    let (owner, group, others) = (0x01_u16, 0x04, 0x20);
-    let mut acl = VERSION.to_le_bytes().to_vec();
-    for (tag, permissions) in [(owner, 7_u16), (group, 7), (others, 0)] {
-        acl.extend(
-            tag.to_le_bytes()
-                .into_iter()
-                .chain(permissions.to_le_bytes())
-                .chain(u32::MAX.to_le_bytes()),
-        );
-    }
-    xattr::set(folder, "system.posix_acl_default", &acl).ok();
+    xattr::set(folder, acl::DEFAULT, &acl::encode(0o770, &BTreeSet::new())).ok();
 }

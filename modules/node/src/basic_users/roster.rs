@@ -1,15 +1,16 @@
 //! The users and groups that are wanted: defaults applied, and all checked that needs no host.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
 use super::args::{Args, GroupArgs, Settings, State, UserArgs};
 use super::entry::{Entry, is_name};
 use super::home::authorized_keys::{self, Key};
-use crate::faults::Faults;
+use super::overlaps::{self, CommonHome};
+use crate::faults::{Faults, some_of};
 
 /// Above the ranges of subordinate ids, of containers and of sssd's id mapping, and below 2^31.
 const DERIVED_GIDS: (u32, u32) = (2_010_000_000, 2_109_999_999);
@@ -22,6 +23,7 @@ pub struct Roster {
     /// Those listed, then the users' own.
     pub groups: Vec<Group>,
     pub absent_groups: Vec<Group>,
+    pub common_homes: BTreeMap<String, CommonHome>,
     pub exclusive: bool,
 }
 
@@ -32,6 +34,10 @@ pub struct User {
     /// Zero for an absent user who is listed without one.
     pub uid: u32,
     pub home: String,
+    /// The entry itself has `home`.
+    pub names_home: bool,
+    /// Only a guest has one.
+    pub admission: Option<String>,
     pub shell: String,
     pub keys: Vec<Key>,
     /// Relative to the home; `None` when no key is to be generated.
@@ -64,6 +70,19 @@ impl User {
             .filter(|name| !name.is_empty())
     }
 
+    pub fn creates_home(&self) -> bool {
+        self.settings.create_home != Some(false)
+    }
+
+    /// Its entry names its home, and asks for no way in by ssh key.
+    pub fn is_service_account(&self) -> bool {
+        let asks_for_key = match self.settings.system {
+            Some(true) => self.settings.generate_ssh_key == Some(true),
+            _ => self.key_file.is_some(),
+        };
+        self.names_home && self.keys.is_empty() && !asks_for_key
+    }
+
     pub fn non_unique(&self) -> bool {
         self.settings.non_unique == Some(true)
     }
@@ -73,24 +92,26 @@ impl Roster {
     pub fn new(mut args: Args, faults: &mut Faults) -> Self {
         let defaults = args.user_defaults.take().unwrap_or_default();
         let (guests, none) = (guests(&mut args), Settings::default());
-        let listed = std::mem::take(&mut args.users)
-            .into_iter()
-            .map(|it| (it, &defaults));
-        let (absent_users, users): (Vec<_>, Vec<_>) = (listed
-            .chain(guests.into_iter().map(|it| (it, &none))))
-        .enumerate()
-        .filter_map(|(index, (given, defaults))| user(index, given, defaults, &args, faults))
-        .partition(|user| user.settings.state == Some(State::Absent));
+        let listed = std::mem::take(&mut args.users).into_iter();
+        let listed = listed.map(|given| (given, &defaults, None));
+        let guests = (guests.into_iter()).map(|(given, admission)| (given, &none, Some(admission)));
+        let (absent_users, users): (Vec<_>, Vec<_>) = (listed.chain(guests).enumerate())
+            .filter_map(|(index, (given, defaults, admission))| {
+                let user = user(index, given, defaults, &args, faults)?;
+                Some(User { admission, ..user })
+            })
+            .partition(|user| user.settings.state == Some(State::Absent));
         let mut roster = Self {
             users,
             absent_users,
             groups: Vec::new(),
             absent_groups: Vec::new(),
+            common_homes: BTreeMap::new(),
             exclusive: args.exclusive,
         };
         roster.add_groups(&args, faults);
         roster.check_repeats(faults);
-        roster.check_homes(faults);
+        roster.common_homes = overlaps::common_homes(&mut roster.users, faults);
         roster
     }
 
@@ -164,43 +185,30 @@ impl Roster {
         let gids = self.groups.iter().filter(|group| !group.non_unique);
         report_repeats("gid", gids.map(|group| (&group.at, group.gid)), faults);
     }
-
-    /// Root makes a home, so no other user may control the way to it.
-    fn check_homes(&self, faults: &mut Faults) {
-        let users = self.users.iter();
-        let users = users.filter(|user| user.settings.create_home != Some(false));
-        let homes = users.clone().map(|user| (&user.at, &user.home));
-        report_repeats("home", homes.clone(), faults);
-        let owners: HashMap<_, _> = homes.map(|(at, home)| (Path::new(home), at)).collect();
-        for user in users {
-            let mut above = Path::new(&user.home).ancestors().skip(1);
-            if let Some(other) = above.find_map(|folder| owners.get(folder)) {
-                let problem = format!("`home` is inside that of {other}; put it elsewhere");
-                faults.add(&user.at, problem);
-            }
-        }
-    }
 }
 
-/// A default such as `sudo` is not meant for them.
-fn guests(args: &mut Args) -> Vec<UserArgs> {
+/// Each with its admission. A default such as `sudo` is not meant for them.
+fn guests(args: &mut Args) -> Vec<(UserArgs, String)> {
     if !args.guests.is_empty() && args.groups.iter().all(|it| it.name != GUESTS) {
         args.groups.push(GroupArgs {
             name: GUESTS.into(),
             ..GroupArgs::default()
         });
     }
-    let guests = std::mem::take(&mut args.guests)
-        .into_iter()
-        .map(|guest| UserArgs {
-            name: guest.name,
-            uid: Some(guest.uid),
-            settings: Settings {
-                groups: Some(vec![GUESTS.into()]),
-                password: Some(guest.password),
-                ..Settings::default()
+    let guests = std::mem::take(&mut args.guests).into_iter().map(|guest| {
+        (
+            UserArgs {
+                name: guest.name,
+                uid: Some(guest.uid),
+                settings: Settings {
+                    groups: Some(vec![GUESTS.into()]),
+                    password: Some(guest.password),
+                    ..Settings::default()
+                },
             },
-        });
+            guest.admission,
+        )
+    });
     guests.collect()
 }
 
@@ -222,12 +230,16 @@ fn report_repeats<'a, T: Display + Eq + std::hash::Hash + Copy>(
     entries: impl Iterator<Item = (&'a String, T)>,
     faults: &mut Faults,
 ) {
-    let mut first = HashMap::new();
+    let (mut holders, mut repeated) = (HashMap::<T, Vec<_>>::new(), Vec::new());
     for (at, value) in entries {
-        if let Some(other) = first.insert(value, at) {
-            let problem = format!("{key} {value} is also that of {other}; give each its own");
-            faults.add(at, problem);
-        }
+        let holders = holders.entry(value).or_default();
+        holders.push(at);
+        repeated.extend((holders.len() == 2).then_some(value));
+    }
+    for value in repeated {
+        let (first, others) = (holders[&value][0], &holders[&value][1..]);
+        let problem = format!("{key} {value} is also that of {first}; give each its own");
+        faults.add(some_of(others), problem);
     }
 }
 
@@ -242,6 +254,7 @@ fn user(
     let name = given.name.trim_matches(' ');
     let mut entry = Entry::new("users", index, name, faults);
     let shell = given.settings.shell.clone().or(args.default_shell.clone());
+    let names_home = given.settings.home.is_some();
     let settings = given.settings.or(defaults);
     let shell = shell.or(settings.shell.clone());
     let shell = entry.path("shell", shell.as_deref().unwrap_or("/bin/bash"));
@@ -283,6 +296,8 @@ fn user(
         name: name.to_owned(),
         uid: given.uid.unwrap_or_default(),
         home,
+        names_home,
+        admission: None,
         shell,
         keys,
         key_file,

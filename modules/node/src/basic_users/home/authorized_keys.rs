@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use muster_protocol::public_keys;
 use ssh_key::PublicKey;
 
 pub const MOST_KEYS: usize = 100;
@@ -88,21 +89,11 @@ fn format_of(line: &str) -> Option<u32> {
     last_word.strip_prefix(TAG)?.parse().ok()
 }
 
-/// The keys in a `public_key` value. The error never quotes it: it may be a private key.
+/// The keys in a `public_key` value.
 pub fn parse_listed(text: &str) -> Result<Vec<Key>, String> {
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
-    let lines = lines.map(str::trim).enumerate();
-    lines
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-        .map(|(index, line)| {
-            Key::parse(line).filter(Key::is_writable).ok_or_else(|| {
-                format!(
-                    "is not an OpenSSH public key (line {}); give the text of a `.pub` file",
-                    index + 1
-                )
-            })
-        })
-        .collect()
+    let parse = |line: &str| Key::parse(line).filter(Key::is_writable);
+    let lines = public_keys::lines(text, |line| parse(line).is_some())?;
+    Ok(lines.iter().filter_map(|line| parse(line)).collect())
 }
 
 #[derive(Default)]
@@ -192,6 +183,40 @@ mod tests {
             "-----BEGIN OPENSSH PRIVATE KEY-----",
         ] {
             assert!(parse_listed(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_key_that_is_folded_anywhere_is_the_same_key() {
+        let (whole, second) = (format!("no-pty {} ann@laptop", line(1)), line(2));
+        let clean = merged("", &format!("{whole}\n{second}"));
+        let (after_type, before_comment) = ("no-pty ssh-ed25519".len(), whole.rfind(' ').unwrap());
+        for place in after_type..=before_comment {
+            // YAML's `>` makes a fold a space, and `|` keeps it.
+            for fold in [" ", "\n", "\r\n  "] {
+                let (head, tail) = whole.split_at(place);
+                let folded = format!("{}{fold}{}\n{second}", head.trim_end(), tail.trim_start());
+                assert_eq!(merged("", &folded), clean, "{folded}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_refusal_gives_the_reason() {
+        let key = line(1);
+        let utf16 = String::from_iter(key.chars().flat_map(|c| [c, '\0']));
+        for (text, reason) in [
+            (
+                &*format!("{}\n{}", &key[..40], line(2)),
+                "(line 1); part of it is missing",
+            ),
+            (&utf16, "UTF-16"),
+            ("---- BEGIN SSH2 PUBLIC KEY ----", "ssh-keygen -i"),
+            ("PuTTY-User-Key-File-3: ssh-ed25519", "a private key"),
+            ("keys/ann.pub", "not the file's name"),
+        ] {
+            let said = parse_listed(text).err().unwrap();
+            assert!(said.contains(reason), "{said}");
         }
     }
 

@@ -59,6 +59,10 @@ impl Folder {
         })
     }
 
+    pub fn to_file(&self) -> Result<File> {
+        Ok(self.handle.try_clone()?.into())
+    }
+
     pub fn give_to(&self, owner: Owner) -> Result<()> {
         let (uid, gid) = (Uid::from_raw(owner.uid), Gid::from_raw(owner.gid));
         fs::fchown(&self.handle, Some(uid), Some(gid))?;

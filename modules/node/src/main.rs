@@ -4,7 +4,6 @@ mod basic_users;
 mod cluster_secrets;
 mod etc_hosts;
 mod fail2ban;
-mod faults;
 mod hpctests;
 mod jobs;
 mod monitoring;
@@ -30,7 +29,7 @@ mod zenith_proxy;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use muster_protocol::Entry;
+use muster_protocol::{Entry, faults};
 
 fn main() -> ExitCode {
     if std::env::args()

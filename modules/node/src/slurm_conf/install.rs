@@ -28,7 +28,7 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
     if files.slurm_conf != in_use("slurm.conf") {
         trial::parse(&Stage::new(files)?)?;
     }
-    if has_new_settings && !(args.config.is_empty() && args.cgroup_config.is_empty()) {
+    if has_new_settings && !in_use("slurm.conf").is_empty() {
         trial::start_controller(files, &hostname())?;
     }
     let mut witnesses = Witnesses::default();

@@ -6,14 +6,14 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use muster_protocol::Program;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::Files;
 use super::settings::Settings;
 use super::written::{FOLDER, Written};
+use super::{Files, in_use};
 use crate::faults::Faults;
 
 /// The plugins that slurmctld never loads, each with the start of its file's name.
@@ -49,8 +49,12 @@ pub struct Stage(TempDir);
 
 impl Stage {
     pub fn new(files: &Files) -> Result<Self> {
+        Self::with(&files.in_folder())
+    }
+
+    fn with(files: &[(&str, &str)]) -> Result<Self> {
         let stage = Self(TempDir::new()?);
-        for (name, text) in files.in_folder() {
+        for (name, text) in files {
             fs::write(stage.0.path().join(name), text)?;
         }
         fs::write(stage.0.path().join("plugstack.conf"), "")?;
@@ -134,14 +138,28 @@ pub fn parse(stage: &Stage) -> Result<()> {
 /// Starts a second slurmctld, with no network, no database and no jobs. It loads the plugins and reads their files.
 pub fn start_controller(files: &Files, hostname: &str) -> Result<()> {
     let stage = Stage::new(files)?;
-    let state = TempDir::new()?;
+    let Some(complaints) = complaints_of_controller(&stage, hostname)? else {
+        return Ok(());
+    };
+    // If the files that work fail here too, the trial shows nothing.
+    let known_good = Stage::with(&[("slurm.conf", &in_use("slurm.conf"))])?;
+    match complaints_of_controller(&known_good, hostname)? {
+        Some(_) => Ok(()),
+        None => Err(stage.refusal(&complaints)),
+    }
+}
+
+fn complaints_of_controller(stage: &Stage, hostname: &str) -> Result<Option<String>> {
+    let (state, whole) = (TempDir::new()?, fs::read_to_string(stage.slurm_conf())?);
     fs::write(
         stage.slurm_conf(),
-        isolated(Written(&files.slurm_conf), hostname, state.path()),
+        isolated(Written(&whole), hostname, state.path()),
     )?;
+    // The resolver wants an address other than 127.0.0.1.
+    let script = "ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec slurmctld -D";
     let limited = stage.program("timeout").args(["--kill-after=5", "60"]);
     let mut command = limited
-        .args(["unshare", "--net", "slurmctld", "-D"])
+        .args(["unshare", "--net", "sh", "-c", script])
         .into_command();
     command
         .stdin(Stdio::null())
@@ -157,10 +175,8 @@ pub fn start_controller(files: &Files, hostname: &str) -> Result<()> {
         }
         complaints.extend((line.contains("error:") || line.contains("fatal:")).then_some(line));
     }
-    if controller.wait()?.code() == Some(1) && !complaints.is_empty() {
-        bail!(stage.refusal(&complaints[complaints.len().saturating_sub(4)..].join("\n")));
-    }
-    Ok(())
+    let has_failed = controller.wait()?.code() == Some(1);
+    Ok(has_failed.then(|| complaints[complaints.len().saturating_sub(4)..].join("\n")))
 }
 
 fn isolated(file: Written, hostname: &str, state: &Path) -> String {

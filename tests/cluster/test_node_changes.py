@@ -100,7 +100,7 @@ def test_jobs_that_died_in_a_power_cut_end_when_their_nodes_are_back(cluster):
     cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='bad fan'")
     # slurmctld saves its state within five seconds.
     time.sleep(6)
-    cluster.crash("cpu-0", "cpu-1", "control-0")
+    cluster.restart("cpu-0", "cpu-1", "control-0", crash=True)
 
     def jobs():
         return cluster.ssh("control-0", f"squeue --noheader --states=all --format=%T --jobs={again},{once}").stdout

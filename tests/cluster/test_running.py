@@ -134,7 +134,9 @@ def test_a_jobs_shared_memory_outlives_a_session_of_its_user(cluster):
     # The image has no pam_systemd, so logind is told of the user in its other way.
     job = cluster.submit("--nodelist=cpu-0", "ipcmk --shmem 4096; sleep 3000")
     wait_for(lambda: "alice" in cluster.on("cpu-0", "ipcs --shmems"))
-    cluster.on("cpu-0", "loginctl enable-linger alice; loginctl disable-linger alice; loginctl terminate-user alice || true")
+    cluster.on(
+        "cpu-0", "loginctl enable-linger alice; loginctl disable-linger alice; loginctl terminate-user alice || true"
+    )
     wait_for(lambda: "alice" not in cluster.on("cpu-0", "loginctl list-users"))
     assert "alice" in cluster.on("cpu-0", "ipcs --shmems")
     cluster.as_alice(f"scancel {job}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness.cluster import Cluster, wait_for
+from harness.cluster import Cluster
 
 HOSTS = ["cpu-0", "cpu-1", "login-0", "control-0"]
 OWN = [Path(__file__).with_name("inventories") / f"site_{part}.yml" for part in ("users", "slurm")]
@@ -37,11 +37,21 @@ def test_any_user_runs_a_job_under_the_sites_settings(cluster):
 def test_every_daemon_survives_a_restart_and_a_reboot_and_a_second_run_changes_nothing(cluster):
     cluster.adhoc("restart_slurm")
     assert not cluster.site().changed
+    # As in a power cut, the controller does not see the others go.
+    cluster.on("control-0", "systemctl stop slurmctld")
+    cluster.restart("cpu-0", "cpu-1", "login-0")
+    cluster.restart("control-0")
     for host in HOSTS:
-        cluster.on(host, "touch /run/old-boot; systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms reboot")
-    for host in HOSTS:
-        is_up = "test ! -e /run/old-boot && systemctl is-system-running --wait && sinfo"
-        wait_for(lambda host=host, is_up=is_up: cluster.ssh(host, is_up).returncode == 0)
+        cluster.until(
+            lambda host=host: cluster.ssh(host, "systemctl is-system-running --wait && sinfo").returncode == 0
+        )
     cluster.until(lambda: set(cluster.node_states().values()) == {"idle"})
     assert ["heard from 2" in line for line in cluster.run_mpi_job()] == [True, True]
     assert not cluster.site().changed
+
+
+def test_a_node_that_the_sites_policy_keeps_down_after_a_reboot_returns_with_a_run(cluster):
+    cluster.restart("cpu-0")
+    cluster.until(lambda: cluster.reasons() == "cpu-0 Node unexpectedly rebooted")
+    cluster.site("--tags=slurm")
+    assert cluster.node_states()["cpu-0"] == "idle"

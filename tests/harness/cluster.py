@@ -308,11 +308,11 @@ class Cluster:
         scan = ["ssh-keyscan", "-q", "-t", "ed25519", self.server(host)["address"]]
         return self.on(host, shlex.join(scan)).split(" ", 1)[1]
 
-    def crash(self, *hosts):
-        """Restarts nodes with no word to their services, and waits until they answer again."""
+    def restart(self, *hosts, crash=False):
+        """Waits until they answer again. A crash gives their services no word."""
         for host in hosts:
             soon = "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms"
-            self.on(host, f"touch /run/old-boot; {soon} reboot --force --force")
+            self.on(host, f"touch /run/old-boot; {soon} reboot {'--force --force' if crash else ''}")
         for host in hosts:
             wait_for(lambda host=host: self.ssh(host, "test ! -e /run/old-boot").returncode == 0)
 

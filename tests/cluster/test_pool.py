@@ -90,6 +90,8 @@ def test_a_failed_configuration_shows_its_cause_and_the_job_runs_later(cluster):
 
 def test_a_crash_ends_a_pool_nodes_job_and_slurms_drain_ends_with_the_server(cluster):
     job = cluster.start_job("--partition=gpu --nodelist=gpu-0 --no-requeue")
+    # It brings ssh's settings up to date.
+    cluster.provision()
     cluster.restart("gpu-0", crash=True)
     cluster.until(lambda: cluster.job_state(job) == "NODE_FAIL")
     cluster.await_off(POOL)

@@ -159,7 +159,7 @@ impl<'a> Database<'a> {
             }
         }
         for (account, users) in &plan.returning {
-            self.modify(users, Some(account), &["MaxSubmitJobs=-1", "Comment=''"])?;
+            self.modify(users, Some(account), &["GrpSubmitJobs=-1", "Comment=''"])?;
         }
         self.move_defaults(plan)?;
         for (account, users) in &plan.leaving {
@@ -172,10 +172,11 @@ impl<'a> Database<'a> {
                     "{user} has left the account {account}, and can submit no more jobs to it. A run after their jobs have ended removes them."
                 )));
                 busy.retain(|user| !plan.barred.contains(&(account.clone(), user.clone())));
+                // A QOS has a limit of its own for each user, which would win over `MaxSubmitJobs`.
                 self.modify(
                     &busy,
                     Some(account),
-                    &["MaxSubmitJobs=0", &format!("Comment={HAS_LEFT}")],
+                    &["GrpSubmitJobs=0", &format!("Comment={HAS_LEFT}")],
                 )?;
             } else if plan.gone_accounts.contains(account) {
                 self.change(&["delete", "account", &format!("Name={account}"), cluster])?;

@@ -65,19 +65,22 @@ def test_guests_and_users_who_have_left_keep_no_account(cluster):
     set_guests(2)
     # Where an earlier release put the guests whom it had locked.
     cluster.on("control-0", "sacctmgr -i add user guest001 Account=users DefaultAccount=users")
-    assert submits("guest002", "")
-    eve = cluster.vars["basic_users_users"].pop()
+    assert submits("guest002", "") and submits("eve", "")
+    users = cluster.vars["basic_users_users"]
+    cluster.vars["basic_users_users"] = users[:1]
     set_guests(0)
-    assert (accounts("guest001"), accounts("eve"), accounts("guest002")) == ([], [], ["guests"])
-    assert not submits("guest002", "")
+    # Those with a job stay until it has ended, and can submit no other.
+    assert [accounts(name) for name in ("guest001", "bob", "guest002")] == [[], ["visitors"], ["guests"]]
+    assert not submits("guest002", "") and not submits("eve", "")
     assert not cluster.site("--tags=basic_users").changed
 
-    cluster.vars["basic_users_users"].append(eve)
+    cluster.on("control-0", "scancel --user=guest002")
+    cluster.vars["basic_users_users"] = users
     set_guests(2)
-    assert (accounts("guest001"), accounts("eve")) == (["guests"], ["users"])
-    assert [submits(name, "") for name in ("guest001", "guest002")] == [True, True]
+    assert [accounts(name) for name in ("guest001", "eve")] == [["guests"], ["users"]]
+    assert [submits(name, "") for name in ("guest001", "guest002", "eve")] == [True] * 3
     assert not submits("guest001", "--account=users --nodes=2 --exclusive --time=30-0")
-    cluster.on("control-0", "scancel --account=guests")
+    cluster.on("control-0", "scancel --state=PENDING")
 
 
 def test_one_share_goes_and_comes_back_with_its_files_and_touches_no_other(cluster):

@@ -29,6 +29,7 @@ ARGUMENT_SPEC: dict[str, object] = {
         },
     },
     "grafana": {"type": "bool", "default": False},
+    "clients": {"type": "list", "elements": "str", "default": []},
     "url": {"type": "str"},
     "retention_days": {"type": "int", "required": True},
     "alert_delay": {"type": "int", "required": True},

@@ -4,7 +4,8 @@ DOCUMENTATION:
   module: monitoring
   short_description: Run Prometheus, Alertmanager and Grafana on control
   description:
-    - All three listen on loopback alone. Prometheus keeps at most a fifth of the state volume.
+    - All three listen on loopback alone, where only root and C(clients) may connect to them. Prometheus keeps at
+      most a fifth of the state volume.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -78,6 +79,12 @@ DOCUMENTATION:
         - Whether to run Grafana. Its dashboards are written either way.
       type: bool
       default: false
+    clients:
+      description:
+        - The accounts that may connect to the three. One that is missing is made, as a system account.
+      type: list
+      elements: str
+      default: []
     url:
       description:
         - The portal's address, for links in alerts.

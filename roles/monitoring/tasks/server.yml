@@ -25,6 +25,7 @@
       alertmanager: "{{ _monitoring_here.alertmanager }}"
       database_socket: "{{ _monitoring_here.database_socket }}"
     grafana: "{{ monitoring_grafana | default(_monitoring_here.has_grafana) }}"
+    clients: "{{ [muster_node.admin_user] + (['jupyterhub'] if 'portal_hub' in muster_node.services else []) }}"
     url: "{{ 'https://' ~ (_monitoring_names + [muster_cluster.portal.address])[0] if muster_cluster.portal else '' }}"
     retention_days: "{{ monitoring_retention_days }}"
     alert_delay: "{{ monitoring_alert_delay }}"

@@ -1,5 +1,6 @@
 //! The `monitoring` module.
 
+mod access;
 mod alerts;
 mod dashboards;
 
@@ -16,11 +17,26 @@ use crate::faults::Faults;
 use crate::node_service::NodeService;
 use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit, UnitState};
 use crate::text::{is_plain, is_url};
+use access::Port;
 
 const FOLDER: &str = "/etc/muster/monitoring";
 /// Where the hub passes signed-in users on.
 const PREFIX: &str = "/hub/monitoring";
 const ACCOUNT: &str = "prometheus";
+/// Its package and its account.
+const GRAFANA: &str = "grafana";
+const ALERTMANAGER_PORT: Port = Port {
+    service: "alertmanager",
+    number: 9093,
+};
+const PROMETHEUS_PORT: Port = Port {
+    service: "prometheus",
+    number: 9090,
+};
+const GRAFANA_PORT: Port = Port {
+    service: GRAFANA,
+    number: 3000,
+};
 const EXPORTER_PORT: u16 = 9100;
 /// Of the state volume. Compaction may need as much again for a while.
 const PARTS_OF_THE_VOLUME: u64 = 5;
@@ -29,7 +45,7 @@ pub struct Monitoring;
 
 /// Run Prometheus, Alertmanager and Grafana on control.
 ///
-/// All three listen on loopback alone. Prometheus keeps at most a fifth of the state volume.
+/// All three listen on loopback alone, where only root and `clients` may connect to them. Prometheus keeps at most a fifth of the state volume.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// The cluster's name, for the alerts.
@@ -43,6 +59,9 @@ pub struct Args {
     /// Whether to run Grafana. Its dashboards are written either way.
     #[serde(default)]
     grafana: bool,
+    /// The accounts that may connect to the three. One that is missing is made, as a system account.
+    #[serde(default)]
+    clients: Vec<String>,
     /// The portal's address, for links in alerts.
     url: Option<String>,
     /// How many days metrics are kept.
@@ -127,6 +146,10 @@ impl Module for Monitoring {
         for service in [alertmanager(&args), prometheus(&args)?, grafana(&args)] {
             NodeService::run(service, task)?;
         }
+        let ports = [ALERTMANAGER_PORT, PROMETHEUS_PORT].into_iter();
+        for port in ports.chain(args.grafana.then_some(GRAFANA_PORT)) {
+            port.restore(task)?;
+        }
         Ok(Nothing {})
     }
 }
@@ -171,6 +194,9 @@ fn check(args: &Args) -> Result<()> {
     if !is_plain(&args.state_dir, "/-_.") || !args.url.iter().all(|it| is_url(it, &["https"])) {
         faults.add("state_dir", "give a plain path, and a plain `url`");
     }
+    if !args.clients.iter().all(|it| is_plain(it, "-_.")) {
+        faults.add("clients", "list the names of accounts");
+    }
     faults.into_result(Monitoring::NAME)
 }
 
@@ -188,10 +214,15 @@ fn state(args: &Args, part: &str, owner: &str) -> Directory {
     }
 }
 
-fn drop_in(args: &Args, unit: &str, settings: &str) -> File {
+fn clients(args: &Args) -> impl Iterator<Item = &str> {
+    args.clients.iter().map(String::as_str)
+}
+
+fn drop_in(args: &Args, unit: &str, port: Port, settings: &str) -> File {
     let text = format!(
-        "# Written by Muster.\n[Unit]\nRequiresMountsFor={}\n[Service]\nEnvironmentFile=-/etc/muster/proxy\n{settings}\n",
-        args.state_dir
+        "# Written by Muster.\n[Unit]\nRequiresMountsFor={}\n[Service]\nEnvironmentFile=-/etc/muster/proxy\n{}\n{settings}\n",
+        args.state_dir,
+        port.unit_settings()
     );
     File::new(
         format!("/etc/systemd/system/{unit}.service.d/muster.conf"),
@@ -217,7 +248,7 @@ fn alertmanager(args: &Args) -> service::Args {
     );
     let start = format!(
         "ExecStart=\nExecStart=/usr/bin/{unit} --config.file={FOLDER}/alertmanager.yml --storage.path={} \
-         --web.listen-address=127.0.0.1:9093 --cluster.listen-address= --web.external-url={}",
+         --web.listen-address={ALERTMANAGER_PORT} --cluster.listen-address= --web.external-url={}",
         folder.path.display(),
         external_url(args, "alertmanager")
     );
@@ -225,14 +256,17 @@ fn alertmanager(args: &Args) -> service::Args {
     service::Args {
         name: "monitoring_alerts".into(),
         optional: true,
-        packages: args.software.packages.clone(),
+        packages: [&args.software.packages[..], &[access::PACKAGE.into()]].concat(),
+        accounts: args.clients.clone(),
         directories: vec![folder],
         files: vec![
             routes.checked_by(&["amtool", "check-config", "%s"]),
-            drop_in(args, unit, &start),
+            ALERTMANAGER_PORT.rules(clients(args).chain([ACCOUNT])),
+            ALERTMANAGER_PORT.firewall_drop_in(true),
+            drop_in(args, unit, ALERTMANAGER_PORT, &start),
         ],
         units: vec![Unit {
-            port: Some(9093),
+            port: Some(ALERTMANAGER_PORT.number),
             ..Unit::started(unit)
         }],
         ..Default::default()
@@ -248,7 +282,7 @@ fn prometheus(args: &Args) -> Result<service::Args> {
     let start = format!(
         "ExecStart=\nExecStart=/usr/bin/prometheus --config.file={FOLDER}/prometheus.yml --storage.tsdb.path={} \
          --storage.tsdb.retention.time={}d --storage.tsdb.retention.size={most_mib}MB \
-         --web.listen-address=127.0.0.1:9090 --web.external-url={}",
+         --web.listen-address={PROMETHEUS_PORT} --web.external-url={}",
         folder.path.display(),
         args.retention_days,
         external_url(args, "prometheus")
@@ -262,7 +296,7 @@ fn prometheus(args: &Args) -> Result<service::Args> {
         "global": {"scrape_interval": interval, "evaluation_interval": interval, "external_labels": {"cluster": args.cluster_name}},
         // A pattern, so that this file can be checked before that one is there.
         "rule_files": [format!("{FOLDER}/rules*.yml")],
-        "alerting": {"alertmanagers": [{"path_prefix": format!("{PREFIX}/alertmanager"), "static_configs": [{"targets": ["127.0.0.1:9093"]}]}]},
+        "alerting": {"alertmanagers": [{"path_prefix": format!("{PREFIX}/alertmanager"), "static_configs": [{"targets": [ALERTMANAGER_PORT.to_string()]}]}]},
         "scrape_configs": [{"job_name": "node", "static_configs": Vec::from_iter(targets)}],
     });
     let checked = |name, value, kind| File {
@@ -272,14 +306,18 @@ fn prometheus(args: &Args) -> Result<service::Args> {
     Ok(service::Args {
         name: "monitoring_metrics".into(),
         optional: true,
+        // The rules name Grafana's account, which comes with its package.
+        packages: Vec::from_iter(args.grafana.then(|| GRAFANA.into())),
         directories: vec![folder],
         files: vec![
             checked("rules.yml", &alerts::rules(args), "rules"),
             checked("prometheus.yml", &settings, "config"),
-            drop_in(args, "prometheus", &start),
+            PROMETHEUS_PORT.rules(clients(args).chain(args.grafana.then_some(GRAFANA))),
+            PROMETHEUS_PORT.firewall_drop_in(true),
+            drop_in(args, "prometheus", PROMETHEUS_PORT, &start),
         ],
         units: vec![Unit {
-            port: Some(9090),
+            port: Some(PROMETHEUS_PORT.number),
             ..Unit::started("prometheus")
         }],
         ..Default::default()
@@ -313,14 +351,16 @@ fn grafana(args: &Args) -> service::Args {
             .map(|(name, value)| format!("Environment=GF_{name}={value}")),
     );
     let sources = json!({"apiVersion": 1, "datasources": [
-        {"uid": dashboards::METRICS, "name": "Metrics", "type": "prometheus", "access": "proxy", "url": format!("http://127.0.0.1:9090{PREFIX}/prometheus")},
+        {"uid": dashboards::METRICS, "name": "Metrics", "type": "prometheus", "access": "proxy", "url": format!("http://{PROMETHEUS_PORT}{PREFIX}/prometheus")},
         {"uid": dashboards::JOBS, "name": "Jobs", "type": "mysql", "url": args.software.database_socket, "user": "grafana", "database": "muster", "jsonData": {"database": "muster"}},
     ]});
     let providers = json!({"apiVersion": 1, "providers": [{"name": "muster", "options": {"path": format!("{FOLDER}/boards")}}]});
     let mut files = vec![
         config("datasources/muster.yml", &sources, 0o644),
         config("dashboards/muster.yml", &providers, 0o644),
-        drop_in(args, "grafana-server", &settings.join("\n")),
+        GRAFANA_PORT.rules(clients(args)),
+        GRAFANA_PORT.firewall_drop_in(args.grafana),
+        drop_in(args, "grafana-server", GRAFANA_PORT, &settings.join("\n")),
     ];
     files.extend(
         dashboards::all()
@@ -335,11 +375,11 @@ fn grafana(args: &Args) -> service::Args {
     service::Args {
         name: "monitoring_boards".into(),
         optional: true,
-        packages: Vec::from_iter(args.grafana.then(|| "grafana".into())),
+        packages: Vec::from_iter(args.grafana.then(|| GRAFANA.into())),
         directories: Vec::from_iter(args.grafana.then_some(folder)),
         files,
         units: vec![Unit {
-            port: Some(3000),
+            port: Some(GRAFANA_PORT.number),
             ..Unit::new("grafana-server".into(), state)
         }],
         ..Default::default()

@@ -14,6 +14,6 @@ argument_specs:
         description: Whether users may log in only while they have a job on the node. By default, true on compute nodes.
         type: bool
       sshd_jobs_exempt_group:
-        description: A group whose members need no job. Neither does the admin account.
+        description: A group whose members need no job, and may log in to control. The same holds for the admin account.
         type: str
         default: adm

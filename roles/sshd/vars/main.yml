@@ -46,5 +46,8 @@ _sshd_by_family:
     config: /etc/ssh/sshd_config
     preamble: [UsePAM yes, SyslogFacility AUTHPRIV, AcceptEnv LANG LC_*, Subsystem sftp internal-sftp]
 _sshd_here: "{{ _sshd_by_family[muster_facts.family] }}"
+# Users need a job there, or the site has given them all a shell there.
+_sshd_control_has_users: >-
+  {{ sshd_jobs_only | bool or basic_users_control_shell | default('nologin') | basename not in ['nologin', 'false'] }}
 # A node that is not for jobs alone keeps the distribution's own file.
 _sshd_pam_file: "{{ _sshd_here.pam_service if sshd_jobs_only | bool else 'sshd-jobs' }}"

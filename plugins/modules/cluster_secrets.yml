@@ -73,7 +73,7 @@ DOCUMENTATION:
       type: str
     rotate:
       description:
-        - 'A secret to generate anew: C(munge_key), C(database_password), C(proxy_password), C(host_authority),
+        - 'A secret to generate anew: C(munge_key), C(database_password), C(proxy_password), C(logs_password), C(host_authority),
           C(host_key:HOST) or a guest''s name.'
       type: str
     show:
@@ -129,6 +129,11 @@ RETURN:
   proxy_password:
     description:
       - With which Zenith's proxy signs in to the portal.
+    type: str
+    returned: success
+  logs_password:
+    description:
+      - With which the nodes send their logs to control.
     type: str
     returned: success
   guests:

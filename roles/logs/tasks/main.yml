@@ -8,6 +8,7 @@
     files:
       - path: /etc/rsyslog.d/10-muster.conf
         content: "{{ lookup('muster.hpc.template', 'control.conf.j2' if muster_node.control else 'node.conf.j2') }}"
+        mode: "0600"
         # The folder is the main file's to name.
         validate: [sh, -c, 'sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin', "%s"]
       - path: /usr/local/libexec/muster-rotate-log

@@ -16,6 +16,8 @@ use crate::text::is_one_line;
 const UID_BEFORE_THE_FIRST: u32 = 58_000;
 /// Of the EFF's short list, which makes 51 bits.
 const WORDS: usize = 5;
+/// A spreadsheet evaluates a cell that starts with one of these, even between quotes.
+const FORMULA_SIGNS: [char; 4] = ['=', '+', '-', '@'];
 
 #[derive(Serialize, JsonSchema)]
 pub struct Account {
@@ -33,9 +35,17 @@ pub fn names(args: &Args) -> impl Iterator<Item = String> {
 
 pub fn check_passphrase(given: &Secret) -> Result<(), &'static str> {
     let text = given.expose().trim();
-    match text.chars().count() >= 12 && is_one_line(text) {
-        true => Ok(()),
-        false => Err("anybody on the internet may try it; use one line of at least 12 characters"),
+    // In many countries, a spreadsheet starts a new cell at each semicolon.
+    let mut cells = text.split(';').map(|it| it.trim_start_matches([' ', '"']));
+    if text.chars().count() < 12 || !is_one_line(text) {
+        Err("anybody on the internet may try it; use one line of at least 12 characters")
+    } else if cells.any(|cell| cell.starts_with(FORMULA_SIGNS)) {
+        Err("a spreadsheet would take it for a formula in guests.csv; \
+             use one that has no =, +, - or @ at its start or after a semicolon")
+    } else if text.parse::<f64>().is_ok() {
+        Err("a spreadsheet would round it as a number in guests.csv; use one that has a word in it")
+    } else {
+        Ok(())
     }
 }
 
@@ -45,20 +55,20 @@ fn new_passphrase() -> Secret {
     Vec::from_iter(words).join("-").into()
 }
 
-/// Returns the accounts, and the handout. A guest who goes and comes again has a new passphrase.
+/// Returns the accounts, and the handout. A passphrase that has gone out of use never comes back:
+/// neither when its guest does, nor when the shared one is dropped.
 pub fn complete(args: &Args, stored: &mut Stored) -> Result<(Vec<Account>, Secret)> {
     let mut earlier = std::mem::take(&mut stored.guests);
     let (mut accounts, mut handout) = (Vec::new(), "username,passphrase\n".to_owned());
     for (name, uid) in names(args).zip(UID_BEFORE_THE_FIRST + 1..) {
-        let own = earlier.remove(&name).unwrap_or_else(new_passphrase);
-        let passphrase = args
-            .guest_passphrase
-            .as_ref()
-            .unwrap_or(&own)
-            .expose()
-            .trim();
+        let passphrase = args.guest_passphrase.clone().unwrap_or_else(|| {
+            let own = earlier.remove(&name).unwrap_or_else(new_passphrase);
+            stored.guests.insert(name.clone(), own.clone());
+            own
+        });
+        let passphrase = passphrase.expose().trim();
         // The same at each run, and no shortcut to the passphrase.
-        let salt = Sha256::new_with_prefix(stored.salt().expose())
+        let salt = Sha256::new_with_prefix(stored.password("salt").expose())
             .chain_update(&name)
             .finalize();
         let hash = ShaCrypt::SHA512.hash_password_with_salt(passphrase.as_bytes(), &salt[..12]);
@@ -71,19 +81,51 @@ pub fn complete(args: &Args, stored: &mut Stored) -> Result<(Vec<Account>, Secre
             false => format!("{name},{passphrase}\n"),
         };
         accounts.push(Account {
-            name: name.clone(),
+            name,
             uid,
             password,
         });
-        stored.guests.insert(name, own);
     }
     Ok((accounts, handout.into()))
 }
 
-impl Stored {
-    fn salt(&mut self) -> &Secret {
-        self.passwords
-            .entry("salt".into())
-            .or_insert_with(super::keys::new_password)
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn handout(shared: Option<&str>, stored: &mut Stored) -> String {
+        let args = json!({"state_dir": "/", "state_volume_id": "1", "hosts": [], "guest_count": 1, "guest_passphrase": shared});
+        let args = serde_json::from_value(args).unwrap();
+        complete(&args, stored).unwrap().1.expose().to_owned()
+    }
+
+    #[test]
+    fn a_passphrase_that_a_spreadsheet_would_change_is_refused() {
+        let problem = |text: &str| check_passphrase(&text.to_owned().into()).err();
+        for text in [
+            "=SUM(1,2)+three",
+            " +44 is the code",
+            "-rainy-tuesday",
+            "@the-workshop",
+            "rainy day;=1+1",
+        ] {
+            assert!(problem(text).unwrap().contains("formula"), "{text}");
+        }
+        assert!(problem("000123456789012345").unwrap().contains("number"));
+        assert_eq!(problem("1+1=2; rainy-day @home"), None);
+    }
+
+    #[test]
+    fn passphrases_that_a_shared_one_has_replaced_do_not_come_back() {
+        let mut stored = Stored::default();
+        let first = handout(None, &mut stored);
+        assert_eq!(handout(None, &mut stored), first);
+        assert_eq!(
+            handout(Some("one, for \"all\""), &mut stored),
+            "username,passphrase\nguest001,\"one, for \"\"all\"\"\"\n"
+        );
+        assert_ne!(handout(None, &mut stored), first);
     }
 }

@@ -51,8 +51,8 @@ pub struct Args {
     guest_count: u32,
     /// One passphrase for all guests.
     guest_passphrase: Option<Secret>,
-    /// A secret to generate anew: `munge_key`, `database_password`, `proxy_password`, `host_authority`,
-    /// `host_key:HOST` or a guest's name.
+    /// A secret to generate anew: `munge_key`, `database_password`, `proxy_password`, `logs_password`,
+    /// `host_authority`, `host_key:HOST` or a guest's name.
     rotate: Option<String>,
     /// A secret to return as `shown`, named in the same way.
     show: Option<String>,
@@ -89,6 +89,8 @@ pub struct Secrets {
     certificates: BTreeMap<String, String>,
     /// With which Zenith's proxy signs in to the portal.
     proxy_password: Secret,
+    /// With which the nodes send their logs to control.
+    logs_password: Secret,
     /// Each with its `name`, `uid` and `password` hash.
     guests: Vec<guests::Account>,
     /// The guests' names and passphrases, as CSV.
@@ -177,26 +179,21 @@ fn complete(args: &Args, stored: &mut Stored) -> Result<Secrets> {
         Secret::from(given.as_ref().unwrap_or(own).expose().trim().to_owned())
     };
     let (guests, handout) = guests::complete(args, stored)?;
-    let proxy_password = stored
-        .passwords
-        .entry("proxy".into())
-        .or_insert_with(keys::new_password)
-        .clone();
+    let proxy_password = stored.password("proxy").clone();
+    let logs_password = stored.password("logs").clone();
+    let database_password = in_force(&args.database_password, stored.password("database"));
     let munge_key = stored.munge_key.get_or_insert_with(keys::new_munge_key);
-    let password = stored.passwords.entry("database".into());
     let authority = stored.host_authority.get_or_insert_with(keys::new_ssh_key);
     let authority = keys::parse_ssh_key(authority)?;
     let mut secrets = Secrets {
         munge_key: in_force(&args.munge_key, munge_key),
-        database_password: in_force(
-            &args.database_password,
-            password.or_insert_with(keys::new_password),
-        ),
+        database_password,
         host_authority: keys::public_half(&authority)?,
         private_keys: BTreeMap::new(),
         public_keys: BTreeMap::new(),
         certificates: BTreeMap::new(),
         proxy_password,
+        logs_password,
         guests,
         handout,
         shown: None,

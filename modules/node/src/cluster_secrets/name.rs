@@ -11,6 +11,7 @@ pub enum Name<'a> {
     MungeKey,
     DatabasePassword,
     ProxyPassword,
+    LogsPassword,
     HostAuthority,
     Guest(String),
     HostKey(&'a Host),
@@ -24,11 +25,12 @@ impl<'a> Name<'a> {
             ("munge_key", _) => Self::MungeKey,
             ("database_password", _) => Self::DatabasePassword,
             ("proxy_password", _) => Self::ProxyPassword,
+            ("logs_password", _) => Self::LogsPassword,
             (name, _) if guests::names(args).any(|it| it == name) => Self::Guest(name.into()),
             ("host_authority", _) => Self::HostAuthority,
             (_, Some(host)) => Self::HostKey(host),
             _ => bail!(
-                "there is no such secret; name munge_key, database_password, proxy_password, host_authority, host_key:HOST or a guest"
+                "there is no such secret; name munge_key, database_password, proxy_password, logs_password, host_authority, host_key:HOST or a guest"
             ),
         })
     }
@@ -38,6 +40,7 @@ impl<'a> Name<'a> {
             Self::MungeKey => Some(secrets.munge_key.clone()),
             Self::DatabasePassword => Some(secrets.database_password.clone()),
             Self::ProxyPassword => Some(secrets.proxy_password.clone()),
+            Self::LogsPassword => Some(secrets.logs_password.clone()),
             Self::Guest(name) => args
                 .guest_passphrase
                 .as_ref()
@@ -61,7 +64,7 @@ impl<'a> Name<'a> {
                 "basic_users_guest_passphrase",
                 args.guest_passphrase.is_some(),
             ),
-            Self::HostAuthority | Self::ProxyPassword => ("", false),
+            Self::HostAuthority | Self::ProxyPassword | Self::LogsPassword => ("", false),
             Self::HostKey(it) => (
                 "secrets_host_keys",
                 is_given(&it.host) || (it.login && is_given(LOGIN)),
@@ -78,6 +81,7 @@ impl<'a> Name<'a> {
             Self::MungeKey => stored.munge_key.take(),
             Self::DatabasePassword => stored.passwords.remove("database"),
             Self::ProxyPassword => stored.passwords.remove("proxy"),
+            Self::LogsPassword => stored.passwords.remove("logs"),
             Self::Guest(name) => stored.guests.remove(name),
             Self::HostAuthority => stored.host_authority.take(),
             Self::HostKey(it) if it.login => stored.login_host_key.take(),

@@ -29,6 +29,14 @@ pub struct Stored {
     pub host_keys: BTreeMap<String, Secret>,
 }
 
+impl Stored {
+    /// One that is missing is generated.
+    pub fn password(&mut self, name: &str) -> &Secret {
+        let entry = self.passwords.entry(name.into());
+        entry.or_insert_with(super::keys::new_password)
+    }
+}
+
 pub struct Store {
     path: PathBuf,
     /// Two first runs must not each make their own secrets.

@@ -15,6 +15,7 @@
       - {path: /etc/jupyterhub/settings.json, content: "{{ _portal_settings | to_json | string }}", group: jupyterhub, mode: "0640"}
       - {path: /etc/jupyterhub/jupyterhub_config.py, content: "{{ lookup('ansible.builtin.file', 'hub/jupyterhub_config.py') }}\n"}
       - {path: /etc/jupyterhub/signing_in.py, content: "{{ lookup('ansible.builtin.file', 'hub/signing_in.py') }}\n"}
+      - {path: /etc/jupyterhub/sessions.py, content: "{{ lookup('ansible.builtin.file', 'hub/sessions.py') }}\n"}
       - {path: /etc/jupyterhub/spawning.py, content: "{{ lookup('ansible.builtin.file', 'hub/spawning.py') }}\n"}
       - {path: /etc/jupyterhub/monitoring.py, content: "{{ lookup('ansible.builtin.file', 'hub/monitoring.py') }}\n"}
       - {path: /etc/jupyterhub/privileged.py, content: "{{ lookup('ansible.builtin.file', 'hub/privileged.py') }}\n"}

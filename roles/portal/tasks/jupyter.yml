@@ -10,3 +10,9 @@
     files:
       - path: "{{ _portal_folder }}/etc/jupyter/labconfig/default_setting_overrides.json"
         content: "{{ lookup('ansible.builtin.file', 'lab.json', rstrip=false) | string }}"
+      - path: "{{ _portal_folder }}/etc/jupyter/jupyter_server_config.py"
+        content: "{{ lookup('ansible.builtin.file', 'server/jupyter_server_config.py', rstrip=false) }}"
+      # Jobs have this folder first in their PATH.
+      - path: "{{ _portal_folder }}/bin/vncserver"
+        content: "#!{{ _portal_folder }}/bin/python -I\n{{ lookup('ansible.builtin.file', 'vncserver.py') }}\n"
+        mode: "0755"

@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import pwd
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pamela
@@ -17,13 +19,68 @@ SERVICE = "muster-portal"
 MAKE_HOME = "/usr/local/libexec/muster-make-home"
 PATH = "/usr/local/bin:/usr/bin:/bin"
 FIRST_UID, NOBODY = 1000, 65534
+SECONDS_PER_DAY = 86400
+# The fields of /etc/shadow.
+PASSWORD, EXPIRY = 1, 7
+# PAM_PERM_DENIED and PAM_ACCT_EXPIRED. Any other error may only mean that the directory is away.
+REFUSALS = (6, 13)
+# What sessions.py takes for the stamp of an account that is locked, or about which nothing can be learned.
+LOCKED, UNKNOWN = "locked", "unknown"
+
+
+def is_person(uid: int) -> bool:
+    return uid >= FIRST_UID and uid not in (NOBODY, pwd.getpwnam(SETTINGS["admin_user"]).pw_uid)
 
 
 def person(name: str) -> pwd.struct_passwd:
     user = pwd.getpwnam(name)
-    if user.pw_uid < FIRST_UID or user.pw_uid in (NOBODY, pwd.getpwnam(SETTINGS["admin_user"]).pw_uid):
+    if not is_person(user.pw_uid):
         sys.exit(f"{name} may not use the portal")
     return user
+
+
+def read_shadow() -> dict[str, list[str]]:
+    rows = (line.split(":") for line in Path("/etc/shadow").read_text(errors="replace").splitlines())
+    return {row[0]: row for row in rows if len(row) > EXPIRY}
+
+
+def stamp(name: str, shadow: dict[str, list[str]]) -> str:
+    """It changes with the account's uid and its local password, and tells nothing about that password."""
+    try:
+        uid = pwd.getpwnam(name).pw_uid
+        if name not in shadow:
+            pamela.check_account(name, service=SERVICE)
+            return f"directory:{uid}"
+    except KeyError:
+        return UNKNOWN
+    except pamela.PAMError as error:
+        return LOCKED if error.errno in REFUSALS else UNKNOWN
+    expiry = shadow[name][EXPIRY]
+    if expiry.isdecimal() and 0 < int(expiry) <= time.time() // SECONDS_PER_DAY:
+        return LOCKED
+    return f"local:{uid}:{hashlib.sha256(shadow[name][PASSWORD].encode()).hexdigest()}"
+
+
+def admit(user: pwd.struct_passwd, password: str | None) -> None:
+    """With no password, the hub vouches for the user."""
+    # It is read first, so that an old password never gets the stamp of a new one.
+    shadow = read_shadow()
+    if password is not None:
+        # PAM lets an account that has no password in with any.
+        if not password or (user.pw_name in shadow and not shadow[user.pw_name][PASSWORD]):
+            sys.exit("there is no password")
+        pamela.authenticate(user.pw_name, password, service=SERVICE, resetcred=0, check=True)
+    current = stamp(user.pw_name, shadow)
+    if current in (LOCKED, UNKNOWN):
+        sys.exit(f"the account is {current}")
+    print(json.dumps([user.pw_name, current]))
+
+
+def cancel(job: int, uid: int) -> None:
+    """As root, since the owner's account or home may be gone."""
+    owner = subprocess.run(["squeue", "--noheader", f"--jobs={job}", "--format=%U"], stdout=subprocess.PIPE, check=True)
+    if is_person(uid) and owner.stdout.split() == [str(uid).encode()]:
+        subprocess.run(["scancel", "--quiet", str(job)], check=True)
 
 
 def run_as(user: pwd.struct_passwd, command: list[str], stdin: str = "") -> None:
@@ -44,27 +101,25 @@ def prepare_directory_user(user: pwd.struct_passwd) -> None:
 
 def main() -> None:
     request = json.load(sys.stdin)
-    user = person(request["user"])
-    if request["action"] == "sign_in":
-        # PAM lets an account that has no password in with any.
-        if not request["password"] or has_no_password(user):
-            sys.exit("there is no password")
-        pamela.authenticate(user.pw_name, request["password"], service=SERVICE, resetcred=0, check=True)
-        print(user.pw_name)
-    elif request["action"] == "submit":
+    action = request["action"]
+    if action == "sign_in":
+        admit(person(request["user"]), request["password"] or "")
+    elif action == "admit":
+        admit(person(request["user"]), None)
+    elif action == "stamps":
+        shadow = read_shadow()
+        print(json.dumps({name: stamp(name, shadow) for name in request["users"]}))
+    elif action == "submit":
+        user = person(request["user"])
         pamela.check_account(user.pw_name, service=SERVICE)
         prepare_directory_user(user)
         run_as(user, ["sbatch", "--parsable", *request["options"]], request["script"])
-    elif request["action"] == "cancel":
-        run_as(user, ["scancel", f"--user={user.pw_name}", str(int(request["job"]))])
-
-
-def has_no_password(user: pwd.struct_passwd) -> bool:
-    return any(line.startswith(f"{user.pw_name}::") for line in Path("/etc/shadow").read_text().splitlines())
+    elif action == "cancel":
+        cancel(int(request["job"]), int(request["uid"]))
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (KeyError, OSError, pamela.PAMError) as error:
+    except (KeyError, OSError, subprocess.CalledProcessError, pamela.PAMError) as error:
         sys.exit(str(error))

@@ -16,4 +16,5 @@ c.JupyterHub.cleanup_servers = False
 # A job may wait in the queue, and a whole class starts at once.
 c.JupyterHub.concurrent_spawn_limit = 0
 c.JupyterHub.cookie_max_age_days = 1
-c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1}
+# The hub sees plain HTTP from its proxy, and so would not mark its cookies by itself.
+c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1, "cookie_options": {"secure": True}}

@@ -20,6 +20,6 @@ async def run(*command: str, stdin: str = "") -> str:
     return printed.decode(errors="replace").strip()
 
 
-async def as_root(action: str, user: str, **details: Any) -> str:
-    request = json.dumps({"action": action, "user": user, **details})
+async def as_root(action: str, **details: Any) -> str:
+    request = json.dumps({"action": action, **details})
     return await run("sudo", "--non-interactive", "/usr/local/libexec/muster-portal", stdin=request)

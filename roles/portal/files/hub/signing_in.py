@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import base64
 import hmac
+import json
 from typing import Any
 
 import monitoring
 from jupyterhub.auth import Authenticator
-from jupyterhub.handlers import LoginHandler
+from jupyterhub.handlers import LoginHandler, LogoutHandler
 from privileged import SETTINGS, as_root
+from sessions import Sessions, sign_out
+from tornado.web import HTTPError
 from traitlets import default
 
 # By the user name with which the proxy signs in.
@@ -34,28 +37,54 @@ class LoginPage(LoginHandler):
     async def get(self) -> None:
         if not comes_from_the_proxy(self):
             return await super().get()
-        return self.redirect(self.get_next_url(await self.login_user()))
+        user = await self.login_user()
+        if user is None:
+            raise HTTPError(403, "The account of portal_proxy_user is locked, or does not exist.")
+        return self.redirect(self.get_next_url(user))
+
+
+class LogoutPage(LogoutHandler):
+    async def handle_logout(self) -> None:
+        """JupyterHub only asks the browser to forget its cookie, so a copy would still work."""
+        if self.current_user:
+            sign_out(self.current_user)
 
 
 class PasswordAuthenticator(Authenticator):
+    sessions: Sessions
+
     @default("allow_all")
     def _whoever_pam_admits(self) -> bool:
         return True
 
+    @default("auth_refresh_age")
+    def _seconds_between_checks_of_a_user(self) -> int:
+        return 1
+
     def get_handlers(self, app: Any) -> list[tuple[str, Any]]:
-        return [("/login", LoginPage), *monitoring.handlers()]
+        """The hub calls it once, as it starts."""
+        self.sessions = Sessions(app)
+        return [("/login", LoginPage), ("/logout", LogoutPage), *monitoring.handlers()]
 
     def normalize_username(self, username: str) -> str:
         return username
 
+    async def refresh_user(self, user: Any, handler: Any = None) -> bool:
+        return await self.sessions.admits(user)
+
     async def authenticate(self, handler: Any, data: dict[str, str] | None) -> str | None:
         if data is None:
-            return SETTINGS["proxy_user"] if comes_from_the_proxy(handler) else None
-        # Phones capitalise the first letter.
-        typed = data.get("username", "").strip()
-        for name in dict.fromkeys([typed, typed.lower()]):
+            attempts = [{"action": "admit", "user": SETTINGS["proxy_user"]}] if comes_from_the_proxy(handler) else []
+        else:
+            # Phones capitalise the first letter.
+            typed, password = data.get("username", "").strip(), data.get("password", "")
+            names = dict.fromkeys([typed, typed.lower()])
+            attempts = [{"action": "sign_in", "user": name, "password": password} for name in names]
+        for attempt in attempts:
             try:
-                return await as_root("sign_in", name, password=data.get("password", ""))
+                name, stamp = json.loads(await as_root(**attempt))
             except RuntimeError:
                 continue
+            self.sessions.begin(handler.user_from_username(name), stamp)
+            return name
         return None

@@ -6,6 +6,8 @@ batchspawner is not used, since its API lets a user set any attribute of their s
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import pwd
 import shlex
 from collections.abc import AsyncIterator
 from typing import Any
@@ -19,7 +21,7 @@ from traitlets import default
 PAGES = {"notebook": "/lab", "terminal": "/terminals/1", "desktop": "/desktop/"}
 PARTITIONS = [it for it in SETTINGS["partitions"] if it["nodes"]]
 ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED")
-QUEUE_FORMAT = "--Format=State:0|,BatchHost:0|,Reason:0|,Comment:0"
+QUEUE_FORMAT = "--Format=UserID:0|,State:0|,BatchHost:0|,Reason:0|,Comment:0"
 POLL_SECONDS = 1
 
 
@@ -48,6 +50,10 @@ def sbatch_options(choices: dict[str, Any]) -> list[str]:
 
 class SlurmSpawner(Spawner):
     job = ""
+    # The job's owner, whose account may be removed while it runs.
+    uid: int | None = None
+    # The job is to end, as soon as Slurm can be told.
+    is_revoked = False
     waits_for = ""
 
     @default("options_form")
@@ -74,15 +80,27 @@ class SlurmSpawner(Spawner):
     def options_from_form(self, form: dict[str, list[str]]) -> dict[str, str]:
         return {name: values[0].strip() for name, values in form.items()}
 
-    def get_state(self) -> dict[str, str]:
-        return {"job": self.job} if self.job else {}
+    def get_state(self) -> dict[str, Any]:
+        return {"job": self.job, "uid": self.uid, "is_revoked": self.is_revoked} if self.job else {}
 
-    def load_state(self, state: dict[str, str]) -> None:
-        self.job = state.get("job", "")
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.job, self.uid, self.is_revoked = state.get("job", ""), state.get("uid"), state.get("is_revoked", False)
+        if self.job and self.uid is None:
+            with contextlib.suppress(KeyError):
+                self.uid = pwd.getpwnam(self.user.name).pw_uid
 
     def clear_state(self) -> None:
         super().clear_state()
-        self.job = ""
+        self.job, self.uid, self.is_revoked = "", None, False
+
+    def _save(self) -> None:
+        self.orm_spawner.state = self.get_state()
+        self.db.commit()
+
+    def revoke(self) -> None:
+        """The next poll ends the job, whether it runs or waits."""
+        self.is_revoked = True
+        self._save()
 
     async def start(self) -> tuple[str, int]:
         kind = next((it for it in PAGES if it == self.user_options.get("kind")), "notebook")
@@ -92,11 +110,11 @@ class SlurmSpawner(Spawner):
         script = f"#!/bin/bash -l\n{exports}{(FOLDER / 'job.sh').read_text()}"
         try:
             options += sbatch_options(self.user_options)
-            self.job = await as_root("submit", self.user.name, options=options, script=script)
+            self.uid = pwd.getpwnam(self.user.name).pw_uid
+            self.job = await as_root("submit", user=self.user.name, options=options, script=script)
         except RuntimeError as error:
             raise HTTPError(400, "Slurm refuses this job: %s", str(error).replace("sbatch: error: ", "")) from None
-        self.orm_spawner.state = self.get_state()
-        self.db.commit()
+        self._save()
         while listed := await self._listing():
             state, host, self.waits_for, port = listed
             if state == "RUNNING" and port.isdecimal():
@@ -107,11 +125,14 @@ class SlurmSpawner(Spawner):
     async def _listing(self) -> list[str] | None:
         """`None` once the job is over. While Slurm cannot be asked, it is taken to go on."""
         try:
-            # With the user, since a restored Slurm may have given the number out again.
-            line = await run("squeue", "--noheader", f"--jobs={self.job}", f"--user={self.user.name}", QUEUE_FORMAT)
+            if self.is_revoked:
+                await self.stop()
+            line = await run("squeue", "--noheader", f"--jobs={self.job}", QUEUE_FORMAT)
         except RuntimeError as error:
             return None if "Invalid job id" in str(error) else ["UNKNOWN", "", "Slurm does not answer", ""]
-        return line.split("|", 3) if line.startswith(ALIVE) else None
+        # A restored Slurm may have given the number out again.
+        owner, _, rest = line.partition("|")
+        return rest.split("|", 3) if owner == str(self.uid) and rest.startswith(ALIVE) else None
 
     async def progress(self) -> AsyncIterator[dict[str, Any]]:
         told = None
@@ -126,5 +147,5 @@ class SlurmSpawner(Spawner):
         return None if self.job and await self._listing() else 0
 
     async def stop(self, now: bool = False) -> None:
-        if self.job:
-            await as_root("cancel", self.user.name, job=self.job)
+        if self.job and self.uid is not None:
+            await as_root("cancel", uid=self.uid, job=self.job)

@@ -1,0 +1,130 @@
+"""Written by Muster. Ends a user's sessions, tokens and job when their account is locked or its password changes.
+
+The hub's database keeps the stamp that the account had when its user signed in. What they hold is good only as long as
+the account has that stamp.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from jupyterhub import orm
+from jupyterhub.utils import new_token
+from privileged import as_root
+
+FORMAT = 1
+# These two come from as_root.py.
+LOCKED, UNKNOWN = "locked", "unknown"
+# The stored stamp of a user who holds nothing, and of one who signed in before stamps were kept.
+REVOKED, UNSTAMPED = "revoked", "unstamped"
+# A local account is checked as soon as /etc/shadow changes. A directory and an expiry date give no such sign.
+WATCH_SECONDS, RECHECK_SECONDS = 0.5, 60
+
+
+def stored_stamp(user: Any) -> str:
+    state = user.state or {}
+    if state.get("format", FORMAT) != FORMAT:
+        raise RuntimeError("A newer Muster has written the hub's database; upgrade this one.")
+    return state.get("stamp", UNSTAMPED)
+
+
+def store_stamp(user: Any, stamp: str) -> None:
+    user.state = {"format": FORMAT, "stamp": stamp}
+    user.db.commit()
+
+
+def sign_out(user: Any, more_tokens: Iterable[Any] = ()) -> None:
+    """Of every browser, since JupyterHub gives them all the same cookie."""
+    user.cookie_id = new_token()
+    of_browsers = (token for token in user.api_tokens if token.client_id != "jupyterhub")
+    for grant in {*of_browsers, *user.oauth_codes, *more_tokens}:
+        user.db.delete(grant)
+    user.db.commit()
+
+
+def shadow_version() -> tuple[int, int]:
+    status = os.stat("/etc/shadow")
+    return status.st_ino, status.st_ctime_ns
+
+
+class Sessions:
+    def __init__(self, hub: Any) -> None:
+        self.hub = hub
+        # When each account was last found to have its stored stamp, and in which version of /etc/shadow.
+        self.confirmed: dict[str, tuple[float, tuple[int, int]]] = {}
+        # The event loop keeps no task alive.
+        self.tasks = {asyncio.create_task(self._watch())}
+
+    def begin(self, user: Any, stamp: str) -> None:
+        """The user has just signed in."""
+        self._compare(user, stamp)
+        store_stamp(user, stamp)
+        self.confirmed.pop(user.name, None)
+
+    async def admits(self, user: Any) -> bool:
+        """Whether the cookie or token of a request is still good."""
+        cookie = user.cookie_id
+        when, version = self.confirmed.get(user.name, (0, None))
+        if version != shadow_version() or time.monotonic() - when > RECHECK_SECONDS:
+            await self._check([user])
+        return user.name in self.confirmed and user.cookie_id == cookie
+
+    async def _watch(self) -> None:
+        """An open terminal or desktop makes no new request, so its end cannot wait for one."""
+        seen, due = None, 0.0
+        while True:
+            try:
+                version = shadow_version()
+                if version != seen:
+                    await self._check([self.hub.users[row] for row in self.hub.db.query(orm.User).all()])
+                    seen, due = version, time.monotonic() + RECHECK_SECONDS
+                elif time.monotonic() > due:
+                    await self._check([user for user in self.hub.users.values() if user.active])
+                    due = time.monotonic() + RECHECK_SECONDS
+            except Exception:
+                self.hub.log.exception("The users' accounts could not be checked")
+                await asyncio.sleep(10 * WATCH_SECONDS)
+            await asyncio.sleep(WATCH_SECONDS)
+
+    async def _check(self, users: list[Any]) -> None:
+        before = {user.name: stamp for user in users if (stamp := stored_stamp(user)) != REVOKED}
+        if not before:
+            return
+        asked = time.monotonic(), shadow_version()
+        stamps = json.loads(await as_root("stamps", users=list(before)))
+        for user in users:
+            # One who has signed in meanwhile has a newer stamp than this answer.
+            if stored_stamp(user) == before.get(user.name):
+                self._compare(user, stamps[user.name])
+                if stored_stamp(user) == stamps[user.name]:
+                    self.confirmed[user.name] = asked
+
+    def _compare(self, user: Any, current: str) -> None:
+        stored = stored_stamp(user)
+        if stored == current:
+            return
+        self.confirmed.pop(user.name, None)
+        if current == UNKNOWN and not stored.startswith("local:"):
+            # Their requests are refused, but a directory that is away must not end their job.
+            return
+        if stored == UNSTAMPED and current != LOCKED:
+            # Nobody can tell under which password these were made. The job goes on, with its own token.
+            sign_out(user, (token for token in user.api_tokens if not (token.note or "").startswith("Server at ")))
+            store_stamp(user, current)
+        else:
+            self._revoke(user)
+
+    def _revoke(self, user: Any) -> None:
+        self.hub.log.info("Ending the sessions, tokens and job of %s, whose account has changed", user.name)
+        sign_out(user, user.api_tokens)
+        for spawner in [user.spawners[name] for name, row in user.orm_spawners.items() if row.server]:
+            spawner.revoke()
+            poll = asyncio.create_task(spawner.poll_and_notify())
+            self.tasks.add(poll)
+            poll.add_done_callback(self.tasks.discard)
+        store_stamp(user, REVOKED)

@@ -21,3 +21,14 @@
     content: "{{ secrets_store.handout }}"
     mode: "0600"
   no_log: true
+
+- name: Remove the handout when there are no guests
+  delegate_to: localhost
+  become: false
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  when: secrets_store.guests is falsy
+  ansible.builtin.file:
+    path: "{{ muster_cluster.environment_folder }}/.muster/guests.csv"
+    state: absent

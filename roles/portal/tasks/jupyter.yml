@@ -9,9 +9,12 @@
       requirements: "{{ [_portal_requirements, portal_kernel_packages] | flatten }}"
     files:
       - path: "{{ _portal_folder }}/etc/jupyter/labconfig/default_setting_overrides.json"
-        content: "{{ lookup('ansible.builtin.file', 'lab.json', rstrip=false) | string }}"
+        content: "{{ lookup('ansible.builtin.file', 'server/lab.json', rstrip=false) | string }}"
       - path: "{{ _portal_folder }}/etc/jupyter/jupyter_server_config.py"
         content: "{{ lookup('ansible.builtin.file', 'server/jupyter_server_config.py', rstrip=false) }}"
+      # With -P, a user's operator.py cannot stop a kernel from starting. Their notebooks can still import their files.
+      - path: "{{ _portal_folder }}/share/jupyter/kernels/python3/kernel.json"
+        content: "{{ lookup('ansible.builtin.file', 'server/kernel.json', rstrip=false) | string }}"
       # Jobs have this folder first in their PATH.
       - path: "{{ _portal_folder }}/bin/vncserver"
         content: "#!{{ _portal_folder }}/bin/python -I\n{{ lookup('ansible.builtin.file', 'vncserver.py') }}\n"

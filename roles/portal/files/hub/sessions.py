@@ -1,7 +1,7 @@
 """Written by Muster. Ends a user's sessions, tokens and job when their account is locked or its password changes.
 
-The hub's database keeps the stamp that the account had when its user signed in. What they hold is good only as long as
-the account has that stamp.
+The hub keeps the stamp that each account had when its user signed in. What they hold is good only as long as the
+account has that stamp.
 """
 
 from __future__ import annotations
@@ -11,13 +11,15 @@ import json
 import os
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from jupyterhub import orm
 from jupyterhub.utils import new_token
 from privileged import as_root
 
-FORMAT = 1
+# It lies beside the hub's database.
+STAMPS_FILE, FORMAT = Path("stamps.json"), 1
 # These two come from as_root.py.
 LOCKED, UNKNOWN = "locked", "unknown"
 # The stored stamp of a user who holds nothing, and of one who signed in before stamps were kept.
@@ -26,16 +28,31 @@ REVOKED, UNSTAMPED = "revoked", "unstamped"
 WATCH_SECONDS, RECHECK_SECONDS = 0.5, 60
 
 
-def stored_stamp(user: Any) -> str:
-    state = user.state or {}
-    if state.get("format", FORMAT) != FORMAT:
-        raise RuntimeError("A newer Muster has written the hub's database; upgrade this one.")
-    return state.get("stamp", UNSTAMPED)
+class Stamps:
+    """By user name. A stamp is set only after the database has dropped what the one before it covered."""
 
+    def __init__(self) -> None:
+        stored = json.loads(STAMPS_FILE.read_text()) if STAMPS_FILE.exists() else {"format": FORMAT, "users": {}}
+        if stored["format"] != FORMAT:
+            raise RuntimeError(f"A newer Muster has written {STAMPS_FILE.absolute()}; upgrade this one.")
+        self.saved: dict[str, str] = stored["users"]
+        self.current = dict(self.saved)
 
-def store_stamp(user: Any, stamp: str) -> None:
-    user.state = {"format": FORMAT, "stamp": stamp}
-    user.db.commit()
+    def of(self, user: Any) -> str:
+        return self.current.get(user.name, UNSTAMPED)
+
+    def set(self, user: Any, stamp: str) -> None:
+        self.current[user.name] = stamp
+
+    def save(self) -> None:
+        if self.current != self.saved:
+            staged = STAMPS_FILE.with_suffix(".new")
+            with staged.open("w") as file:
+                json.dump({"format": FORMAT, "users": self.current}, file)
+                file.flush()
+                os.fsync(file.fileno())
+            staged.replace(STAMPS_FILE)
+            self.saved = dict(self.current)
 
 
 def sign_out(user: Any, more_tokens: Iterable[Any] = ()) -> None:
@@ -55,6 +72,7 @@ def shadow_version() -> tuple[int, int]:
 class Sessions:
     def __init__(self, hub: Any) -> None:
         self.hub = hub
+        self.stamps = Stamps()
         # When each account was last found to have its stored stamp, and in which version of /etc/shadow.
         self.confirmed: dict[str, tuple[float, tuple[int, int]]] = {}
         # The event loop keeps no task alive.
@@ -63,7 +81,8 @@ class Sessions:
     def begin(self, user: Any, stamp: str) -> None:
         """The user has just signed in."""
         self._compare(user, stamp)
-        store_stamp(user, stamp)
+        self.stamps.set(user, stamp)
+        self.stamps.save()
         self.confirmed.pop(user.name, None)
 
     async def admits(self, user: Any) -> bool:
@@ -92,20 +111,21 @@ class Sessions:
             await asyncio.sleep(WATCH_SECONDS)
 
     async def _check(self, users: list[Any]) -> None:
-        before = {user.name: stamp for user in users if (stamp := stored_stamp(user)) != REVOKED}
+        before = {user.name: stamp for user in users if (stamp := self.stamps.of(user)) != REVOKED}
         if not before:
             return
         asked = time.monotonic(), shadow_version()
         stamps = json.loads(await as_root("stamps", users=list(before)))
         for user in users:
             # One who has signed in meanwhile has a newer stamp than this answer.
-            if stored_stamp(user) == before.get(user.name):
+            if self.stamps.of(user) == before.get(user.name):
                 self._compare(user, stamps[user.name])
-                if stored_stamp(user) == stamps[user.name]:
+                if self.stamps.of(user) == stamps[user.name]:
                     self.confirmed[user.name] = asked
+        self.stamps.save()
 
     def _compare(self, user: Any, current: str) -> None:
-        stored = stored_stamp(user)
+        stored = self.stamps.of(user)
         if stored == current:
             return
         self.confirmed.pop(user.name, None)
@@ -115,16 +135,17 @@ class Sessions:
         if stored == UNSTAMPED and current != LOCKED:
             # Nobody can tell under which password these were made. The job goes on, with its own token.
             sign_out(user, (token for token in user.api_tokens if not (token.note or "").startswith("Server at ")))
-            store_stamp(user, current)
+            self.stamps.set(user, current)
         else:
             self._revoke(user)
 
     def _revoke(self, user: Any) -> None:
-        self.hub.log.info("Ending the sessions, tokens and job of %s, whose account has changed", user.name)
+        if self.stamps.of(user) != REVOKED:
+            self.hub.log.info("Ending the sessions, tokens and job of %s, whose account has changed", user.name)
         sign_out(user, user.api_tokens)
         for spawner in [user.spawners[name] for name, row in user.orm_spawners.items() if row.server]:
             spawner.revoke()
             poll = asyncio.create_task(spawner.poll_and_notify())
             self.tasks.add(poll)
             poll.add_done_callback(self.tasks.discard)
-        store_stamp(user, REVOKED)
+        self.stamps.set(user, REVOKED)

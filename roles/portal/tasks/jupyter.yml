@@ -12,7 +12,7 @@
         content: "{{ lookup('ansible.builtin.file', 'server/lab.json', rstrip=false) | string }}"
       - path: "{{ _portal_folder }}/etc/jupyter/jupyter_server_config.py"
         content: "{{ lookup('ansible.builtin.file', 'server/jupyter_server_config.py', rstrip=false) }}"
-      # With -P, a user's operator.py cannot stop a kernel from starting. Their notebooks can still import their files.
+      # The usual kernel imports a user's operator.py in place of Python's. With -P, notebooks could import no file of theirs.
       - path: "{{ _portal_folder }}/share/jupyter/kernels/python3/kernel.json"
         content: "{{ lookup('ansible.builtin.file', 'server/kernel.json', rstrip=false) | string }}"
       # Jobs have this folder first in their PATH.

@@ -86,6 +86,11 @@ class Visitor:
         self.page.click("#stop")
         self.page.wait_for_selector("#stop", state="hidden")
 
+    def new_token(self):
+        self.page.goto(f"{self.url}hub/token", wait_until="networkidle")
+        self.page.click("#request-token-form [type=submit]")
+        return self.page.wait_for_selector("#token-result").inner_text()
+
     def photograph(self, name):
         """Into the folder `MUSTER_SCREENSHOTS`, when that is set."""
         if folder := os.environ.get("MUSTER_SCREENSHOTS"):

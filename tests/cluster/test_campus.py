@@ -52,7 +52,7 @@ def dig(cluster, name, kind):
 def test_a_directory_user_gets_a_home_and_runs_a_job_at_first_login(cluster):
     done = cluster.ssh("dana@login-0", "pwd; stat --format='%U %a' .; srun id -un")
     assert done.stdout.splitlines() == ["/home/dana", "dana 700", "dana"], done.stderr
-    assert "not available" in cluster.ssh("dana@control-0", "true").stdout
+    assert "Permission denied" in cluster.ssh("dana@control-0", "true").stderr
 
 
 def test_one_outside_the_filter_or_with_a_system_uid_cannot_log_in(cluster):
@@ -76,6 +76,27 @@ def test_a_directory_user_starts_a_job_from_the_portal_at_first_login(cluster):
         visitor.start("terminal")
         visitor.page.wait_for_selector(".xterm-screen")
         assert cluster.on("control-0", "squeue --noheader --format='%u %a'; scancel --user=pia") == "pia users"
+
+
+@pytest.mark.slow
+def test_a_portal_job_outlasts_a_directory_that_is_away_but_not_its_refusal(cluster):
+    def queue():
+        return cluster.on("control-0", "squeue --noheader --states=running --format=%U")
+
+    with chromium() as browser:
+        visitor = Visitor(browser, f"https://{cluster.server('login-0')['address']}/").sign_in("dana", "secret")
+        visitor.page.wait_for_selector("#partition")
+        visitor.start("terminal")
+        visitor.page.wait_for_selector(".xterm-screen")
+        cluster.on("control-0", "systemctl stop sssd; rm -f /var/lib/sss/mc/*; touch /etc/shadow; sleep 10")
+        assert queue() == "5001"
+        cluster.on("control-0", "systemctl start sssd")
+        wait_for(lambda: visitor.page.request.get(f"{visitor.url}hub/home", max_redirects=0).ok)
+        nobody = [cluster.vars["sssd_domains"][0] | {"access_filter": "(employeeType=none)"}]
+        cluster.site("--tags=sssd", sssd_domains=nobody)
+        wait_for(lambda: queue() == "")
+        cluster.site("--tags=sssd")
+        assert "/hub/login" in visitor.page.request.get(f"{visitor.url}hub/home").url
 
 
 def test_the_names_resolve_and_ssh_finds_its_fingerprint(cluster):

@@ -94,6 +94,30 @@ def test_a_second_run_changes_nothing_and_only_the_portal_and_ssh_are_public(clu
     assert 150 < int(size) < 205
 
 
+def test_a_user_of_control_cannot_connect_to_the_services_whatever_the_firewall_does(cluster):
+    def connect(name):
+        script = "for port in 9090 9093; do (: <>/dev/tcp/127.0.0.1/$port) 2>/dev/null && echo open || echo shut; done"
+        return cluster.on("control-0", f"runuser -u {name} -- bash", script).split()
+
+    assert connect("muster") == ["open"] * 2
+    assert connect("alice") == ["shut"] * 2
+    for verb in ("start", "reload", "stop"):
+        cluster.on("control-0", f"systemctl {verb} nftables")
+        assert connect("alice") == ["shut"] * 2, verb
+    cluster.on("control-0", "nft flush ruleset")
+    assert cluster.site("--tags=monitoring", "--limit=control-0").changed and connect("alice") == ["shut"] * 2
+
+
+def test_a_user_cannot_write_to_the_nodes_log(cluster):
+    ports = cluster.on("control-0", "ss -Hltnp | awk '/rsyslogd/ {sub(/.*:/, \"\", $4); print $4}'").split()
+    cluster.as_alice(f"logger --tcp --server=control-0 --port={ports[0]} forged; logger --id=1 --tag=sshd forged")
+    cluster.on("login-0", "printf 'MESSAGE=genuine\\nMESSAGE=in two lines' | logger --journald")
+    log = wait_for(lambda: "genuine" in (it := cluster.on("control-0", "cat /var/lib/state/logs/nodes.log")) and it)
+    assert "forged" not in log and re.search(r" login-0 .* logger.* genuine.*in two lines$", log, re.M)
+    assert re.search(r" login-0 .* sudo.* muster : ", log)
+    assert cluster.ssh("alice@login-0", "cat /etc/rsyslog.d/10-muster.conf").returncode
+
+
 def test_every_panels_query_has_data_after_a_job(cluster):
     job = cluster.start_job("--nodelist=cpu-1 --job-name=panels")
     boards = cluster.on("control-0", "cat /etc/muster/monitoring/boards/*.json | tr -d '\\n'").replace("}{", "}\n{")
@@ -160,11 +184,11 @@ def test_a_full_volume_a_dead_node_and_a_dead_controller_are_alerts(cluster):
 
 
 def test_slurm_mails_a_user_and_a_pool_nodes_log_outlives_it(cluster):
-    cluster.run_job("--partition=gpu --mail-type=END --job-name=mailed", "logger last words")
+    cluster.run_job("--partition=gpu --mail-type=END --job-name=mailed", "true")
     assert "To: alice@example.test" in wait_for(lambda: "Name=mailed" in (it := received(cluster, "mail")) and it)
     cluster.await_off(["gpu-0"])
     lines = cluster.on("control-0", "grep ' gpu-0' /var/lib/state/logs/nodes.log")
-    assert "last words" in lines and "slurmd" in lines
+    assert "systemd[1]" in lines and "slurmd:" in lines
 
 
 def test_modules_clustershell_and_x11_work(cluster):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 from harness.cluster import wait_for
 
@@ -96,8 +97,18 @@ def test_ssh_to_a_compute_node_needs_a_job_there_and_joins_it(cluster):
     cluster.finish_job(job)
 
 
-def test_users_have_no_shell_on_control(cluster):
-    assert "not available" in cluster.ssh("alice@control-0", "id").stdout
+def test_users_get_nothing_from_controls_sshd(cluster):
+    def forward(name):
+        ssh = ["ssh", "-F", cluster.folder / ".muster/ssh_config", "-W", "127.0.0.1:22", f"{name}@control-0"]
+        done = subprocess.run(ssh, input="", capture_output=True, text=True, timeout=60)
+        return done.stdout + done.stderr
+
+    assert "SSH-2.0" in forward("muster")
+    assert "Permission denied" in forward("alice")
+    cluster.on("control-0", "gpasswd --add alice adm")
+    as_admin = forward("alice")
+    cluster.on("control-0", "gpasswd --delete alice adm")
+    assert "administratively prohibited" in as_admin
 
 
 def test_a_job_is_held_to_its_core_and_leaves_no_stray(cluster):

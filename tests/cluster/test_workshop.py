@@ -28,6 +28,11 @@ def visit(cluster):
 
 
 @pytest.fixture(scope="module")
+def neighbour(cluster, visit):
+    return visit().sign_in("guest002", cluster.guests()["guest002"])
+
+
+@pytest.fixture(scope="module")
 def guest(cluster, visit):
     return visit().sign_in("Guest001", cluster.guests()["guest001"])
 
@@ -51,14 +56,6 @@ def test_a_password_opens_ssh_only_for_guests_and_only_on_login(cluster):
     assert cluster.ssh_with_password("guest001", cluster.guests()["guest001"], "true", "control-0").returncode
     cluster.on("login-0", "echo alice:a-good-password | chpasswd")
     assert "denied (publickey)" in cluster.ssh_with_password("alice", "a-good-password", "true").stderr
-
-
-def test_one_guests_passphrase_is_reset(cluster):
-    before = cluster.guests()
-    cluster.adhoc("secrets", secrets_rotate="guest002")
-    assert [name for name, it in cluster.guests().items() if it != before[name]] == ["guest002"]
-    assert cluster.ssh_with_password("guest002", before["guest002"], "true").returncode
-    assert cluster.ssh_with_password("guest002", cluster.guests()["guest002"], "true").returncode == 0
 
 
 def test_one_guest_cannot_take_the_cluster(cluster):
@@ -85,6 +82,7 @@ def test_a_wrong_password_and_the_admin_are_refused(cluster, visit):
 
 def test_a_guest_runs_a_cell_in_a_notebook_that_is_their_job(cluster, guest):
     page = guest.page
+    cluster.on("control-0", "cd /home/guest001; echo 'raise SystemExit(1)' >operator.py; echo 'six = 6' >mine.py")
     page.wait_for_selector("#partition")
     guest.photograph("form")
     guest.start("notebook", cores=3)
@@ -94,7 +92,9 @@ def test_a_guest_runs_a_cell_in_a_notebook_that_is_their_job(cluster, guest):
     assert queue(cluster) == "guest001 notebook 1 768M 1:30:00"
     page.wait_for_selector("text=| Idle")
     page.click(".jp-Notebook .cm-content")
-    page.keyboard.type("import os\nprint(6 * 7, 'as', os.environ['USER'], 'on', os.environ['SLURMD_NODENAME'])")
+    page.keyboard.type(
+        "import mine, os\nprint(mine.six * 7, 'as', os.environ['USER'], 'on', os.environ['SLURMD_NODENAME'])"
+    )
     page.keyboard.press("Shift+Enter")
     expect(page.locator(".jp-OutputArea-output")).to_contain_text("42 as guest001 on cpu-", timeout=60_000)
     guest.photograph("notebook")
@@ -128,15 +128,88 @@ def test_a_terminal_is_a_job(cluster, guest):
     guest.stop()
 
 
-def test_a_desktop_is_a_job(cluster, guest):
-    guest.start("desktop", cores=2)
-    expect(guest.page.locator("#status")).to_have_text("Connected", timeout=90_000)
-    host = cluster.on("control-0", "squeue --noheader --name=desktop --format=%N")
-    wait_for(lambda: cluster.on(host, "pgrep --count --uid guest001 'xfce4-panel|xfdesktop' || true") == "2")
+def test_two_desktops_share_a_node_whatever_the_homes_hold(cluster, guest, neighbour):
+    cluster.on("control-0", "echo 'raise SystemExit(1)' >/home/guest002/socket.py")
+    for visitor in (guest, neighbour):
+        visitor.page.wait_for_selector("nav")
+        visitor.start("desktop")
+    for visitor in (guest, neighbour):
+        expect(visitor.page.locator("#status")).to_have_text("Connected", timeout=90_000)
+    host, other = cluster.on("control-0", "squeue --noheader --name=desktop --format=%N").split()
+    assert host == other
+    count = "for name in guest001 guest002; do pgrep --count --uid $name 'xfce4-panel|xfdesktop' || true; done"
+    wait_for(lambda: cluster.on(host, count).split() == ["2", "2"])
     guest.page.wait_for_timeout(3000)
     guest.photograph("desktop")
     assert cluster.on(host, "ss --listening --tcp --processes --no-header | grep -i vnc || true") == ""
+
+
+def opens(visitor, path, token=None):
+    """Whether the visitor's cookies, or the token, get the page."""
+    headers = {"Authorization": f"token {token}"} if token else {"Sec-Fetch-Mode": "navigate"}
+    return visitor.page.request.get(visitor.url + path, headers=headers, max_redirects=0).status == 200
+
+
+def test_cookies_are_secure_and_a_copy_is_dead_after_sign_out(cluster, visit, guest):
+    assert {it["secure"] for it in guest.page.context.cookies()} == {True}
+    copy, pages = visit(storage_state=guest.page.context.storage_state()), ("hub/home", "user/guest001/lab")
+    assert all(opens(copy, page) for page in pages)
+    guest.page.goto(f"{guest.url}hub/logout")
+    wait_for(lambda: not opens(copy, pages[1]), 5)
+    assert not opens(copy, pages[0])
+    guest.sign_in("guest001", cluster.guests()["guest001"]).page.wait_for_selector("#status")
+
+
+def test_a_new_passphrase_ends_that_guests_session_token_and_job_alone(cluster, visit, guest, neighbour):
+    before, token, stranger = cluster.guests(), neighbour.new_token(), visit()
+    assert opens(stranger, "user/guest002/api/contents", token)
+    cluster.adhoc("secrets", secrets_rotate="guest002")
+    assert [name for name, it in cluster.guests().items() if it != before[name]] == ["guest002"]
+    assert [line.split()[0] for line in queue(cluster).splitlines()] == ["guest001"]
+    assert not opens(neighbour, "hub/home") and opens(guest, "hub/home")
+    assert not any(opens(stranger, page, token) for page in ("hub/api/user", "user/guest002/api/contents"))
+    assert cluster.ssh_with_password("guest002", before["guest002"], "true").returncode
+    assert cluster.ssh_with_password("guest002", cluster.guests()["guest002"], "true").returncode == 0
+    assert opens(neighbour.sign_in("guest002", cluster.guests()["guest002"]), "hub/home")
+    assert not opens(stranger, "hub/api/user", token)
     guest.stop()
+
+
+def test_a_key_in_a_guests_home_does_not_stand_in_for_the_passphrase(cluster):
+    add = f"echo {cluster.vars['cluster_ssh_keys'][0]} >>.ssh/authorized_keys"
+    assert cluster.ssh_with_password("guest006", cluster.guests()["guest006"], add).returncode == 0
+    assert "Permission denied" in cluster.ssh("guest006@login-0", "true").stderr
+
+
+def test_a_locked_guest_loses_a_waiting_job_and_stays_out_when_the_name_is_used_again(cluster, visit):
+    visitor, stranger = visit().sign_in("guest012", cluster.guests()["guest012"]), visit()
+    visitor.page.wait_for_selector("#partition")
+    token = visitor.new_token()
+    assert opens(stranger, "hub/api/user", token)
+    cluster.on("control-0", "scontrol update PartitionName=cpu State=DOWN")
+    visitor.start("terminal")
+    wait_for(lambda: cluster.on("control-0", "squeue --noheader --format=%u") == "guest012")
+    visitor.page.goto("about:blank")
+    cluster.site("--tags=basic_users", basic_users_guest_count=11)
+    wait_for(lambda: not cluster.on("control-0", "squeue --noheader"), 5)
+    assert "guest012" not in cluster.guests()
+    cluster.on("control-0", "scontrol update PartitionName=cpu State=UP")
+    cluster.site("--tags=basic_users")
+    assert not opens(visitor, "hub/home") and not opens(stranger, "hub/api/user", token)
+
+
+@pytest.mark.slow
+def test_the_job_of_a_user_who_is_removed_while_the_hub_and_slurm_are_away_ends_when_they_return(cluster, visit):
+    visitor = visit().sign_in("guest011", cluster.guests()["guest011"])
+    visitor.page.wait_for_selector("#partition")
+    visitor.start("terminal")
+    visitor.page.wait_for_selector(".xterm-screen")
+    cluster.on("control-0", "systemctl stop jupyterhub slurmctld; userdel guest011; systemctl start jupyterhub")
+    assert not opens(visitor, "hub/home")
+    cluster.on("control-0", "systemctl start slurmctld")
+    wait_for(lambda: queue(cluster) == "")
+    cluster.site("--tags=basic_users")
+    assert not opens(visitor, "hub/home")
 
 
 def test_only_the_proxys_password_signs_in_without_a_form(cluster, visit):
@@ -202,7 +275,10 @@ def test_a_rebuilt_control_keeps_sessions_and_a_portal_that_is_switched_off_stop
     assert "guest001" in guest.page.inner_text("nav") and cluster.guests() == passphrases
 
     (cluster.source / "common.yml").unlink()
+    cluster.vars["basic_users_guest_count"] = 0
     cluster.site()
+    assert not (cluster.folder / ".muster/guests.csv").exists()
+    assert "muster" not in cluster.on("control-0", "nft list tables")
     assert cluster.on("login-0", "systemctl is-active caddy fail2ban || true").split() == ["inactive"] * 2
     assert cluster.on("control-0", "pgrep --uid jupyterhub || ls /etc/sudoers.d | grep portal || true") == ""
     assert not cluster.site().changed

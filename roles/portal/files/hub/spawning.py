@@ -8,8 +8,10 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import pwd
+import re
 import shlex
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -22,6 +24,7 @@ PAGES = {"notebook": "/lab", "terminal": "/terminals/1", "desktop": "/desktop/"}
 PARTITIONS = [it for it in SETTINGS["partitions"] if it["nodes"]]
 ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED")
 QUEUE_FORMAT = "--Format=UserID:0|,State:0|,BatchHost:0|,Reason:0|,Comment:0"
+SLURM_CONF = Path("/etc/slurm/slurm.conf")
 POLL_SECONDS = 1
 
 
@@ -59,7 +62,9 @@ class SlurmSpawner(Spawner):
     @default("options_form")
     def _form(self) -> str:
         form = jinja2.Template((FOLDER / "form.html").read_text(), autoescape=True)
-        return form.render(partitions=PARTITIONS, has_gpus=SETTINGS.get("has_gpus"))
+        # Control chooses it, unless the inventory does.
+        usual = re.findall(r"^PartitionName=(\S+) .*\bDefault=YES\b", SLURM_CONF.read_text(), re.MULTILINE)
+        return form.render(partitions=PARTITIONS, usual=usual, has_gpus=SETTINGS.get("has_gpus"))
 
     @default("start_timeout")
     def _longest_wait_in_the_queue(self) -> int:

@@ -32,6 +32,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "packages": {"type": "dict", "default": {}},
     "is_server": {"type": "bool", "default": False},
     "runs_jobs": {"type": "bool", "default": False},
+    "end_jobs": {"type": "bool", "default": False},
 }
 
 

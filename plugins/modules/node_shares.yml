@@ -4,7 +4,8 @@ DOCUMENTATION:
   module: node_shares
   short_description: Mount the cluster's shared volumes, and a site's own shares
   description:
-    - One that is no longer listed is unmounted; nothing in it is deleted. The others are not touched.
+    - One that is no longer listed is unmounted; nothing in it is deleted. The others are not touched. A share is
+      saved for the next boot only once it has mounted.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -95,6 +96,11 @@ DOCUMENTATION:
     runs_jobs:
       description:
         - Keep the jobs' C(/tmp) on the flavor's ephemeral disk, where there is one.
+      type: bool
+      default: false
+    end_jobs:
+      description:
+        - End this node's jobs if a share is to go or change. Otherwise that is refused while they run.
       type: bool
       default: false
 EXAMPLES: |

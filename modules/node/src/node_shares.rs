@@ -36,6 +36,7 @@ pub struct NodeShares;
 /// Mount the cluster's shared volumes, and a site's own shares.
 ///
 /// One that is no longer listed is unmounted; nothing in it is deleted. The others are not touched.
+/// A share is saved for the next boot only once it has mounted.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// The cluster's own, as `muster_node.shares` has them.
@@ -53,6 +54,9 @@ pub struct Args {
     /// Keep the jobs' `/tmp` on the flavor's ephemeral disk, where there is one.
     #[serde(default)]
     runs_jobs: bool,
+    /// End this node's jobs if a share is to go or change. Otherwise that is refused while they run.
+    #[serde(default)]
+    end_jobs: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,21 +116,24 @@ impl Module for NodeShares {
             .flatten()
             .cloned()
             .collect();
-        let keys = service::Args {
+        let keys = |files| service::Args {
             name: "share_keys".into(),
-            files: key_files(&args.shares),
+            files,
             ..Default::default()
         };
-        NodeService::run(keys, task)?;
+        let (wanted_keys, old_keys) = key_files(&args.shares);
+        NodeService::run(keys(wanted_keys), task)?;
         NodeService::run(
             service::Args {
                 name: OWNER.into(),
                 packages,
                 mounts,
+                end_jobs: args.end_jobs,
                 ..Default::default()
             },
             task,
         )?;
+        NodeService::run(keys(old_keys), task)?;
         if !had_disk && mounts::source_at(JOB_FOLDERS)?.is_some() {
             // It makes its folder there only when it starts. A new node has no such unit yet.
             Program::new("systemctl")
@@ -235,7 +242,8 @@ impl Share {
     }
 }
 
-fn key_files(shares: &[Share]) -> Vec<File> {
+/// Those that the shares need, and those that go once their shares have.
+fn key_files(shares: &[Share]) -> (Vec<File>, Vec<File>) {
     let wanted = shares.iter().filter_map(|it| {
         Some(File::new(
             it.key_file(),
@@ -243,7 +251,7 @@ fn key_files(shares: &[Share]) -> Vec<File> {
             0o600,
         ))
     });
-    let mut files = Vec::from_iter(wanted);
+    let (files, mut old) = (Vec::from_iter(wanted), Vec::new());
     for found in fs::read_dir(KEYS)
         .into_iter()
         .flatten()
@@ -251,10 +259,10 @@ fn key_files(shares: &[Share]) -> Vec<File> {
         .map(|it| it.path())
     {
         if files.iter().all(|it| it.path != found) {
-            files.push(File::absent(found));
+            old.push(File::absent(found));
         }
     }
-    files
+    (files, old)
 }
 
 /// A mount would hide them from their jobs.

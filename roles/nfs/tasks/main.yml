@@ -1,16 +1,10 @@
 ---
 - name: Export the shared volumes
-  muster.hpc.node_service:
-    name: nfs_server
+  muster.hpc.nfs_exports:
+    folders: "{{ muster_cluster.exports }}"
+    clients: "{{ muster_cluster.clients }}"
     packages: "{{ _nfs_by_family[muster_control_facts.family].server }}"
-    files:
-      - path: /etc/nfs.conf.d/muster.conf
-        content: "[nfsd]\nvers3 = n\nthreads = 32\n"
-      - path: /etc/exports.d/muster.exports
-        content: "{{ lookup('muster.hpc.template', 'exports.j2') }}"
-        notify: reload
-    units:
-      - {name: nfs-server, port: 2049}
+    end_jobs: "{{ muster_cluster.end_jobs }}"
   run_once: true
   delegate_to: "{{ muster_cluster.control }}"
   when: muster_cluster.exports is truthy and not muster_cluster.on_control
@@ -22,3 +16,4 @@
     packages: "{{ _nfs_by_family[muster_facts.family].clients }}"
     is_server: "{{ muster_node.control }}"
     runs_jobs: "{{ muster_node.compute }}"
+    end_jobs: "{{ muster_cluster.end_jobs }}"

@@ -11,7 +11,8 @@ pub struct Line {
 }
 
 impl Line {
-    fn parse(text: &str) -> Option<Self> {
+    /// `/proc/self/mounts` has the same form.
+    pub fn parse(text: &str) -> Option<Self> {
         let mut fields = text.split_whitespace().map(unescape);
         Some(Self {
             source: fields.next().filter(|source| !source.starts_with('#'))?,
@@ -58,8 +59,7 @@ fn escape(field: &str) -> String {
     })
 }
 
-/// `/proc/self/mountinfo` uses the same escapes.
-pub fn unescape(field: &str) -> String {
+fn unescape(field: &str) -> String {
     let escapes = ESCAPES.iter().rev();
     escapes.fold(field.to_owned(), |text, (plain, coded)| {
         text.replace(coded, plain)
@@ -75,13 +75,13 @@ pub fn lines_of(text: &str, owner: &str) -> Vec<Line> {
 
 /// Makes `wanted` the owner's lines. They keep their place, since `mount -a` goes in order.
 /// Another tool's line is taken over only at the `mounted` paths, which have the wanted source already.
-pub fn merge(text: &str, owner: &str, wanted: &[Line], mounted: &[&str]) -> Result<String> {
+pub fn merge(text: &str, owner: &str, wanted: &[Line], mounted: &[String]) -> Result<String> {
     let mut ours = Some(wanted.iter().map(Line::text).collect::<String>());
     let mut merged = String::new();
     for row in text.lines() {
         match Line::parse(row) {
             Some(line) if line.options.contains(&tag(owner)) => merged.extend(ours.take()),
-            Some(line) if mounted.contains(&&*line.path) && !line.is_musters() => {
+            Some(line) if mounted.contains(&line.path) && !line.is_musters() => {
                 merged.extend(ours.take())
             }
             Some(line) if wanted.iter().any(|it| it.path == line.path) => bail!(
@@ -139,7 +139,7 @@ mod tests {
             "LABEL=a /a ext4 defaults",
             "volumes",
             &[line("/a")],
-            &["/a"],
+            &["/a".into()],
         );
         assert_eq!(taken.unwrap(), line("/a").text());
         let error = merge("/dev/sdc /a/ ext4 defaults", "volumes", &[line("/a")], &[]).unwrap_err();

@@ -1,4 +1,4 @@
-//! One owner's mounts, in `/etc/fstab` and in the kernel.
+//! One owner's mounts, in `/etc/fstab` and in the kernel. A line is saved only once it is known to mount.
 
 use std::fs;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -10,22 +10,36 @@ use muster_protocol::{Program, Task};
 
 use super::file::{self, Access};
 use super::fstab::{self, Line};
+use super::mount_commands as commands;
+use super::running_jobs::Guard;
 
 const FSTAB: &str = "/etc/fstab";
 
 /// What it takes to get to the wanted mounts. Working it out changes nothing.
 pub struct Mounts {
+    owner: String,
     before: String,
     after: String,
     access: Access,
-    unmount: Vec<String>,
-    remount: Vec<String>,
-    mount: Vec<String>,
+    /// The paths that have the wanted source already.
+    mounted: Vec<String>,
+    /// The owner's lines, as far as the steps have come.
+    lines: Vec<Line>,
+    steps: Vec<Step>,
+    guard: Option<Guard>,
+}
+
+enum Step {
+    Unmount(Line),
+    Mount { line: Line, is_new: bool },
+    ChangeOptions { old: Line, new: Line },
+    ChangeSource { old: Line, new: Line },
 }
 
 impl Mounts {
-    /// `wanted` has a folder before those inside it.
-    pub fn plan(owner: &str, wanted: Vec<Line>) -> Result<Self> {
+    /// `wanted` has a folder before those inside it. It fails for options that are known to be bad, and for a change
+    /// that the guard refuses.
+    pub fn plan(owner: &str, wanted: Vec<Line>, guard: Guard) -> Result<Self> {
         let wanted: Vec<_> = wanted.into_iter().map(|it| it.owned_by(owner)).collect();
         let found = file::read(Path::new(FSTAB))?;
         let access = found.as_ref().map_or(Access::own(0o644), |it| it.access);
@@ -35,95 +49,173 @@ impl Mounts {
         let mut mounted = Vec::new();
         for line in &wanted {
             let is_there = source_at(&line.path)?.is_some_and(|it| is_mounted_from(line, &it));
-            mounted.extend(is_there.then_some(&*line.path));
+            mounted.extend(is_there.then(|| line.path.clone()));
         }
-        let mut plan = Self {
+        let (mut lines, mut steps) = (old.clone(), Vec::new());
+        for line in old.iter().rev() {
+            if !wanted.iter().any(|it| it.path == line.path) && source_at(&line.path)?.is_some() {
+                steps.push(Step::Unmount(line.clone()));
+            }
+        }
+        for line in &wanted {
+            match Step::towards(line, old.iter().find(|it| it.path == line.path))? {
+                Some(step) => steps.push(step),
+                None => put(&mut lines, &line.path, Some(line)),
+            }
+        }
+        let harm = Vec::from_iter(steps.iter().filter_map(Step::harm));
+        let guard = (!harm.is_empty()).then_some(guard);
+        guard.map_or(Ok(()), |guard| guard.check(&harm.join(" and ")))?;
+        Ok(Self {
+            owner: owner.to_owned(),
             after: match old == wanted {
                 true => before.clone(),
                 false => fstab::merge(&before, owner, &wanted, &mounted)?,
             },
             before,
             access,
-            unmount: Vec::new(),
-            remount: Vec::new(),
-            mount: Vec::new(),
-        };
-        for line in old.iter().rev() {
-            if !wanted.iter().any(|it| it.path == line.path) && source_at(&line.path)?.is_some() {
-                plan.unmount.push(line.path.clone());
-            }
-        }
-        for line in &wanted {
-            plan.add(line, old.iter().find(|it| it.path == line.path))?;
-        }
-        Ok(plan)
+            mounted,
+            lines,
+            steps,
+            guard,
+        })
     }
 
-    fn add(&mut self, line: &Line, old: Option<&Line>) -> Result<()> {
-        let path = line.path.clone();
-        match (source_at(&path)?, old) {
-            (None, _) => self.mount.push(path),
-            (Some(source), _)
-                if is_mounted_from(line, &source)
-                    || old.is_some_and(|it| is_renamed_share(it, line)) =>
-            {
-                self.remount
-                    .extend(old.filter(|it| it.options != line.options).map(|_| path));
-            }
-            (Some(_), Some(_)) => {
-                self.unmount.push(path.clone());
-                self.mount.push(path);
-            }
-            (Some(source), None) => {
-                bail!("{source} is mounted at {path}; unmount it, or choose another mount point")
-            }
-        }
-        Ok(())
-    }
-
-    pub fn apply(self, task: &mut Task) -> Result<()> {
-        let acts = !task.check_mode;
-        for path in &self.unmount {
-            task.change();
-            if acts {
-                let unmounted = Program::new("umount").args(["--", path]).run();
-                unmounted.with_context(|| format!("end what uses {path}, and run again"))?;
-            }
-        }
-        if self.after != self.before {
+    pub fn apply(mut self, task: &mut Task) -> Result<()> {
+        let edits = self.after != self.before;
+        if edits {
             task.change_text(FSTAB, &self.before, &self.after);
-            if acts {
-                file::write(Path::new(FSTAB), self.after.as_bytes(), self.access)?;
-                // systemd makes units of fstab; a host without it has none to update.
-                Program::new("systemctl").arg("daemon-reload").output().ok();
-            }
         }
-        for path in self.remount.iter().filter(|_| acts) {
-            let mount = Program::new("mount").args(["--options", "remount", "--target", path]);
-            if let Err(error) = mount.run() {
-                task.warn(format!(
-                    "The new options of {path} take effect at the next boot: {error:#}"
-                ));
-            }
-        }
-        for path in &self.mount {
+        for step in &self.steps {
             task.change();
-            if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
+            if let Step::Mount { line, .. } = step
+                && has_files(&line.path)
+            {
                 task.warn(format!(
-                    "The files that are in {path} stay on the disk below, hidden by the new mount."
+                    "The files that are in {} stay on the disk below, hidden by the new mount.",
+                    line.path
                 ));
             }
-            if acts {
-                fs::create_dir_all(path).with_context(|| format!("cannot make {path}"))?;
-                Program::new("mount").args(["--target", path]).run()?;
+        }
+        if task.check_mode {
+            return Ok(());
+        }
+        if let Some(guard) = self.guard {
+            guard.clear_the_way(task);
+        }
+        let outcome = self.take_steps(edits, task);
+        if edits {
+            // systemd makes units of fstab; a host without it has none to update.
+            Program::new("systemctl").arg("daemon-reload").output().ok();
+        }
+        outcome?;
+        // Until then, systemd may undo a mount whose old line names a device that is gone.
+        for step in &self.steps {
+            if let Step::Mount { line, .. } | Step::ChangeSource { new: line, .. } = step
+                && source_at(&line.path)?.is_none()
+            {
+                commands::mount(line)?;
             }
         }
         Ok(())
+    }
+
+    /// The file follows each step, so that it tells the truth after a later one has failed.
+    fn take_steps(&mut self, edits: bool, task: &mut Task) -> Result<()> {
+        let save = |text: &str| file::write(Path::new(FSTAB), text.as_bytes(), self.access);
+        for step in &self.steps {
+            let (path, line) = step.take(task)?;
+            put(&mut self.lines, path, line);
+            if edits {
+                save(&fstab::merge(
+                    &self.before,
+                    &self.owner,
+                    &self.lines,
+                    &self.mounted,
+                )?)?;
+            }
+        }
+        if edits { save(&self.after) } else { Ok(()) }
+    }
+}
+
+/// Sets or removes the line of a path.
+fn put(lines: &mut Vec<Line>, path: &str, line: Option<&Line>) {
+    lines.retain(|other| other.path != path);
+    lines.extend(line.cloned());
+    lines.sort_by(|a, b| a.path.cmp(&b.path));
+}
+
+fn has_files(path: &str) -> bool {
+    fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+impl Step {
+    fn towards(line: &Line, old: Option<&Line>) -> Result<Option<Self>> {
+        let new = line.clone();
+        let Some(mounted) = mounted_at(&line.path)? else {
+            let is_new = old.is_none();
+            return Ok(Some(Self::Mount { line: new, is_new }));
+        };
+        if is_mounted_from(line, &mounted.source)
+            || old.is_some_and(|old| is_renamed_share(old, line))
+        {
+            commands::check_options(line, &mounted)?;
+            let old = old.filter(|old| old.options != line.options).cloned();
+            return Ok(old.map(|old| Self::ChangeOptions { old, new }));
+        }
+        match old.cloned() {
+            Some(old) => Ok(Some(Self::ChangeSource { old, new })),
+            None => bail!(
+                "{} is mounted at {}; unmount it, or choose another mount point",
+                mounted.source,
+                line.path
+            ),
+        }
+    }
+
+    /// What it does that a running job may not survive.
+    fn harm(&self) -> Option<String> {
+        match self {
+            Self::Unmount(line) => Some(format!("unmount {}", line.path)),
+            Self::Mount { line, is_new } => (*is_new && has_files(&line.path))
+                .then(|| format!("hide the files in {}", line.path)),
+            Self::ChangeOptions { new, .. } => Some(format!("remount {}", new.path)),
+            Self::ChangeSource { new, .. } => {
+                Some(format!("mount {} from {}", new.path, new.source))
+            }
+        }
+    }
+
+    /// Returns its path, and the line that the path now has.
+    fn take(&self, task: &mut Task) -> Result<(&str, Option<&Line>)> {
+        let line = match self {
+            Self::Unmount(line) => {
+                commands::withdraw(&line.path)?;
+                return Ok((&line.path, None));
+            }
+            Self::Mount { line, .. } => commands::mount(line).map(|()| line)?,
+            Self::ChangeSource { old, new } => {
+                commands::unmount(&old.path)?;
+                commands::mount_or_go_back(new, old).map(|()| new)?
+            }
+            // Only a fresh mount puts every option to use, as the next boot will.
+            Self::ChangeOptions { old, new } => match commands::unmount(&old.path) {
+                Ok(()) => commands::mount_or_go_back(new, old).map(|()| new)?,
+                Err(_) => commands::remount(new, task).map(|()| new)?,
+            },
+        };
+        Ok((&line.path, Some(line)))
     }
 }
 
 /// The source of the topmost mount at a path.
 pub fn source_at(path: &str) -> Result<Option<String>> {
+    Ok(mounted_at(path)?.map(|mounted| mounted.source))
+}
+
+/// The topmost mount at a path, as the kernel lists it.
+fn mounted_at(path: &str) -> Result<Option<Line>> {
     // Only the folder above is resolved: the mount itself may be a share whose server is away.
     let given = Path::new(path);
     let resolved = (given.parent().and_then(|above| above.canonicalize().ok()))
@@ -133,11 +225,8 @@ pub fn source_at(path: &str) -> Result<Option<String>> {
     Ok(String::from_utf8_lossy(&table)
         .lines()
         .rev()
-        .find_map(|row| {
-            let mut fields = row.split(' ').map(fstab::unescape);
-            let (source, at) = (fields.next()?, fields.next()?);
-            (Path::new(&at) == resolved).then_some(source)
-        }))
+        .filter_map(Line::parse)
+        .find(|line| Path::new(&line.path) == resolved))
 }
 
 pub fn holds_device(path: &Path, device: &Path) -> bool {

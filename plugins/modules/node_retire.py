@@ -5,7 +5,10 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC: dict[str, object] = {"keep": {"type": "list", "elements": "str", "default": []}}
+ARGUMENT_SPEC: dict[str, object] = {
+    "keep": {"type": "list", "elements": "str", "default": []},
+    "end_jobs": {"type": "bool", "default": False},
+}
 
 
 def main() -> None:

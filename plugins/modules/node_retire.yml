@@ -20,6 +20,11 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    end_jobs:
+      description:
+        - End this node's jobs if the automounter is to stop. Otherwise that is refused while they run.
+      type: bool
+      default: false
 EXAMPLES: |
   - name: Switch off what the node has left
     muster.hpc.node_retire:

@@ -37,6 +37,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "options": {"type": "list", "elements": "str", "default": []},
         },
     },
+    "end_jobs": {"type": "bool", "default": False},
     "directories": {
         "type": "list",
         "elements": "dict",

@@ -111,6 +111,11 @@ DOCUMENTATION:
           type: list
           elements: str
           default: []
+    end_jobs:
+      description:
+        - End this node's jobs if a mount is to go or change. Otherwise that is refused while they run.
+      type: bool
+      default: false
     directories:
       description:
         - Directories to make.

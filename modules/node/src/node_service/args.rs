@@ -37,6 +37,9 @@ pub struct Args {
     /// All of the service's mounts: one that an earlier call made, and is no longer listed, is removed.
     #[serde(default)]
     pub mounts: Vec<Mount>,
+    /// End this node's jobs if a mount is to go or change. Otherwise that is refused while they run.
+    #[serde(default)]
+    pub end_jobs: bool,
     /// Directories to make.
     #[serde(default)]
     pub directories: Vec<Directory>,

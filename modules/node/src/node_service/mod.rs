@@ -19,6 +19,7 @@ use serde::Serialize;
 use crate::faults::Faults;
 use crate::system::fstab::Line;
 use crate::system::mounts::Mounts;
+use crate::system::running_jobs::Guard;
 use crate::system::{devices, packages};
 use args::{Args, File, Mount, Notify, Unit, UnitState};
 use files::Edit;
@@ -54,7 +55,7 @@ impl Module for NodeService {
     fn run(args: Args, task: &mut Task) -> Result<Installed> {
         check(&args)?;
         let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
-        let mounts = Mounts::plan(&args.name, lines)?;
+        let mounts = Mounts::plan(&args.name, lines, Guard::of_node(args.end_jobs))?;
         let found = packages::versions(&args.packages)?;
         let installed = packages::install_beside(&found, &args.packages, task)?;
         let installed = args.python.iter().try_fold(installed, |others, it| {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::args::{self, File, Line, Unit, UnitState};
 use super::{NodeService, lines};
 use crate::system::file::{self, Access};
+use crate::system::running_jobs::Guard;
 
 const FOLDER: &str = "/etc/muster/services";
 const FORMAT: u64 = 1;
@@ -59,6 +60,9 @@ pub struct Args {
     /// The services that stay.
     #[serde(default)]
     keep: BTreeSet<String>,
+    /// End this node's jobs if the automounter is to stop. Otherwise that is refused while they run.
+    #[serde(default)]
+    end_jobs: bool,
 }
 
 impl Module for NodeRetire {
@@ -77,6 +81,11 @@ impl Module for NodeRetire {
             let record: Record = record
                 .filter(|it: &Record| it.format == FORMAT)
                 .context("a newer Muster has configured this node; upgrade this one")?;
+            if record.units.iter().any(|unit| unit == "autofs") {
+                let guard = Guard::of_node(args.end_jobs);
+                guard.check(&format!("unmount the shares of {name}"))?;
+                guard.clear_the_way(task);
+            }
             record
                 .lines
                 .iter()

@@ -17,7 +17,8 @@ ARGUMENT_SPEC: dict[str, object] = {
             "filesystem": {"type": "str", "choices": ["xfs", "ext4"]},
             "mount_options": {"type": "list", "elements": "str", "default": []},
         },
-    }
+    },
+    "end_jobs": {"type": "bool", "default": False},
 }
 
 

@@ -51,6 +51,12 @@ DOCUMENTATION:
           type: list
           elements: str
           default: []
+    end_jobs:
+      description:
+        - End this node's jobs if a mount is to go or change. Otherwise that is refused while they run, and on control
+          while any job does.
+      type: bool
+      default: false
 EXAMPLES: |
   - name: Mount a scratch volume
     muster.hpc.node_volumes:

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use crate::faults::Faults;
 use crate::system::fstab::Line;
 use crate::system::mounts::{self, Mounts};
+use crate::system::running_jobs::Guard;
 use crate::system::{devices, packages};
 use filesystem::{Contents, Filesystem};
 
@@ -27,6 +28,9 @@ pub struct NodeVolumes;
 pub struct Args {
     /// All of the node's data volumes.
     volumes: Vec<Volume>,
+    /// End this node's jobs if a mount is to go or change. Otherwise that is refused while they run, and on control while any job does.
+    #[serde(default)]
+    end_jobs: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,7 +71,8 @@ impl Module for NodeVolumes {
         args.volumes
             .sort_by(|a, b| a.mount_point.cmp(&b.mount_point));
         let found = find_all(&args.volumes, task)?;
-        let mounts = Mounts::plan("volumes", found.iter().map(Found::line).collect())?;
+        let guard = Guard::of_server(args.end_jobs);
+        let mounts = Mounts::plan("volumes", found.iter().map(Found::line).collect(), guard)?;
         let tools = BTreeSet::from_iter(found.iter().map(|it| it.filesystem.package().to_owned()));
         let lacked_tools = packages::install(&Vec::from_iter(tools), task)?;
         for it in found.iter().filter(|it| it.is_blank) {

@@ -2,9 +2,10 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: node_system
-  short_description: 'Prepare Rocky Linux or AlmaLinux for the other roles: repositories, SELinux and firewalld'
+  short_description: Prepare the distribution for the other roles
   description:
-    - It only adds. SELinux and firewalld are left off where they are off.
+    - It keeps automatic updates away from what jobs run on. On Rocky Linux and AlmaLinux it also sets up repositories,
+      SELinux and firewalld. It only adds. SELinux and firewalld are left off where they are off.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from harness.cluster import STORE, Cluster, as_root
+from harness import packages
+from harness.cluster import STORE, Cluster, as_root, wait_for
 
 NODES = ["cpu-0", "cpu-1", "cpu-2"]
 CHECK = {"name": "Check the fan", "command": "test ! -e /home/alice/fail", "changed_when": False}
@@ -31,6 +32,15 @@ rm -rf /srv/repository /etc/apt/sources.list.d/*
 mkdir /srv/repository
 : >/srv/repository/Packages
 echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list
+"""
+# As Debian's cloud image has them, but from that repository, and whenever they are started.
+AUTOMATIC = """
+cat >/etc/apt/apt.conf.d/60automatic <<'END'
+APT::Periodic::Update-Package-Lists "always";
+APT::Periodic::Unattended-Upgrade "always";
+Unattended-Upgrade::Origins-Pattern { "site=*"; };
+END
+ln -sf /bin/true /usr/lib/systemd/systemd-networkd-wait-online
 """
 
 
@@ -150,3 +160,36 @@ def test_an_update_dumps_the_database_first_and_reboots_only_where_needed(cluste
     assert started(cluster, "control-0", "slurmctld") == before
     assert "INSERT INTO" in cluster.on("control-0", "zgrep -m1 INSERT /var/lib/state/slurmdbd/before-*/database.sql.gz")
     assert cluster.run_job("--nodelist=cpu-1", "echo back") == "back"
+
+
+def test_automatic_updates_go_on_and_leave_alone_what_jobs_run_on(cluster: Cluster) -> None:
+    added = ["mpich", "mariadb-backup", "nfs-kernel-server", "linux-image-cloud-amd64", "nvidia-driver-cuda"]
+    packages.install(cluster, "cpu-0", ["unattended-upgrades"])
+    installed = "".join(f"offer {name} 1:999; dpkg --install /srv/repository/{name}.deb\n" for name in added)
+    offers = "".join(f"offer {name} 1:9999\n" for name in ["slurmd", "munge", "libmunge2", *added, "less"])
+    cluster.on("cpu-0", f"{OFFER}{installed}{offers}{AUTOMATIC}")
+    cluster.on("cpu-0", "systemctl start apt-daily.service apt-daily-upgrade.service")
+    assert cluster.on("cpu-0", "dpkg-query --show | grep 1:9999 | cut -f1") == "less"
+
+
+@pytest.mark.slow
+def test_automatic_updates_give_way_to_a_run(cluster: Cluster) -> None:
+    # Each takes ten seconds to install.
+    slow = [f"slow{number}" for number in range(4)]
+    installed = "".join(f"offer {name} 1; dpkg --install /srv/repository/{name}.deb\n" for name in slow)
+    offers = "".join(f"offer {name} 2 'touch /run/upgrading; sleep 10'\n" for name in slow)
+    cluster.on("cpu-0", f"{OFFER}{installed}{offers}offer wanted 1{AUTOMATIC}apt-get update")
+    cluster.on("cpu-0", "systemctl start --no-block apt-daily-upgrade.service")
+    wait_for(lambda: cluster.ssh("cpu-0", "test -e /run/upgrading").returncode == 0)
+    cluster.tasks("cpu-0", {"muster.hpc.node_service": {"name": "demo", "packages": ["wanted"]}})
+    assert "1" in cluster.on("cpu-0", "dpkg-query --show 'slow*' | cut -f2") and not cluster.on("cpu-0", "dpkg --audit")
+
+    # Its timer's next turn waits for the run to be over.
+    cluster.tasks("cpu-0", {"muster.hpc.node_facts": {}})
+    cluster.on("cpu-0", "systemctl unmask apt-daily-upgrade.timer")
+    soon = "[Timer]\nOnActiveSec=1\nAccuracySec=1\nRandomizedDelaySec=0\n"
+    cluster.on(
+        "cpu-0", "systemctl edit --stdin apt-daily-upgrade.timer; systemctl restart apt-daily-upgrade.timer", soon
+    )
+    wait_for(lambda: "sleep 60" in cluster.ssh("cpu-0", "systemctl status apt-daily-upgrade.service").stdout)
+    cluster.on("cpu-0", "systemctl mask --now apt-daily-upgrade.timer; systemctl kill apt-daily-upgrade.service")

@@ -10,13 +10,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::site_network::with_proxy;
-use crate::system::{packages, selinux};
+use crate::system::family::uses_rpm;
+use crate::system::{auto_updates, packages, selinux};
 
 pub struct NodeSystem;
 
-/// Prepare Rocky Linux or AlmaLinux for the other roles: repositories, SELinux and firewalld.
+/// Prepare the distribution for the other roles.
 ///
-/// It only adds. SELinux and firewalld are left off where they are off.
+/// It keeps automatic updates away from what jobs run on. On Rocky Linux and AlmaLinux it also sets up repositories,
+/// SELinux and firewalld. It only adds. SELinux and firewalld are left off where they are off.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// Packages that the rest needs.
@@ -59,7 +61,8 @@ impl Module for NodeSystem {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        if packages::install(&args.packages, task)? && task.check_mode {
+        auto_updates::limit(task)?;
+        if !uses_rpm() || (packages::install(&args.packages, task)? && task.check_mode) {
             return Ok(Nothing {});
         }
         let mut changes = for_dnf(&args)?;

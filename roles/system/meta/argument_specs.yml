@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: What Rocky Linux and AlmaLinux need before the other roles
+    short_description: What the distribution needs before the other roles
     description:
-      - EPEL, the distribution's builder repository, SELinux's booleans and labels, and firewalld's rules where it runs. Debian needs none of it.
+      - Automatic updates are kept away from what jobs run on.
+      - Rocky Linux and AlmaLinux also get EPEL, the builder repository, SELinux's booleans and labels, and firewalld's rules where it runs.
     options: {}

@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The Muster authors
-  description: What Rocky Linux and AlmaLinux need before the other roles
+  description: What the distribution needs before the other roles
   license: Apache-2.0
   min_ansible_version: "2.15"
 dependencies: []

@@ -11,4 +11,4 @@
     trusted: "{{ muster_cluster.addresses | default('') }}"
     open: "{{ ['http', 'https'] if _system_serves_the_web | bool else [] }}"
     auth_profile: "{{ 'sssd' if 'sssd' in muster_node.services else '' }}"
-  when: muster_facts.family in _system_by_family
+  when: muster_facts.unprepared

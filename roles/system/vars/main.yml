@@ -1,5 +1,8 @@
 ---
 _system_by_family:
+  debian:
+    repositories: []
+    streams: []
   el9:
     repositories: [crb]
     streams: []

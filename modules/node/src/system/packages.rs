@@ -7,6 +7,7 @@ use muster_protocol::{Program, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::auto_updates;
 use super::family::uses_rpm;
 use crate::site_network::{dnf_options, with_proxy};
 
@@ -60,6 +61,7 @@ pub fn install_beside(installed: &Versions, wanted: &[String], task: &mut Task) 
     }
     task.change_text("packages", "", &(missing.join("\n") + "\n"));
     if !task.check_mode {
+        let _pause = auto_updates::pause();
         // The lists that it has may do.
         let refreshed = refresh();
         let installed = change(&["install"]).args(&missing).run();
@@ -112,6 +114,7 @@ const APT_UPGRADE: [&str; 2] = ["upgrade", "--with-new-pkgs"];
 
 /// What [`upgrade`] would install.
 pub fn upgrades() -> Result<Versions> {
+    let _pause = auto_updates::pause();
     refresh().context("cannot reach the package mirror")?;
     let listing = match uses_rpm() {
         // In the shape of apt's lines.
@@ -135,6 +138,7 @@ pub fn upgrades() -> Result<Versions> {
 }
 
 pub fn upgrade() -> Result<()> {
+    let _pause = auto_updates::pause();
     change(if uses_rpm() {
         &["upgrade"]
     } else {
@@ -145,6 +149,7 @@ pub fn upgrade() -> Result<()> {
 }
 
 pub fn forget_downloads() -> Result<()> {
+    let _pause = auto_updates::pause();
     manager()
         .arg("clean")
         .args(uses_rpm().then_some("all"))

@@ -75,7 +75,7 @@ RETURN:
     returned: success
   unprepared:
     description:
-      - It has a service that it is not to run, or a distribution that the role C(system) prepares.
+      - It has a service that it is not to run, or lacks something that the role C(system) prepares.
     type: bool
     returned: success
   hardware:

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::node_service::retire;
+use crate::system::auto_updates;
 use crate::system::family::Family;
 use crate::system::machine::{self, Hardware};
 
@@ -53,7 +54,7 @@ pub struct Facts {
     has_agent: bool,
     /// The optional services that it has.
     services: Vec<String>,
-    /// It has a service that it is not to run, or a distribution that the role `system` prepares.
+    /// It has a service that it is not to run, or lacks something that the role `system` prepares.
     unprepared: bool,
     /// Its `sockets`, `cores_per_socket`, `threads_per_core` and `memory_mib`.
     hardware: Hardware,
@@ -75,10 +76,14 @@ impl Module for NodeFacts {
         if args.first_boot {
             await_cloud_init(task)?;
         }
+        if !task.check_mode {
+            auto_updates::postpone();
+        }
         let family = Family::here()?;
         let services = retire::recorded();
         Ok(Facts {
             unprepared: family != Family::Debian
+                || !auto_updates::has_limits()
                 || services.iter().any(|it| !args.services.contains(it)),
             family,
             python: if family == Family::Debian {

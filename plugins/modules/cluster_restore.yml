@@ -5,7 +5,8 @@ DOCUMENTATION:
   short_description: Put a backup's secrets, Slurm's state and accounting database on the state volume
   description:
     - It checks the whole file, says what it will do, and asks. It refuses while jobs run. What the volume had is
-      set aside there, and never deleted. C(site.yml) then starts the cluster from the backup.
+      set aside there, and never deleted. C(site.yml) then holds the backup's jobs, and starts the cluster from
+      it.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:

@@ -5,20 +5,24 @@ umask 077
 cd "$1"
 mountpoint --quiet . || { echo "the state volume is not mounted at $1" >&2; exit 1; }
 rm -rf restore.new
+trap 'rm -rf restore.new' EXIT
 mkdir restore.new
 # Owners go by name; where a package has yet to make one, its role hands the files over.
 tar --extract --gzip --same-owner --directory=restore.new
 rm restore.new/header
+# No slurmctld finds it under this name. The module slurm_restore gives it the usual one, once its jobs are held.
+mv restore.new/slurm restore.new/slurm.restored
 
-for unit in muster-agent jupyterhub slurmctld slurmdbd mariadb; do
-  ! systemctl --quiet is-active "$unit" || systemctl stop "$unit"
+for unit in muster-agent jupyterhub muster-restore slurmctld slurmdbd mariadb; do
+  # One that waits to start again must stop too.
+  systemctl stop "$unit" 2>/dev/null || ! systemctl --quiet is-active "$unit"
 done
 # The secrets go last and come last: while they are missing beside other state, site.yml stops.
 mkdir "$2"
-for part in slurm mariadb zenith portal slurmdbd muster; do
+for part in slurm slurm.restored mariadb zenith portal slurmdbd muster; do
   [ ! -e "$part" ] || mv "$part" "$2"
 done
-for part in slurm mariadb zenith portal muster; do
+for part in slurm.restored mariadb zenith portal muster; do
   [ ! -e "restore.new/$part" ] || mv "restore.new/$part" .
 done
 rmdir restore.new

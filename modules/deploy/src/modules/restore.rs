@@ -17,7 +17,7 @@ pub struct ClusterRestore;
 /// Put a backup's secrets, Slurm's state and accounting database on the state volume.
 ///
 /// It checks the whole file, says what it will do, and asks. It refuses while jobs run. What the volume had is set
-/// aside there, and never deleted. `site.yml` then starts the cluster from the backup.
+/// aside there, and never deleted. `site.yml` then holds the backup's jobs, and starts the cluster from it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// The file that `cluster_backup` wrote. A relative path starts at the environment.
@@ -90,7 +90,8 @@ async fn restore(args: Args, task: &mut Task) -> Result<Nothing> {
     check_no_job_runs().await?;
     dialogue::show(&format!(
         "\nThe secrets, the queue and the job history of {} will be those of {} UTC.\n\
-         Those that it has now are set aside on the state volume. The homes stay as they are.\n",
+         Those that it has now are set aside on the state volume. The homes stay as they are.\n\
+         The backup's jobs may have run since, so each is held, and listed, before Slurm starts.\n",
         spec.name(),
         header.time
     ))?;

@@ -18,6 +18,16 @@
     end_jobs: "{{ muster_cluster.end_jobs }}"
   register: slurm_files
 
+- name: Hold the jobs of a backup that was restored
+  muster.hpc.slurm_restore:
+    state_dir: "{{ muster_cluster.state_dir }}"
+    slurm_conf: "{{ slurm_files.slurm_conf }}"
+    other_files:
+      cgroup.conf: "{{ slurm_files.cgroup_conf }}"
+      gres.conf: "{{ slurm_files.gres_conf }}"
+      job_container.conf: "{{ slurm_files.job_container_conf }}"
+      mpi.conf: "{{ slurm_files.mpi_conf }}"
+
 - name: Run slurmctld
   muster.hpc.node_service:
     name: slurmctld

@@ -11,10 +11,19 @@
   strategy: ansible.builtin.linear
   become: true
   tasks:
+    - name: Stop if the state volume is full
+      muster.hpc.state_volume:
+        path: "{{ muster_cluster.state_dir }}"
+        only_check: true
+      run_once: true
+      delegate_to: "{{ muster_cluster.control }}"
+
     - name: Restart slurmdbd, and then slurmctld
       muster.hpc.node_service:
         name: slurm_restart
         units:
+          # Without it, slurmdbd would stop and not come back.
+          - {name: mariadb}
           - {name: slurmdbd, state: restarted, port: 6819}
           - {name: slurmctld, state: restarted, port: 6817}
       when: muster_node.control

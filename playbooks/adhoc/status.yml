@@ -11,3 +11,9 @@
       delegate_to: localhost
       vars:
         ansible_connection: local
+      register: muster_status
+
+    - name: Fail if the state volume has no room for Slurm
+      ansible.builtin.fail:
+        msg: "{{ muster_status.state_volume_problem }}"
+      when: muster_status.state_volume_problem is truthy

@@ -11,6 +11,13 @@
   strategy: ansible.builtin.linear
   become: true
   tasks:
+    - name: Stop if the state volume is full
+      muster.hpc.state_volume:
+        path: "{{ muster_cluster.state_dir }}"
+        only_check: true
+      run_once: true
+      delegate_to: "{{ muster_cluster.control }}"
+
     - name: Upgrade control
       muster.hpc.node_updates:
       register: muster_control_updates

@@ -32,3 +32,8 @@ RETURN:
       - How far the last rolling rebuild has come.
     type: str
     returned: success
+  state_volume_problem:
+    description:
+      - Why the state volume is not fit for Slurm, and the way out.
+    type: str
+    returned: success

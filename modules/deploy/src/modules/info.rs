@@ -1,11 +1,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use muster_cluster::control;
+use muster_cluster::observed::Server;
+use muster_cluster::spec::Spec;
 use muster_cluster::status::{self, NodeStatus};
+use muster_cluster::{control, resolved};
 use muster_protocol::{Module, Task};
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::hostlist;
+use muster_slurm::state_volume::{self, Condition};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -31,6 +34,8 @@ pub struct Info {
     status: BTreeMap<String, NodeStatus>,
     /// How far the last rolling rebuild has come.
     rolling_rebuild: Option<String>,
+    /// Why the state volume is not fit for Slurm, and the way out.
+    state_volume_problem: Option<String>,
 }
 
 impl Module for ClusterInfo {
@@ -78,6 +83,19 @@ impl Module for ClusterInfo {
                     node.note = Some(problem.clone());
                 }
             }
+            let mut state_volume_problem = None;
+            if let Some(server) = shell.owned.controller().filter(|it| it.is_in_service()) {
+                match disks(&shell, server, spec).await {
+                    Ok(disks) => {
+                        if let Some(node) = status.get_mut(&server.host) {
+                            let notes = node.note.take().into_iter().chain(disks.notes);
+                            node.note = notes.reduce(|all, note| format!("{all}; {note}"));
+                        }
+                        state_volume_problem = disks.state_volume_problem;
+                    }
+                    Err(error) => task.warn(format!("Control's disks are unknown: {error:#}")),
+                }
+            }
             let rolling_rebuild = progress(&memory.roll);
             let below = String::from_iter(rolling_rebuild.iter().map(|it| format!("\n{it}\n")));
             dialogue::show(&format!(
@@ -87,6 +105,7 @@ impl Module for ClusterInfo {
             Ok(Info {
                 status,
                 rolling_rebuild,
+                state_volume_problem,
             })
         })
     }
@@ -99,6 +118,32 @@ async fn slurm_states(shell: &Shell<'_>) -> Result<BTreeMap<String, NodeState>> 
             .run(controller.context("control is not in service")?, &SINFO)
             .await?,
     )
+}
+
+#[derive(Default)]
+struct Disks {
+    notes: Vec<String>,
+    state_volume_problem: Option<String>,
+}
+
+/// Control's root disk and volumes, on which every job depends.
+async fn disks(shell: &Shell<'_>, control: &Server, spec: &Spec) -> Result<Disks> {
+    let volumes = spec.nodes[&spec.control].volumes.iter();
+    let mut disks = Disks::default();
+    for path in volumes.map(|volume| &*volume.mount_point).chain(["/"]) {
+        let printed = shell.run(control, &state_volume::measure(path)).await?;
+        let condition = Condition::parse(&printed)?;
+        if path == resolved::state_dir(spec) {
+            disks.state_volume_problem = condition.problem(&control.host, path);
+            let note = || "check the state volume".to_owned();
+            disks
+                .notes
+                .extend(disks.state_volume_problem.is_some().then(note));
+        } else if matches!(condition, Condition::Usable(space) if space.has_no_room()) {
+            disks.notes.push(format!("{path} is full"));
+        }
+    }
+    Ok(disks)
 }
 
 /// In full, where Slurm's reason has only what every user may read.

@@ -15,6 +15,8 @@ plugin_routing:
       action_plugin: muster.hpc.node
     monitoring:
       action_plugin: muster.hpc.node
+    nfs_exports:
+      action_plugin: muster.hpc.node
     node_facts:
       action_plugin: muster.hpc.node_patiently
     node_folder:
@@ -43,7 +45,11 @@ plugin_routing:
       action_plugin: muster.hpc.node
     slurm_nodes:
       action_plugin: muster.hpc.node
+    slurm_restore:
+      action_plugin: muster.hpc.node
     sssd:
+      action_plugin: muster.hpc.node
+    state_volume:
       action_plugin: muster.hpc.node
     zenith_proxy:
       action_plugin: muster.hpc.node

@@ -10,6 +10,7 @@
     - name: Switch off the services that a node has left
       muster.hpc.node_retire:
         keep: "{{ muster_node.services }}"
+        end_jobs: "{{ muster_cluster.end_jobs }}"
       when: muster_facts.services | difference(muster_node.services) | length > 0
 
     - name: The site's network
@@ -119,6 +120,15 @@
       ansible.builtin.import_role: {name: muster.hpc.munge, rolespec_validate: false}
       when: muster_node.slurm
       tags: [munge]
+
+    # After the users, so that a full volume keeps nobody from being locked out.
+    - name: Keep room for Slurm on the state volume
+      muster.hpc.state_volume:
+        path: "{{ muster_cluster.state_dir }}"
+      run_once: true
+      delegate_to: "{{ muster_cluster.control }}"
+      when: not muster_cluster.on_control
+      tags: [always]
 
 - name: Make directory users' homes
   hosts: "{{ lookup('muster.hpc.nodes', 'directory_homes', 'directory_login') }}"

@@ -7,6 +7,7 @@ mod fail2ban;
 mod faults;
 mod hpctests;
 mod monitoring;
+mod nfs_exports;
 mod node_facts;
 mod node_folder;
 mod node_seal;
@@ -20,7 +21,9 @@ mod site_network;
 mod slurm_accounts;
 mod slurm_conf;
 mod slurm_nodes;
+mod slurm_restore;
 mod sssd;
+mod state_volume;
 mod system;
 mod text;
 mod zenith_proxy;
@@ -37,6 +40,7 @@ fn main() -> ExitCode {
         Entry::of::<fail2ban::Fail2ban>(),
         Entry::of::<hpctests::Hpctests>(),
         Entry::of::<monitoring::Monitoring>(),
+        Entry::of::<nfs_exports::NfsExports>(),
         Entry::of::<node_facts::NodeFacts>(),
         Entry::of::<node_folder::NodeFolder>(),
         Entry::of::<node_service::retire::NodeRetire>(),
@@ -51,7 +55,9 @@ fn main() -> ExitCode {
         Entry::of::<slurm_accounts::SlurmAccounts>(),
         Entry::of::<slurm_conf::SlurmConf>(),
         Entry::of::<slurm_nodes::SlurmNodes>(),
+        Entry::of::<slurm_restore::SlurmRestore>(),
         Entry::of::<sssd::Sssd>(),
+        Entry::of::<state_volume::StateVolume>(),
         Entry::of::<zenith_proxy::ZenithProxy>(),
     ])
 }

@@ -5,3 +5,4 @@ pub mod drain;
 pub mod hostlist;
 pub mod jobs;
 pub mod layout;
+pub mod state_volume;

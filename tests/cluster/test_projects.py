@@ -1,5 +1,7 @@
 """Projects, shared volumes and each job's own /tmp."""
 
+import json
+
 import pytest
 
 from harness.cluster import Cluster, wait_for
@@ -62,6 +64,48 @@ def test_one_share_goes_and_comes_back_with_its_files_and_touches_no_other(clust
     cluster.vars["scratch_volume_size"] = 1
     cluster.up()
     assert cluster.as_alice("srun cat /scratch/alices") == "one"
+
+
+def test_no_share_is_taken_from_a_running_job(cluster: Cluster) -> None:
+    job = cluster.start_job("--nodelist=cpu-0")
+    named = f"job {job} of alice on cpu-0"
+    # Control refuses for its volume, and the job's node for its mount.
+    for options in (["--tags=volumes,nfs"], ["--tags=nfs", "--limit=cpu-0"]):
+        words = cluster.site(*options, ok=False, project_volume_size=None).words
+        assert "/project under these jobs" in words and named in words and "cluster_end_jobs=true" in words
+
+    exports = "/etc/exports.d/muster.exports"
+    cluster.on("control-0", f"mkdir -p /etc/exports.d; echo '/exports/project 127.0.0.1(rw)' >{exports}")
+    stop_exporting = {"muster.hpc.nfs_exports": {"folders": ["/exports/home"]}}
+    assert named in cluster.tasks("control-0", stop_exporting, ok=False).words
+    cluster.on("control-0", f"grep project {exports}; rm {exports}")
+
+    for host in ("control-0", "login-0", "cpu-0", "cpu-1"):
+        cluster.on(host, "mountpoint /project")
+    words = cluster.site("--tags=nfs", "--limit=cpu-0", project_volume_size=None, cluster_end_jobs=True).words
+    assert f"Ended {named}" in words and cluster.ssh("cpu-0", "mountpoint /project").returncode
+    cluster.site("--tags=nfs", "--limit=cpu-0")
+
+
+def test_no_mount_changes_under_a_running_job(cluster: Cluster) -> None:
+    def mounts(*given: dict) -> dict:
+        return {"muster.hpc.node_service": {"name": "demo", "mounts": list(given)}}
+
+    mount = {"path": "/mnt/demo", "source": "tmpfs", "type": "tmpfs"}
+    automounted = {"format": 1, "files": [], "lines": [], "units": ["autofs"]}
+    changes = {
+        "remount /mnt/demo": mounts(mount | {"options": ["ro"]}),
+        "mount /mnt/demo from other": mounts(mount | {"source": "other"}),
+        "hide the files in /mnt/used": mounts(mount, mount | {"path": "/mnt/used"}),
+        "unmount the shares of cvmfs": {"muster.hpc.node_retire": {}},
+    }
+    job = cluster.start_job("--nodelist=cpu-0")
+    cluster.on("cpu-0", "mkdir -p /mnt/used/folder /etc/muster/services")
+    cluster.on("cpu-0", "cat >/etc/muster/services/cvmfs.json", json.dumps(automounted))
+    words = cluster.tasks("cpu-0", mounts(mount), *(task | {"ignore_errors": True} for task in changes.values())).words
+    assert [change for change in changes if f"This would {change} under these jobs" not in words] == []
+    cluster.finish_job(job)
+    cluster.tasks("cpu-0", mounts(), {"muster.hpc.node_retire": {}})
 
 
 def test_bad_shares_are_named_before_any_change(cluster):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.cluster import as_root
+from harness.cluster import Cluster, as_root, wait_for
 from harness.traces import data_file, loop_of
 
 ONE = {"label": "one", "size": 1, "mount_point": "/data/one", "mount_options": ["noatime"]}
@@ -24,6 +24,27 @@ def test_volumes_are_formatted_and_mounted_as_asked(single):
     found = single.on("control-0", "findmnt --noheadings --raw --output=TARGET,FSTYPE,LABEL,VFS-OPTIONS").splitlines()
     assert any(line.startswith("/data/one xfs") and "noatime" in line for line in found)
     assert any(line.startswith("/mnt/two ext4") for line in found)
+
+
+def test_a_bad_mount_option_is_refused_and_not_saved(single: Cluster) -> None:
+    before = single.on("control-0", "cat /etc/fstab")
+    volumes = [ONE | {"mount_options": ["noatme"]}, TWO]
+    words = single.site("--tags=volumes", ok=False, node_volumes=volumes).words
+    assert "/data/one with the options [noatme]" in words
+    assert single.on("control-0", "cat /etc/fstab") == before and names(single) == ["one", "two"]
+
+
+def test_a_full_state_volume_gives_its_reserve_to_slurm_and_is_reported(single: Cluster) -> None:
+    def has_reserve() -> bool:
+        return single.ssh("control-0", "test -s /var/lib/state/reserve").returncode == 0
+
+    assert has_reserve()
+    single.on("control-0", "cd /var/lib/state; fallocate -l $(($(df --output=avail -B1 . | tail -1) - 500000)) junk")
+    wait_for(lambda: not has_reserve())
+    assert single.run_job("", "echo ran") == "ran"
+    assert "control-0 is nearly full" in single.adhoc("status", ok=False).words
+    single.on("control-0", "rm /var/lib/state/junk")
+    wait_for(has_reserve)
 
 
 def test_two_volumes_presented_in_the_other_order_keep_their_mount_points(single):

@@ -5,8 +5,8 @@ mod cluster_secrets;
 mod etc_hosts;
 mod fail2ban;
 mod hpctests;
-mod jobs;
 mod monitoring;
+mod nfs_exports;
 mod node_facts;
 mod node_folder;
 mod node_seal;
@@ -21,7 +21,9 @@ mod slurm_accounts;
 mod slurm_conf;
 mod slurm_nodes;
 mod slurm_programs;
+mod slurm_restore;
 mod sssd;
+mod state_volume;
 mod system;
 mod text;
 mod zenith_proxy;
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Entry::of::<fail2ban::Fail2ban>(),
         Entry::of::<hpctests::Hpctests>(),
         Entry::of::<monitoring::Monitoring>(),
+        Entry::of::<nfs_exports::NfsExports>(),
         Entry::of::<node_facts::NodeFacts>(),
         Entry::of::<node_folder::NodeFolder>(),
         Entry::of::<node_service::retire::NodeRetire>(),
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Entry::of::<slurm_nodes::SlurmNodes>(),
         Entry::of::<slurm_programs::SlurmPrograms>(),
         Entry::of::<sssd::Sssd>(),
+        Entry::of::<state_volume::StateVolume>(),
         Entry::of::<zenith_proxy::ZenithProxy>(),
     ])
 }

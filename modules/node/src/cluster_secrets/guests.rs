@@ -97,7 +97,7 @@ pub fn complete(args: &Args, stored: &mut Stored) -> Result<(Vec<Account>, Secre
             false => format!("{name},{passphrase}\n"),
         };
         accounts.push(Account {
-            name,
+            name: name.clone(),
             uid,
             password,
             admission: stored

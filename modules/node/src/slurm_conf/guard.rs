@@ -8,7 +8,9 @@ use muster_slurm::hostlist;
 use muster_slurm::jobs::Job;
 
 use super::written::Written;
-use crate::jobs;
+use crate::system::queue;
+
+const CHANGE: &str = "change Slurm's configuration";
 
 /// A job that began under another value of one of these could not be tracked, or could start no step.
 const BINDING: [&str; 6] = [
@@ -88,14 +90,14 @@ impl<'a> Losses<'a> {
         if is_harmless && self.settings.is_empty() {
             return Ok(());
         }
-        let queue = jobs::queue("Slurm's new configuration")?;
+        let queue = queue::all(CHANGE)?;
         let named = named_nodes()?;
         let lost = queue.iter().filter_map(|job| {
             let why = self.of(job, named.get(&job.id).map_or(&[], Vec::as_slice))?;
             Some(format!("{job}: {why}"))
         });
-        jobs::refuse(
-            "Slurm's new configuration",
+        queue::refuse(
+            CHANGE,
             lost,
             "To remove a node, run provision.yml first, which waits for its running jobs. A queued job can be \
              moved with `scontrol update JobId=ID ReqNodeList=` or `Partition=NAME`. ",

@@ -13,6 +13,7 @@ use super::written::{FOLDER, Written};
 use super::{Args, Files, hostname, in_use};
 use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit};
 use crate::node_service::{NodeService, owners};
+use crate::slurm_restore;
 
 const RELOAD_CONF: &str = "/etc/muster/slurm-reload.conf";
 const DROP_IN: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
@@ -36,6 +37,13 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
         give_log_file(Written(&files.slurm_conf))?;
         witnesses = Witnesses::choose(args);
     }
+    let state = Path::new(&args.state_dir);
+    let restored = slurm_restore::Args {
+        state_dir: state.parent().unwrap_or(state),
+        slurm_conf: &files.slurm_conf,
+        files: &files.in_folder(),
+    };
+    slurm_restore::finish(&restored, task)?;
     let service = service(args, files, memory, unit)?;
     let is_edit = files
         .in_folder()

@@ -33,8 +33,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::faults::Faults;
-use crate::jobs;
 use crate::system::machine::{self, Hardware};
+use crate::system::queue;
 use cgroups::Cgroups;
 use defaults::{Cluster, PRIVATE_TMP};
 use guard::Losses;
@@ -43,6 +43,7 @@ use memory::{Memory, Past};
 use programs::PROGRAMS;
 use render::Offers;
 use settings::Settings;
+pub use trial::fill_folder;
 use written::{FOLDER, Written};
 
 pub struct SlurmConf;
@@ -289,7 +290,7 @@ fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result
 /// A job that began under the other setting could start no further step.
 fn private_tmp_in_force(wanted: bool, old: Option<Written>, task: &mut Task) -> bool {
     let has = old.map_or(wanted, |it| it.values("JobContainerType") == [PRIVATE_TMP]);
-    if has == wanted || !jobs::running("slurm_private_tmp").is_ok_and(|it| !it.is_empty()) {
+    if has == wanted || !queue::running("change /tmp").is_ok_and(|it| !it.is_empty()) {
         return wanted;
     }
     task.warn("slurm_private_tmp takes effect with the first site.yml at which no job runs.");

@@ -13,8 +13,8 @@ use muster_slurm::hostlist;
 use super::trial::Stage;
 use super::written::Written;
 use super::{Args, Files, in_use};
-use crate::jobs;
 use crate::slurm_nodes::states;
+use crate::system::queue;
 
 const RESTART_LIMIT: Duration = Duration::from_secs(30);
 const JOB_LIMIT: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ pub struct Witnesses {
 impl Witnesses {
     /// There are none while the controller or all nodes are off.
     pub fn choose(args: &Args) -> Self {
-        let Some(before) = jobs::controller_runs().then(states).and_then(Result::ok) else {
+        let Some(before) = queue::controller_runs().then(states).and_then(Result::ok) else {
             return Self::default();
         };
         let old = in_use("slurm.conf");

@@ -44,7 +44,24 @@ const LEFT_OUT: [&str; 16] = [
     "authalt",
 ];
 
-/// A copy of Slurm's folder for one program. It has no SPANK plugins, which control may lack.
+/// Makes a folder that stands in for Slurm's. It has no SPANK plugins, which control may lack.
+pub fn fill_folder(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
+    for (name, text) in files {
+        fs::write(folder.join(name), text)?;
+    }
+    fs::write(folder.join("plugstack.conf"), "")?;
+    // A site's own, such as `topology.conf` and `job_submit.lua`.
+    for entry in fs::read_dir(FOLDER)? {
+        let entry = entry?;
+        let link = folder.join(entry.file_name());
+        if !link.exists() {
+            symlink(entry.path(), link)?;
+        }
+    }
+    Ok(())
+}
+
+/// Such a folder, for one program.
 pub struct Stage(TempDir);
 
 impl Stage {
@@ -54,18 +71,7 @@ impl Stage {
 
     fn with(files: &[(&str, &str)]) -> Result<Self> {
         let stage = Self(TempDir::new()?);
-        for (name, text) in files {
-            fs::write(stage.0.path().join(name), text)?;
-        }
-        fs::write(stage.0.path().join("plugstack.conf"), "")?;
-        // A site's own, such as `topology.conf` and `job_submit.lua`.
-        for entry in fs::read_dir(FOLDER)? {
-            let entry = entry?;
-            let link = stage.0.path().join(entry.file_name());
-            if !link.exists() {
-                symlink(entry.path(), link)?;
-            }
-        }
+        fill_folder(stage.0.path(), files)?;
         Ok(stage)
     }
 

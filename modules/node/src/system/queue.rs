@@ -1,21 +1,28 @@
-//! The guard for jobs, for the modules that run on control.
+//! Slurm's queue, and the refusal of a change that would end some of its jobs. Each `change` completes "This would".
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Program;
 use muster_slurm::jobs::{self, Job, SQUEUE};
 
-const WAY_ON: &str = "let them end with -e cluster_end_jobs=true";
+const WAY_OUT: &str = "end them with -e cluster_end_jobs=true";
 
-/// `change` says what needs to know, such as "a new munge key".
-pub fn queue(change: &str) -> Result<Vec<Job>> {
-    let printed = Program::new(SQUEUE[0]).args(&SQUEUE[1..]).run();
-    jobs::parse(&printed.with_context(|| {
-        format!("{change} could end jobs, and Slurm cannot say which; start slurmctld, or {WAY_ON}")
-    })?)
+pub fn list(options: &[&str]) -> Result<Vec<Job>> {
+    jobs::parse(
+        &Program::new(SQUEUE[0])
+            .args(&SQUEUE[1..])
+            .args(options)
+            .run()?,
+    )
+}
+
+pub fn all(change: &str) -> Result<Vec<Job>> {
+    list(&[]).with_context(|| {
+        format!("This would {change}, and Slurm cannot say which jobs run. Start slurmctld, or {WAY_OUT}")
+    })
 }
 
 pub fn running(change: &str) -> Result<Vec<Job>> {
-    let mut jobs = queue(change)?;
+    let mut jobs = all(change)?;
     jobs.retain(|job| !job.nodes.is_empty());
     Ok(jobs)
 }
@@ -32,8 +39,8 @@ pub fn refuse(
     );
     ensure!(
         lost.is_empty(),
-        "{change} was not applied, since it could end these jobs:{lost}\n\
-         {advice}Run again when they have ended, or {WAY_ON}"
+        "This would {change} under these jobs, so it was not done:{lost}\n\
+         {advice}Run again when they have ended, or {WAY_OUT}"
     );
     Ok(())
 }

@@ -33,17 +33,19 @@ pub fn names(args: &Args) -> impl Iterator<Item = String> {
     (1..=args.guest_count).map(|number| format!("guest{number:03}"))
 }
 
-/// A name without a passphrase goes to a new guest. It comes before a rotation, which keeps the guest.
+/// A name that was not in use at the last run goes to a new guest.
 pub fn admit(args: &Args, stored: &mut Stored) {
     let mut earlier = std::mem::take(&mut stored.guest_admissions);
     for name in names(args) {
-        let admission = match stored.guests.contains_key(&name) {
-            true => earlier.remove(&name),
-            false => Some(format!("{:016x}", OsRng.next_u64())),
-        };
-        stored
-            .guest_admissions
-            .extend(admission.map(|it| (name, it)));
+        let admission =
+            earlier
+                .remove(&name)
+                .unwrap_or_else(|| match stored.guests.contains_key(&name) {
+                    // The first release kept only a passphrase, which a rotation would now remove.
+                    true => String::new(),
+                    false => format!("{:016x}", OsRng.next_u64()),
+                });
+        stored.guest_admissions.insert(name, admission);
     }
 }
 

@@ -223,3 +223,34 @@ fn host_key(args: &Args, host: &Host, stored: &mut Stored) -> Result<PrivateKey>
     let shared = args.host_keys.get(LOGIN).filter(|_| host.login);
     keys::parse_ssh_key(args.host_keys.get(&host.host).or(shared).unwrap_or(own))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn admission(count: u32, shared: Option<&str>, stored: &mut Stored) -> Value {
+        let args = json!({"state_dir": "/", "state_volume_id": "1", "hosts": [], "guest_count": count, "guest_passphrase": shared});
+        let args = serde_json::from_value(args).unwrap();
+        guests::admit(&args, stored);
+        json!(guests::complete(&args, stored).unwrap().0.first())["admission"].clone()
+    }
+
+    #[test]
+    fn a_guest_is_new_only_when_the_name_was_out_of_use() {
+        let mut stored =
+            serde_json::from_value(json!({"guests": {"guest001": "of the first release"}}))
+                .unwrap();
+        assert_eq!(admission(1, None, &mut stored), "");
+        admission(0, None, &mut stored);
+        let second = admission(1, None, &mut stored);
+        assert_ne!(second, "");
+        stored.guests.clear();
+        for shared in [None, Some("one for all guests"), None] {
+            assert_eq!(admission(1, shared, &mut stored), second);
+        }
+        admission(0, None, &mut stored);
+        assert_ne!(admission(1, None, &mut stored), second);
+    }
+}

@@ -24,7 +24,7 @@ pub struct Stored {
     pub passwords: BTreeMap<String, Secret>,
     /// Their passphrases.
     pub guests: BTreeMap<String, Secret>,
-    /// What tells each guest from earlier ones of the name. A guest of the first release has none.
+    /// What tells each guest from earlier ones of the name. It is empty for a guest of the first release.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub guest_admissions: BTreeMap<String, String>,
     pub host_authority: Option<Secret>,

@@ -212,8 +212,8 @@ DOCUMENTATION:
           required: true
         admission:
           description:
-            - Tells this guest from earlier ones of the name. When it changes, the home is set aside and a new one
-              is made.
+            - Tells this guest from earlier ones of the name. When it has a new value, the home is set aside and
+              a new one is made.
           type: str
           default: ''
     groups:

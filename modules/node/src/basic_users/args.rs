@@ -70,7 +70,7 @@ pub struct GuestArgs {
     pub uid: u32,
     /// A password hash.
     pub password: Secret,
-    /// Tells this guest from earlier ones of the name. When it changes, the home is set aside and a new one is made.
+    /// Tells this guest from earlier ones of the name. When it has a new value, the home is set aside and a new one is made.
     #[serde(default)]
     pub admission: String,
 }

@@ -36,7 +36,7 @@ pub struct User {
     pub home: String,
     /// The entry itself has `home`.
     pub names_home: bool,
-    /// Only a guest has one.
+    /// What tells a guest from earlier ones of the name.
     pub admission: Option<String>,
     pub shell: String,
     pub keys: Vec<Key>,
@@ -94,7 +94,8 @@ impl Roster {
         let (guests, none) = (guests(&mut args), Settings::default());
         let listed = std::mem::take(&mut args.users).into_iter();
         let listed = listed.map(|given| (given, &defaults, None));
-        let guests = (guests.into_iter()).map(|(given, admission)| (given, &none, Some(admission)));
+        let guests = (guests.into_iter())
+            .map(|(given, admission)| (given, &none, Some(admission).filter(|it| !it.is_empty())));
         let (absent_users, users): (Vec<_>, Vec<_>) = (listed.chain(guests).enumerate())
             .filter_map(|(index, (given, defaults, admission))| {
                 let user = user(index, given, defaults, &args, faults)?;

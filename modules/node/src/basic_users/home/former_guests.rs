@@ -24,7 +24,7 @@ const FORMAT: u32 = 1;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Record {
     format: u32,
-    /// By name, the admission that the home was made for. A home without one has the empty admission.
+    /// By name, the admission that the home was made for.
     #[serde(default)]
     homes: BTreeMap<String, String>,
 }
@@ -69,7 +69,7 @@ impl<'a> FormerGuests<'a> {
         let Some(admission) = &guest.admission else {
             return false;
         };
-        let is_new = self.found.homes.get(&guest.name).map_or("", |it| it) != admission;
+        let is_new = self.found.homes.get(&guest.name) != Some(admission);
         if is_new {
             let homes = &mut self.wanted.homes;
             homes.insert(guest.name.clone(), admission.clone());

@@ -1,6 +1,6 @@
 //! Gathers what is wrong with a module's input, so that one run reports all of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use anyhow::{Result, bail};
@@ -8,29 +8,27 @@ use anyhow::{Result, bail};
 const MOST_SHOWN: usize = 100;
 const MOST_NAMED: usize = 5;
 
-/// Each problem, with the places that have it.
+/// Each place, with its problem.
 #[derive(Default)]
-pub struct Faults {
-    problems: Vec<(String, Vec<String>)>,
-    index: HashMap<String, usize>,
-}
+pub struct Faults(Vec<(String, String)>);
 
 impl Faults {
     pub fn add(&mut self, path: impl Display, problem: impl Display) {
-        let place = *self.index.entry(problem.to_string()).or_insert_with(|| {
-            self.problems.push((problem.to_string(), Vec::new()));
-            self.problems.len() - 1
-        });
-        self.problems[place].1.push(path.to_string());
+        self.0.push((path.to_string(), problem.to_string()));
     }
 
     /// A problem that many places have is one line.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        for (problem, paths) in &self.problems {
-            match paths.len() {
-                ..=MOST_NAMED => lines.extend(paths.iter().map(|it| format!("{it}: {problem}"))),
-                _ => lines.push(format!("{}: {problem}", some_of(paths))),
+        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        for (path, problem) in &self.0 {
+            places.entry(problem).or_default().push(path);
+        }
+        let (mut lines, mut folded) = (Vec::new(), HashSet::new());
+        for (path, problem) in &self.0 {
+            if places[problem].len() <= MOST_NAMED {
+                lines.push(format!("{path}: {problem}"));
+            } else if folded.insert(problem) {
+                lines.push(format!("{}: {problem}", some_of(&places[problem])));
             }
         }
         if lines.len() > MOST_SHOWN {
@@ -41,7 +39,7 @@ impl Faults {
     }
 
     pub fn into_result(self, module: &str) -> Result<()> {
-        if self.problems.is_empty() {
+        if self.0.is_empty() {
             return Ok(());
         }
         let lines = self.lines().join("\n  ");

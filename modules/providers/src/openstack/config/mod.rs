@@ -1,12 +1,17 @@
 //! Where to sign in and as whom, found as the `openstack` client finds it.
 
+mod shape;
+mod yaml;
+
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+
+use yaml::Document;
 
 /// What the shell may add to an entry of `clouds.yaml`. The rest of an openrc could name another project.
 const SECRETS: [&str; 2] = ["password", "application_credential_secret"];
@@ -57,16 +62,15 @@ impl Config {
         region: Option<&str>,
         shell: &BTreeMap<String, String>,
     ) -> Result<Self> {
-        let (path, clouds) = read("clouds", shell.get("client_config_file"))?.context(
+        let clouds = read("clouds", shell.get("client_config_file"))?.context(
             "there is no clouds.yaml here, in ~/.config/openstack or in /etc/openstack; put it there, or set OS_CLIENT_CONFIG_FILE",
         )?;
-        let secure = read("secure", shell.get("client_secure_file"))?
-            .unwrap_or_default()
-            .1;
-        let (entry, secrets) = (&clouds["clouds"][name], &secure["clouds"][name]);
+        let secure = read("secure", shell.get("client_secure_file"))?.unwrap_or_default();
+        let (entry, secrets) = (clouds.entry("clouds", name)?, secure.entry("clouds", name)?);
+        let path = &clouds.path;
         if !entry.is_object() {
             let names = Vec::from_iter(
-                clouds["clouds"]
+                clouds.value["clouds"]
                     .as_object()
                     .into_iter()
                     .flat_map(Map::keys)
@@ -80,7 +84,8 @@ impl Config {
         }
         let profile = match entry["profile"].as_str() {
             Some(profile) => {
-                read("clouds-public", None)?.unwrap_or_default().1["public-clouds"][profile].take()
+                let profiles = read("clouds-public", None)?.unwrap_or_default();
+                profiles.entry("public-clouds", profile)?.clone()
             }
             None => Value::Null,
         };
@@ -160,7 +165,7 @@ impl Config {
 
     pub fn flag(&self, name: &str) -> Option<bool> {
         self.get(&[name])
-            .map(|it| ["true", "yes", "on", "1"].contains(&&*it.to_lowercase()))
+            .map(|it| ["true", "yes", "y", "on", "1"].contains(&&*it.to_lowercase()))
     }
 
     pub fn file(&self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -183,16 +188,12 @@ fn flattened(entry: &Value) -> impl Iterator<Item = (String, String)> {
         .filter_map(Value::as_object)
         .flatten();
     pairs.filter_map(|(key, value)| {
-        let text = match value {
-            Value::String(text) => text.clone(),
-            Value::Number(_) | Value::Bool(_) => value.to_string(),
-            _ => return None,
-        };
-        (!text.is_empty()).then(|| (key.replace('-', "_"), text))
+        let text = value.as_str().filter(|text| !text.is_empty())?;
+        Some((key.replace('-', "_"), text.to_owned()))
     })
 }
 
-fn read(stem: &str, given: Option<&String>) -> Result<Option<(PathBuf, Value)>> {
+fn read(stem: &str, given: Option<&String>) -> Result<Option<Document>> {
     let home = std::env::home_dir().map(|home| home.join(".config"));
     let configs = [
         std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from),
@@ -206,16 +207,5 @@ fn read(stem: &str, given: Option<&String>) -> Result<Option<(PathBuf, Value)>> 
     let path = given
         .map(PathBuf::from)
         .or_else(|| paths.find(|path| path.is_file()));
-    path.map(|path| parse(&path).map(|value| (path, value)))
-        .transpose()
-}
-
-/// The parser's own message could quote a password.
-fn parse(path: &Path) -> Result<Value> {
-    let text =
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_saphyr::from_str(&text).map_err(|error| {
-        let line = error.location().map_or(1, |at| at.line());
-        anyhow!("{} is not valid YAML; mend line {line}", path.display())
-    })
+    path.map(|path| Document::read(&path)).transpose()
 }

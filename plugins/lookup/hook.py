@@ -4,7 +4,8 @@ DOCUMENTATION = """
 name: hook
 short_description: The path of one of the environment's hooks
 description:
-  - Returns C(hooks/NAME.yml) of the environment, or a playbook that does nothing when there is no such file.
+  - Returns C(hooks/NAME.yml) or C(hooks/NAME.yaml) of the environment, or a playbook that does nothing.
+  - Fails when a file is named like a hook and would never run.
 author: The Muster authors (!UNKNOWN)
 options:
   _terms:
@@ -34,6 +35,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import COLLECTION
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
+from ansible_collections.muster.hpc.plugins.plugin_utils.hooks import hooks_of
 
 NO_HOOK = COLLECTION / "playbooks" / "parts" / "nothing.yml"
 
@@ -41,5 +43,6 @@ NO_HOOK = COLLECTION / "playbooks" / "parts" / "nothing.yml"
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
         environment = Environment((variables or {}).get("ansible_inventory_sources", []))
-        hooks = [hook if hook.exists() else NO_HOOK for hook in map(environment.hook, terms)]
+        found = hooks_of(environment.folder)
+        hooks = [found.get(name, NO_HOOK) for name in terms]
         return [str(hook) for hook in hooks if hook != NO_HOOK or not kwargs.get("optional")]

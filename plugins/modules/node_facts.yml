@@ -42,6 +42,11 @@ EXAMPLES: |
       first_boot: true
     register: muster_facts
 RETURN:
+  booting:
+    description:
+      - cloud-init is still running. The task goes on until it is false.
+    type: bool
+    returned: success
   family:
     description:
       - The key to the roles' data for this distribution.

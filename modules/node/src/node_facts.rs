@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,8 @@ use crate::node_service::retire;
 use crate::system::family::Family;
 use crate::system::machine::{self, Hardware};
 
-const CLOUD_INIT_LIMIT: Duration = Duration::from_secs(900);
+/// Then the action plugin says what it waits for, and calls again.
+const CLOUD_INIT_PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct NodeFacts;
 
@@ -41,6 +42,8 @@ pub struct Args {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Facts {
+    /// cloud-init is still running. The task goes on until it is false.
+    booting: bool,
     /// The key to the roles' data for this distribution.
     family: Family,
     /// A Python of at least 3.9, once the role `system` has run.
@@ -72,12 +75,11 @@ impl Module for NodeFacts {
     type Output = Facts;
 
     fn run(args: Args, task: &mut Task) -> Result<Facts> {
-        if args.first_boot {
-            await_cloud_init(task)?;
-        }
+        let booting = args.first_boot && !await_cloud_init(task);
         let family = Family::here()?;
         let services = retire::recorded();
         Ok(Facts {
+            booting,
             unprepared: family != Family::Debian
                 || services.iter().any(|it| !args.services.contains(it)),
             family,
@@ -95,8 +97,8 @@ impl Module for NodeFacts {
     }
 }
 
-/// The user's own cloud-config may still be installing packages.
-fn await_cloud_init(task: &mut Task) -> Result<()> {
+/// The user's own cloud-config may still be installing packages. Says whether cloud-init has ended.
+fn await_cloud_init(task: &mut Task) -> bool {
     let folder = Path::new("/run/cloud-init");
     let started = Instant::now();
     while folder.join("status.json").exists() {
@@ -108,11 +110,10 @@ fn await_cloud_init(task: &mut Task) -> Result<()> {
             }
             break;
         }
-        ensure!(
-            started.elapsed() < CLOUD_INIT_LIMIT,
-            "cloud-init is still running; check node_user_data, and /var/log/cloud-init-output.log on the node"
-        );
+        if started.elapsed() > CLOUD_INIT_PATIENCE {
+            return false;
+        }
         sleep(Duration::from_millis(100));
     }
-    Ok(())
+    true
 }

@@ -5,7 +5,8 @@ DOCUMENTATION:
   short_description: Measure the network between the idle nodes of each partition, and HPL on each, and write a
     report
   description:
-    - It runs on control. Busy nodes are left out, so it never waits for people's jobs.
+    - It runs on control. Busy nodes are left out, so it never waits for people's jobs. It fails when that leaves
+      no node.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -66,6 +67,12 @@ RETURN:
     type: list
     elements: str
     returned: success
+  left_out:
+    description:
+      - The nodes that were not, by their state, each state as a sentence.
+    type: list
+    elements: str
+    returned: success
   findings:
     description:
       - The nodes and links that are slower than their peers, each as a sentence.
@@ -74,7 +81,7 @@ RETURN:
     returned: success
   failures:
     description:
-      - The jobs that failed, each as a sentence.
+      - The jobs that failed and the nodes that are down, each as a sentence.
     type: list
     elements: str
     returned: success

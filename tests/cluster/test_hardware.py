@@ -40,6 +40,14 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
     assert cluster.on("control-0", "ls -A /home") == "alice"
 
 
+def test_a_run_that_tests_no_node_fails(cluster):
+    cluster.on("control-0", "scontrol update NodeName=cpu-0 State=drain Reason=repairs")
+    words = cluster.adhoc("hpctests", "--limit=cpu-0,login-0", ok=False).words
+    cluster.on("control-0", "scontrol update NodeName=cpu-0 State=resume")
+    assert "No node was tested" in words and "state is drained: cpu-0" in words
+    assert "No node was tested" in cluster.adhoc("hpctests", "--limit=localhost", ok=False).words
+
+
 def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cluster):
     cluster.on("cpu-3", "mknod --mode=666 /dev/nvidia0 c 1 7")
     cluster.compute["cpu-3"] = {"node_gpus": 1}

@@ -42,7 +42,7 @@
 
 - name: Say what was found
   ansible.builtin.debug:
-    msg: "{{ hpctests_outcome.findings + ['The report is ' ~ hpctests_kept.dest] }}"
+    msg: "{{ hpctests_outcome.findings + hpctests_outcome.left_out + ['The report is ' ~ hpctests_kept.dest] }}"
   run_once: true
   when: not ansible_check_mode
 

@@ -7,8 +7,9 @@ mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use muster_protocol::{Module, Program, Task};
+use muster_slurm::hostlist;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,11 +18,16 @@ use jobs::Bench;
 /// More would not fit a page.
 const MOST_IN_A_MATRIX: usize = 256;
 
+/// In a state as `sinfo` prints it. A star marks a node that does not answer.
+const DOWN: [&str; 4] = ["down", "fail", "inval", "*"];
+
+type NodesByState = BTreeMap<String, BTreeSet<String>>;
+
 pub struct Hpctests;
 
 /// Measure the network between the idle nodes of each partition, and HPL on each, and write a report.
 ///
-/// It runs on control. Busy nodes are left out, so it never waits for people's jobs.
+/// It runs on control. Busy nodes are left out, so it never waits for people's jobs. It fails when that leaves no node.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// The cluster's name, for the report's title.
@@ -47,9 +53,11 @@ pub struct Args {
 pub struct Outcome {
     /// The nodes that were tested.
     tested: BTreeSet<String>,
+    /// The nodes that were not, by their state, each state as a sentence.
+    left_out: Vec<String>,
     /// The nodes and links that are slower than their peers, each as a sentence.
     findings: Vec<String>,
-    /// The jobs that failed, each as a sentence.
+    /// The jobs that failed and the nodes that are down, each as a sentence.
     failures: Vec<String>,
     /// A page of HTML that needs no other file.
     report: String,
@@ -99,9 +107,32 @@ impl Module for Hpctests {
         if task.check_mode {
             return Ok(Outcome::default());
         }
-        let (mut groups, left_out) = choose(&args)?;
+        let (mut groups, by_state) = choose(&args, &list_nodes()?)?;
+        let is_down = |state: &str| DOWN.iter().any(|it| state.contains(it));
+        let sentences = |down: bool| {
+            let states = by_state.iter().filter(|(state, _)| is_down(state) == down);
+            Vec::from_iter(states.map(|(state, nodes)| {
+                format!(
+                    "Not tested, as Slurm's state is {state}: {}.",
+                    hostlist::fold(nodes)
+                )
+            }))
+        };
+        ensure!(
+            !groups.is_empty(),
+            "No node was tested, since none of the chosen hosts is an idle compute node. {}\
+             Run again when one is idle; -e hpctests_wake=true starts pool nodes that are off (idle~).",
+            String::from_iter(
+                [sentences(true), sentences(false)]
+                    .concat()
+                    .iter()
+                    .map(|it| format!("{it} "))
+            )
+        );
         let bench = Bench::new(&args)?;
-        let failures = Vec::from_iter(groups.iter_mut().flat_map(|group| bench.measure(group)));
+        let mut failures = sentences(true);
+        failures.extend(groups.iter_mut().flat_map(|group| bench.measure(group)));
+        let left_out = BTreeSet::from_iter(by_state.values().flatten().cloned());
         let findings = Vec::from_iter(groups.iter().flat_map(findings::of));
         Ok(Outcome {
             tested: groups
@@ -110,27 +141,22 @@ impl Module for Hpctests {
                 .map(|it| it.name.clone())
                 .collect(),
             report: report::page(&args.cluster_name, &groups, &findings, &failures, &left_out),
+            left_out: sentences(false),
             findings,
             failures,
         })
     }
 }
 
+fn list_nodes() -> Result<String> {
+    let sinfo = Program::new("sinfo").args(["--all", "--Node", "--noheader"]);
+    sinfo.arg("--format=%R %a %T %N %X %Y").run()
+}
+
 /// A node is tested with the first partition that has it. Also returns the nodes that cannot be.
-fn choose(args: &Args) -> Result<(Vec<Group>, BTreeSet<String>)> {
-    let listing = Program::new("sinfo")
-        .args([
-            "--all",
-            "--Node",
-            "--noheader",
-            "--format=%R %a %T %N %X %Y",
-        ])
-        .run()?;
-    let (mut by_partition, mut seen, mut left_out) = (
-        BTreeMap::<_, Vec<_>>::new(),
-        BTreeSet::new(),
-        BTreeSet::new(),
-    );
+fn choose(args: &Args, listing: &str) -> Result<(Vec<Group>, NodesByState)> {
+    let mut by_partition = BTreeMap::<_, Vec<_>>::new();
+    let (mut seen, mut left_out) = (BTreeSet::new(), BTreeMap::new());
     for line in listing.lines() {
         let [partition, availability, state, name, sockets, cores] =
             Vec::from_iter(line.split_whitespace())[..]
@@ -148,10 +174,27 @@ fn choose(args: &Args) -> Result<(Vec<Group>, BTreeSet<String>)> {
             });
             seen.insert(name);
         } else {
-            left_out.insert(name.to_owned());
+            let is_open = availability == "up" || state != "idle";
+            left_out.insert(
+                name,
+                if is_open {
+                    state
+                } else {
+                    "idle, in a closed partition"
+                },
+            );
         }
     }
-    left_out.retain(|name| !seen.contains(&**name));
+    let mut by_state = NodesByState::new();
+    for (name, state) in left_out
+        .into_iter()
+        .filter(|(name, _)| !seen.contains(name))
+    {
+        by_state
+            .entry(state.into())
+            .or_default()
+            .insert(name.into());
+    }
     let groups = by_partition.iter().flat_map(|(partition, nodes)| {
         nodes.chunks(MOST_IN_A_MATRIX).map(|nodes| Group {
             partition: partition.to_string(),
@@ -159,5 +202,5 @@ fn choose(args: &Args) -> Result<(Vec<Group>, BTreeSet<String>)> {
             ..Group::default()
         })
     });
-    Ok((groups.collect(), left_out))
+    Ok((groups.collect(), by_state))
 }

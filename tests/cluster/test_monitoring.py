@@ -48,7 +48,7 @@ SETTINGS = {
     "mail_relay": "127.0.0.1",
     "mail_port": 2525,
     "mail_tls": False,
-    "mail_sender": "slurm@example.test",
+    "mail_sender": "Slurm <slurm@example.test>\n",
     "basic_users_guest_count": 2,
     "software_module_paths": ["/home/alice/my modules"],
     "software_default_modules": ["tool"],

@@ -2,7 +2,7 @@
 _cvmfs_stacks:
   eessi:
     repository: software.eessi.io
-    start: versions/{{ cvmfs_eessi_version }}/init/bash
+    start: versions/{{ cvmfs_eessi_version | trim }}/init/bash
   alliance:
     repository: soft.computecanada.ca
     start: config/profile/bash.sh

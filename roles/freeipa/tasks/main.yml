@@ -14,9 +14,9 @@
       ansible.builtin.include_role:
         name: "{{ _freeipa_role }}"
       vars:
-        ipaclient_domain: "{{ freeipa_domain | mandatory('The group freeipa needs freeipa_domain; set it') }}"
-        ipaclient_servers: "{{ freeipa_servers | default([]) }}"
-        ipaadmin_principal: "{{ freeipa_principal | mandatory('The group freeipa needs freeipa_principal; set it') }}"
+        ipaclient_domain: "{{ freeipa_domain | mandatory('The group freeipa needs freeipa_domain; set it') | trim }}"
+        ipaclient_servers: "{{ [freeipa_servers | default([])] | flatten | map('trim') | list }}"
+        ipaadmin_principal: "{{ freeipa_principal | mandatory('The group freeipa needs freeipa_principal; set it') | trim }}"
         ipaadmin_password: "{{ freeipa_password | mandatory('The group freeipa needs freeipa_password; set it') }}"
         ipaclient_hostname: "{{ muster_node.fqdn }}"
         # A rebuilt node has lost its keytab, and its host entry is still there.

@@ -18,7 +18,8 @@ _monitoring_by_family:
 _monitoring_here: "{{ _monitoring_by_family[muster_facts.family] | combine(monitoring_software) }}"
 _monitoring_textfiles: /run/muster-metrics
 _monitoring_names: >-
-  {{ [hostvars[muster_cluster.portal.host].portal_names | default(muster_cluster.portal.names)] | flatten if muster_cluster.portal else [] }}
+  {{ [hostvars[muster_cluster.portal.host].portal_names | default(muster_cluster.portal.names)] | flatten | map('trim') | list
+     if muster_cluster.portal else [] }}
 _monitoring_watcher:
   cluster_name: "{{ muster_cluster.name }}"
   file: "{{ _monitoring_textfiles }}/slurm.prom"

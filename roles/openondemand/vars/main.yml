@@ -11,7 +11,7 @@ _openondemand_by_family:
     unit: httpd
   el8: *el
 _openondemand_here: "{{ _openondemand_by_family[muster_facts.family] }}"
-_openondemand_names: "{{ [portal_names | default(muster_cluster.portal.names), muster_cluster.portal.address] | flatten }}"
+_openondemand_names: "{{ [portal_names | default(muster_cluster.portal.names), muster_cluster.portal.address] | flatten | map('trim') | list }}"
 _openondemand_app: /var/www/ood/apps/sys/muster
 _openondemand_cluster:
   v2:

@@ -30,7 +30,7 @@ _portal_settings:
   partitions: "{{ muster_cluster.partitions }}"
   has_gpus: "{{ muster_cluster.slurm_nodes | selectattr('gpus') | list | length > 0 }}"
   monitoring: "{{ _portal_monitoring if 'monitoring' in muster_cluster.services else none }}"
-  proxy_user: "{{ portal_proxy_user | default('') }}"
+  proxy_user: "{{ portal_proxy_user | default('') | trim }}"
   proxy_password: "{{ secrets_store.proxy_password }}"
 _portal_monitoring:
-  admins: "{{ [monitoring_admins | default([])] | flatten }}"
+  admins: "{{ [monitoring_admins | default([])] | flatten | map('trim') | list }}"

@@ -76,11 +76,11 @@ pub fn routes(args: &Args) -> Value {
     let mails = args.mail.iter().filter(|_| !args.mail_to.is_empty()).map(|mail| {
         json!({
             "to": Vec::from_iter(args.mail_to.iter().map(|it| it.trim())).join(", "),
-            "from": mail.sender,
+            "from": mail.sender.as_deref().map(str::trim),
             "smarthost": format!("{}:{}", mail.relay.as_deref().unwrap_or_default().trim(), mail.port),
             "require_tls": mail.tls,
-            "auth_username": mail.user,
-            "auth_password": mail.password,
+            "auth_username": mail.user.as_deref().map(str::trim),
+            "auth_password": mail.password.as_ref().map(|it| it.expose().trim_end_matches(['\r', '\n'])),
             "send_resolved": true,
         })
     });

@@ -115,7 +115,7 @@ fn run(name: &str, arguments: &str) -> String {
 fn client_config(args: &Args, service: &Service) -> String {
     let config = json!({
         "ssh_identity_path": format!("{KEY_FOLDER}/id_zenith"),
-        "registrar_url": args.registrar_url,
+        "registrar_url": args.registrar_url.as_deref().map(str::trim),
         "verify_ssl": args.verify_ssl,
         "server_address": args.sshd_host,
         "server_port": args.sshd_port,

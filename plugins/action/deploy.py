@@ -19,7 +19,12 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ansible_collections.muster.hpc.plugins.plugin_utils import cache
-from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import builds_of, encode, request_of
+from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import (
+    builds_of,
+    encode,
+    request_of,
+    unusual_collections_folder,
+)
 from ansible_collections.muster.hpc.plugins.plugin_utils.bundle import BundleContents
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
 from ansible_collections.muster.hpc.plugins.plugin_utils.gather import gather
@@ -84,6 +89,9 @@ class ActionModule(ActionBase):
     def _on_bundle_contents(self, hosts: list[str], collections: list[str], **left_out: Any) -> Result:
         contents = BundleContents(self._templar, self._vars["hostvars"], **left_out)
         return contents.of(self._environment, hosts, collections)
+
+    def _on_collections_folder(self) -> Result:
+        return {"folder": unusual_collections_folder()}
 
     def _on_show(self, text: str) -> None:
         colours = {"+": COLOR_DIFF_ADD, "-": COLOR_DIFF_REMOVE, "~": COLOR_CHANGED}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,14 @@ from ansible.utils.display import Display
 from ansible_collections.muster.hpc.plugins.plugin_utils.compiler import compiled
 
 COLLECTION = Path(__file__).resolve().parents[2]
+
+
+def unusual_collections_folder() -> str | None:
+    """The folder that Ansible found the collection in, unless it looks there without being told."""
+    # Not resolved: a checkout is found by way of a link to it.
+    folder = Path(__file__).parents[5]
+    usual = [Path.home() / ".ansible/collections", Path("/usr/share/ansible/collections"), *map(Path, sys.path)]
+    return None if folder in usual else str(folder)
 
 
 def builds_of(program: str) -> dict[str, Path]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ansible.constants import YAML_FILENAME_EXTENSIONS
 from ansible.inventory.manager import IGNORED
 
 GENERATED = "zz-muster.yml"
@@ -25,8 +26,13 @@ class Environment:
     def reads_generated_file(self) -> bool:
         return any(source in (self.generated_file, self.generated_file.parent) for source in self.sources)
 
-    def hook(self, name: str) -> Path:
-        return self.folder / "hooks" / f"{name}.yml"
+    def variable_files(self) -> Iterator[dict[str, str | bool]]:
+        """What is in the sources' `group_vars` and `host_vars`, each with the name that Ansible reads it for."""
+        for folder in dict.fromkeys(source if source.is_dir() else source.parent for source in self.sources):
+            for kind in ("group_vars", "host_vars"):
+                for path in sorted(folder.glob(f"{kind}/*")):
+                    name = path.stem if path.suffix in YAML_FILENAME_EXTENSIONS else path.name
+                    yield {"path": str(path), "name": name, "of_group": kind == "group_vars"}
 
     def inventory_files(self) -> Iterator[Path]:
         """The files that the user means Ansible to parse."""

@@ -19,6 +19,7 @@ def gather(
     environment: Environment,
     groups: list[str],
     variables: list[str],
+    service_variables: list[str],
     most_hosts: int,
 ) -> dict[str, Any]:
     hostvars = task_vars["hostvars"]
@@ -38,6 +39,8 @@ def gather(
         # Not through `hostvars`, where Ansible 2.15 leaves a template that fails as its text.
         strict = templar.copy_with_new_env(available_variables={**own, "hostvars": hostvars})
         hosts[name] = {"groups": [group.name for group in host.get_groups()], **_rendered(strict, own, variables)}
+        # One of these may need what only a later task knows.
+        hosts[name]["service_vars"] = _rendered(strict, own, service_variables)["vars"]
     parsed = {os.path.abspath(source) for source in inventory._inventory.processed_sources if source}
     limited = [host.name for host in inventory.get_hosts("all", ignore_restrictions=True) if host.name in members]
     return {
@@ -48,6 +51,8 @@ def gather(
             "unparsed": [str(path) for path in environment.inventory_files() if str(path) not in parsed],
             "hosts": hosts,
             "too_many": too_many,
+            "groups": {} if too_many else inventory.get_groups_dict(),
+            "variable_files": list(environment.variable_files()),
             "children": {group.name: [child.name for child in group.child_groups] for group in present},
             "variable_names": variable_names,
             "limit": limited if task_vars.get("ansible_limit") else None,

@@ -57,7 +57,8 @@ def test_files_as_people_save_them_give_the_same_plan(new_cluster):
 
     cluster = new_cluster(node_volumes=[{"label": "scratch", "size": 5}], cluster_cidr="10.233.0.0/24")
     clean = cluster.provision("--check").plan
-    save_badly(cluster.folder / "admins.pub", cluster.vars["cluster_ssh_keys"][0] + " Zoë\n")
+    public = cluster.vars["cluster_ssh_keys"][0]
+    save_badly(cluster.folder / "admins.pub", f"{public[:50]}\n{public[50:]} Zoë\n")
     cluster.vars |= {"cluster_ssh_keys": [f"{{{{ lookup('file', '{cluster.folder}/admins.pub') }}}}"]}
     cluster.vars |= {
         "state_volume_size": "1",
@@ -77,6 +78,45 @@ def test_files_as_people_save_them_give_the_same_plan(new_cluster):
     assert "without a byte order mark" in plan_of(cluster, cluster.source, ok=False).words
     cluster.key.write_bytes(key)
     (cluster.source / "group_vars/all.yml").unlink()
+
+
+def test_a_deploy_key_is_one_that_ssh_can_use(new_cluster):
+    cluster = new_cluster()
+    cluster.environment |= {"SSH_AUTH_SOCK": "", "SSH_ASKPASS": ""}
+    key = cluster.key.read_text()
+    cluster.key.write_text(key.rstrip())
+    assert "its last line has no line end" in cluster.site(ok=False).words
+
+    cluster.key.write_text(key)
+    cluster.execute(["ssh-keygen", "-q", "-p", "-N", "open sesame", "-f", cluster.key])
+    assert "it has a passphrase, and no agent holds it" in cluster.provision("--check", ok=False).words
+    cluster.prefix = ["ssh-agent", "sh", "-ec", 'printf %s "$0" | ssh-add -; exec "$@"', key]
+    cluster.provision("--check")
+    cluster.prefix = []
+
+
+def test_no_group_or_file_is_left_out_in_silence(new_cluster):
+    cluster = new_cluster()
+    cluster.inventory["gpu"] = {"hosts": {"gpu-[0:1]": {}}}
+    assert "none of the groups control, login, compute, additional: gpu-[0-1]" in cluster.provision("--check").words
+    cluster.inventory["Compute"] = {"children": {"gpu": {}}}
+    (cluster.source / "group_vars").mkdir()
+    (cluster.source / "group_vars/CPU.yml").write_text("node_flavor_name: large")
+    words = cluster.provision(ok=False).words
+    assert "group Compute on gpu-[0-1]: Muster reads only the group `compute`" in words
+    assert "group_vars/CPU.yml: Ansible does not read this for the group `cpu`" in words
+
+
+def test_a_line_break_inside_a_services_value_is_refused(new_cluster):
+    broken = {
+        "mail_sender": "slurm@example.test\nBcc: all@example.test",
+        "portal_names": ["a.example.test\rb"],
+        "monitoring_expiries": {"a\nb": "2030-01-01"},
+    }
+    cluster = new_cluster(compute=(), mail_domain="example.test\n", mail_user="{{ muster_facts.family }}", **broken)
+    words = cluster.site(ok=False).words
+    assert all(f"{variable} on control-0: it holds a line break" in words for variable in broken)
+    assert "mail_domain" not in words and "mail_user" not in words
 
 
 def test_what_is_beyond_the_limits_is_refused(new_cluster):

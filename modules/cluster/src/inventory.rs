@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_slurm::hostlist;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -26,12 +27,42 @@ pub struct Inventory {
     pub hosts: BTreeMap<String, Host>,
     /// How many it has, when they are too many to be read.
     pub too_many: Option<usize>,
+    /// The hosts of every group, the site's own too.
+    pub groups: BTreeMap<String, BTreeSet<String>>,
+    /// What is in the sources' `group_vars` and `host_vars`.
+    pub variable_files: Vec<VariableFile>,
     /// The child groups of each of the cluster's groups.
     pub children: BTreeMap<String, BTreeSet<String>>,
     /// Every variable name in use, with a host that has it.
     pub variable_names: BTreeMap<String, String>,
     /// The hosts that `--limit` leaves.
     pub limit: Option<BTreeSet<String>>,
+}
+
+impl Inventory {
+    /// Hooks may have hosts of their own, so these are no fault; but a group may only lack its parent.
+    pub fn note_on_other_hosts(&self) -> Option<String> {
+        let hosts = BTreeSet::from_iter(self.groups.values().flatten());
+        let others = hosts
+            .into_iter()
+            .filter(|it| !self.hosts.contains_key(*it) && *it != "localhost");
+        let others = Vec::from_iter(others);
+        (!others.is_empty()).then(|| {
+            format!(
+                "Not part of the cluster, being in none of the groups {}: {}",
+                CLUSTER_GROUPS.join(", "),
+                hostlist::fold(others)
+            )
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct VariableFile {
+    pub path: String,
+    /// Of the group or host that Ansible reads it for.
+    pub name: String,
+    pub of_group: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -41,6 +72,8 @@ pub struct Host {
     pub groups: BTreeSet<String>,
     /// Only Muster's own variables.
     pub vars: Map<String, Value>,
+    /// Those of the services' variables that are checked here, where they can be rendered already.
+    pub service_vars: Map<String, Value>,
     /// The variables whose templates failed, with Ansible's message.
     pub unreadable: BTreeMap<String, String>,
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use muster_cluster::inventory::{CLUSTER_GROUPS, Inventory, MOST_HOSTS};
+use muster_cluster::spec::ONE_LINE_VARIABLES;
 use muster_cluster::vars;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -24,7 +25,7 @@ pub struct Gathered {
 pub fn gather() -> Result<Gathered> {
     question(
         "gather",
-        json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "most_hosts": MOST_HOSTS}),
+        json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "service_variables": ONE_LINE_VARIABLES, "most_hosts": MOST_HOSTS}),
     )
 }
 
@@ -32,8 +33,14 @@ pub fn gather() -> Result<Gathered> {
 pub fn locate() -> Result<Gathered> {
     question(
         "gather",
-        json!({"groups": [], "variables": [], "most_hosts": 0}),
+        json!({"groups": [], "variables": [], "service_variables": [], "most_hosts": 0}),
     )
+}
+
+/// The folder that holds `ansible_collections/muster/hpc`, unless Ansible looks there by itself.
+pub fn collections_folder() -> Result<Option<PathBuf>> {
+    let reply: Value = question("collections_folder", json!({}))?;
+    Ok(reply["folder"].as_str().map(PathBuf::from))
 }
 
 /// `variables` are shell patterns of the names that stay behind.

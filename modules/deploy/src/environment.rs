@@ -14,12 +14,11 @@ use muster_cluster::resolved::HostVars;
 use muster_cluster::spec::Spec;
 use muster_cluster::ssh::{self, Access};
 use serde_json::{Value, json};
-use ssh_key::authorized_keys::Entry;
-use ssh_key::{PrivateKey, PublicKey};
+
+use crate::deploy_key;
 
 const HEADER: &str =
     "# Written by Muster at each run. It is a cache: do not edit it, and do not commit it.\n";
-const KEY_VARIABLE: &str = "cluster_ssh_private_key_file";
 
 pub struct Environment {
     pub folder: PathBuf,
@@ -61,44 +60,11 @@ impl Environment {
         }
     }
 
-    /// A deploy key that is not among the admin keys would lock the deploy host out.
     pub fn check_deploy_key(&self, spec: &Spec) -> Faults {
-        let Some(path) = self.access(spec).private_key.filter(|_| !spec.is_absent()) else {
-            return Faults::default();
-        };
-        let key = match fs::read(&path) {
-            Err(error) => {
-                return Faults::one(
-                    KEY_VARIABLE,
-                    format!("cannot read {path} ({error}); name the deploy key's file"),
-                );
-            }
-            Ok(text) if text.contains(&b'\r') || text.starts_with("\u{feff}".as_bytes()) => {
-                let problem = format!(
-                    "ssh cannot read a key with Windows line ends or a byte order mark; run `dos2unix {path}`"
-                );
-                return Faults::one(KEY_VARIABLE, problem);
-            }
-            Ok(text) => PrivateKey::from_openssh(text).map(|it| it.public_key().clone()),
-        };
-        // Only OpenSSH's own format shows its public half without a passphrase.
-        let Ok(key) =
-            key.or_else(|_| PublicKey::read_openssh_file(Path::new(&format!("{path}.pub"))))
-        else {
-            return Faults::default();
-        };
-        let mut admitted = spec
-            .admin_keys
-            .iter()
-            .filter_map(|line| line.parse::<Entry>().ok());
-        if admitted.any(|it| it.public_key().key_data() == key.key_data()) {
-            return Faults::default();
-        }
-        let public = key.to_openssh().unwrap_or_default();
-        Faults::one(
-            KEY_VARIABLE,
-            format!("this key could not log in; add its public half to cluster_ssh_keys: {public}"),
-        )
+        let path = self.access(spec).private_key.filter(|_| !spec.is_absent());
+        path.map_or_else(Faults::default, |path| {
+            deploy_key::check(&path, &spec.admin_keys)
+        })
     }
 
     pub fn check_unmoved(&self, now: &Whereabouts) -> Result<()> {

@@ -7,6 +7,7 @@ mod backup;
 mod bundle;
 mod cluster;
 mod control;
+mod deploy_key;
 mod dialogue;
 mod environment;
 mod modules;

@@ -15,6 +15,12 @@ pub fn gather(source: &Value, extra_vars: &Map<String, Value>) -> Result<Invento
     for (name, group) in entries(source).filter(|(name, _)| name != "all") {
         add_group(&mut inventory, &name, &group, BTreeSet::new(), &for_all)?;
     }
+    for (name, host) in &inventory.hosts {
+        for group in &host.groups {
+            let members = inventory.groups.entry(group.clone()).or_default();
+            members.insert(name.clone());
+        }
+    }
     let hosts = &mut inventory.hosts;
     hosts.retain(|_, host| CLUSTER_GROUPS.iter().any(|it| host.groups.contains(*it)));
     let known = vars::names();

@@ -1,6 +1,7 @@
 //! The checks on cluster-wide variables.
 
 use ipnet::Ipv4Net;
+use muster_protocol::public_keys;
 use ssh_key::authorized_keys::Entry;
 
 use super::text::{is_domain, is_label, is_word, trimmed};
@@ -75,18 +76,20 @@ pub(super) fn check(vars: &ClusterVars, inventory: &Inventory, faults: &mut Faul
 }
 
 pub(super) fn admin_keys(vars: &ClusterVars, faults: &mut Faults) -> Vec<String> {
-    let mut keys = Vec::new();
+    let (mut keys, mut has_faulty) = (Vec::new(), false);
     for (index, text) in vars.cluster_ssh_keys.iter().enumerate() {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if line.parse::<Entry>().is_err() {
-                let problem = "this is not an OpenSSH public key; give the contents of a .pub file";
-                faults.add(&format!("cluster_ssh_keys[{index}]"), problem);
+        match public_keys::lines(text, |line| line.parse::<Entry>().is_ok()) {
+            Ok(lines) => keys.extend(lines),
+            Err(problem) => {
+                faults.add(
+                    &format!("cluster_ssh_keys[{index}]"),
+                    format!("this {problem}"),
+                );
+                has_faulty = true;
             }
-            keys.push(line.to_owned());
         }
     }
-    if keys.is_empty() && vars.cluster_key_pair.is_none() {
+    if keys.is_empty() && !has_faulty && vars.cluster_key_pair.is_none() {
         faults.add(
             "cluster_ssh_keys",
             "nobody could log in; list at least one public key",

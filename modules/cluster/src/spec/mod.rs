@@ -3,7 +3,9 @@
 mod builder;
 mod cluster;
 mod interfaces;
+mod line_breaks;
 mod local;
+mod misspelt_groups;
 mod near_miss;
 mod node;
 mod openstack;
@@ -27,6 +29,7 @@ use serde_json::{Map, Value};
 pub use builder::BUILDER;
 pub use cluster::is_cluster_name;
 pub use interfaces::{Interface, Public};
+pub use line_breaks::ONE_LINE_VARIABLES;
 pub use openstack::{LONGEST_TEXT, OWN_METADATA};
 pub use security::{CLUSTER_GROUP, LOGIN_GROUP};
 pub use text::{is_domain, is_label, is_word};
@@ -242,6 +245,9 @@ impl Spec {
         };
         if spec.is_absent() {
             faults.forget(&ONLY_TO_CREATE);
+        } else {
+            misspelt_groups::check(inventory, &mut faults);
+            line_breaks::check(inventory, &mut faults);
         }
         unread.and_unexplained(faults, control).or(spec)
     }
@@ -299,5 +305,7 @@ fn control_host(inventory: &Inventory) -> Result<&str, Faults> {
             .to_owned(),
         _ => format!("it holds {}; keep one host", controls.join(" and ")),
     };
-    Err(Faults::one("group control", problem))
+    let mut faults = Faults::one("group control", problem);
+    misspelt_groups::check(inventory, &mut faults);
+    Err(faults)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use muster_protocol::public_keys;
 use ssh_key::PublicKey;
 
 use super::text::is_word;
@@ -102,7 +103,12 @@ pub(super) fn check_bastion(bastion: &Bastion, faults: &mut Faults) {
 
 impl Bastion {
     pub fn pinned_key(&self) -> Option<String> {
-        let mut key = PublicKey::from_openssh(self.host_key.as_ref()?.trim()).ok()?;
+        let is_key = |line: &str| PublicKey::from_openssh(line).is_ok();
+        let lines = public_keys::lines(self.host_key.as_ref()?, is_key).ok()?;
+        let [line] = &lines[..] else {
+            return None;
+        };
+        let mut key = PublicKey::from_openssh(line).ok()?;
         key.set_comment("");
         key.to_openssh().ok()
     }

@@ -32,6 +32,13 @@ const CENTRAL: [(&str, &[&str], &[&str]); 4] = [
     ),
 ];
 
+/// The groups that switch a service on.
+pub(super) fn groups() -> impl Iterator<Item = &'static str> {
+    let central = CENTRAL.into_iter().map(|(group, ..)| group);
+    let central = central.filter(|group| !PLAIN.contains(group));
+    (PLAIN.into_iter().chain(central)).chain([PORTAL, OPEN_ONDEMAND, SSSD, FREEIPA])
+}
+
 pub(super) fn assign(
     nodes: &mut BTreeMap<String, Node>,
     inventory: &Inventory,

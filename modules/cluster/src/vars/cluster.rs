@@ -73,7 +73,7 @@ pub struct ClusterVars {
     pub cluster_ssh_keys: Vec<String>,
     /// An existing keypair of the cloud, whose public key joins the admins'. Only its owner can see it.
     pub cluster_key_pair: Option<String>,
-    /// The deploy key; a relative path starts at the environment. Default: ssh's own choice.
+    /// The deploy key; a relative path starts at the environment. One with a passphrase must be in an ssh agent. Default: ssh's own choice.
     pub cluster_ssh_private_key_file: Option<String>,
     /// An existing network, by name or id. Unset, the cluster makes its own.
     pub cluster_network_name: Option<String>,

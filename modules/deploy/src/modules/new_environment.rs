@@ -1,6 +1,6 @@
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use muster_cluster::spec::is_cluster_name;
@@ -10,6 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ssh_key::authorized_keys::Entry;
+
+use crate::dialogue;
 
 pub struct NewEnvironment;
 
@@ -63,14 +65,12 @@ impl Module for NewEnvironment {
         let (path, text) = (inventory.join("cluster.yml"), text(&name, args.provider));
         task.change_text(&path.display().to_string(), "", &text);
         if !task.check_mode {
+            let settings = ansible_cfg(&folder, dialogue::collections_folder()?);
             let write = || {
                 fs::create_dir_all(&inventory)?;
                 fs::write(inventory.join(".gitignore"), "zz-muster.yml\n")?;
                 if !folder.join("ansible.cfg").exists() {
-                    fs::write(
-                        folder.join("ansible.cfg"),
-                        include_str!("new_environment/ansible.cfg.in"),
-                    )?;
+                    fs::write(folder.join("ansible.cfg"), &settings)?;
                 }
                 File::create_new(&path)?.write_all(text.as_bytes())
             };
@@ -78,6 +78,25 @@ impl Module for NewEnvironment {
         }
         Ok(Written { inventory })
     }
+}
+
+/// Ansible reads one such file alone, so this one must repeat where a checkout's finds the collection.
+fn ansible_cfg(environment: &Path, collections: Option<PathBuf>) -> String {
+    let mut text = include_str!("new_environment/ansible.cfg.in").to_owned();
+    if let Some(collections) = collections {
+        // Inside the checkout it is relative, and so holds in every clone.
+        let relative = || {
+            let inside = environment.strip_prefix(collections.parent()?).ok()?;
+            let up = PathBuf::from_iter(inside.iter().map(|_| ".."));
+            Some(up.join(collections.file_name()?))
+        };
+        let path = relative().unwrap_or(collections.clone());
+        text += &format!(
+            "collections_path = {}:~/.ansible/collections:/usr/share/ansible/collections\n",
+            path.display()
+        );
+    }
+    text
 }
 
 fn text(name: &str, provider: Provider) -> String {

@@ -41,6 +41,9 @@ impl Cluster {
         }
         let gathered = dialogue::gather()?;
         let spec = Spec::from_inventory(&gathered.inventory)?;
+        if let Some(note) = gathered.inventory.note_on_other_hosts() {
+            dialogue::show(&note)?;
+        }
         let environment = Environment {
             folder: gathered.environment_folder,
             generated_file: gathered.generated_file,

@@ -45,7 +45,7 @@ def test_a_run_that_tests_no_node_fails(cluster):
     words = cluster.adhoc("hpctests", "--limit=cpu-0,login-0", ok=False).words
     cluster.on("control-0", "scontrol update NodeName=cpu-0 State=resume")
     assert "No node was tested" in words and "state is drained: cpu-0" in words
-    assert "No node was tested" in cluster.adhoc("hpctests", "--limit=localhost", ok=False).words
+    assert "No node was tested" in cluster.adhoc("hpctests", "--inventory=web,", "--limit=web", ok=False).words
 
 
 def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cluster):

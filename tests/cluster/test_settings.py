@@ -189,3 +189,12 @@ def test_a_restart_that_a_failed_run_owed_is_made_by_the_next(single):
     assert single.tasks("all", service("two", "chrony")).changed
     assert start() != before
     assert not single.tasks("all", service("two", "chrony")).changed
+
+
+def test_a_node_of_unknown_shape_gives_jobs_both_threads_of_a_core(single):
+    # To slurmd, this machine's first two processors are then one core.
+    shape = 'HWLOC_THISSYSTEM=1\nHWLOC_SYNTHETIC="pack:1 core:1 pu:2"\n'
+    single.on("control-0", "cat >/etc/default/slurmd; systemctl restart slurmd", shape)
+    processors = single.as_alice("srun --cpus-per-task=2 nproc")
+    single.on("control-0", "rm /etc/default/slurmd; systemctl restart slurmd")
+    assert processors == "2"

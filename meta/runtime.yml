@@ -63,6 +63,8 @@ plugin_routing:
       action_plugin: muster.hpc.deploy
     cluster_restore:
       action_plugin: muster.hpc.deploy
+    cluster_volumes:
+      action_plugin: muster.hpc.deploy
     dns_records:
       action_plugin: muster.hpc.deploy
     image_builder:

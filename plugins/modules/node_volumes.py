@@ -16,6 +16,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "mount_point": {"type": "str", "required": True},
             "filesystem": {"type": "str", "choices": ["xfs", "ext4"]},
             "mount_options": {"type": "list", "elements": "str", "default": []},
+            "provenance": {"type": "str", "choices": ["empty", "formatted"]},
         },
     }
 }

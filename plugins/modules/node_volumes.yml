@@ -4,9 +4,9 @@ DOCUMENTATION:
   module: node_volumes
   short_description: Format, mount and grow a node's data volumes
   description:
-    - A volume is found by its id, never by device order. It is formatted only when it has no signature and reads
-      as zeros; any other volume is mounted as it is, or refused. A volume that is no longer listed is unmounted,
-      and its data stays.
+    - A volume is found by its id, never by device order. It is formatted only when it has no signature and its
+      C(provenance) allows it; any other volume is mounted as it is, or refused. A volume that is no longer listed
+      is unmounted, and its data stays.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -51,6 +51,15 @@ DOCUMENTATION:
           type: list
           elements: str
           default: []
+        provenance:
+          description:
+            - 'C(empty): it was made empty and has never been formatted, so it is blank even if it reads as noise,
+              as an encrypted volume does. C(formatted): it is never formatted again. Default: it is blank if it
+              reads as zeros.'
+          type: str
+          choices:
+            - empty
+            - formatted
 EXAMPLES: |
   - name: Mount a scratch volume
     muster.hpc.node_volumes:

@@ -86,6 +86,18 @@ def test_the_recorded_host_key_is_the_one_in_the_user_data(aws, cluster):
     assert known["cpu-0"] not in (cluster.folder / ".muster/known_hosts").read_text()
 
 
+def provenance(cluster):
+    volumes = (it for node in cluster.nodes().values() for it in node["muster_node"]["volumes"])
+    return {it["label"]: it["provenance"] for it in volumes}
+
+
+def test_a_new_volume_is_known_to_be_empty_until_it_is_formatted(cluster):
+    assert provenance(cluster) == {"state": "empty", "home": "empty", "scratch": "empty"}
+    ids = [it["id"] for it in cluster.nodes()["control-0"]["muster_node"]["volumes"]]
+    cluster.on_deploy_host({"muster.hpc.cluster_volumes": {"formatted": ids}})
+    assert provenance(cluster) == {"state": "formatted", "home": "formatted", "scratch": "empty"}
+
+
 def test_the_state_is_private_and_ignored_by_git(cluster):
     assert stat.S_IMODE(cluster.workspace.stat().st_mode) == 0o700
     cluster.execute(["git", "init", "--quiet", str(cluster.folder)])
@@ -181,6 +193,7 @@ def test_a_rebuild_keeps_addresses_and_volumes(aws, cluster, images):
     cluster.vars["cluster_auto_approve"] = True
     done = cluster.on_deploy_host({"muster.hpc.rebuild": {"hosts": ["control-0", "cpu-0"]}})
     assert "2 to rebuild" in done.plan and lasting() == before
+    assert provenance(cluster) == {"state": "formatted", "home": "formatted"}
     assert done.output.index("server cpu-0: rebuilt") < done.output.index("server control-0: unmounting")
     assert {host for host, id in ids(aws, cluster).items() if id != old[host]} == {"control-0", "cpu-0"}
     assert aws.servers()[f"{cluster.name}-control-0"]["ImageId"] == images["new"]

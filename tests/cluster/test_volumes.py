@@ -1,5 +1,7 @@
 """Data volumes, on a cluster of one node."""
 
+import json
+
 import pytest
 
 from harness.cluster import as_root
@@ -59,6 +61,45 @@ def test_a_removed_volume_is_unmounted_and_kept_and_comes_back_whole(single):
     assert "stays ext4" in single.site().words
     assert names(single) == ["one", "two"]
     assert single.node_states() == {"control-0": "idle"}
+
+
+def test_a_new_encrypted_volume_is_formatted_once_and_never_again(single):
+    """Without its key, what was never written reads as noise."""
+    single.vars["node_volumes"] = [ONE, TWO, {"label": "noise", "size": 1}]
+    single.provision()
+    device = f"/dev/disk/by-id/local-{single.volume('noise')['id']}"
+    write_noise = (
+        f"for at in $(seq 0 64 1023) 1023; do dd if=/dev/urandom of={device} bs=1M count=1 seek=$at conv=fsync; done"
+    )
+    single.on("control-0", write_noise)
+    single.site("--tags=volumes")
+    assert single.on("control-0", "findmnt --noheadings --output=FSTYPE /mnt/noise") == "xfs"
+
+    for damage in (write_noise, f"blkdiscard --force {device}"):
+        before = single.on("control-0", f"umount /mnt/noise || true; {damage}; cksum {device}")
+        assert "has had a file system" in single.site("--tags=volumes", ok=False).words
+        assert single.on("control-0", f"cksum {device}") == before
+
+    single.vars["node_volumes"] = [ONE, TWO]
+    single.provision(cluster_delete_volumes=[f"{single.name}-control-0-noise"])
+
+
+def test_a_volume_of_unknown_provenance_is_formatted_only_if_it_reads_as_zeros(single):
+    single.vars["node_volumes"] = [ONE, TWO, {"label": "old", "size": 1}]
+    single.provision()
+    record = single.volume("old")
+    del record["notes"]
+    (single.folder / "record.json").write_text(json.dumps(record))
+    as_root("cp", single.folder / "record.json", data_file(record).with_name("record.json"))
+    device = f"/dev/disk/by-id/local-{record['id']}"
+    single.on("control-0", f"dd if=/dev/urandom of={device} bs=1M count=1 conv=fsync")
+    assert "holds data that is no known file system" in single.site("--tags=volumes", ok=False).words
+    single.on("control-0", f"blkdiscard --force {device}")
+    single.site("--tags=volumes")
+    assert single.on("control-0", "findmnt --noheadings --output=FSTYPE /mnt/old") == "xfs"
+
+    single.vars["node_volumes"] = [ONE, TWO]
+    single.provision(cluster_delete_volumes=[f"{single.name}-control-0-old"])
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,35 @@ pub struct Volume {
     pub size_gb: u32,
     pub kind: Option<String>,
     pub attachment: Option<Attachment>,
+    #[serde(default)]
+    pub notes: VolumeNotes,
+}
+
+/// What Muster records with a volume that it owns, because no cloud can tell it. This is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct VolumeNotes {
+    /// `None` for a volume that was adopted, or made before Muster recorded this.
+    pub provenance: Option<Provenance>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    /// Muster made it empty, and has not formatted it.
+    Empty,
+    Formatted,
+}
+
+impl VolumeNotes {
+    pub fn of_new_volume() -> Self {
+        Self {
+            provenance: Some(Provenance::Empty),
+        }
+    }
+
+    pub fn is_empty_volume(&self) -> bool {
+        self.provenance == Some(Provenance::Empty)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

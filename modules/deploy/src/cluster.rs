@@ -5,12 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_cluster::fault::Faults;
-use muster_cluster::observed::Observed;
+use muster_cluster::observed::{Observed, Volume, VolumeNotes};
 use muster_cluster::opentofu::Cloud;
 use muster_cluster::planner::{Whereabouts, check_ownership};
 use muster_cluster::resolved::{self, ClusterValues, HostVars};
 use muster_cluster::spec::{Pick, Spec};
 use muster_cluster::ssh::Access;
+use muster_protocol::Task;
 use muster_providers::Provider;
 
 use crate::agent::{self, BUNDLE_VARIABLE, Bundle};
@@ -157,6 +158,43 @@ impl Cluster {
             ))?;
         }
         outcome
+    }
+
+    /// Edits the notes of the cluster's own volumes, and takes the claim only if that changes one.
+    pub async fn edit_volume_notes(
+        &self,
+        observed: &Observed,
+        edit: impl Fn(&Volume, &mut VolumeNotes),
+        task: &mut Task,
+    ) -> Result<()> {
+        if self.edited_notes(observed, &edit).is_empty() {
+            return Ok(());
+        }
+        task.change();
+        if task.check_mode {
+            return Ok(());
+        }
+        self.claimed(async {
+            let observed = self.observe().await?;
+            let edited = self.edited_notes(&observed, &edit);
+            self.provider.set_volume_notes(&edited).await?;
+            self.publish(&self.observe().await?).map(drop)
+        })
+        .await
+    }
+
+    fn edited_notes<'a>(
+        &self,
+        observed: &'a Observed,
+        edit: impl Fn(&Volume, &mut VolumeNotes),
+    ) -> Vec<(&'a Volume, VolumeNotes)> {
+        let volumes = observed.owned_by(&self.spec.mark).volumes.into_values();
+        let edited = volumes.filter_map(|volume| {
+            let mut notes = volume.notes.clone();
+            edit(volume, &mut notes);
+            (notes != volume.notes).then_some((volume, notes))
+        });
+        edited.collect()
     }
 
     /// The values for roles, with no file written.

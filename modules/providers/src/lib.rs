@@ -20,7 +20,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_cluster::cloud_config;
-use muster_cluster::observed::{HostKeys, Observed, Server, ServerId};
+use muster_cluster::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
 use muster_cluster::opentofu::Cloud;
 use muster_cluster::plan::Op;
 use muster_cluster::planner::access_gateways;
@@ -82,6 +82,11 @@ pub trait Provider {
                 .context(server.host.clone())
         });
         writes.buffer_unordered(parallelism).try_collect().await
+    }
+
+    /// Replaces the notes of volumes that the cluster owns.
+    async fn set_volume_notes(&self, _: &[(&Volume, VolumeNotes)]) -> Result<()> {
+        bail!("only the deploy host changes a volume's notes")
     }
 
     /// Without it, `observe` may spare itself the look for a credential that control has yet to get.

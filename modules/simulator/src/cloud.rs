@@ -80,6 +80,7 @@ impl Cloud {
             size_gb: 500,
             kind: None,
             attachment: None,
+            notes: Default::default(),
         });
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
 use muster_cluster::observed::{
     Attachment, Credential, Disk, HostKeys, Network, NetworkId, Server, ServerId, ServerState,
-    Volume, VolumeId,
+    Volume, VolumeId, VolumeNotes,
 };
 use muster_cluster::plan::{NewServer, Op, Ref};
 use muster_cluster::spec::{ROOT_SIZE, Spec, VolumeKey};
@@ -102,6 +102,7 @@ impl Cloud {
                     size_gb,
                     kind,
                     attachment: None,
+                    notes: VolumeNotes::of_new_volume(),
                 });
             }
             Op::ExtendVolume { volume, size_gb } => {

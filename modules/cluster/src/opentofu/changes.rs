@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part};
+use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
 use super::fields;
 use super::names::{EXISTING, volume_key};
 use super::observe::{attached_to, image};
@@ -161,7 +161,7 @@ pub fn translate(
     for change in planned
         .changes
         .iter()
-        .filter(|it| ![MARK, HOST_KEYS, DNS].contains(&it.resource()))
+        .filter(|it| ![MARK, HOST_KEYS, VOLUME_NOTES, DNS].contains(&it.resource()))
     {
         let part = cloud.part(change.resource());
         if part == Some(Part::Server)

@@ -65,6 +65,7 @@ pub struct Cloud {
 
 pub const MARK: &str = "terraform_data.mark";
 pub const HOST_KEYS: &str = "terraform_data.host_keys";
+pub const VOLUME_NOTES: &str = "terraform_data.volume_notes";
 pub const DNS: &str = "terraform_data.dns";
 
 impl Cloud {

@@ -6,13 +6,13 @@ use muster_slurm::hostlist;
 use serde_json::{Map, Value, json};
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, Part};
-use super::names::{EXISTING, OWN_TAG, cloud_name, digest, image_key, key_text, slot};
+use super::names::{EXISTING, OWN_TAG, cloud_name, digest, image_key, key_text, slot, volume_key};
 use super::observe::attached_to;
 use super::record::Record;
 use super::rules;
 use super::state::{State, text};
 use crate::cloud_config;
-use crate::observed::{HostKeys, Observed, Owned, ServerId, ServerState};
+use crate::observed::{HostKeys, Observed, Owned, ServerId, ServerState, VolumeNotes};
 use crate::planner::image_variable;
 use crate::spec::{
     EFA, GPU_TYPE, Node, NodeVolume, PLACEMENT_GROUP, Pick, Public, ROOT_SIZE, ROOT_TYPE,
@@ -86,6 +86,7 @@ impl Input<'_> {
                 "rules": rules::rules(spec),
                 "images": self.images(),
                 "nodes": Map::from_iter(self.hosts().map(|it| (it.name.clone(), self.node(it)))),
+                "volume_notes": self.volume_notes(&volumes),
                 "volumes": volumes,
                 "attachments": attachments,
                 "unused_key": self.boots.unused_key,
@@ -240,6 +241,16 @@ impl Input<'_> {
             }
         }
         (volumes, attachments)
+    }
+
+    /// A volume that the state lacks is one that OpenTofu will make empty.
+    fn volume_notes(&self, volumes: &Map<String, Value>) -> BTreeMap<String, VolumeNotes> {
+        let notes = volumes.keys().map(|key| {
+            let found = self.owned.volumes.get(&volume_key(key));
+            let notes = found.map_or_else(VolumeNotes::of_new_volume, |it| it.notes.clone());
+            (key.clone(), notes)
+        });
+        notes.collect()
     }
 
     fn attachment_key(&self, wanted: &NodeVolume) -> String {

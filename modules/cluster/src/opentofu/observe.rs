@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use serde_json::Value;
 
-use super::clouds::{Cloud, HOST_KEYS, Part};
+use super::clouds::{Cloud, HOST_KEYS, Part, VOLUME_NOTES};
 use super::names::{EXISTING, OWN_TAG, device_id, image_key, volume_key};
 use super::record::{check_owner, location};
 use super::state::{State, last_part, text};
@@ -13,7 +13,7 @@ use crate::fabric::{Fabric, Group, Port, PortKey, PublicAddress};
 use crate::fault::Faults;
 use crate::observed::{
     AddressId, Attachment, Disk, Flavor, FlavorId, GroupId, HostKeys, Image, ImageId, NetworkId,
-    Observed, PortId, Server, ServerId, ServerState, SubnetId, Volume, VolumeId,
+    Observed, PortId, Server, ServerId, ServerState, SubnetId, Volume, VolumeId, VolumeNotes,
 };
 use crate::spec::{LOGIN_GROUP, Pick, Spec, VolumeKey, VolumeSource};
 
@@ -143,6 +143,7 @@ pub(super) fn attached_to<'a>(cloud: &Cloud, state: &'a State) -> BTreeMap<&'a s
 
 fn volumes(cloud: &Cloud, spec: &Spec, state: &State) -> Vec<Volume> {
     let hosts = attached_to(cloud, state);
+    let notes: BTreeMap<String, VolumeNotes> = state.record(VOLUME_NOTES).unwrap_or_default();
     let volume = |key: &str, name: String, owner: Option<VolumeKey>| {
         let attachment = hosts.get(key).and_then(|host| {
             let mut entries = spec.nodes.get(*host).into_iter().flat_map(|it| &it.volumes);
@@ -181,6 +182,7 @@ fn volumes(cloud: &Cloud, spec: &Spec, state: &State) -> Vec<Volume> {
                 .unwrap_or_default() as u32,
             kind: text(values, cloud.volume_type).map(str::to_owned),
             owner: owner.map(|key| (spec.mark.clone(), key)),
+            notes: notes.get(key).cloned().unwrap_or_default(),
             name,
             attachment,
         }

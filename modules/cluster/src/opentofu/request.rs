@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part};
+use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
 use super::input::{FirstBoots, Input, fixed};
+use super::names::key_text;
 use super::observe::attached_to;
 use super::state::State;
 use crate::dns::Records;
 use crate::fault::Faults;
-use crate::observed::{HostKeys, Observed, Server, ServerId};
+use crate::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
 use crate::plan::{Action, Effect, Field, Subject};
 use crate::planner::{self, Scope};
 use crate::spec::{EFA, Node, Pick, Spec};
@@ -149,6 +150,16 @@ impl Request {
         self
     }
 
+    pub fn only_volume_notes(mut self, notes: &[(&Volume, VolumeNotes)]) -> Self {
+        for (volume, notes) in notes {
+            if let Some((_, key)) = &volume.owner {
+                self.variables["cluster"]["volume_notes"][key_text(key)] = json!(notes);
+            }
+        }
+        self.targets = vec![VOLUME_NOTES.into()];
+        self
+    }
+
     /// `None` when the state has those records.
     pub fn only_dns(
         mut self,
@@ -204,7 +215,7 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
         .chain(attached_to(cloud, state))
         .filter(|(_, host)| hosts.contains(*host));
     let of_volumes = BTreeSet::from_iter(of_volumes.map(|(key, _)| key).chain(["-"]));
-    let mut targets = BTreeSet::from([MARK.to_owned()]);
+    let mut targets = BTreeSet::from([MARK, VOLUME_NOTES].map(String::from));
     targets.extend(cloud.lookups.iter().map(|it| it.to_string()));
     for &(resource, part) in cloud.parts {
         if part.is_hosts() {

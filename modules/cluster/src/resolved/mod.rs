@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::cloud_config::admin_home;
 use crate::control;
-use crate::observed::{Flavor, Owned, Server, Volume, VolumeId};
+use crate::observed::{Flavor, Owned, Provenance, Server, Volume, VolumeId};
 use crate::spec::{Node, NodeVolume, Roles, STATE_LABEL, Spec};
 use crate::ssh::{self, Access};
 use crate::vars::Filesystem;
@@ -75,6 +75,7 @@ pub struct VolumeValues {
     pub mount_point: String,
     pub filesystem: Option<Filesystem>,
     pub mount_options: Vec<String>,
+    pub provenance: Option<Provenance>,
 }
 
 #[derive(Serialize)]
@@ -86,6 +87,8 @@ pub struct ClusterValues {
     pub control_address: Option<IpAddr>,
     pub state_dir: String,
     pub state_volume_id: Option<VolumeId>,
+    /// A server has a volume that is yet to be formatted.
+    pub has_empty_volumes: bool,
     pub end_jobs: bool,
     /// Control has a bundle, and launches or rebuilds nodes.
     pub control_acts: bool,
@@ -188,8 +191,10 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         &server.disk.admin_user
     });
     let volumes = node.volumes.iter().filter_map(|wanted| {
+        let volume = attached(owned, wanted, server?)?;
         Some(VolumeValues {
-            id: attached(owned, wanted, server?)?.id.clone(),
+            id: volume.id.clone(),
+            provenance: provenance(spec, owned, volume),
             label: wanted.key.label.clone(),
             mount_point: wanted.mount_point.clone(),
             filesystem: wanted.filesystem,
@@ -225,6 +230,13 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         shares: shares::of(spec, node, owned),
         services: node.services.clone(),
     }
+}
+
+/// A volume counts as empty only in a run that can record that it has been formatted.
+fn provenance(spec: &Spec, owned: &Owned, volume: &Volume) -> Option<Provenance> {
+    let is_own = (volume.owner.as_ref()).is_some_and(|(mark, _)| *mark == spec.mark);
+    let can_record = is_own && !owned.all.is_seen_from_control;
+    (volume.notes.provenance).filter(|it| can_record || *it == Provenance::Formatted)
 }
 
 fn attached<'a>(owned: &Owned<'a>, wanted: &NodeVolume, server: &Server) -> Option<&'a Volume> {
@@ -307,6 +319,10 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
         state_dir: state_dir(spec),
         state_volume_id: (clusters_volume(spec, STATE_LABEL).zip(control))
             .and_then(|(wanted, control)| Some(attached(owned, wanted, control)?.id.clone())),
+        has_empty_volumes: owned.volumes.values().any(|volume| {
+            volume.attachment.is_some()
+                && provenance(spec, owned, volume) == Some(Provenance::Empty)
+        }),
         end_jobs: spec.vars.cluster_end_jobs,
         control_acts: control::acts(spec, owned),
         on_control: owned.all.is_seen_from_control,

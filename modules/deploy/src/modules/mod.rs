@@ -12,6 +12,7 @@ mod rebuild;
 mod rebuild_via_slurm;
 mod restore;
 mod show_secret;
+mod volumes;
 
 pub use backup::ClusterBackup;
 pub use bundle::ClusterBundle;
@@ -27,6 +28,7 @@ pub use rebuild::Rebuild;
 pub use rebuild_via_slurm::RebuildViaSlurm;
 pub use restore::ClusterRestore;
 pub use show_secret::ShowSecret;
+pub use volumes::ClusterVolumes;
 
 use anyhow::Result;
 use muster_cluster::plan::Plan;

@@ -1,5 +1,6 @@
 //! The `node_volumes` module.
 
+mod contents;
 mod filesystem;
 
 use std::collections::BTreeSet;
@@ -14,15 +15,16 @@ use crate::faults::Faults;
 use crate::system::fstab::Line;
 use crate::system::mounts::{self, Mounts};
 use crate::system::{devices, packages};
-use filesystem::{Contents, Filesystem};
+use contents::{Contents, Provenance};
+use filesystem::Filesystem;
 
 pub struct NodeVolumes;
 
 /// Format, mount and grow a node's data volumes.
 ///
 /// A volume is found by its id, never by device order. It is formatted only when it has no signature
-/// and reads as zeros; any other volume is mounted as it is, or refused. A volume that is no longer
-/// listed is unmounted, and its data stays.
+/// and its `provenance` allows it; any other volume is mounted as it is, or refused. A volume that is no
+/// longer listed is unmounted, and its data stays.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
     /// All of the node's data volumes.
@@ -43,6 +45,9 @@ struct Volume {
     #[serde(default)]
     #[schemars(extend("x-commas" = true))]
     mount_options: Vec<String>,
+    /// `empty`: it was made empty and has never been formatted, so it is blank even if it reads as noise, as an
+    /// encrypted volume does. `formatted`: it is never formatted again. Default: it is blank if it reads as zeros.
+    provenance: Option<Provenance>,
 }
 
 struct Found<'a> {
@@ -118,13 +123,22 @@ impl<'a> Found<'a> {
             bail!("give `mount_point` as an absolute path below /");
         }
         let device = devices::of_volume(&volume.id)?;
-        let (filesystem, is_blank) = match filesystem::inspect(&device)? {
+        let shown = device.display();
+        let (filesystem, is_blank) = match contents::inspect(&device, volume.provenance)? {
             Contents::Blank => (volume.filesystem.unwrap_or(Filesystem::Xfs), true),
             Contents::Formatted(filesystem) => (filesystem, false),
+            Contents::Damaged => bail!(
+                "{shown} has had a file system, and now holds data that is no known file system. It is left \
+                 as it is. Take a snapshot of it, and repair it with xfs_repair or e2fsck"
+            ),
+            Contents::Unknown => bail!(
+                "{shown} holds data that is no known file system, and is left as it is. If it has ever held \
+                 files, take a snapshot of it, and repair it with xfs_repair or e2fsck. If it is a new \
+                 encrypted volume that never has, make an XFS or ext4 file system on it yourself"
+            ),
             Contents::Other(what) => bail!(
-                "{} holds {what}, and only a blank volume is formatted. Repair it, make an XFS or ext4 \
-                 file system on it yourself, or take it out of node_volumes",
-                device.display()
+                "{shown} holds {what}, and is left as it is, since only XFS and ext4 are mounted. Check that \
+                 it is the volume that you mean, or take it out of node_volumes"
             ),
         };
         Ok(Self {

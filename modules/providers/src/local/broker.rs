@@ -173,7 +173,7 @@ fn permit(request: &Request, seen: &Observed, control: &ServerId) -> Result<()> 
             Op::DeleteServer { server } => is_other_node(server),
             _ => false,
         },
-        Request::StartBroker { .. } => false,
+        Request::SetVolumeNotes { .. } | Request::StartBroker { .. } => false,
     };
     if !is_permitted {
         bail!("control may only make, rebuild and delete the other servers of its own cluster");

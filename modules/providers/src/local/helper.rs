@@ -17,7 +17,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_cluster::observed::{HostKeys, Mark, ServerId};
+use muster_cluster::observed::{HostKeys, Mark, ServerId, VolumeId, VolumeNotes};
 use muster_cluster::plan::Op;
 use rustix::fs::Mode;
 use rustix::process::{Signal, geteuid, kill_current_process_group, umask};
@@ -61,9 +61,21 @@ struct Claim {
 
 #[derive(Deserialize, Serialize)]
 pub enum Request {
-    Execute { op: Box<Op>, boot: Option<Boot> },
-    SetHostKeys { server: ServerId, keys: HostKeys },
-    StartBroker { server: ServerId },
+    Execute {
+        op: Box<Op>,
+        boot: Option<Boot>,
+    },
+    SetHostKeys {
+        server: ServerId,
+        keys: HostKeys,
+    },
+    SetVolumeNotes {
+        volume: VolumeId,
+        notes: VolumeNotes,
+    },
+    StartBroker {
+        server: ServerId,
+    },
 }
 
 impl Request {
@@ -71,6 +83,7 @@ impl Request {
         match self {
             Self::Execute { op, boot } => steps.execute(*op, boot),
             Self::SetHostKeys { server, keys } => steps.set_host_keys(&server, keys),
+            Self::SetVolumeNotes { volume, notes } => steps.set_volume_notes(&volume, notes),
             Self::StartBroker { server } => steps.start_broker(&server),
         }
     }

@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use muster_cluster::observed::{HostKeys, Observed, ServerId};
+use muster_cluster::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
 use muster_cluster::plan::Op;
 use muster_cluster::spec::Spec;
 use muster_protocol::{Program, Secret};
@@ -95,6 +95,15 @@ impl Provider for Local {
             keys: keys.clone(),
         })
         .await
+    }
+
+    async fn set_volume_notes(&self, all: &[(&Volume, VolumeNotes)]) -> Result<()> {
+        for (volume, notes) in all {
+            let (volume, notes) = (volume.id.clone(), notes.clone());
+            self.call(&Request::SetVolumeNotes { volume, notes })
+                .await?;
+        }
+        Ok(())
     }
 
     async fn credential_for(&self, control: &ServerId, _: &Spec) -> Result<Secret> {

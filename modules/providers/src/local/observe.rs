@@ -96,6 +96,7 @@ fn volumes(store: &Store, servers: &[ServerRecord]) -> Result<Vec<Volume>> {
             owner: Some((record.mark, record.key)),
             size_gb: record.size_gb,
             kind: record.kind,
+            notes: record.notes,
         });
     Ok(volumes.collect())
 }

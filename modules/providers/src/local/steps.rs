@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{Disk, HostKeys, NetworkId, ServerId, ServerState, VolumeId};
+use muster_cluster::observed::{
+    Disk, HostKeys, NetworkId, ServerId, ServerState, VolumeId, VolumeNotes,
+};
 use muster_cluster::plan::{NewServer, Op, Ref};
 use muster_cluster::planner::overlap;
 use muster_cluster::spec::VolumeKey;
@@ -67,6 +69,7 @@ impl Steps {
                     size_gb,
                     kind,
                     description,
+                    notes: VolumeNotes::of_new_volume(),
                 })
             }
             Op::ExtendVolume { volume, size_gb } => self.extend_volume(&volume, size_gb),
@@ -96,6 +99,14 @@ impl Steps {
     pub fn set_host_keys(&self, server: &ServerId, keys: HostKeys) -> Result<()> {
         self.edit(server, |record| record.host_keys = keys)
             .map(drop)
+    }
+
+    pub fn set_volume_notes(&self, id: &VolumeId, notes: VolumeNotes) -> Result<()> {
+        let _lock = self.store.lock()?;
+        self.store.update(&VolumeRecord {
+            notes,
+            ..self.own(&id.0)?
+        })
     }
 
     pub fn start_broker(&self, control: &ServerId) -> Result<()> {

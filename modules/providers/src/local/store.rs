@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{Disk, Flavor, HostKeys, Mark, NetworkId, ServerId, VolumeId};
+use muster_cluster::observed::{
+    Disk, Flavor, HostKeys, Mark, NetworkId, ServerId, VolumeId, VolumeNotes,
+};
 use muster_cluster::spec::VolumeKey;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -70,6 +72,8 @@ pub struct VolumeRecord {
     pub size_gb: u32,
     pub kind: Option<String>,
     pub description: Option<String>,
+    #[serde(default)]
+    pub notes: VolumeNotes,
 }
 
 /// While it exists, the cluster's control may use the broker.

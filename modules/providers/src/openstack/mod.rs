@@ -20,9 +20,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_cluster::control;
 use muster_cluster::fault::Faults;
-use muster_cluster::observed::{HostKeys, Observed, ServerId};
+use muster_cluster::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
 use muster_cluster::plan::Op;
 use muster_cluster::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
 use muster_protocol::Secret;
@@ -34,6 +35,8 @@ use claim::{Claim, Lease};
 use cloud::{Cloud, Wants};
 use config::Config;
 use identity::Identity;
+
+const NOTES_AT_ONCE: usize = 10;
 
 pub struct OpenStack {
     cloud: Cloud,
@@ -171,6 +174,14 @@ impl Provider for OpenStack {
         self.cloud
             .merge_metadata(&server.0, record::host_key_entries(keys))
             .await
+    }
+
+    async fn set_volume_notes(&self, all: &[(&Volume, VolumeNotes)]) -> Result<()> {
+        let writes = stream::iter(all).map(async |(volume, notes)| {
+            let written = self.cloud.set_volume_notes(&volume.id.0, notes).await;
+            written.with_context(|| format!("volume {}", volume.name))
+        });
+        writes.buffer_unordered(NOTES_AT_ONCE).try_collect().await
     }
 
     async fn credential_for(&self, control: &ServerId, spec: &Spec) -> Result<Secret> {

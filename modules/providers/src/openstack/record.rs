@@ -1,8 +1,8 @@
-//! What Muster keeps in a server's metadata, because Nova cannot tell it back. The mark's format covers it.
+//! What Muster keeps in the metadata of servers and volumes, because the cloud cannot tell it back. The mark's format covers it.
 
 use std::collections::BTreeMap;
 
-use muster_cluster::observed::{Disk, HostKeys, VolumeId};
+use muster_cluster::observed::{Disk, HostKeys, VolumeId, VolumeNotes};
 use muster_cluster::spec::{LONGEST_TEXT, VolumeKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,7 @@ pub const CREDENTIAL: &str = "muster_credential";
 const USERS_KEYS: &str = "muster_metadata";
 const ORIGIN: &str = "muster_origin";
 const HOST_KEYS: &str = "muster_host_keys";
+const VOLUME_NOTES: &str = "muster_notes";
 
 #[derive(Deserialize, Serialize)]
 pub struct Origin {
@@ -44,6 +45,14 @@ pub fn host_keys(metadata: &Metadata) -> HostKeys {
 
 pub fn host_key_entries(keys: &HostKeys) -> Metadata {
     entries(HOST_KEYS, keys)
+}
+
+pub fn volume_notes(metadata: &Metadata) -> VolumeNotes {
+    read(metadata, VOLUME_NOTES).unwrap_or_default()
+}
+
+pub fn volume_note_entries(notes: &VolumeNotes) -> Metadata {
+    entries(VOLUME_NOTES, notes)
 }
 
 pub fn users(metadata: &Metadata) -> Metadata {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use muster_cluster::dns::Records;
-use muster_cluster::observed::{HostKeys, Observed, Server, ServerId};
+use muster_cluster::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
 use muster_cluster::opentofu::{self, Cloud, FirstBoot, FirstBoots, Request, State, Translated};
 use muster_cluster::plan::Op;
 use muster_cluster::planner::Scope;
@@ -205,6 +205,11 @@ impl Provider for OpenTofu {
 
     async fn set_host_keys(&self, server: &ServerId, keys: &HostKeys) -> Result<()> {
         self.record_host_keys(&[(server, keys)])
+    }
+
+    async fn set_volume_notes(&self, all: &[(&Volume, VolumeNotes)]) -> Result<()> {
+        let request = self.request(&self.workspace.state()?)?;
+        self.apply_quietly(&self.workspace.plan(&request.only_volume_notes(all))?)
     }
 
     async fn set_all_host_keys(&self, all: &[(&Server, HostKeys)], _: usize) -> Result<()> {

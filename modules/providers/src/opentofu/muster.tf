@@ -22,6 +22,10 @@ resource "terraform_data" "host_keys" {
   input = jsonencode(var.cluster.host_keys)
 }
 
+resource "terraform_data" "volume_notes" {
+  input = jsonencode(var.cluster.volume_notes)
+}
+
 output "muster" {
   value = {
     account = local.account

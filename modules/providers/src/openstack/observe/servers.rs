@@ -240,6 +240,7 @@ impl Survey<'_> {
                 name: volume.name.clone().unwrap_or_default(),
                 size_gb: volume.size,
                 kind: volume.volume_type.clone(),
+                notes: record::volume_notes(&volume.metadata),
                 owner,
                 id,
             })

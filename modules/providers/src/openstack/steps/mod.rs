@@ -11,6 +11,7 @@ mod volumes;
 use anyhow::{Context, Result, bail};
 use muster_cluster::fabric::{Kind, Remedy};
 use muster_cluster::fabric_op::FabricOp;
+use muster_cluster::observed::VolumeNotes;
 use muster_cluster::plan::Op;
 use serde_json::json;
 
@@ -18,6 +19,7 @@ pub use ports::PortBatch;
 
 use super::cloud::Cloud;
 use super::mark::Role;
+use super::record;
 use super::resources::{FloatingIp, Group, Network, Port, Router, Server};
 use crate::{Boot, Show};
 
@@ -45,7 +47,10 @@ impl Cloud {
                 description,
             } => {
                 let name = key.name(&self.mark.cluster_name);
-                let fields = json!({"name": name, "size": size_gb, "volume_type": kind, "description": description});
+                let metadata = record::volume_note_entries(&VolumeNotes::of_new_volume());
+                let fields = json!({
+                    "name": name, "size": size_gb, "volume_type": kind, "description": description, "metadata": metadata,
+                });
                 self.create_volume(Role::Volume(key.clone()), fields)
                     .await
                     .map(drop)

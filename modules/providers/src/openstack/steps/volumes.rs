@@ -1,7 +1,7 @@
 //! Volumes.
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_cluster::observed::VolumeId;
+use muster_cluster::observed::{VolumeId, VolumeNotes};
 use muster_cluster::spec::VolumeKey;
 use serde_json::{Value, json};
 
@@ -47,6 +47,14 @@ impl Cloud {
             bail!("Cinder left the volume in `{}`{why}", volume.status);
         }
         Ok(id)
+    }
+
+    pub async fn set_volume_notes(&self, id: &str, notes: &VolumeNotes) -> Result<()> {
+        let call = Cinder.post(
+            format!("{}/metadata", Volume::path_of(id)),
+            json!({"metadata": record::volume_note_entries(notes)}),
+        );
+        self.api.call(&call).await.map(drop)
     }
 
     /// Why the last thing done to a volume failed, where Cinder says.

@@ -1,0 +1,48 @@
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use muster_cluster::observed::{Provenance, Volume, VolumeNotes};
+use muster_protocol::{Module, Nothing, Task};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::cluster::{Cluster, block_on};
+
+pub struct ClusterVolumes;
+
+/// Record that volumes which Muster made empty now have a file system.
+///
+/// The record is kept with each volume. From then on `node_volumes` never formats it, whatever it reads as.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {
+    /// The ids of volumes that `node_volumes` has mounted. One that Muster did not make empty is left as it is.
+    #[serde(default)]
+    formatted: BTreeSet<String>,
+}
+
+impl Module for ClusterVolumes {
+    const NAME: &str = "cluster_volumes";
+    const EXAMPLES: &str = r#"
+- name: Record that the node's volumes are formatted
+  muster.hpc.cluster_volumes:
+    formatted: "{{ muster_node.volumes | map(attribute='id') | list }}"
+  run_once: true
+  delegate_to: localhost
+  become: true
+"#;
+    type Args = Args;
+    type Output = Nothing;
+
+    fn run(args: Args, task: &mut Task) -> Result<Nothing> {
+        let record = |volume: &Volume, notes: &mut VolumeNotes| {
+            if notes.is_empty_volume() && args.formatted.contains(&volume.id.0) {
+                notes.provenance = Some(Provenance::Formatted);
+            }
+        };
+        block_on(async {
+            let (cluster, observed) = Cluster::observed().await?;
+            cluster.edit_volume_notes(&observed, record, task).await?;
+            Ok(Nothing {})
+        })
+    }
+}

@@ -40,6 +40,7 @@ fn main() -> ExitCode {
                 Entry::of::<modules::ClusterProvision>(),
                 Entry::of::<modules::ClusterReboot>(),
                 Entry::of::<modules::ClusterRestore>(),
+                Entry::of::<modules::ClusterVolumes>(),
                 Entry::of::<modules::DnsRecords>(),
                 Entry::of::<modules::ImageBuilder>(),
                 Entry::of::<modules::NewEnvironment>(),

@@ -107,3 +107,17 @@ def test_a_port_of_another_type_is_asked_for_and_one_bad_port_fails_alone(cluste
     assert "port cpu-0-port0 could not be created: Neutron answered 403" in cluster.provision(ok=False).words
     types = {role: port["binding:vnic_type"] for role, port in cluster.owned("ports").items()}
     assert types == {"access:control-0:0": "normal", "access:login-0:0": "normal", "access:cpu-1:0": "direct"}
+
+
+def test_a_network_without_port_security_is_never_used_unasked(cluster, project, proxy):
+    network = project.create("networks", name="open", port_security_enabled=False)["id"]
+    project.create("subnets", network_id=network, cidr="10.9.0.0/24", ip_version=4)
+    second = {"network_name": "open"}
+    cluster.compute["cpu-0"] = {"node_interfaces": [{}, second]}
+    words = cluster.provision(ok=False).words
+    assert "the security groups (secgroup-cluster) do not apply to cpu-0 there" in words
+    assert "node_interfaces on cpu-0: the network has no port security" in words and not writes(proxy)
+
+    second["port_security_enabled"] = True
+    assert "Warning" not in cluster.provision().plan
+    assert cluster.ports("cpu-0")[1]["security_groups"] == cluster.ports("cpu-0")[0]["security_groups"]

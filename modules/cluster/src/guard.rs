@@ -63,6 +63,14 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
             let problem = "this replaces it, which is never auto-approved. Set it back, or confirm the plan yourself (-e cluster_auto_approve=false)";
             faults.add(address, problem);
         }
+        if let Subject::Port { host, .. } = &change.subject
+            && (change.fields.iter()).any(|field| field.effect == Some(Effect::Unfiltered))
+        {
+            let problem = "the network has no port security, so no security group would apply, which is never auto-approved. \
+                           Set the interface's port_security_enabled to true, or to false to accept that; \
+                           or confirm the plan yourself (-e cluster_auto_approve=false)";
+            faults.add_for(host, "node_interfaces", problem);
+        }
         let Subject::Server { host } = &change.subject else {
             continue;
         };

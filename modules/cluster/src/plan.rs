@@ -206,6 +206,8 @@ pub enum Effect {
     Restarts,
     KeepsData,
     DestroysData,
+    /// The port loses or lacks its security groups, and the inventory does not ask for that.
+    Unfiltered,
 }
 
 impl Field {

@@ -266,6 +266,7 @@ fn field_line(field: &Field, width: usize, host: Option<&str>) -> String {
         }
         Some(Effect::KeepsData) => " # its data stays",
         Some(Effect::DestroysData) => " # its data is lost for good",
+        Some(Effect::Unfiltered) => " # no security group applies; all traffic is let in",
         None => "",
     };
     format!("      {symbol} {:width$} = {value}{note}", field.name)

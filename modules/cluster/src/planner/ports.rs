@@ -15,6 +15,7 @@ use crate::observed::{NetworkId, PortId, Server};
 use crate::plan::{Action, Effect, Field, Op, Reason, Ref, StepId, Subject};
 
 const VARIABLE: &str = "node_interfaces";
+const PORT_SECURITY: &str = "port_security";
 
 #[derive(Default)]
 pub(super) struct Ports<'a> {
@@ -276,6 +277,13 @@ fn group_names<'a>(fabric: &Fabric, groups: impl IntoIterator<Item = &'a GroupRe
     Vec::from_iter(groups.into_iter().map(|it| groups::name_of(fabric, it))).join(", ")
 }
 
+fn note_dropped_groups(wire: &Wire, field: Field) -> Field {
+    match field.name == PORT_SECURITY && wire.drops_groups() {
+        true => field.with(Effect::Unfiltered),
+        false => field,
+    }
+}
+
 fn place(wire: &Wire) -> Option<String> {
     let subnets = wire.network.iter().flat_map(|it| &it.subnets);
     let subnet = subnets.filter(|it| Some(&it.id) == wire.settings.subnet.as_ref());
@@ -310,7 +318,7 @@ fn create(
             Some(group_names(fabric, &settings.groups)).filter(|it| !it.is_empty()),
         ),
         (
-            "port_security",
+            PORT_SECURITY,
             settings
                 .port_security
                 .filter(|on| !on)
@@ -327,7 +335,7 @@ fn create(
     ];
     let mut change = draft.change(subject(key), Action::Create, Reason::Inventory);
     for (name, value) in fields.into_iter().filter(|(_, value)| value.is_some()) {
-        change.field(Field::new(name, None, value));
+        change.field(note_dropped_groups(wire, Field::new(name, None, value)));
     }
     let op = FabricOp::CreatePort {
         key: key.clone(),
@@ -388,7 +396,7 @@ fn update(
     fields.extend(
         settings
             .port_security
-            .map(|it| Field::changed("port_security", !it, it)),
+            .map(|it| note_dropped_groups(wire, Field::changed(PORT_SECURITY, !it, it))),
     );
     // The cloud adds keys of its own to a profile, and may show a member none of it.
     settings.profile.take_if(|it| {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use muster_slurm::hostlist;
+
 use super::draft::Draft;
 use super::{catalog, groups, network};
 use crate::fabric::{CloudNetwork, Fabric, Port, Subnet};
@@ -41,6 +43,13 @@ impl Wire<'_> {
         self.network_id() == Some(&port.network) && self.vnic_type() == port.vnic_type
     }
 
+    /// Whether the network's default, and not the inventory, leaves the port without its security groups.
+    pub fn drops_groups(&self) -> bool {
+        self.settings.port_security == Some(false)
+            && self.interface.port_security.is_none()
+            && !self.interface.groups.is_empty()
+    }
+
     /// The subnets between which the inventory has to choose for a new port.
     pub fn open_choice(&self) -> Vec<&Subnet> {
         let is_open = self.settings.subnet.is_none() && self.interface.network.is_some();
@@ -77,7 +86,27 @@ pub(super) fn resolve<'a>(draft: &mut Draft<'a>) -> Wiring<'a> {
         wiring.extend(wires.map(|wires| (&*node.name, wires)));
     }
     check_unshared(draft, &wiring);
+    warn_of_dropped_groups(draft, &wiring);
     wiring
+}
+
+fn warn_of_dropped_groups(draft: &mut Draft, wiring: &Wiring) {
+    let mut by_network: BTreeMap<_, (BTreeSet<_>, BTreeSet<_>)> = BTreeMap::new();
+    for (host, wires) in wiring {
+        for wire in wires.iter().filter(|wire| wire.drops_groups()) {
+            let (hosts, groups) = by_network.entry(wire.network_name(draft.spec)).or_default();
+            hosts.insert(*host);
+            groups.extend(wire.interface.groups.iter().map(String::as_str));
+        }
+    }
+    for (network, (hosts, groups)) in by_network {
+        let (hosts, groups) = (hostlist::fold(hosts), Vec::from_iter(groups).join(", "));
+        draft.plan.warnings.push(format!(
+            "The network {network} has no port security, so the security groups ({groups}) do not apply to \
+             {hosts} there, and all traffic is let in. In node_interfaces, set port_security_enabled to true \
+             to have them applied, or to false to accept this."
+        ));
+    }
 }
 
 /// The inventory alone does not show that two names mean one network.

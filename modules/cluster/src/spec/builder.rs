@@ -36,6 +36,7 @@ impl Spec {
         let access = Interface {
             network: model.interfaces[0].network.clone(),
             subnet: model.interfaces[0].subnet.clone(),
+            port_security: model.interfaces[0].port_security,
             ..interfaces::resolve(&[], true, &vars, &mut |_, _| {}).remove(0)
         };
         let is_public = self.nodes.values().any(|it| it.public != Public::No);

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from harness.commercial import Moto
+from harness.commercial import SSH, Moto
 
 SCRATCH = {"label": "scratch", "size": 5}
 JOB = "7|alice|RUNNING|1:00:00|cpu|cpu-0|1|login-0\n"
@@ -160,6 +160,23 @@ def test_a_job_holds_back_a_change_of_its_node(aws, cluster):
     assert aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["Attachments"]
 
 
+@pytest.mark.parametrize(
+    ("failing", "words"),
+    [("*umount*", "could not be unmounted, and so stays attached"), ("*", "the server runs and does not answer")],
+)
+def test_a_volume_that_cannot_be_unmounted_is_not_taken_from_a_running_server(aws, cluster, failing, words):
+    before = ids(aws, cluster)
+    cluster.compute["cpu-0"]["node_volumes"] = [SCRATCH]
+    cluster.stand_in("ssh", SSH + f"case $host:$command in cpu-0:{failing}) exit 1 ;; esac\n")
+    try:
+        done = cluster.provision(ok=False, cluster_replace="cpu-0")
+    finally:
+        cluster.stand_in("ssh", SSH)
+        cluster.compute["cpu-0"]["node_volumes"] = []
+    assert words in done.words and ids(aws, cluster) == before
+    assert aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["Attachments"]
+
+
 def test_a_dropped_volume_is_kept_while_other_edits_are_made_in_place(aws, cluster):
     before, scratch = ids(aws, cluster), aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["VolumeId"]
     aws.call("stop_instances", InstanceIds=[before["login-0"]])
@@ -216,6 +233,7 @@ def test_a_sites_template_and_route_53(aws, cluster):
     }
     cluster.vars |= {"cluster_tld": "example.test", "dns_provider": "route53"}
     cluster.join("dns", "login")
+    cluster.put_in_service()
     cluster.provision()
     (made,) = (
         it
@@ -232,6 +250,9 @@ def test_a_sites_template_and_route_53(aws, cluster):
         name, "SSHFP"
     ].startswith("4 2 ")
 
+    # A server that is stopped need not answer.
+    aws.call("stop_instances", InstanceIds=[ids(aws, cluster)["control-0"]])
+    cluster.stand_in("ssh", "#!/bin/sh\nexit 255\n")
     done = cluster.provision(cluster_state="absent", cluster_delete_volumes=f"{cluster.name}-cpu-0-scratch")
     assert records() == {} and "aws_ec2_managed_prefix_list" in done.plan
 

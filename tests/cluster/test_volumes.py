@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.cluster import as_root
+from harness.cluster import ROOT, as_root, wait_for
 from harness.traces import data_file, loop_of
 
 ONE = {"label": "one", "size": 1, "mount_point": "/data/one", "mount_options": ["noatime"]}
@@ -61,6 +61,19 @@ def test_a_removed_volume_is_unmounted_and_kept_and_comes_back_whole(single):
     assert "stays ext4" in single.site().words
     assert names(single) == ["one", "two"]
     assert single.node_states() == {"control-0": "idle"}
+
+
+def test_a_busy_volume_is_unmounted_only_from_a_server_that_goes(single):
+    """The script is what OpenTofu's clouds run before a volume is detached."""
+    device = f"/dev/disk/by-id/local-{single.volume('two')['id']}"
+    script = (ROOT / "modules/deploy/src/unmount.sh").read_text()
+    single.on("control-0", "systemd-run --unit=writer sh -c 'trap \"\" TERM; exec sleep 600 >/mnt/two/open'")
+    wait_for(lambda: "open" in single.on("control-0", "ls /mnt/two"))
+    assert "busy" in single.ssh("control-0", f"sudo sh -s keep {device}", script).stderr
+    assert single.on("control-0", "systemctl is-active writer") == "active"
+    single.on("control-0", f"sh -s end {device}", script)
+    assert "/mnt/two" not in single.on("control-0", "cat /proc/mounts")
+    single.on("control-0", "systemctl reset-failed writer; mount /mnt/two")
 
 
 def test_a_new_encrypted_volume_is_formatted_once_and_never_again(single):

@@ -15,7 +15,7 @@ use muster_providers::{Boot, executor};
 
 use crate::cluster::{Cluster, Published};
 use crate::control::Control;
-use crate::shell::Shell;
+use crate::shell::{Processes, Shell};
 use crate::slurm::Slurm;
 use crate::{adoption, dialogue, opentofu};
 
@@ -270,7 +270,11 @@ async fn apply(cluster: &Cluster, plan: &Plan, observed: &Observed, task: &mut T
         .steps()
         .all(|step| matches!(step.op, Op::RebuildServer { .. } | Op::BuildImage { .. }));
     let run = async |op: &Op| match op {
-        Op::UnmountVolume { volume, host, key } => shell.unmount(server(host)?, volume, key).await,
+        Op::UnmountVolume { volume, host, key } => {
+            shell
+                .unmount(server(host)?, volume, key, Processes::Keep)
+                .await
+        }
         Op::CreateServer(NewServer { host, .. }) => {
             cluster
                 .provider

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use muster_cluster::fault::Faults;
 use muster_cluster::opentofu::{self, Part, Request, Translated};
 use muster_cluster::plan::{Change, Plan};
 use muster_cluster::planner::{Scope, batches};
 use muster_cluster::render;
+use muster_cluster::spec::Spec;
+use muster_cluster::vars::Provider;
 use muster_protocol::Task;
 use muster_providers::opentofu::{Message, OpenTofu, Proposal, SavedPlan, Workspace};
 
 use crate::apply::{STALE, confirm, present};
 use crate::cluster::{Cluster, Published};
 use crate::dialogue;
-use crate::shell::Shell;
+use crate::shell::{Processes, Shell};
 use crate::slurm::Slurm;
 
 pub async fn plan_and_apply(
@@ -57,11 +61,12 @@ async fn apply(
     let (spec, owned) = (&cluster.spec, &shown.observed.owned_by(&cluster.spec.mark));
     let is_fresh = || Ok::<_, anyhow::Error>(tofu.workspace.state()?.serial == shown.stored.serial);
     ensure!(is_fresh()?, STALE);
+    let shell = &Shell {
+        owned,
+        access: &cluster.access,
+    };
+    check_can_unmount(spec, shell, &shown.translated).await?;
     if let Some(interruption) = &shown.translated.plan.interruption {
-        let shell = &Shell {
-            owned,
-            access: &cluster.access,
-        };
         Slurm {
             shell,
             interruption,
@@ -108,6 +113,37 @@ async fn apply(
     Ok(())
 }
 
+/// OpenTofu detaches a server's volumes before it deletes the server, and cannot shut it down first.
+async fn check_can_unmount(spec: &Spec, shell: &Shell<'_>, translated: &Translated) -> Result<()> {
+    let unmounts = translated.unmounts.iter();
+    let needed = unmounts.filter(|it| it.server_goes && !it.may_fail(spec));
+    let hosts = BTreeSet::from_iter(needed.map(|it| &*it.host));
+    let servers = hosts.iter().filter_map(|it| shell.owned.servers.get(it));
+    let answers = stream::iter(servers.filter(|it| it.is_in_service()))
+        .map(async |server| (&server.host, shell.answers(server).await))
+        .buffered(spec.vars.cluster_parallelism as usize);
+    let mut faults = Faults::default();
+    for (host, answer) in answers.collect::<Vec<_>>().await {
+        if let Err(error) = answer {
+            let problem = format!(
+                "the server runs and does not answer ({error:#}), so its volumes cannot be unmounted. {}",
+                advice_to_stop(spec, host)
+            );
+            faults.add_for(host, "node_volumes", problem);
+        }
+    }
+    Ok(faults.or(())?)
+}
+
+fn advice_to_stop(spec: &Spec, host: &str) -> String {
+    let advice = "Stop the server with the cloud's own tools, and run again";
+    match spec.vars.cluster_provider {
+        // Its provider does not tell whether a server runs.
+        Provider::Azure => format!("{advice} with -e cluster_force_detach={host}"),
+        _ => advice.into(),
+    }
+}
+
 async fn apply_one(cluster: &Cluster, tofu: &OpenTofu, proposal: &Proposal) -> Result<()> {
     let owned = &proposal.observed.owned_by(&cluster.spec.mark);
     let shell = Shell {
@@ -121,16 +157,26 @@ async fn apply_one(cluster: &Cluster, tofu: &OpenTofu, proposal: &Proposal) -> R
         .iter()
         .partition(|it| it.server_goes);
     for it in staying.into_iter().chain(going) {
-        let Some(server) = owned.servers.get(&*it.host).filter(|it| it.is_in_service()) else {
+        let Some(server) = owned.servers.get(&*it.host).filter(|it| it.is_running()) else {
             continue;
         };
         dialogue::show(&format!("server {}: unmounting {}...", it.host, it.name))?;
-        match shell.unmount(server, &it.volume, &it.key).await {
-            Err(error) if it.server_goes => dialogue::show(&format!(
+        let processes = match it.server_goes {
+            true => Processes::End,
+            false => Processes::Keep,
+        };
+        match shell.unmount(server, &it.volume, &it.key, processes).await {
+            Err(error) if it.may_fail(&cluster.spec) => dialogue::show(&format!(
                 "Warning: {} is detached as it is: {}",
                 it.name,
                 error.root_cause()
             ))?,
+            Err(error) if it.server_goes => bail!(
+                "volume {} could not be unmounted, and so stays attached: {}. {}",
+                it.name,
+                error.root_cause(),
+                advice_to_stop(&cluster.spec, &it.host)
+            ),
             outcome => {
                 outcome.with_context(|| format!("volume {} could not be unmounted", it.name))?
             }

@@ -22,21 +22,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const HAS_BOOTED: &str = r#"! grep -qF "$1" "$2" && [ ! -e /run/nologin ]"#;
 
-/// `$1` has patterns of the volume's device; the other arguments are units that keep it busy.
-const UNMOUNT: &str = r#"
-devices=$1; shift
-for unit; do systemctl --quiet disable --now "$unit" 2>/dev/null; done
-for device in $devices; do
-  if [ -b "$device" ] && findmnt --source "$device" >/dev/null; then
-    for path in $(findmnt --noheadings --output TARGET --source "$device"); do
-      exportfs -s 2>/dev/null | while read -r folder client; do
-        [ "$folder" != "$path" ] || exportfs -u "${client%%(*}:$folder"
-      done
-    done
-    umount --all-targets "$device" || { sync; exit 1; }
-  fi
-done
-"#;
+const UNMOUNT: &str = include_str!("unmount.sh");
+
+/// What becomes of the processes that use a volume which is to be unmounted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Processes {
+    Keep,
+    /// For a server that is about to be deleted.
+    End,
+}
 
 pub struct Shell<'a> {
     pub owned: &'a Owned<'a>,
@@ -116,9 +110,26 @@ impl Shell<'_> {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    pub async fn unmount(&self, server: &Server, volume: &VolumeId, key: &VolumeKey) -> Result<()> {
-        // A server that `site.yml` never reached has mounted nothing.
-        if !server.is_in_service() {
+    pub async fn answers(&self, server: &Server) -> Result<()> {
+        self.run(server, &["true"]).await.map(drop)
+    }
+
+    /// A first `site.yml` mounts the volumes before it puts the server in service, and may fail in between.
+    async fn may_have_mounted(&self, server: &Server, id: &VolumeId) -> bool {
+        let mut volumes = self.owned.all.volumes.iter();
+        let is_empty = volumes.any(|it| it.id == *id && it.notes.is_empty_volume());
+        server.is_in_service()
+            || (server.is_running() && !is_empty && self.answers(server).await.is_ok())
+    }
+
+    pub async fn unmount(
+        &self,
+        server: &Server,
+        volume: &VolumeId,
+        key: &VolumeKey,
+        processes: Processes,
+    ) -> Result<()> {
+        if !self.may_have_mounted(server, volume).await {
             return Ok(());
         }
         let users: &[&str] = match () {
@@ -137,10 +148,14 @@ impl Shell<'_> {
             _ => &[],
         };
         let devices = devices::patterns(&volume.0).join(" ");
+        let processes = match processes {
+            Processes::Keep => "keep",
+            Processes::End => "end",
+        };
         let outcome = self
             .run(
                 server,
-                &[&["sh", "-c", UNMOUNT, "sh", &devices], users].concat(),
+                &[&["sh", "-c", UNMOUNT, "sh", processes, &devices], users].concat(),
             )
             .await;
         outcome.map(drop).context("end what uses it, and run again")

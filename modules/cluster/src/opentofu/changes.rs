@@ -30,8 +30,18 @@ pub struct Unmount {
     pub name: String,
     pub volume: VolumeId,
     pub key: VolumeKey,
-    /// Its server is deleted, and so need not answer.
+    /// Its server is deleted or replaced.
     pub server_goes: bool,
+    /// The plan deletes the volume.
+    pub volume_goes: bool,
+}
+
+impl Unmount {
+    /// Whether the volume may be detached although it could not be unmounted.
+    pub fn may_fail(&self, spec: &Spec) -> bool {
+        self.server_goes
+            && (self.volume_goes || spec.vars.cluster_force_detach.contains(&self.host))
+    }
 }
 
 pub(super) fn action(change: &ResourceChange) -> Option<Action> {

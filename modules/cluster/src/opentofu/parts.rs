@@ -255,6 +255,7 @@ impl Translation<'_> {
                             volume: volume.id.clone(),
                             key: key.clone(),
                             server_goes: self.going.contains(host),
+                            volume_goes: of_volume == Action::Delete,
                         }),
                 );
         }

@@ -42,6 +42,10 @@ pub struct ClusterVars {
     /// Hosts to delete and create again. It acts on every run that has it, so give it with `-e`.
     #[schemars(extend("x-commas" = true))]
     pub cluster_replace: Vec<String>,
+    /// On AWS, Google Cloud and Azure, hosts whose servers may be deleted or replaced although their volumes cannot
+    /// be unmounted. It is for a server that you have stopped and Azure does not report as stopped; give it with `-e`.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_force_detach: Vec<String>,
     /// Provisioning also reimages the nodes whose image or user data is outdated, which wipes their
     /// root disks. It is how Azimuth patches a cluster.
     pub cluster_rebuild_outdated: bool,
@@ -134,6 +138,7 @@ impl Default for ClusterVars {
             cluster_protected: false,
             cluster_delete_volumes: Vec::new(),
             cluster_replace: Vec::new(),
+            cluster_force_detach: Vec::new(),
             cluster_rebuild_outdated: false,
             cluster_drain_timeout: 3600,
             cluster_end_jobs: false,

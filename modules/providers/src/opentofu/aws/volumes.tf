@@ -32,6 +32,6 @@ resource "aws_volume_attachment" "attachment" {
   instance_id = aws_instance.server[each.value.host].id
   volume_id   = each.value.existing == null ? aws_ebs_volume.volume[each.key].id : data.aws_ebs_volume.existing[each.key].id
   device_name = "/dev/sd${substr("fghijklmnopqrstuvwxyz", each.value.slot, 1)}"
-  # Muster has unmounted it by then, unless the node does not answer and is to be deleted.
+  # Muster has unmounted it by then, unless its server is stopped or the volume is deleted too.
   force_detach = true
 }

@@ -125,9 +125,35 @@ def test_packages_come_through_the_sites_proxy_and_index(cluster):
     assert cluster.on("cpu-0", "grep -rl :3128 /etc/apt /etc/muster /etc/profile.d || true") == ""
 
 
-def test_the_records_can_be_a_zone_file(cluster):
+def has_records(cluster):
+    listing = cluster.on("campus", f"dig +short @{cluster.campus} example.test AXFR")
+    assert "192.0.2.80" in listing
+    return cluster.server("login-0")["address"] in listing or "muster1" in listing
+
+
+def test_the_records_go_when_the_group_is_emptied(cluster):
+    kept = {name: cluster.vars.pop(name) for name in ("dns_provider", "dns_server", "dns_key_name")}
+    del cluster.inventory["dns"]
+    try:
+        words = cluster.provision(ok=False, dns_key_secret="").words
+        assert f"still has DNS records in the zone example.test on {cluster.campus}" in words and has_records(cluster)
+        assert cluster.site("--tags=dns").changed and not has_records(cluster)
+        assert not cluster.provision(dns_key_secret="").changed
+    finally:
+        cluster.vars |= kept
+        cluster.join("dns", "login")
+    cluster.provision()
+
+
+def test_the_records_stay_when_their_new_server_does_not_answer(cluster):
+    cluster.provision(ok=False, dns_port=1)
+    assert has_records(cluster)
+
+
+def test_the_records_can_move_to_a_zone_file(cluster):
     settings = {"dns_provider": "zone_file", "dns_name_servers": ["ns.example.test"]}
     assert [cluster.provision(**settings).changed for _ in range(2)] == [True, False]
+    assert not has_records(cluster)
     zone = f"{cluster.name}.example.test"
     text = (cluster.folder / f"dns/{zone}.zone").read_text()
     checked = cluster.on("campus", f"cat >/tmp/zone; named-checkzone -i local -D {zone} /tmp/zone", text)
@@ -170,6 +196,13 @@ def test_the_records_can_be_at_cloudflare(cluster):
         assert [cluster.provision(**settings).changed for _ in range(2)] == [True, False]
         assert {it["type"] for it in api.records} == {"A", "SSHFP", "TXT"}
         api.shutdown()
+    assert not list(cluster.folder.glob("dns/*"))
+
+
+def test_records_at_a_provider_that_is_gone_can_be_forgotten(cluster):
+    assert "at Cloudflare, which the inventory no longer names" in cluster.provision(ok=False).words
+    cluster.provision(dns_forget_previous=True)
+    assert has_records(cluster)
 
 
 def test_the_records_go_with_the_cluster(cluster):
@@ -177,5 +210,4 @@ def test_the_records_go_with_the_cluster(cluster):
     task = {"import_role": {"name": "muster.hpc.dns", "rolespec_validate": False}}
     options = ["--extra-vars", json.dumps({"cluster_state": "absent", "muster_cluster": {"portal": None}})]
     cluster.tasks("login", task, options=options)
-    listing = cluster.on("campus", f"dig +short @{cluster.campus} example.test AXFR")
-    assert "192.0.2.80" in listing and cluster.server("login-0")["address"] not in listing and "muster1" not in listing
+    assert not has_records(cluster)

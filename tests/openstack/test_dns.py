@@ -28,5 +28,8 @@ def test_records_follow_the_cluster_and_leave_others_alone(cloud, project, tmp_p
     cluster.join("portal", "login")
     cluster.converge()
     assert records()[f"portal.{cluster.name}.{tld}."] == [public]
+
+    # This run deletes the volumes that say where the records are.
+    del cluster.inventory["dns"], cluster.vars["dns_provider"]
     cluster.remove()
     assert records() == others

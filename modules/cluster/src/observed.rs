@@ -8,6 +8,7 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use crate::adoption::Adoption;
+use crate::dns;
 use crate::fabric::Fabric;
 pub use crate::owned::Owned;
 use crate::spec::{Pick, VolumeKey};
@@ -185,6 +186,8 @@ pub struct Volume {
 pub struct VolumeNotes {
     /// `None` for a volume that was adopted, or made before Muster recorded this.
     pub provenance: Option<Provenance>,
+    /// On the cluster's own volumes, which outlast its servers.
+    pub dns: Option<dns::Location>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -199,6 +202,7 @@ impl VolumeNotes {
     pub fn of_new_volume() -> Self {
         Self {
             provenance: Some(Provenance::Empty),
+            dns: None,
         }
     }
 

@@ -74,9 +74,7 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    let mut after = cluster.claimed(work).await?;
-    after.inventory_changed |= before.inventory_changed;
-    Ok((plan, after))
+    Ok((plan, cluster.claimed(work).await?.since(before)))
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.

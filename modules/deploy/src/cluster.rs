@@ -34,6 +34,16 @@ pub struct Published {
     pub inventory_changed: bool,
 }
 
+impl Published {
+    /// Adds what a run must still know of the cluster as it was before a plan was applied.
+    pub fn since(mut self, before: Self) -> Self {
+        self.inventory_changed |= before.inventory_changed;
+        // The plan may have deleted the volumes that said where the records are.
+        self.cluster.dns_location = self.cluster.dns_location.or(before.cluster.dns_location);
+        self
+    }
+}
+
 impl Cluster {
     pub async fn from_inventory() -> Result<Self> {
         if let Some(folder) = std::env::var_os(BUNDLE_VARIABLE) {

@@ -46,9 +46,7 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    let mut after = cluster.claimed(work).await?;
-    after.inventory_changed |= before.inventory_changed;
-    Ok((plan, after))
+    Ok((plan, cluster.claimed(work).await?.since(before)))
 }
 
 async fn apply(

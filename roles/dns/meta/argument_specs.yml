@@ -44,3 +44,6 @@ argument_specs:
       dns_cloudflare_url:
         description: The API's address. By default Cloudflare's own.
         type: str
+      dns_forget_previous:
+        description: Leave the records at a provider or zone that the inventory no longer names, and forget them. Give it with C(-e).
+        type: bool

@@ -11,11 +11,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cloud_config::admin_home;
-use crate::control;
 use crate::observed::{Flavor, Owned, Provenance, Server, Volume, VolumeId};
 use crate::spec::{Node, NodeVolume, Roles, STATE_LABEL, Spec};
 use crate::ssh::{self, Access};
 use crate::vars::Filesystem;
+use crate::{control, dns};
 
 /// What a host gets in the inventory. A host without a server has only `muster_node`.
 #[derive(Serialize)]
@@ -107,6 +107,8 @@ pub struct ClusterValues {
     pub exports: Vec<String>,
     /// All parts of optional services that any node runs.
     pub services: BTreeSet<String>,
+    /// Where the cluster has DNS records, whatever the inventory now says.
+    pub dns_location: Option<dns::Location>,
     pub portal: Option<Portal>,
     pub targets: Vec<Target>,
     /// For ClusterShell: `all`, `login`, `compute` and each partition, as host lists.
@@ -343,6 +345,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .values()
             .flat_map(|it| it.services.clone())
             .collect(),
+        dns_location: dns::Location::recorded(owned),
         portal: provisioned()
             .find(|(node, _)| node.is_portal())
             .map(|(node, it)| Portal {

@@ -19,4 +19,4 @@
 
     - name: DNS
       ansible.builtin.import_role: {name: muster.hpc.dns, rolespec_validate: false}
-      when: "'dns' in muster_cluster.services"
+      when: "'dns' in muster_cluster.services or muster_cluster.dns_location is mapping"

@@ -47,7 +47,7 @@
 
     - name: DNS
       ansible.builtin.import_role: {name: muster.hpc.dns, rolespec_validate: false}
-      when: "'dns' in muster_cluster.services and not muster_cluster.on_control"
+      when: "('dns' in muster_cluster.services or muster_cluster.dns_location is mapping) and not muster_cluster.on_control"
       tags: [dns]
 
     - name: Host names

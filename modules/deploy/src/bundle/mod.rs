@@ -24,7 +24,7 @@ use archive::Archive;
 const COLLECTIONS: &str = "collections/ansible_collections";
 const OF_THE_COLLECTION: [&str; 4] = ["meta", "playbooks", "plugins", "roles"];
 /// The variables that belong to the deploy host, or to one run.
-const STAY_BEHIND: [&str; 29] = [
+const STAY_BEHIND: [&str; 31] = [
     "backup_*",
     "basic_users_home_files",
     "build_image_*",
@@ -33,10 +33,12 @@ const STAY_BEHIND: [&str; 29] = [
     "cluster_delete_volumes",
     "cluster_drain_timeout",
     "cluster_end_jobs",
+    "cluster_force_detach",
     "cluster_max_removals",
     "cluster_replace",
     "cluster_user_ssh_public_key",
     "dns_cloudflare_token",
+    "dns_forget_previous",
     "dns_key_secret",
     "hpctests_*",
     "mail_password",

@@ -27,6 +27,9 @@ pub struct Args {
     /// Record its files, lines and units, so that `node_retire` can take them away.
     #[serde(default)]
     pub optional: bool,
+    /// With `optional`, a command that `node_retire` runs once the units are stopped, before it removes the files.
+    #[serde(default)]
+    pub on_retire: Vec<String>,
     /// A Python environment, which is made after the packages.
     pub python: Option<Python>,
     /// System accounts to make when they are missing.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use muster_protocol::{Module, Nothing, Task};
+use muster_protocol::{Module, Nothing, Program, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ struct Record {
     files: Vec<PathBuf>,
     lines: Vec<Line>,
     units: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    on_retire: Vec<String>,
 }
 
 pub fn recorded() -> Vec<String> {
@@ -41,6 +43,7 @@ pub(super) fn record(args: &args::Args) -> Result<()> {
         files: args.files.iter().map(|it| it.path.clone()).collect(),
         lines: args.lines.clone(),
         units: args.units.iter().map(|it| it.name.clone()).collect(),
+        on_retire: args.on_retire.clone(),
     })?;
     if fs::read(path_of(&args.name)).is_ok_and(|it| it == record) {
         return Ok(());
@@ -96,6 +99,12 @@ impl Module for NodeRetire {
                 },
                 task,
             )?;
+            if let [program, arguments @ ..] = &record.on_retire[..]
+                && !task.check_mode
+            {
+                let command = Program::new(program).args(arguments);
+                (command.run()).with_context(|| format!("cannot switch off {name}"))?;
+            }
             let files = record
                 .files
                 .into_iter()

@@ -13,6 +13,13 @@ from harness.cluster import ROOT, Cluster, wait_for
 
 SECRET = "bXVzdGVyJ3MgdGVzdCBrZXkgb2YgMzIgYnl0ZXMuLi4="
 SET_UP = (ROOT / "tests/cluster/campus.sh").read_text()
+ENROLMENT = """
+install -m 640 /dev/stdin /etc/sssd/sssd.conf
+systemctl enable --now sssd
+mkdir -p /etc/ipa /var/lib/ipa-client/sysrestore
+printf '[global]\\nrealm = EXAMPLE.TEST\\ndomain = example.test\\nserver = ns.example.test\\n' >/etc/ipa/default.conf
+printf '[installation]\\ncomplete = True\\n' >/var/lib/ipa-client/sysrestore/sysrestore.state
+"""
 
 
 @pytest.fixture(scope="module")
@@ -211,3 +218,34 @@ def test_the_records_go_with_the_cluster(cluster):
     options = ["--extra-vars", json.dumps({"cluster_state": "absent", "muster_cluster": {"portal": None}})]
     cluster.tasks("login", task, options=options)
     assert not has_records(cluster)
+
+
+def can_log_in(cluster, name):
+    return cluster.ssh(f"{name}@login-0", "true").returncode == 0
+
+
+def test_directory_users_are_shut_out_when_the_group_sssd_is_emptied(cluster):
+    # A key in the home needs no directory.
+    key = cluster.vars["cluster_ssh_keys"][0]
+    assert cluster.ssh("dana@login-0", "mkdir -p .ssh; cat >>.ssh/authorized_keys", key).returncode == 0
+    cluster.sssd_conf = cluster.on("login-0", "cat /etc/sssd/sssd.conf")
+    assert can_log_in(cluster, "dana")
+    del cluster.inventory["sssd"]
+    cluster.site("--limit=login-0", "--skip-tags=dns,portal")
+    assert not can_log_in(cluster, "dana") and cluster.on("login-0", "getent passwd dana || true") == ""
+
+
+@pytest.mark.slow
+def test_directory_users_are_shut_out_when_the_group_freeipa_is_emptied(cluster):
+    """There is no FreeIPA server. The node has the real client, an enrolment's files, and sssd on the site's LDAP."""
+    packages.install(cluster, "login-0", ["freeipa-client"])
+    cluster.on("login-0", ENROLMENT, cluster.sssd_conf)
+    cluster.join("freeipa", "login")
+    options = ["--limit=login-0", "--skip-tags=dns,portal"]
+    cluster.site(*options)
+    assert can_log_in(cluster, "dana")
+    del cluster.inventory["freeipa"]
+    cluster.site(*options)
+    assert not can_log_in(cluster, "dana") and can_log_in(cluster, "alice")
+    assert cluster.on("login-0", "find /etc/ipa /etc/muster/services -name default.conf -o -name freeipa.json") == ""
+    assert not cluster.site(*options).changed

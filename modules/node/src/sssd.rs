@@ -98,6 +98,10 @@ impl Module for Sssd {
         let service = service::Args {
             name: Self::NAME.into(),
             optional: true,
+            // Programs read this cache themselves, and would know the users for minutes after sssd has stopped.
+            on_retire: ["sh", "-c", "rm -f /var/lib/sss/mc/*"]
+                .map(String::from)
+                .into(),
             packages: args.packages,
             files: vec![
                 File::if_any(AUTHORITIES, authorities, 0o644),

@@ -1,4 +1,14 @@
 ---
+- name: Record how the enrolment ends
+  muster.hpc.node_service:
+    name: freeipa
+    optional: true
+    files:
+      - path: /usr/local/libexec/muster-leave-freeipa
+        content: "{{ lookup('ansible.builtin.file', 'leave.sh', rstrip=false) }}"
+        mode: "0755"
+    on_retire: [/usr/local/libexec/muster-leave-freeipa]
+
 - name: Look for an earlier enrolment
   ansible.builtin.stat:
     path: /etc/ipa/default.conf

@@ -74,7 +74,8 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    Ok((plan, cluster.claimed(work).await?.since(before)))
+    let after = cluster.claimed(work).await?;
+    Ok((plan, after.since(before)))
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.

@@ -46,7 +46,8 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    Ok((plan, cluster.claimed(work).await?.since(before)))
+    let after = cluster.claimed(work).await?;
+    Ok((plan, after.since(before)))
 }
 
 async fn apply(

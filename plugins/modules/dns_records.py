@@ -20,6 +20,10 @@ ARGUMENT_SPEC: dict[str, object] = {
     "cloud": {"type": "str"},
     "cloudflare_token": {"type": "str", "no_log": True},
     "cloudflare_url": {"type": "str"},
+    "track": {"type": "bool", "default": False},
+    "previous": {"type": "dict"},
+    "forget_previous": {"type": "bool", "default": False},
+    "state": {"type": "str", "choices": ["present", "absent"]},
 }
 
 

@@ -84,6 +84,28 @@ DOCUMENTATION:
       description:
         - 'The API''s address. Default: Cloudflare''s own.'
       type: str
+    track:
+      description:
+        - Record with the cluster's volumes where the records are, and remove those that are recorded as being elsewhere.
+          Only one task of a playbook may set it.
+      type: bool
+      default: false
+    previous:
+      description:
+        - With C(track), where the records were when the run began, in case it has deleted those volumes.
+      type: dict
+    forget_previous:
+      description:
+        - With C(track), leave the records that are elsewhere as they are, and forget them.
+      type: bool
+      default: false
+    state:
+      description:
+        - With C(track), C(absent) removes the records from wherever they are, and needs only the secrets for that.
+      type: str
+      choices:
+        - present
+        - absent
 EXAMPLES: |
   - name: Keep the records in BIND
     muster.hpc.dns_records:

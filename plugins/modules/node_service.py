@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "name": {"type": "str", "required": True},
     "packages": {"type": "list", "elements": "str", "default": []},
     "optional": {"type": "bool", "default": False},
+    "on_retire": {"type": "list", "elements": "str", "default": []},
     "python": {
         "type": "dict",
         "options": {

@@ -34,6 +34,13 @@ DOCUMENTATION:
         - Record its files, lines and units, so that C(node_retire) can take them away.
       type: bool
       default: false
+    on_retire:
+      description:
+        - With C(optional), a command that C(node_retire) runs once the units are stopped, before it removes the
+          files.
+      type: list
+      elements: str
+      default: []
     python:
       description:
         - A Python environment, which is made after the packages.

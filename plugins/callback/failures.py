@@ -25,7 +25,8 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not ignore_errors:
             task = result._task
-            failures.note(result._host.name, f"{task.name or task.action}: {result._result.get('msg', 'it failed')}")
+            host = None if task.run_once else result._host.name
+            failures.note(host, f"{task.name or task.action}: {result._result.get('msg', 'it failed')}")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.v2_runner_on_failed(result)

@@ -11,6 +11,10 @@ options:
   _terms:
     description: The host's name.
     required: true
+  own:
+    description: Return an empty string for a host that was stopped only because a task that runs once failed.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """
@@ -35,4 +39,5 @@ from ansible_collections.muster.hpc.plugins.plugin_utils import failures
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
-        return [failures.of(host) for host in terms]
+        why = failures.noted if kwargs.get("own") else failures.of
+        return [why(host) for host in terms]

@@ -11,15 +11,23 @@ from urllib.parse import quote
 
 from ansible.constants import DEFAULT_LOCAL_TMP
 
-
-def _file_of(host: str) -> Path:
-    return Path(DEFAULT_LOCAL_TMP) / f"muster-failure-{quote(host, safe='')}"
+UNKNOWN = "a task failed; its error is above"
 
 
-def note(host: str, why: str) -> None:
+def _file_of(host: str | None) -> Path:
+    name = "muster-failure" if host is None else f"muster-failure-{quote(host, safe='')}"
+    return Path(DEFAULT_LOCAL_TMP) / name
+
+
+def note(host: str | None, why: str) -> None:
+    """`None` stands for a task that runs once: its failure stops every host, and is not the fault of any."""
     _file_of(host).write_text(why, encoding="utf-8")
 
 
-def of(host: str) -> str:
+def noted(host: str | None) -> str:
     path = _file_of(host)
-    return path.read_text(encoding="utf-8") if path.exists() else "a task failed; its error is above"
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+def of(host: str) -> str:
+    return noted(host) or noted(None) or UNKNOWN

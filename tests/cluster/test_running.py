@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from harness.cluster import wait_for
 
 HOSTS = ["control-0", "login-0", "cpu-0", "cpu-1"]
@@ -57,6 +59,24 @@ def test_the_only_host_of_a_service_fails_alone(cluster):
     del cluster.inventory["software"]
     assert "The other nodes are configured, but these are not ready: cpu-1:" in done.words
     assert "Run slurmd" in done.words
+
+
+@pytest.mark.parametrize("once", [False, True], ids=["control", "a task that runs once"])
+def test_the_summary_of_a_stopped_run_blames_no_other_node(cluster, once):
+    def play(hosts, message, **keywords):
+        task = {"name": "Break", "fail": {"msg": message}, **keywords}
+        return {"hosts": hosts, "gather_facts": False, "tasks": [task]}
+
+    first = play("muster_nodes", "its own fault", when="inventory_hostname == 'cpu-1'")
+    cause = {"run_once": True} if once else {"when": "inventory_hostname == 'control-0'"}
+    cluster.hook("pre", [first, play("muster_nodes", "the cause", **cause)])
+    try:
+        summary = cluster.site(ok=False).words.split("Fail for the nodes that are not ready")[1].split("PLAY RECAP")[0]
+    finally:
+        (cluster.folder / "hooks/pre.yml").unlink()
+    assert "The run did not finish" in summary and "cpu-1: Break: its own fault" in summary
+    assert "Break: the cause" in summary and ("control-0" in summary) != once
+    assert not [word for word in ("cpu-0", "login-0", "are configured", "delete") if word in summary]
 
 
 def test_no_unit_has_failed_and_no_node_has_a_way_out(cluster):

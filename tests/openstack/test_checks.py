@@ -3,7 +3,8 @@
 import secrets
 import subprocess
 
-from harness.cloud_cluster import id_of, new_network, writes
+from harness.cloud_cluster import CloudCluster, id_of, new_network, writes
+from harness.cluster import wait_for
 
 
 def new_image(project, name, with_data=True, **fields):
@@ -121,3 +122,16 @@ def test_a_network_without_port_security_is_never_used_unasked(cluster, project,
     second["port_security_enabled"] = True
     assert "Warning" not in cluster.provision().plan
     assert cluster.ports("cpu-0")[1]["security_groups"] == cluster.ports("cpu-0")[0]["security_groups"]
+
+
+def test_no_refusal_advises_deleting_what_is_whole_or_somebody_elses(cluster, project, tmp_path):
+    cluster.provision()
+    project.call("compute", "POST", f"/servers/{cluster.server('cpu-0')['id']}/action", {"pause": None})
+    wait_for(lambda: cluster.server("cpu-0")["status"] == "PAUSED")
+    plan = cluster.provision().plan
+    assert "cpu-0: unavailable (it is PAUSED" in plan and "cluster_replace" not in plan
+
+    stranger = CloudCluster(tmp_path / "stranger", project, cluster_name="other")
+    stranger.source = stranger.folder.rename(stranger.folder.with_name(cluster.name)) / "inventory"
+    words = stranger.provision(ok=False).words
+    assert "If it is somebody else's" in words and "absent" not in words

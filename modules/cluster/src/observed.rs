@@ -112,11 +112,32 @@ pub struct Server {
     pub boots_from_volume: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum ServerState {
-    Running { for_seconds: u64 },
+    Running {
+        for_seconds: u64,
+    },
     Stopped,
     Error(String),
+    /// It is whole, and takes no request: the cloud is working on it, or it is paused, shelved or the like.
+    Unavailable(String),
+}
+
+impl ServerState {
+    /// What is wrong with a server that Muster leaves alone, and the way on for these hosts.
+    pub fn problem(&self, hosts: &[&str]) -> Option<String> {
+        match self {
+            Self::Running { .. } | Self::Stopped => None,
+            Self::Unavailable(why) => {
+                Some(format!("unavailable ({why}). Run again once it is back"))
+            }
+            Self::Error(fault) => Some(format!(
+                "in error ({fault}). If the cloud cannot mend that, provision.yml -e cluster_replace={} makes a new \
+                 server, which keeps the data volumes and loses the root disk",
+                hosts.join(",")
+            )),
+        }
+    }
 }
 
 /// What a server's root disk was made from; only a rebuild changes it.
@@ -160,7 +181,10 @@ impl Server {
     }
 
     pub fn is_in_error(&self) -> bool {
-        matches!(self.state, ServerState::Error(_))
+        matches!(
+            self.state,
+            ServerState::Error(_) | ServerState::Unavailable(_)
+        )
     }
 
     /// A server that `site.yml` has not reached since its disk was made can have no users or jobs.

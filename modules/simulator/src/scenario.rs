@@ -167,7 +167,8 @@ impl Player {
         };
         planner::check_ownership(spec, observed)?;
         if let Some(last) = self.remembered.as_ref().filter(|_| !run.fresh_clone) {
-            whereabouts.check_unmoved(last, "inventory/zz-muster.yml")?;
+            let advice = Whereabouts::advice_to_forget("inventory/zz-muster.yml".as_ref());
+            whereabouts.check_unmoved(last, &advice)?;
         }
         let mut plan = planner::plan(spec, observed, &scope(run))?;
         if let Some(interruption) = &mut plan.interruption {

@@ -8,7 +8,7 @@ use super::clouds::{Cloud, MARK, Part};
 use super::state::{Planned, State, text};
 use crate::fault::Faults;
 use crate::observed::Observed;
-use crate::planner::Whereabouts;
+use crate::planner::{Whereabouts, advice_to_move};
 use crate::spec::Spec;
 
 const FORMAT: u32 = 1;
@@ -68,7 +68,8 @@ impl Record {
             )),
             Some(then) => self.whereabouts.check_unmoved(
                 &then.whereabouts,
-                "OpenTofu's state (or set another tf_backend)",
+                "If this is a copy of its environment, give the copy a state of its own: set another tf_backend, \
+                 and move the folder .opentofu away",
             ),
         }
     }
@@ -93,20 +94,21 @@ pub(super) fn check_owner(cloud: &Cloud, spec: &Spec, state: &State) -> Result<(
     };
     now.check_unmoved(Some(&then))?;
     let mut faults = Faults::default();
-    let mut compare = |variable: &str,
-                       then: &Option<String>,
-                       now: &Option<String>,
-                       way_out: &str| {
-        if then != now {
-            let was = then.as_deref().unwrap_or("unset");
-            faults.add(variable, format!("it was {was}, and cannot change. Set it back, or remove the cluster (cluster_state: absent) {way_out}"));
-        }
-    };
+    let mut compare =
+        |variable: &str, then: &Option<String>, now: &Option<String>, way_out: &str| {
+            if then != now {
+                let was = then.as_deref().unwrap_or("unset");
+                faults.add(
+                    variable,
+                    format!("it was {was}, and cannot change. {way_out}"),
+                );
+            }
+        };
     compare(
         "cluster_resource_group",
         &then.resource_group,
         &now.resource_group,
-        "with its volumes",
+        "Set it back: the data volumes are in it",
     );
     if !spec.is_absent() && state.all(cloud.resource(Part::Port)).next().is_some() {
         for (variable, value) in &then.network {
@@ -114,7 +116,7 @@ pub(super) fn check_owner(cloud: &Cloud, spec: &Spec, state: &State) -> Result<(
                 variable,
                 value,
                 &now.network[variable],
-                "and make it again; its data volumes are kept",
+                advice_to_move(spec),
             );
         }
     }

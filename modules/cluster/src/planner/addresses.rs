@@ -54,7 +54,9 @@ pub(super) fn check(
                 "{address} is not a node's address in {cidr}; choose one that is, or set cluster_cidr"
             ),
             (_, Some(Server { host, .. })) => {
-                format!("{host} has the address {address}; move or remove that host first")
+                format!(
+                    "{host} has the address {address}; choose another, or give that host another first"
+                )
             }
             _ => continue,
         };

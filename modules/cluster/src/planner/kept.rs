@@ -73,7 +73,7 @@ pub(super) fn delete_named(
         }
         if released.stays_attached(volume) {
             let problem = format!(
-                "{} is attached to a server that this run does not change; detach it there first",
+                "{} is attached to a server that this run does not change; take it off this list, unless that server has no more use for it and you detach it there",
                 volume.name
             );
             draft.faults.add(DELETE, problem);

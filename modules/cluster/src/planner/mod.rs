@@ -26,7 +26,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 pub use catalog::{Images, image_names, image_variable, look_up_flavor, look_up_image};
-pub use network::overlap;
+pub use network::{advice_to_move, overlap};
 pub use ownership::{Whereabouts, check as check_ownership};
 pub use rebuild::batches;
 pub use review::review;

@@ -9,9 +9,18 @@ use super::{Scope, catalog};
 use crate::fabric::{CloudNetwork, Fabric, Router};
 use crate::fabric_op::FabricOp;
 use crate::plan::{Action, Field, Op, Reason, StepId, Subject};
-use crate::spec::Pick;
+use crate::spec::{Pick, Spec};
 
-const TO_MOVE: &str = "Set it back, or remove the cluster (cluster_state: absent) and make it again; its data volumes are kept";
+/// For a network that cannot change while the cluster is on it.
+pub fn advice_to_move(spec: &Spec) -> &'static str {
+    match spec.vars.cluster_delete_volumes.is_empty() {
+        true => {
+            "Set it back, or remove the cluster (cluster_state: absent) and make it again; that ends its jobs, and keeps its data volumes"
+        }
+        // A removal would delete them.
+        false => "Set it back",
+    }
+}
 
 /// `None` on an existing network.
 pub(super) fn subnet(draft: &Draft) -> Option<Ipv4Net> {
@@ -31,7 +40,10 @@ pub(super) fn check_unmoved(draft: &mut Draft) {
         (None, None) if !draft.owned.servers.is_empty() => "an existing network",
         _ => return,
     };
-    let problem = format!("the cluster is on {is_on}, and cannot move. {TO_MOVE}");
+    let problem = format!(
+        "the cluster is on {is_on}, and cannot move. {}",
+        advice_to_move(draft.spec)
+    );
     draft.faults.add("cluster_network_name", problem);
 }
 
@@ -49,7 +61,10 @@ pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
         return None;
     };
     if wanted.is_some_and(|wanted| wanted != cidr) {
-        let problem = format!("the network is {cidr}, and cannot change. {TO_MOVE}");
+        let problem = format!(
+            "the network is {cidr}, and cannot change. {}",
+            advice_to_move(draft.spec)
+        );
         draft.faults.add("cluster_cidr", problem);
     }
     if let Some(fabric) = draft.fabric() {

@@ -1,6 +1,7 @@
 //! Never a second cluster by accident, and never one environment acting on another's.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,9 @@ use crate::observed::{Mark, Observed};
 use crate::spec::Spec;
 use crate::vars::Provider;
 
-const TO_RENAME: &str = "A cluster cannot be renamed: set the old value back, or remove that cluster first with cluster_state: absent";
+/// A mark names only its environment's folder, which somebody else's may share, so no advice here removes a cluster.
+const TO_RENAME: &str =
+    "If it is this environment's, set cluster_name back: a cluster cannot be renamed";
 
 pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
     let mut faults = Faults::default();
@@ -64,26 +67,27 @@ fn conflict(ours: &Mark, theirs: &Mark, is_live: bool) -> Option<(&'static str, 
             "cluster_id",
             format!(
                 "the cluster {name} (id {id}) belongs to the environment {environment}, and this is {}. \
-                 Run from a folder named {environment}, or give this one a cluster_name and cluster_id of its own",
+                 Give this one a cluster_name and cluster_id of its own; or, if that cluster is yours, run from a folder named {environment}",
                 ours.environment
             ),
         )),
         (true, _) => Some((
             "cluster_name",
             format!(
-                "the cluster with the id {id} is named {name}. {TO_RENAME}; a new cluster needs a new cluster_id too"
+                "the cluster with the id {id} is named {name}. {TO_RENAME}. A new cluster needs a new cluster_id too"
             ),
         )),
         (_, true) => Some((
             "cluster_id",
             format!(
-                "the cluster {name} has the id {id}. Set cluster_id: {id}, or choose another cluster_name for a second cluster"
+                "the cluster {name} has the id {id}. If it is this environment's, set cluster_id: {id}. For a new cluster, choose another cluster_name"
             ),
         )),
         _ if is_live && same_environment && ids_follow_names => Some((
             "cluster_name",
             format!(
-                "this environment already has the cluster {name}. {TO_RENAME}; for a second cluster, set a cluster_id"
+                "the cluster {name} was made from an environment folder that is also named {environment}. {TO_RENAME}. \
+                 If it is somebody else's, or this is a second cluster, set a cluster_id that differs from cluster_name"
             ),
         )),
         _ => None,
@@ -121,7 +125,7 @@ fn check_unique(mark: &Mark, observed: &Observed, faults: &mut Faults) {
         faults.add(
             what,
             format!(
-                "there are several ({}); delete all but one by hand",
+                "there are several ({}), and any may hold data; take Muster's mark off all but the one in use",
                 ids.join(", ")
             ),
         );
@@ -139,7 +143,15 @@ pub struct Whereabouts {
 }
 
 impl Whereabouts {
-    pub fn check_unmoved(&self, last: &Self, remembered_in: &str) -> Result<(), Faults> {
+    pub fn advice_to_forget(generated_file: &Path) -> String {
+        format!(
+            "If that cluster is gone, or this is a copy of its environment, delete the cache {}",
+            generated_file.display()
+        )
+    }
+
+    /// `to_start_anew` is the way on for an environment that is to have another cluster.
+    pub fn check_unmoved(&self, last: &Self, to_start_anew: &str) -> Result<(), Faults> {
         let values = |it: &Self| {
             [
                 ("cluster_name", it.mark.cluster_name.clone()),
@@ -158,9 +170,8 @@ impl Whereabouts {
             Some(((variable, now), (_, then))) => Err(Faults::one(
                 variable,
                 format!(
-                    "it is {now:?}, and was {then:?} when this environment last had a cluster. Set it back; \
-                     to move, remove that cluster first with cluster_state: absent. If that cluster is gone, \
-                     or this is a copy of its environment, delete {remembered_in}"
+                    "it is {now:?}, and was {then:?} when this environment last had a cluster. Set it back: \
+                     a cluster cannot be renamed or moved. {to_start_anew}"
                 ),
             )),
         }

@@ -213,7 +213,7 @@ fn check_address(
     if freed.is_none() {
         let problem = match holder.key_for(&draft.spec.mark) {
             Some(key) => format!(
-                "{} has the address {address}; move or remove that host first",
+                "{} has the address {address}; choose another, or give that host another first",
                 key.host
             ),
             None => format!(

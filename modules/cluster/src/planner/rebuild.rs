@@ -143,7 +143,7 @@ fn requested<'a>(draft: &mut Draft<'a>, host: &str) -> Option<(&'a Node, &'a Ser
     };
     if let Some(jump) = draft.owned.jump_to(server).filter(|it| !it.is_running()) {
         refuse(&format!(
-            "it is reached through {}, which is not running; start or rebuild that first",
+            "it is reached through {}, which is not running; run provision.yml first",
             jump.host
         ));
     }

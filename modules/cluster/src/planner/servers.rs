@@ -11,7 +11,7 @@ use super::wiring::{self, Wiring};
 use super::{addresses, catalog, limits, network, pool};
 use crate::cloud_config;
 use crate::fabric_op::FabricOp;
-use crate::observed::{Flavor, Image, Server, ServerId, ServerState};
+use crate::observed::{Flavor, Image, Server, ServerId};
 use crate::plan::{Action, Effect, Field, NewServer, Op, Reason, Ref, StepId, Subject};
 use crate::spec::Node;
 
@@ -378,19 +378,18 @@ fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
 pub(super) fn warn_of_untouched(draft: &mut Draft) {
     let mut in_error: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (host, server) in &draft.owned.servers {
-        if let ServerState::Error(fault) = &server.state
+        if server.is_in_error()
             && draft.scope.covers(host)
             && !draft.spec.is_in_pool(host)
             && draft.change_of(&subject(host)).is_none()
         {
-            in_error.entry(fault).or_default().push(*host);
+            in_error.entry(&server.state).or_default().push(*host);
         }
     }
-    for (fault, hosts) in in_error {
-        let (folded, listed) = (hostlist::fold(&hosts), hosts.join(","));
-        draft.plan.warnings.push(format!(
-            "{folded}: in error ({fault}), and left so. To delete and create again: -e cluster_replace={listed}"
-        ));
+    for (state, hosts) in in_error {
+        let folded = hostlist::fold(&hosts);
+        let warning = state.problem(&hosts).map(|it| format!("{folded}: {it}."));
+        draft.plan.warnings.extend(warning);
     }
     let named = draft.spec.vars.cluster_replace.iter();
     let outside = hostlist::fold(named.filter(|host| !draft.scope.covers(host)));

@@ -231,7 +231,7 @@ pub(super) fn provide(
                     .is_some_and(|it| arrival.server != Ref::Existing(it.server.clone()))
                 {
                     let problem = format!(
-                        "the volume {} is attached to a server that this run does not change; detach it there first",
+                        "the volume {} is attached to a server that this run does not change; unmount and detach it there first",
                         volume.name
                     );
                     draft.faults.add_for(&node.name, "node_volumes", problem);

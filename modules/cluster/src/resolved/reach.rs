@@ -39,8 +39,9 @@ pub fn of(node: &Node, owned: &Owned) -> Reach {
     }
     match (&server.state, missing) {
         (ServerState::Stopped, _) => problem("is stopped; provision.yml starts it"),
-        (ServerState::Error(fault), _) => problem(&format!(
-            "is in error ({fault}); to make it anew, delete its server or name it in cluster_replace, and provision again"
+        (state @ (ServerState::Error(_) | ServerState::Unavailable(_)), _) => problem(&format!(
+            "is {}",
+            state.problem(&[&node.name]).unwrap_or_default()
         )),
         _ if server.address.is_unspecified() => problem("has lost its port; run provision.yml"),
         (_, Some(volume)) => problem(&format!(

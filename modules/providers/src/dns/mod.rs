@@ -70,7 +70,7 @@ pub async fn converge(
         for kind in [kind, "CNAME"] {
             ensure!(
                 zone.read(&(name.clone(), kind.to_owned())).await?.is_none(),
-                "No record was changed: {name} already has a record of the type {kind}, which this cluster did not make. Delete it, or use another name"
+                "No record was changed: {name} already has a record of the type {kind}, which this cluster did not make. Use another name, or ask its owner to give it up"
             );
         }
     }

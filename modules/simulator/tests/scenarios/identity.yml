@@ -15,3 +15,5 @@
   set: {all: {vars: {cluster_cidr: 10.30.0.0/24}}}
 - title: An existing network in place of the cluster's own
   set: {all: {vars: {cluster_network_name: campus}}}
+- title: The same where a removal would delete the volumes
+  set: {all: {vars: {cluster_network_name: campus, cluster_delete_volumes: all}}}

@@ -177,10 +177,9 @@ impl Survey<'_> {
     }
 
     fn state(&self, server: &Server) -> ServerState {
-        let error = |text: String| ServerState::Error(text);
         match &*server.status {
-            "ERROR" => error(server.reason().to_owned()),
-            status if server.is_busy() => error(format!(
+            "ERROR" => ServerState::Error(server.reason().to_owned()),
+            status if server.is_busy() => ServerState::Unavailable(format!(
                 "the cloud is still working on it: {}",
                 server.task.as_deref().unwrap_or(status)
             )),
@@ -193,7 +192,7 @@ impl Survey<'_> {
                 }
             }
             "SHUTOFF" => ServerState::Stopped,
-            status => error(format!(
+            status => ServerState::Unavailable(format!(
                 "it is {status}, which only the cloud's own tools undo"
             )),
         }

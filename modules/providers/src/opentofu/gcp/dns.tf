@@ -25,7 +25,7 @@ data "google_dns_record_sets" "taken" {
   lifecycle {
     postcondition {
       condition     = !anytrue([for it in self.rrsets : contains([each.value.type, "CNAME"], it.type)])
-      error_message = "${each.value.name} already has a record that this cluster did not make. Delete it, or use another name."
+      error_message = "${each.value.name} already has a record that this cluster did not make. Use another name, or ask its owner to give it up."
     }
   }
 }

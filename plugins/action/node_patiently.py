@@ -12,7 +12,7 @@ from ansible_collections.muster.hpc.plugins.action.node import ActionModule as N
 PAUSE = 0.3
 WRONG_KEY = (
     "{host}, or a host on the way to it, does not answer with its recorded ssh host key, so it was not logged in to. "
-    "Undo the change of /etc/ssh there; or delete its server and provision again, which keeps its data volumes."
+    "Check that no other machine has its address, and undo any change of /etc/ssh there through the cloud's console."
 )
 
 

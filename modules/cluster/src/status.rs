@@ -84,7 +84,9 @@ fn of_server(owned: &Owned, node: Option<&Node>, server: &Server) -> NodeStatus 
     let (cloud_state, fault) = match &server.state {
         ServerState::Running { .. } => ("running", None),
         ServerState::Stopped => ("stopped", None),
-        ServerState::Error(fault) => ("error", Some(fault.clone())),
+        ServerState::Error(fault) | ServerState::Unavailable(fault) => {
+            ("error", Some(fault.clone()))
+        }
     };
     let note = match wanted {
         None => Some("not in the inventory".to_owned()),

@@ -106,7 +106,9 @@ impl Environment {
         let generated: Value =
             serde_json::from_str(text.trim_start_matches(HEADER)).unwrap_or_default();
         match serde_json::from_value(generated["cluster"].clone()) {
-            Ok(last) => Ok(now.check_unmoved(&last, &self.generated_file.display().to_string())?),
+            Ok(last) => {
+                Ok(now.check_unmoved(&last, &Whereabouts::advice_to_forget(&self.generated_file))?)
+            }
             Err(_) => Ok(()),
         }
     }

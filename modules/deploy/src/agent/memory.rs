@@ -104,7 +104,7 @@ impl Memory {
             .ok()
             .filter(|it: &Self| it.format == FORMAT);
         memory.with_context(|| {
-            format!("muster/agent/{FILE} on the state volume is damaged, or a newer Muster's; upgrade this one, or delete it")
+            format!("muster/agent/{FILE} on the state volume cannot be read. If a newer Muster wrote it, use that version; otherwise it is damaged, so move it away")
         })
     }
 

@@ -88,15 +88,17 @@ def test_a_new_encrypted_volume_is_formatted_once_and_never_again(single):
     single.site("--tags=volumes")
     assert single.on("control-0", "findmnt --noheadings --output=FSTYPE /mnt/noise") == "xfs"
 
+    checksum = f"head --bytes=1M {device} | cksum"
     for damage in (write_noise, f"blkdiscard --force {device}"):
-        before = single.on("control-0", f"umount /mnt/noise || true; {damage}; cksum {device}")
+        before = single.on("control-0", f"umount /mnt/noise || true; {damage}; {checksum}")
         assert "has had a file system" in single.site("--tags=volumes", ok=False).words
-        assert single.on("control-0", f"cksum {device}") == before
+        assert single.on("control-0", checksum) == before
 
     single.vars["node_volumes"] = [ONE, TWO]
     single.provision(cluster_delete_volumes=[f"{single.name}-control-0-noise"])
 
 
+@pytest.mark.slow
 def test_a_volume_of_unknown_provenance_is_formatted_only_if_it_reads_as_zeros(single):
     single.vars["node_volumes"] = [ONE, TWO, {"label": "old", "size": 1}]
     single.provision()

@@ -1,6 +1,7 @@
 """One cluster's life through real Nova, with guests that boot. The tests go in order."""
 
 import getpass
+import json
 import shutil
 import subprocess
 
@@ -33,6 +34,11 @@ def site(cloud, tmp_path_factory):
 @pytest.fixture
 def cluster(site):
     return site[0]
+
+
+def test_the_volumes_are_recorded_as_empty_and_then_as_formatted(site):
+    notes = [json.loads(it.volume("state")["metadata"]["muster_notes_0"]) for it in site[:2]]
+    assert [it["provenance"] for it in notes] == ["formatted", "empty"]
 
 
 def test_an_mpi_job_runs_on_nodes_that_only_the_login_node_reaches(cluster):

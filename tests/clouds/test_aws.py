@@ -208,7 +208,12 @@ def test_a_rebuild_keeps_addresses_and_volumes(aws, cluster, images):
     before, old = lasting(), ids(aws, cluster)
     # The playbook would go on to configure them.
     cluster.vars["cluster_auto_approve"] = True
+    cluster.vars["cluster_force_detach"] = ["control-0"]
+    cluster.stand_in("ssh", SSH + "case $host:$command in control-0:*umount*) exit 1 ;; esac\n")
     done = cluster.on_deploy_host({"muster.hpc.rebuild": {"hosts": ["control-0", "cpu-0"]}})
+    cluster.stand_in("ssh", SSH)
+    del cluster.vars["cluster_force_detach"]
+    assert f"Warning: {cluster.name}-state is detached as it is" in done.words
     assert "2 to rebuild" in done.plan and lasting() == before
     assert provenance(cluster) == {"state": "formatted", "home": "formatted"}
     assert done.output.index("server cpu-0: rebuilt") < done.output.index("server control-0: unmounting")

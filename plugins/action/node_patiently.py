@@ -16,7 +16,7 @@ FIRST_NEWS, LATER_NEWS = 15, 60
 STILL_BOOTING = "cloud-init is still running; check node_user_data, and /var/log/cloud-init-output.log on the node"
 WRONG_KEY = (
     "{host}, or a host on the way to it, does not answer with its recorded ssh host key, so it was not logged in to. "
-    "Undo the change of /etc/ssh there; or delete its server and provision again, which keeps its data volumes."
+    "Check that no other machine has its address, and undo any change of /etc/ssh there through the cloud's console."
 )
 
 

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from harness.commercial import Moto
+from harness.commercial import SSH, Moto
 
 SCRATCH = {"label": "scratch", "size": 5}
 JOB = "7|alice|RUNNING|1:00:00|cpu|cpu-0|1|login-0\n"
@@ -86,6 +86,18 @@ def test_the_recorded_host_key_is_the_one_in_the_user_data(aws, cluster):
     assert known["cpu-0"] not in (cluster.folder / ".muster/known_hosts").read_text()
 
 
+def provenance(cluster):
+    volumes = (it for node in cluster.nodes().values() for it in node["muster_node"]["volumes"])
+    return {it["label"]: it["provenance"] for it in volumes}
+
+
+def test_a_new_volume_is_known_to_be_empty_until_it_is_formatted(cluster):
+    assert provenance(cluster) == {"state": "empty", "home": "empty", "scratch": "empty"}
+    ids = [it["id"] for it in cluster.nodes()["control-0"]["muster_node"]["volumes"]]
+    cluster.on_deploy_host({"muster.hpc.cluster_volumes": {"formatted": ids}})
+    assert provenance(cluster) == {"state": "formatted", "home": "formatted", "scratch": "empty"}
+
+
 def test_the_state_is_private_and_ignored_by_git(cluster):
     assert stat.S_IMODE(cluster.workspace.stat().st_mode) == 0o700
     cluster.execute(["git", "init", "--quiet", str(cluster.folder)])
@@ -148,6 +160,23 @@ def test_a_job_holds_back_a_change_of_its_node(aws, cluster):
     assert aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["Attachments"]
 
 
+@pytest.mark.parametrize(
+    ("failing", "words"),
+    [("*umount*", "could not be unmounted, and so stays attached"), ("*", "the server runs and does not answer")],
+)
+def test_a_volume_that_cannot_be_unmounted_is_not_taken_from_a_running_server(aws, cluster, failing, words):
+    before = ids(aws, cluster)
+    cluster.compute["cpu-0"]["node_volumes"] = [SCRATCH]
+    cluster.stand_in("ssh", SSH + f"case $host:$command in cpu-0:{failing}) exit 1 ;; esac\n")
+    try:
+        done = cluster.provision(ok=False, cluster_replace="cpu-0")
+    finally:
+        cluster.stand_in("ssh", SSH)
+        cluster.compute["cpu-0"]["node_volumes"] = []
+    assert words in done.words and ids(aws, cluster) == before
+    assert aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["Attachments"]
+
+
 def test_a_dropped_volume_is_kept_while_other_edits_are_made_in_place(aws, cluster):
     before, scratch = ids(aws, cluster), aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["VolumeId"]
     aws.call("stop_instances", InstanceIds=[before["login-0"]])
@@ -179,8 +208,14 @@ def test_a_rebuild_keeps_addresses_and_volumes(aws, cluster, images):
     before, old = lasting(), ids(aws, cluster)
     # The playbook would go on to configure them.
     cluster.vars["cluster_auto_approve"] = True
+    cluster.vars["cluster_force_detach"] = ["control-0"]
+    cluster.stand_in("ssh", SSH + "case $host:$command in control-0:*umount*) exit 1 ;; esac\n")
     done = cluster.on_deploy_host({"muster.hpc.rebuild": {"hosts": ["control-0", "cpu-0"]}})
+    cluster.stand_in("ssh", SSH)
+    del cluster.vars["cluster_force_detach"]
+    assert f"Warning: {cluster.name}-state is detached as it is" in done.words
     assert "2 to rebuild" in done.plan and lasting() == before
+    assert provenance(cluster) == {"state": "formatted", "home": "formatted"}
     assert done.output.index("server cpu-0: rebuilt") < done.output.index("server control-0: unmounting")
     assert {host for host, id in ids(aws, cluster).items() if id != old[host]} == {"control-0", "cpu-0"}
     assert aws.servers()[f"{cluster.name}-control-0"]["ImageId"] == images["new"]
@@ -203,6 +238,7 @@ def test_a_sites_template_and_route_53(aws, cluster):
     }
     cluster.vars |= {"cluster_tld": "example.test", "dns_provider": "route53"}
     cluster.join("dns", "login")
+    cluster.put_in_service()
     cluster.provision()
     (made,) = (
         it
@@ -219,6 +255,9 @@ def test_a_sites_template_and_route_53(aws, cluster):
         name, "SSHFP"
     ].startswith("4 2 ")
 
+    # A server that is stopped need not answer.
+    aws.call("stop_instances", InstanceIds=[ids(aws, cluster)["control-0"]])
+    cluster.stand_in("ssh", "#!/bin/sh\nexit 255\n")
     done = cluster.provision(cluster_state="absent", cluster_delete_volumes=f"{cluster.name}-cpu-0-scratch")
     assert records() == {} and "aws_ec2_managed_prefix_list" in done.plan
 

@@ -8,6 +8,7 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use crate::adoption::Adoption;
+use crate::dns;
 use crate::fabric::Fabric;
 pub use crate::owned::Owned;
 use crate::spec::{Pick, VolumeKey};
@@ -111,11 +112,32 @@ pub struct Server {
     pub boots_from_volume: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum ServerState {
-    Running { for_seconds: u64 },
+    Running {
+        for_seconds: u64,
+    },
     Stopped,
     Error(String),
+    /// It is whole, and takes no request: the cloud is working on it, or it is paused, shelved or the like.
+    Unavailable(String),
+}
+
+impl ServerState {
+    /// What is wrong with a server that Muster leaves alone, and the way on for these hosts.
+    pub fn problem(&self, hosts: &[&str]) -> Option<String> {
+        match self {
+            Self::Running { .. } | Self::Stopped => None,
+            Self::Unavailable(why) => {
+                Some(format!("unavailable ({why}). Run again once it is back"))
+            }
+            Self::Error(fault) => Some(format!(
+                "in error ({fault}). If the cloud cannot mend that, provision.yml -e cluster_replace={} makes a new \
+                 server, which keeps the data volumes and loses the root disk",
+                hosts.join(",")
+            )),
+        }
+    }
 }
 
 /// What a server's root disk was made from; only a rebuild changes it.
@@ -159,7 +181,10 @@ impl Server {
     }
 
     pub fn is_in_error(&self) -> bool {
-        matches!(self.state, ServerState::Error(_))
+        matches!(
+            self.state,
+            ServerState::Error(_) | ServerState::Unavailable(_)
+        )
     }
 
     /// A server that `site.yml` has not reached since its disk was made can have no users or jobs.
@@ -176,6 +201,38 @@ pub struct Volume {
     pub size_gb: u32,
     pub kind: Option<String>,
     pub attachment: Option<Attachment>,
+    #[serde(default)]
+    pub notes: VolumeNotes,
+}
+
+/// What Muster records with a volume that it owns, because no cloud can tell it. This is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct VolumeNotes {
+    /// `None` for a volume that was adopted, or made before Muster recorded this.
+    pub provenance: Option<Provenance>,
+    /// On the cluster's own volumes, which outlast its servers.
+    pub dns: Option<dns::Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    /// Muster made it empty, and has not formatted it.
+    Empty,
+    Formatted,
+}
+
+impl VolumeNotes {
+    pub fn of_new_volume() -> Self {
+        Self {
+            provenance: Some(Provenance::Empty),
+            dns: None,
+        }
+    }
+
+    pub fn is_empty_volume(&self) -> bool {
+        self.provenance == Some(Provenance::Empty)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

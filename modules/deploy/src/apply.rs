@@ -15,7 +15,7 @@ use muster_providers::{Boot, executor};
 
 use crate::cluster::{Cluster, Published};
 use crate::control::Control;
-use crate::shell::Shell;
+use crate::shell::{Processes, Shell};
 use crate::slurm::Slurm;
 use crate::{adoption, dialogue, opentofu};
 
@@ -74,9 +74,8 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    let mut after = cluster.claimed(work).await?;
-    after.inventory_changed |= before.inventory_changed;
-    Ok((plan, after))
+    let after = cluster.claimed(work).await?;
+    Ok((plan, after.since(before)))
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.
@@ -270,7 +269,11 @@ async fn apply(cluster: &Cluster, plan: &Plan, observed: &Observed, task: &mut T
         .steps()
         .all(|step| matches!(step.op, Op::RebuildServer { .. } | Op::BuildImage { .. }));
     let run = async |op: &Op| match op {
-        Op::UnmountVolume { volume, host, key } => shell.unmount(server(host)?, volume, key).await,
+        Op::UnmountVolume { volume, host, key } => {
+            shell
+                .unmount(server(host)?, volume, key, Processes::Keep)
+                .await
+        }
         Op::CreateServer(NewServer { host, .. }) => {
             cluster
                 .provider

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part};
+use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
 use super::fields;
 use super::names::{EXISTING, volume_key};
 use super::observe::{attached_to, image};
@@ -30,8 +30,18 @@ pub struct Unmount {
     pub name: String,
     pub volume: VolumeId,
     pub key: VolumeKey,
-    /// Its server is deleted, and so need not answer.
+    /// Its server is deleted or replaced.
     pub server_goes: bool,
+    /// The plan deletes the volume.
+    pub volume_goes: bool,
+}
+
+impl Unmount {
+    /// Whether the volume may be detached although it could not be unmounted.
+    pub fn may_fail(&self, spec: &Spec) -> bool {
+        self.server_goes
+            && (self.volume_goes || spec.vars.cluster_force_detach.contains(&self.host))
+    }
 }
 
 pub(super) fn action(change: &ResourceChange) -> Option<Action> {
@@ -161,7 +171,7 @@ pub fn translate(
     for change in planned
         .changes
         .iter()
-        .filter(|it| ![MARK, HOST_KEYS, DNS].contains(&it.resource()))
+        .filter(|it| ![MARK, HOST_KEYS, VOLUME_NOTES, DNS].contains(&it.resource()))
     {
         let part = cloud.part(change.resource());
         if part == Some(Part::Server)

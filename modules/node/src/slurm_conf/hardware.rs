@@ -36,9 +36,9 @@ impl Measurements {
             return Ok(Self::default());
         };
         let advice = || {
+            let path = path.display();
             format!(
-                "cannot use {}; delete it and run without --limit",
-                path.display()
+                "{path} is a newer Muster's, or damaged; upgrade this one, or else delete it and run without --limit"
             )
         };
         let stored: Self = serde_json::from_slice(&found.bytes).with_context(advice)?;

@@ -13,7 +13,7 @@ case ${XDG_RUNTIME_DIR-} in
 esac
 # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
 folder=/tmp/.runtime
-# shellcheck disable=SC3067 # dash and bash have -O.
+# shellcheck disable=SC3065,SC3067 # dash and bash have both tests.
 if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder 2>/dev/null || [ -d $folder ]; }; then
   echo "export XDG_RUNTIME_DIR=$folder"
 else

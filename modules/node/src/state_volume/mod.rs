@@ -96,7 +96,11 @@ fn keep_reserve(path: &str, space: Space, task: &mut Task) -> Result<()> {
         name: "state_reserve".into(),
         files: vec![
             // Only root may read it, since whoever can open it can hold its lock.
-            File::new(SCRIPT, include_str!("reserve.sh"), 0o700),
+            File::new(
+                SCRIPT,
+                concat!("#!/bin/bash\n", include_str!("reserve.sh")),
+                0o700,
+            ),
             File::new(format!("/etc/systemd/system/{UNIT}.service"), unit, 0o644),
             waits("prometheus"),
             waits("rsyslog"),

@@ -1,4 +1,4 @@
-#!/bin/bash
+# shellcheck shell=bash
 # Written by Muster. Keeps room for Slurm on the state volume. When the volume runs low, it stops the services that
 # store metrics and logs there, and deletes the reserve. When there is room again, it undoes both.
 # The arguments: `once` or `always`, the reserve's path and size, the room that it takes to set it aside, and the file

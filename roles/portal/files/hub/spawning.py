@@ -136,7 +136,7 @@ class SlurmSpawner(Spawner):
         except RuntimeError as error:
             return None if "Invalid job id" in str(error) else ["UNKNOWN", "", "Slurm does not answer", ""]
         # A restored Slurm may have given the number out again.
-        owner, _, rest = line.partition("|")
+        owner, rest = line.partition("|")[::2]
         return rest.split("|", 3) if owner == str(self.uid) and rest.startswith(ALIVE) else None
 
     async def progress(self) -> AsyncIterator[dict[str, Any]]:

@@ -101,6 +101,20 @@ def test_a_crash_ends_a_pool_nodes_job_and_slurms_drain_ends_with_the_server(clu
     cluster.await_off(POOL)
 
 
+@pytest.mark.slow
+def test_a_pool_node_that_lacks_the_prolog_fails_its_launch_and_drains_nothing(cluster):
+    install = "install --mode=755 /dev/stdin /etc/prolog"
+    cluster.on("cpu-0", install, "#!/bin/sh\n")
+    cluster.vars["slurm_config"]["Prolog"] = "/etc/prolog"
+    cluster.site()
+    job = cluster.start_batch("--partition=gpu --nodelist=gpu-0", "echo ran")
+    cluster.until(lambda: "gpu-0 setup failed: Look for the programs" in cluster.reasons())
+    del cluster.vars["slurm_config"]["Prolog"]
+    cluster.site()
+    assert cluster.output_of(job) == "ran"
+    cluster.await_off(POOL)
+
+
 def test_the_bundle_is_roots_and_holds_no_way_into_the_deploy_host(cluster):
     secrets = [VAULT_PASSWORD, cluster.key.read_text().splitlines()[-2]]
     cluster.vars["careless"] = "{{ lookup('file', inventory_dir ~ '/../password') }}"

@@ -27,6 +27,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "show": {"type": "str"},
     "end_jobs": {"type": "bool", "default": False},
     "joining": {"type": "bool", "default": False},
+    "leaves_nodes_out": {"type": "bool", "default": False},
 }
 
 

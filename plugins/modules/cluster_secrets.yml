@@ -90,6 +90,11 @@ DOCUMENTATION:
         - Return the munge key that the controller runs with, for a node that joins it between runs.
       type: bool
       default: false
+    leaves_nodes_out:
+      description:
+        - Whether the run misses some nodes. A new munge key is then refused.
+      type: bool
+      default: false
 EXAMPLES: |
   - name: Read the secrets
     muster.hpc.cluster_secrets:

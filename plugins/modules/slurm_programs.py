@@ -6,6 +6,7 @@ from __future__ import annotations
 from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
+    "name": {"type": "str", "required": True},
     "config": {"type": "dict", "default": {}},
     "plugstack": {"type": "str", "default": ""},
     "control": {"type": "bool", "default": False},

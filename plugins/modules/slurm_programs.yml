@@ -4,7 +4,8 @@ DOCUMENTATION:
   module: slurm_programs
   short_description: Look for the programs and SPANK plugins that Slurm's settings name
   description:
-    - It fails when this node lacks one that jobs cannot run without, such as a C(Prolog). It changes nothing.
+    - It fails when this node lacks one that jobs cannot run without, such as a C(Prolog). If that setting is in
+      force, it drains the node until the next C(site.yml).
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -14,6 +15,11 @@ DOCUMENTATION:
       description: Shows what changes.
       support: full
   options:
+    name:
+      description:
+        - The node's name in Slurm.
+      type: str
+      required: true
     config:
       description:
         - The site's settings of C(slurm.conf).
@@ -47,6 +53,7 @@ DOCUMENTATION:
 EXAMPLES: |
   - name: Look for the prolog
     muster.hpc.slurm_programs:
+      name: cpu-0
       config: {Prolog: /etc/slurm/prolog.sh}
       compute: true
 RETURN:

@@ -166,3 +166,26 @@ def test_private_tmp_does_not_change_under_a_job(cluster):
     assert "at which no job runs" in cluster.site(slurm_private_tmp=False).words
     assert cluster.as_alice(f"srun --jobid={job} --overlap echo stepped") == "stepped"
     cluster.finish_job(job)
+
+
+def test_an_absent_user_keeps_account_and_home_while_a_job_needs_them(cluster):
+    def submit(options):
+        script = "until test -e go; do sleep 0.2; done; srun true"
+        return cluster.ssh("bob@login-0", f"sbatch --parsable {options} --wrap '{script}'").stdout.strip()
+
+    running, queued = submit("--nodelist=cpu-0"), submit("--hold")
+    wait_for(lambda: cluster.job_state(running) == "RUNNING")
+    bob = cluster.vars["basic_users_users"][1]
+    bob |= {"state": "absent", "remove": True}
+    named = ", ".join(sorted([running, queued]))
+    assert f"because of Slurm job {named}" in cluster.site("--tags=basic_users").words
+    cluster.on("control-0", "touch /home/bob/go")
+    wait_for(lambda: cluster.job_state(running) == "COMPLETED")
+    bob["force"] = True
+    cluster.site("--tags=basic_users")
+    assert cluster.on("control-0", "squeue --noheader; getent passwd bob || true") == ""
+
+
+def test_a_new_munge_key_needs_all_nodes(cluster):
+    run = cluster.site("--limit=control-0", ok=False, secrets_munge_key="a" * 64)
+    assert "run site.yml without --limit" in run.words

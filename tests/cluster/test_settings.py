@@ -69,6 +69,13 @@ def test_a_prolog_from_a_hook_comes_into_force_and_one_that_fails_is_taken_back(
     assert "a job drains control-0 (Prolog error)" in words and "The old files are back" in words
     assert single.as_alice("srun --immediate=60 ls /run/prolog-alice") == "/run/prolog-alice"
 
+    single.on("control-0", "rm /etc/good")
+    single.site("--tags=slurm", ok=False)
+    assert single.reasons().startswith("control-0 /etc/good is missing")
+    del single.vars["slurm_config"]
+    single.site("--tags=slurm")
+    assert not single.reasons()
+
 
 @pytest.mark.slow
 def test_settings_that_slurmd_cannot_start_with_are_taken_back(single):

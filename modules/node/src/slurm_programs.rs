@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::{Module, Program, Task};
+use muster_slurm::drain::NODE_IS_CHANGING;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,7 +15,12 @@ use serde_json::{Map, Value};
 use crate::faults::Faults;
 use crate::slurm_conf::programs::{Named, PROGRAMS, Runner};
 use crate::slurm_conf::settings::Settings;
+use crate::slurm_conf::written::{FOLDER, Written};
+use crate::slurm_nodes::states;
 
+const TAKE_PATTERNS: [&str; 2] = ["Prolog", "Epilog"];
+/// What slurmd has fetched from control.
+const SLURMDS_CONF: &str = "/run/slurm/conf/slurm.conf";
 /// The most of a script's first line that the kernel reads.
 const LONGEST_SHEBANG: u64 = 256;
 
@@ -22,9 +28,12 @@ pub struct SlurmPrograms;
 
 /// Look for the programs and SPANK plugins that Slurm's settings name.
 ///
-/// It fails when this node lacks one that jobs cannot run without, such as a `Prolog`. It changes nothing.
+/// It fails when this node lacks one that jobs cannot run without, such as a `Prolog`. If that setting is
+/// in force, it drains the node until the next `site.yml`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
+    /// The node's name in Slurm.
+    name: String,
     /// The site's settings of `slurm.conf`.
     #[serde(default)]
     config: Map<String, Value>,
@@ -56,6 +65,7 @@ impl Module for SlurmPrograms {
     const EXAMPLES: &str = "
 - name: Look for the prolog
   muster.hpc.slurm_programs:
+    name: cpu-0
     config: {Prolog: /etc/slurm/prolog.sh}
     compute: true
 ";
@@ -64,9 +74,10 @@ impl Module for SlurmPrograms {
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
         let (mut faults, mut missing) = (Faults::default(), Vec::new());
-        let may_come = task.check_mode && args.has_hooks;
+        let is_check = task.check_mode;
+        let may_come = is_check && args.has_hooks;
         let mut report = |at: String, problem: String, is_vital: bool| {
-            let advice = "Install it on this node in a hook, or mend the setting";
+            let advice = format!("Install it on {} in a hook, or mend the setting", args.name);
             match is_vital && !may_come {
                 true => faults.add(at, format!("{problem}. {advice}")),
                 false => task.warn(format!(
@@ -75,9 +86,24 @@ impl Module for SlurmPrograms {
             }
         };
         let config = Settings::default().with(&args.config);
-        for program in PROGRAMS.iter().filter(|it| args.runs(it.runner(&config))) {
+        let in_force = fs::read_to_string(SLURMDS_CONF).unwrap_or_default();
+        for program in &PROGRAMS {
             let paths = program.paths(&args.config);
-            if let Some(problem) = paths.iter().find_map(|path| problem_of(program, path)) {
+            let found = paths.iter().find_map(|path| {
+                let (runner, whole) = place_of(program, path, &config);
+                Some((
+                    path,
+                    args.runs(runner).then(|| problem_of(program, &whole))??,
+                ))
+            });
+            if let Some((path, problem)) = found {
+                let fails_jobs = program.is_vital
+                    && Written(&in_force)
+                        .values(program.setting)
+                        .contains(&&**path);
+                if fails_jobs && args.compute && !is_check {
+                    drain(&args.name, &problem)?;
+                }
                 missing.push(program.setting);
                 report(
                     format!("slurm_config.{}", program.setting),
@@ -110,6 +136,26 @@ impl Args {
     }
 }
 
+/// A drain that is there already keeps its reason.
+fn drain(name: &str, problem: &str) -> Result<()> {
+    if states()?.get(name).is_some_and(|state| !state.is("drain")) {
+        let update =
+            Program::new("scontrol").args(["update", &format!("NodeName={name}"), "State=DRAIN"]);
+        update
+            .arg(format!("Reason={problem} [{NODE_IS_CHANGING}]"))
+            .run()?;
+    }
+    Ok(())
+}
+
+/// slurmctld sends the nodes a prolog or epilog that is named without its folder.
+fn place_of(program: &Named, path: &str, config: &Settings) -> (Runner, String) {
+    match TAKE_PATTERNS.contains(&program.setting) && !path.starts_with('/') {
+        true => (Runner::Slurmctld, format!("{FOLDER}/{path}")),
+        false => (program.runner(config), path.to_owned()),
+    }
+}
+
 /// Those with a whole path. Slurm looks for the others itself.
 fn required_plugins(plugstack: &str) -> impl Iterator<Item = &str> {
     plugstack.lines().filter_map(|line| {
@@ -120,17 +166,15 @@ fn required_plugins(plugstack: &str) -> impl Iterator<Item = &str> {
 }
 
 fn problem_of(program: &Named, value: &str) -> Option<String> {
-    let takes_patterns = ["Prolog", "Epilog"].contains(&program.setting);
     // `RebootProgram` may have arguments.
     let pattern = match program.setting {
         "RebootProgram" => value.split_whitespace().next()?,
         _ => value,
     };
     if !pattern.starts_with('/') {
-        // slurmctld sends a prolog or epilog of its own folder to the nodes.
-        return (!takes_patterns).then(|| format!("{pattern} is no whole path"));
+        return Some(format!("{pattern} is no whole path"));
     }
-    let matches = match takes_patterns {
+    let matches = match TAKE_PATTERNS.contains(&program.setting) {
         true => Program::new("sh")
             .args(["-c", r#"IFS=; printf '%s\n' $1"#, "sh", pattern])
             .run()

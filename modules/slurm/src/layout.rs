@@ -63,10 +63,29 @@ pub struct Partition {
     pub params: BTreeMap<String, Value>,
 }
 
+/// Slurm reads a bare number there as minutes, and YAML reads `1:00:00` as the number 3600.
+const TIMES: [&str; 6] = [
+    "DefaultTime",
+    "MaxTime",
+    "PreemptExemptTime",
+    "PriorityCalcPeriod",
+    "PriorityDecayHalfLife",
+    "PriorityMaxAge",
+];
+
 /// A setting's value as Slurm reads it. `Err` says why it would not stay one value on one line.
 pub fn setting(key: &str, value: &Value) -> Result<String, &'static str> {
     if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Err("a setting's name has only letters and digits");
+    }
+    // No time with a colon comes to less than 60.
+    if TIMES.iter().any(|it| it.eq_ignore_ascii_case(key))
+        && value.as_u64().is_some_and(|it| it >= 60)
+    {
+        return Err(
+            "write the time in quotes, such as \"90\" (minutes) or \"12:00:00\"; \
+                    YAML reads 12:00:00 without quotes as the number 43200",
+        );
     }
     let text = spell(value)?;
     if text.chars().any(|c| c.is_control() || c == '"') {
@@ -99,6 +118,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_time_that_yaml_may_have_turned_into_seconds_is_refused() {
+        assert!(setting("defaulttime", &json!(3600)).is_err());
+        assert!(
+            setting("DefaultTime", &json!("3600")).is_ok()
+                && setting("DefaultTime", &json!(30)).is_ok()
+        );
+    }
 
     #[test]
     fn a_value_stays_one_value() {

@@ -12,6 +12,7 @@
     rotate: "{{ _secrets_rotate | default('') }}"
     show: "{{ _secrets_show | default('') }}"
     end_jobs: "{{ muster_cluster.end_jobs }}"
+    leaves_nodes_out: "{{ muster_cluster.outside_limit is truthy }}"
     joining: "{{ muster_cluster.on_control }}"
   run_once: true
   delegate_to: "{{ muster_cluster.control }}"

@@ -1,12 +1,13 @@
 ---
 - name: Look for the programs that Slurm's settings name
   muster.hpc.slurm_programs:
+    name: "{{ muster_node.name }}"
     config: "{{ hostvars[muster_cluster.control].slurm_config | default({}) }}"
     plugstack: "{{ hostvars[muster_cluster.control].slurm_plugstack | default('') }}"
     control: "{{ muster_node.control }}"
     login: "{{ muster_node.login }}"
     compute: "{{ muster_node.compute }}"
-    has_hooks: "{{ (muster_cluster.environment_folder ~ '/hooks') is directory }}"
+    has_hooks: "{{ query('muster.hpc.hook', 'pre', 'post') | reject('search', 'nothing.yml$') | list is truthy }}"
   register: slurm_programs
 
 - name: Put them into force

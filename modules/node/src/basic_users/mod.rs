@@ -58,7 +58,7 @@ struct Host {
     accounts: Accounts,
     memory: Memory,
     directory: Directory,
-    /// Slurm's jobs by uid; looked for only when a user is absent.
+    /// Slurm's jobs by uid; looked for only when a user is to be removed.
     jobs: HashMap<u32, BTreeSet<String>>,
     /// Looked for only when a user has a `seuser`.
     has_selinux: bool,
@@ -70,14 +70,17 @@ impl Host {
         let accounts = Accounts::read()?;
         let memory = Memory::read()?;
         let mut users = roster.users.iter();
+        let is_known =
+            |name: &String| accounts.uid(name).is_some() || memory.users.contains_key(name);
+        let jobs = match roster.absent_users.iter().any(|user| is_known(&user.name)) {
+            true => processes::jobs()?,
+            false => HashMap::new(),
+        };
         Ok(Self {
             directory: Directory::look_up(roster, &accounts, &memory)?,
             memory,
             accounts,
-            jobs: match roster.absent_users.is_empty() {
-                true => HashMap::new(),
-                false => processes::jobs()?,
-            },
+            jobs,
             has_selinux: users.any(|user| user.settings.seuser.is_some()) && selinux::is_enabled(),
             today: UNIX_EPOCH.elapsed()?.as_secs() / shadow::SECONDS_PER_DAY,
         })
@@ -141,6 +144,9 @@ impl Module for BasicUsers {
         if writes && interim != host.memory {
             interim.write()?;
         }
+        if writes {
+            processes::cancel_jobs(&plan.leaving, &host.jobs);
+        }
         // Homes come first, so that no account is ever without one.
         homes.make(task)?;
         crontabs::set_aside(&plan.new_guests, task)?;
@@ -176,8 +182,9 @@ impl Module for BasicUsers {
 fn report_locks(plan: &Plan, task: &mut Task) {
     if !plan.vanished.is_empty() {
         task.warn(format!(
-            "Locked, as they are no longer in the list of users: {}. \
-             List a user again to unlock the account, or with `state: absent` to remove it.",
+            "Locked, as they are no longer among the users or guests: {}. \
+             To unlock an account, list it again or raise the guests' count. \
+             To remove it, list it with `state: absent`.",
             plan.vanished.join(", ")
         ));
     }

@@ -5,9 +5,11 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::Program;
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 
 use super::plan::Leaver;
+use crate::system::queue;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -60,15 +62,28 @@ fn job_of(cgroup: &str) -> Option<String> {
         .then(|| parts[step - 1].trim_start_matches("job_").to_owned())
 }
 
-/// The Slurm jobs that run here, by uid.
+/// The Slurm jobs that run here, or that the queue has, by uid. A job needs its user's account on control and on any
+/// node that it may start on, and their home.
 pub fn jobs() -> Result<HashMap<u32, BTreeSet<String>>> {
-    let mut jobs: HashMap<_, BTreeSet<_>> = HashMap::new();
+    let mut jobs = queue::by_uid();
     for process in all()? {
         if let Some(job) = process.job {
             jobs.entry(process.uid).or_default().insert(job);
         }
     }
     Ok(jobs)
+}
+
+/// Those of the users who are removed by force. Another node may have been first.
+pub fn cancel_jobs(leaving: &[Leaver], jobs: &HashMap<u32, BTreeSet<String>>) {
+    let forced = leaving.iter().filter(|leaver| leaver.ends_jobs);
+    for ids in forced.filter_map(|leaver| jobs.get(&leaver.uid)) {
+        Program::new("scancel")
+            .arg("--quiet")
+            .args(ids)
+            .output()
+            .ok();
+    }
 }
 
 /// Kills until none is left, as they may fork meanwhile. Says whether there were any.

@@ -9,7 +9,7 @@ mod store;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use muster_protocol::{Module, Secret, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,9 @@ pub struct Args {
     /// Return the munge key that the controller runs with, for a node that joins it between runs.
     #[serde(default)]
     joining: bool,
+    /// Whether the run misses some nodes. A new munge key is then refused.
+    #[serde(default)]
+    leaves_nodes_out: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -145,7 +148,11 @@ impl Module for ClusterSecrets {
         }
         match munge::other_key_in_use(&secrets.munge_key) {
             Some(in_use) if args.joining => secrets.munge_key = in_use,
-            Some(_) if args.show.is_none() && !args.end_jobs => munge::check_no_job_runs()?,
+            Some(_) if args.show.is_some() => {}
+            Some(_) if args.leaves_nodes_out => bail!(
+                "the munge key is new, and a node without it is cut off from Slurm; run site.yml without --limit"
+            ),
+            Some(_) if !args.end_jobs => munge::check_no_job_runs()?,
             _ => {}
         }
         if after != before {

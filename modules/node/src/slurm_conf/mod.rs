@@ -14,7 +14,7 @@ mod proof;
 mod render;
 pub mod settings;
 mod trial;
-mod written;
+pub mod written;
 
 #[cfg(test)]
 mod tests;

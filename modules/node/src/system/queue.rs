@@ -1,10 +1,12 @@
 //! Slurm's queue, and the refusal of a change that would end some of its jobs. Each `change` completes "This would".
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Program;
 use muster_slurm::jobs::{self, Job, SQUEUE};
 
-const WAY_OUT: &str = "end them with -e cluster_end_jobs=true";
+const WAY_OUT: &str = "go on at their cost with -e cluster_end_jobs=true";
 
 pub fn list(options: &[&str]) -> Result<Vec<Job>> {
     jobs::parse(
@@ -43,6 +45,19 @@ pub fn refuse(
          {advice}Run again when they have ended, or {WAY_OUT}"
     );
     Ok(())
+}
+
+/// The ids of running and queued jobs. Without a Slurm that answers, as on a control that has just been rebuilt,
+/// no job is known.
+pub fn by_uid() -> HashMap<u32, BTreeSet<String>> {
+    let squeue = Program::new("squeue").args(["--all", "--noheader", "--format=%U %A"]);
+    let mut jobs: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for line in squeue.run().unwrap_or_default().lines() {
+        if let Some((Ok(uid), job)) = line.split_once(' ').map(|(uid, job)| (uid.parse(), job)) {
+            jobs.entry(uid).or_default().insert(job.to_owned());
+        }
+    }
+    jobs
 }
 
 pub fn controller_runs() -> bool {

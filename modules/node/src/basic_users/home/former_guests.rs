@@ -9,12 +9,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use muster_protocol::{Program, Task};
+use muster_protocol::Task;
 use serde::{Deserialize, Serialize};
 
 use crate::basic_users::roster::User;
 use crate::faults::{Faults, some_of};
 use crate::system::file::{self, Access};
+use crate::system::queue;
 
 /// Only root may enter it, since the new guests have the former ones' uids.
 const FOLDER: &str = ".former-guests";
@@ -86,13 +87,12 @@ impl<'a> FormerGuests<'a> {
         if self.to_set_aside.is_empty() {
             return;
         }
-        // Without a Slurm that answers, as on a control that has just been rebuilt, no job is known.
-        let squeue = Program::new("squeue").args(["--all", "--noheader", "--format=%U %A"]);
-        let queue = squeue.run().unwrap_or_default();
-        let uids = Vec::from_iter(self.to_set_aside.iter().map(|it| it.0.uid.to_string()));
-        let jobs = queue.lines().filter_map(|line| line.split_once(' '));
-        let jobs = jobs.filter(|(uid, _)| uids.iter().any(|it| it == uid));
-        let jobs = Vec::from_iter(jobs.map(|(_, job)| job));
+        let queue = queue::by_uid();
+        let jobs = self
+            .to_set_aside
+            .iter()
+            .filter_map(|it| queue.get(&it.0.uid));
+        let jobs = Vec::from_iter(jobs.flatten().map(String::as_str));
         if !jobs.is_empty() {
             let problem = format!(
                 "the former guests of these names still have Slurm job {}; \

@@ -39,9 +39,11 @@ mkdir -p /run/changes /run/work/bin /run/sshd
 [ -z "$1" ] || mount --bind "$1" /run/changes
 shift
 for path; do mkdir -p "/run/kept$path"; mount --rbind "$path" "/run/kept$path"; done
+# A whiteout hides the local provider's images at once, where deleting them would take seconds.
+mkdir -m 755 /run/changes/{etc,etc.work,var,var.work,var/lib}
+mknod /run/changes/var/lib/muster c 0 0
 for folder in etc var; do
   upper=/run/changes/$folder
-  mkdir -m 755 "$upper" "$upper.work"
   mount -t overlay -o "lowerdir=/$folder,upperdir=$upper,workdir=$upper.work" sandbox "/$folder"
 done
 mkdir -m 755 /run/changes/home
@@ -50,7 +52,7 @@ for path; do mkdir -p "$path"; mount --rbind "/run/kept$path" "$path"; done
 ip link set lo up
 
 cd /etc
-rm -rf muster sudoers.d hosts nsswitch.conf skel /var/lib/muster /var/cache/muster
+rm -rf muster sudoers.d hosts nsswitch.conf skel /var/cache/muster
 mkdir -p sudoers.d skel/.config pam.d
 echo 'export EDITOR=vi' >skel/.profile
 echo 'colour' >skel/.config/tool

@@ -7,7 +7,7 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 conda = tools/install.sh conda && micromamba create --quiet --yes --prefix $(CURDIR)/.cache/$(1) --channel conda-forge $(2)
 # The suites mostly wait, so several files run at once. They share one test cloud.
 clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud start || exit; trap "$$cloud stop" EXIT; }; \
-  pytest --numprocesses=4 --dist=loadfile -m '$(1)' tests/openstack tests/caas tests/clouds tests/cluster tests/install
+  pytest --numprocesses=4 --dist=loadfile $(1) tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-slow bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
 .NOTPARALLEL:
@@ -50,14 +50,15 @@ lint: development .cache/checkers/bin/actionlint .cache/opentofu/.providers
 
 test-quick: development
 	cargo test --workspace --locked --quiet
-	pytest tests/modules
+	pytest --numprocesses=2 tests/modules
 
 test: lint test-quick needs-local other-ansibles opentofu
-	$(call clusters,not slow)
+	$(call clusters,-m 'not slow')
 
 test-slow: development needs-local needs-emulation opentofu other-ansibles .cache/checkers/bin/actionlint
 	MUSTER_SEEDS=2000 cargo test --release --locked --quiet -p muster-simulator
-	$(call clusters,slow)
+	$(call clusters,-m slow --ignore=tests/clouds/test_aws.py)
+	pytest tests/clouds/test_aws.py # Its slow tests go on from the others.
 	for ansible in operator newest; do MUSTER_ANSIBLE=$$ansible pytest tests/modules tests/cluster || exit; done
 	tools/build.sh
 	pytest tests/install/test_tarball.py tests/slow

@@ -177,6 +177,7 @@ def test_a_volume_that_cannot_be_unmounted_is_not_taken_from_a_running_server(aw
     assert aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["Attachments"]
 
 
+@pytest.mark.slow
 def test_a_dropped_volume_is_kept_while_other_edits_are_made_in_place(aws, cluster):
     before, scratch = ids(aws, cluster), aws.volumes()[f"{cluster.name}-cpu-0-scratch"]["VolumeId"]
     aws.call("stop_instances", InstanceIds=[before["login-0"]])
@@ -197,6 +198,7 @@ def test_a_dropped_volume_is_kept_while_other_edits_are_made_in_place(aws, clust
     assert not again.changed and f"{cluster.name}-cpu-0-scratch (5 GB)" in again.plan
 
 
+@pytest.mark.slow
 def test_a_rebuild_keeps_addresses_and_volumes(aws, cluster, images):
     def lasting():
         nodes = cluster.nodes()
@@ -223,6 +225,7 @@ def test_a_rebuild_keeps_addresses_and_volumes(aws, cluster, images):
     assert "not configured yet" in rows["cpu-0"] and "-> new" in rows["login-0"] and "->" not in rows["cpu-0"]
 
 
+@pytest.mark.slow
 def test_a_sites_template_and_route_53(aws, cluster):
     def records():
         sets = aws.call("list_resource_record_sets", "route53", HostedZoneId=zone)["ResourceRecordSets"]
@@ -262,6 +265,7 @@ def test_a_sites_template_and_route_53(aws, cluster):
     assert records() == {} and "aws_ec2_managed_prefix_list" in done.plan
 
 
+@pytest.mark.slow
 def test_a_removal_leaves_only_the_data(aws, cluster):
     assert aws.servers() == {} and sorted(aws.volumes()) == [f"{cluster.name}-home", f"{cluster.name}-state"]
     assert [it for it in aws.call("describe_vpcs")["Vpcs"] if not it["IsDefault"]] == []

@@ -87,6 +87,7 @@ def test_bad_templates(cluster):
         assert part in words
 
 
+@pytest.mark.slow
 def test_a_remote_backend_serves_an_empty_deploy_host_and_another_account_is_refused(tmp_path):
     with Moto() as aws:
         aws.call("create_bucket", "s3", Bucket="states", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})

@@ -43,7 +43,7 @@ def damages(services):
             yield f"stat -c '%a %U' {path}; sha256sum {path}", harm.format(path)
         for folder in service.get("directories", []):
             yield f"stat -c '%a %U' {folder['path']}", f"chmod 711 {folder['path']}"
-        for unit in service.get("units", []):
+        for unit in (it for it in service.get("units", []) if it.get("state") != "unchanged"):
             name, now = unit["name"], "" if unit["name"] == "ssh" else "--now"
             harm = f"systemctl enable {name}" if unit.get("state") == "stopped" else f"systemctl disable {now} {name}"
             yield f"systemctl is-enabled {name}; systemctl is-active {name}", harm

@@ -36,6 +36,7 @@ def test_a_second_run_is_told_who_holds_the_cluster(new_cluster):
     assert waiting.wait(timeout=120) == 0
 
 
+@pytest.mark.slow
 def test_two_clusters_run_side_by_side_and_removal_leaves_no_trace(new_cluster):
     first, second = new_cluster(compute=()), new_cluster(compute=())
     runs = [it.start(it.command("provision.yml", cluster_auto_approve=True)) for it in (first, second)]

@@ -21,7 +21,12 @@ def test_site_stops_at_another_tools_database_and_the_guide_carries_it_over(sing
 
     words = single.site(ok=False).words
     assert "/var/lib/state/mysql is another tool" in words and "docs/migration.md" in words
-    assert single.on("control-0", "ls /var/lib/state").split() == ["mysql", "slurm.state", "slurm_acct_db.sql"]
+    assert single.on("control-0", "ls /var/lib/state").split() == [
+        "mysql",
+        "reserve",
+        "slurm.state",
+        "slurm_acct_db.sql",
+    ]
 
     single.on("control-0", documented("mysql.migrated"))
     single.rebuild(cluster_end_jobs=True, slurm_config={"FirstJobId": 100})

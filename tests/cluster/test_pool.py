@@ -88,6 +88,7 @@ def test_a_failed_configuration_shows_its_cause_and_the_job_runs_later(cluster):
     cluster.await_off(POOL)
 
 
+@pytest.mark.slow
 def test_a_crash_ends_a_pool_nodes_job_and_slurms_drain_ends_with_the_server(cluster):
     job = cluster.start_job("--partition=gpu --nodelist=gpu-0 --no-requeue")
     # It brings ssh's settings up to date.
@@ -173,9 +174,10 @@ def test_without_a_pool_control_loses_its_bundle_and_its_credential(cluster):
     del cluster.pool["hosts"]["gpu-0"]
     assert "credential" in cluster.provision().plan
     cluster.site()
-    assert cluster.on("control-0", f"ls {KEPT}; ls /etc/systemd/system | grep muster || true").split() == [
+    assert cluster.on("control-0", f"ls {KEPT}; ls /etc/systemd/system | grep muster-agent || true").split() == [
         "hardware.json",
         "secrets.json",
+        "slurm.json",
     ]
     assert not cluster.records("credentials")
     assert cluster.run_job("--nodelist=cpu-0", "echo ran") == "ran"

@@ -1,5 +1,7 @@
 """adhoc/rebuild.yml wipes root disks, and nothing else."""
 
+import pytest
+
 from harness.cluster import wait_for
 
 HOSTS = ["control-0", "login-0", "cpu-0", "cpu-1"]
@@ -67,6 +69,7 @@ def test_the_whole_cluster_is_rebuilt_in_batches_with_control_last(cluster):
     assert cluster.as_alice("srun --nodes=2 cat data") == "data\ndata"
 
 
+@pytest.mark.slow
 def test_a_cluster_made_again_gets_its_kept_volumes_back(cluster):
     cluster.as_alice("echo lasting >lasting")
     key = cluster.host_key("login-0")

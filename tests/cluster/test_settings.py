@@ -100,7 +100,7 @@ def test_the_munge_key_does_not_change_under_a_job(single):
     job, old = single.start_job(""), single.on("control-0", key)
     # As a rotation leaves it, when it is killed before the nodes have the key.
     new = base64.b64encode(b"the key of a rotation that was cut off").decode()
-    single.on("control-0", f"sed --in-place 's|{old}|{new}|' {SECRETS}")
+    single.on("control-0", f"sed --in-place --file=- {SECRETS}", f"s|{old}|{new}|")
     assert f"job {job} of alice" in single.site(ok=False).words
     assert single.on("control-0", key) == old
     single.finish_job(job)

@@ -45,7 +45,8 @@ def _repository(image, packages):
 
 def offer(cluster, host, packages):
     """Puts what the node lacks of them in a repository on it, which `SOURCE` names."""
-    archive = _repository(cluster.server(host)["disk"]["image"], packages)
+    # The host itself may have an image that a test has built on top of control's.
+    archive = _repository(cluster.server("control-0")["disk"]["image"], packages)
     cluster.tasks(host, {"unarchive": {"src": str(archive), "dest": "/srv"}})
 
 

@@ -24,10 +24,10 @@ def cluster(tmp_path_factory):
 
 
 def test_the_report_singles_out_a_node_that_was_slowed(cluster):
-    cluster.on("cpu-2", f"{SLOW_LINK}; install --mode=755 /dev/stdin /usr/local/bin/hpcc", SLOW_HPCC)
+    cluster.on("cpu-2", SLOW_LINK)
     words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
     cluster.on("cpu-2", "tc qdisc delete dev host0 root")
-    assert "cpu-2 is slow on 3 of its 3 links" in words and "cpu-2 reaches" in words
+    assert "cpu-2 is slow on 3 of its 3 links" in words
     (report,) = (cluster.folder / "hpctests").iterdir()
     with chromium() as browser:
         visitor, requests = Visitor(browser, report.as_uri()), []
@@ -38,6 +38,15 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
         assert "cpu-2" in visitor.page.inner_text(".verdict") and visitor.page.locator("svg").count() == 5
         assert len(requests) == 1
     assert cluster.on("control-0", "ls -A /home") == "alice"
+
+
+@pytest.mark.slow
+def test_a_node_that_computes_slowly_is_named(cluster):
+    """The nodes share this machine's processors, so other work on it can hide the difference."""
+    cluster.on("cpu-2", "install --mode=755 /dev/stdin /usr/local/bin/hpcc", SLOW_HPCC)
+    words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
+    cluster.on("cpu-2", "rm /usr/local/bin/hpcc")
+    assert "cpu-2 reaches" in words
 
 
 def test_a_run_that_tests_no_node_fails(cluster):

@@ -10,13 +10,14 @@ use super::memory::Memory;
 use super::proof::Witnesses;
 use super::trial::{self, Stage};
 use super::written::{FOLDER, Written};
-use super::{Args, Files, hostname, in_use};
+use super::{Args, Files, in_use};
 use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit};
 use crate::node_service::{NodeService, owners};
 use crate::slurm_restore;
+use crate::system::machine;
+use crate::system::running_jobs::CONTROLLER_UNIT;
 
 const RELOAD_CONF: &str = "/etc/muster/slurm-reload.conf";
-const DROP_IN: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
 
 pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut Task) -> Result<()> {
     // In check mode a new control may not have Slurm yet.
@@ -30,7 +31,7 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
         trial::parse(&Stage::new(files)?)?;
     }
     if has_new_settings && !in_use("slurm.conf").is_empty() {
-        trial::start_controller(files, &hostname())?;
+        trial::start_controller(files, &machine::hostname())?;
     }
     let mut witnesses = Witnesses::default();
     if has_new_settings && !task.check_mode {
@@ -94,7 +95,7 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<se
         ),
         file(&args.memory_file(), &memory, Notify::Nothing),
         file(RELOAD_CONF.as_ref(), &reload_conf, Notify::Nothing),
-        file(DROP_IN.as_ref(), unit, Notify::Restart),
+        file(CONTROLLER_UNIT.as_ref(), unit, Notify::Restart),
     ];
     let slurms = (files.in_folder())
         .map(|(name, text)| file(&Path::new(FOLDER).join(name), text, Notify::Reload));

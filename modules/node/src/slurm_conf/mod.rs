@@ -221,7 +221,7 @@ impl Args {
         let in_container = machine::is_container();
         Cluster {
             name: &self.cluster_name,
-            control_hostname: hostname(),
+            control_hostname: machine::hostname(),
             control_address: self.control_address.to_string(),
             state_dir: &self.state_dir,
             in_container,
@@ -260,12 +260,6 @@ impl Args {
         all.filter(|name| missing.values().all(|it| !it.contains(*name)))
             .collect()
     }
-}
-
-fn hostname() -> String {
-    let uname = rustix::system::uname();
-    let name = uname.nodename().to_string_lossy();
-    name.split('.').next().unwrap_or_default().to_owned()
 }
 
 fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result<()> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::node_service::NodeService;
 use crate::node_service::args::{self as service, File, Unit};
+use crate::system::machine;
 use crate::text::is_plain;
 
 const UNIT: &str = "muster-reserve";
@@ -57,9 +58,7 @@ impl Module for StateVolume {
             keep_reserve(path, space, task)?;
             condition = measure(path)?;
         }
-        let uname = rustix::system::uname();
-        let name = uname.nodename().to_string_lossy();
-        match condition.problem(name.split('.').next().unwrap_or_default(), path) {
+        match condition.problem(&machine::hostname(), path) {
             Some(problem) if args.only_check && condition.takes_writes() => task.warn(problem),
             Some(problem) => bail!(problem),
             None => {}

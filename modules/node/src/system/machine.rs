@@ -73,6 +73,13 @@ impl Hardware {
     }
 }
 
+/// Without its domain.
+pub fn hostname() -> String {
+    let uname = rustix::system::uname();
+    let name = uname.nodename().to_string_lossy();
+    name.split('.').next().unwrap_or_default().to_owned()
+}
+
 /// A container sees all of its host's processors and memory, and cannot set the clock.
 pub fn is_container() -> bool {
     Path::new("/run/systemd/container").exists()

@@ -11,7 +11,8 @@ use muster_protocol::{Program, Task};
 
 use super::{processes, queue};
 
-const CONTROLLER_UNIT: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
+/// Muster's drop-in file, which only control has.
+pub const CONTROLLER_UNIT: &str = "/etc/systemd/system/slurmctld.service.d/muster.conf";
 /// Twice the time after which Slurm kills a job that ignores the first signal.
 const END_LIMIT: Duration = Duration::from_secs(60);
 

@@ -1,0 +1,199 @@
+use muster_protocol::faults::{Faults};
+use muster_requests::node_service;
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use muster_requests::{slurm_accounts};
+use muster_requests::basic_users::{self, GroupArgs, GuestArgs, State, UserArgs};
+
+use crate::context::{Context};
+use crate::manifest::{Manifest, Phase};
+use crate::service::{Compiled, Place, Service};
+use crate::settings::{Line};
+use super::nfs;
+use crate::checks::under_variables;
+
+pub struct BasicUsers;
+
+/// Local users and groups, with their homes, ssh keys and sudo rules.
+///
+/// Every host gets the same users and groups. A user who vanishes from the list is locked and reported.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// The users, as the `users` of the module `basic_users`.
+    basic_users_users: Vec<UserArgs>,
+    /// The groups, as its `groups`.
+    basic_users_groups: Vec<GroupArgs>,
+    /// Values for the keys that a user leaves out.
+    basic_users_userdefaults: Option<basic_users::Settings>,
+    /// A folder on the deploy host whose files every new home gets. A relative path starts at the environment.
+    pub basic_users_home_files: Option<String>,
+    /// The lowest uid of a user without the `system` key.
+    basic_users_uid_min: u32,
+    /// Give each user a key for ssh between the nodes.
+    basic_users_generate_ssh_key: bool,
+    /// Let a local user or group hide one of the same name in a directory.
+    basic_users_override_sssd: bool,
+    #[serde(flatten)]
+    control: ControlShell,
+    /// The inventory name of the host that makes homes and keys. By default, the control host.
+    basic_users_homedir_server: Option<Line>,
+    /// Where that host keeps the homes that the others see in `/home`.
+    basic_users_homedir_server_path: String,
+    /// Has no effect, since keys are made on the server too.
+    basic_users_homedir_client: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ControlShell {
+    /// The shell, on a control host that is not a login host, of users who set none themselves.
+    pub basic_users_control_shell: String,
+}
+
+impl Default for ControlShell {
+    fn default() -> Self {
+        Self { basic_users_control_shell: "/usr/sbin/nologin".into() }
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let module = basic_users::Args::default();
+        Self {
+            basic_users_users: module.users,
+            basic_users_groups: module.groups,
+            basic_users_userdefaults: module.user_defaults,
+            basic_users_home_files: None,
+            basic_users_uid_min: module.uid_min,
+            basic_users_generate_ssh_key: module.generate_ssh_key,
+            basic_users_override_sssd: module.override_directory,
+            control: Default::default(),
+            basic_users_homedir_server: None,
+            basic_users_homedir_server_path: module.homes_path.display().to_string(),
+            basic_users_homedir_client: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn home_server<'a>(&'a self, control: &'a str) -> &'a str {
+        self.basic_users_homedir_server.as_deref().unwrap_or(control)
+    }
+
+    fn request(&self) -> basic_users::Args {
+        basic_users::Args {
+            users: self.basic_users_users.clone(),
+            groups: self.basic_users_groups.clone(),
+            user_defaults: self.basic_users_userdefaults.clone(),
+            uid_min: self.basic_users_uid_min,
+            generate_ssh_key: self.basic_users_generate_ssh_key,
+            override_directory: self.basic_users_override_sssd,
+            homes_path: self.basic_users_homedir_server_path.clone().into(),
+            exclusive: true,
+            ..Default::default()
+        }
+    }
+}
+
+impl Service for BasicUsers {
+    const ROLE: &str = "basic_users";
+    type Settings = Settings;
+
+    fn check(settings: &Settings, faults: &mut Faults) {
+        let names = [("users", "basic_users_users"), ("groups", "basic_users_groups"), ("user_defaults", "basic_users_userdefaults")];
+        under_variables(&names, faults, |faults| basic_users::check(&settings.request(), faults));
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let server = settings.home_server(node.site.control);
+        if !node.site.hosts.contains(server) {
+            let problem = format!(
+                "it is \"{server}\", which is no host of the inventory. Set it to the inventory name of the host that serves the homes; the default is the host in the control group"
+            );
+            manifest.faults.push(("basic_users_homedir_server".into(), problem));
+            return Ok(());
+        }
+        let guests = match node.site.cluster {
+            Some(_) => &node.secrets()?.guests[..],
+            None => &[],
+        };
+        let is_server = server == node.node.name;
+        if is_server && !node.site.home_files.is_empty() {
+            let files = node.site.home_files.to_vec();
+            let skeleton = node_service::Args { name: "home_files".into(), files, ..Default::default() };
+            manifest.add(Phase::Users, skeleton);
+        }
+        let shares_of = |host: &str| {
+            let own = node.node.shares.iter().map(|share| share.path.clone());
+            let given = node.settings_of::<nfs::Settings>(host);
+            Vec::from_iter(own.chain(given.nfs_shares.iter().map(|share| share.path.clone())))
+        };
+        let guests = guests.iter().map(|guest| GuestArgs {
+            name: guest.name.clone(),
+            uid: guest.uid,
+            password: guest.password.clone(),
+            admission: guest.admission.clone(),
+        });
+        let roles = node.node.roles;
+        let users = basic_users::Args {
+            guests: guests.collect(),
+            default_shell: (roles.control && !roles.login).then(|| settings.control.basic_users_control_shell.clone()),
+            manage_homes: is_server,
+            shares: shares_of(&node.node.name),
+            server_shares: Some(shares_of(server)),
+            ..settings.request()
+        };
+        manifest.add(Phase::Users, users);
+        Ok(())
+    }
+
+    fn reads_elsewhere(settings: &Settings, control: &str) -> Vec<(String, &'static str)> {
+        vec![(settings.home_server(control).to_owned(), "nfs_shares")]
+    }
+}
+
+/// Users', projects' and guests' accounts in Slurm.
+pub struct SlurmAccounts;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AccountSettings {
+    /// What one guest may use at once.
+    basic_users_guest_limits: slurm_accounts::Limits,
+}
+
+impl Service for SlurmAccounts {
+    const ROLE: &str = BasicUsers::ROLE;
+    const NAME: &str = "slurm_accounts";
+    type Settings = AccountSettings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.control
+    }
+
+    fn compile(settings: &AccountSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        // A host that is no cluster's has no Slurm of Muster's.
+        let Some(cluster) = node.site.cluster else {
+            return Ok(());
+        };
+        let users = node.settings_of::<Settings>(&node.node.name);
+        let groups = users.basic_users_groups.iter();
+        let projects = groups.filter(|group| group.project && group.state != Some(State::Absent));
+        let accounts = slurm_accounts::Args {
+            cluster_name: cluster.name.clone(),
+            accounts_file: accounts_file(&cluster.state_dir).into(),
+            projects: projects.map(|group| group.name.trim().to_owned()).collect(),
+            has_guests: !node.secrets()?.guests.is_empty(),
+            has_directory: node.has_directory(),
+            guest_limits: settings.basic_users_guest_limits.clone(),
+            nodes: cluster.slurm_nodes.clone(),
+        };
+        manifest.add(Phase::Services, accounts);
+        Ok(())
+    }
+}
+
+pub fn accounts_file(state_dir: &str) -> String {
+    format!("{state_dir}/muster/accounts.json")
+}

@@ -1,0 +1,16 @@
+//! The services that every cluster has.
+
+pub mod agent;
+pub mod basic_users;
+pub mod chrony;
+pub mod etc_hosts;
+pub mod mariadb;
+pub mod munge;
+pub mod nfs;
+pub mod secrets;
+pub mod site_services;
+pub mod slurm;
+pub mod slurmdbd;
+pub mod sshd;
+pub mod system;
+pub mod volumes;

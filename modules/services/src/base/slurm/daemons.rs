@@ -1,0 +1,133 @@
+//! slurmd, and the login client.
+
+use muster_requests::node_service::{File, Unit, UnitState, Ceiling, self};
+use serde_json::{json};
+use muster_requests::{slurm_programs};
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, directory, drop_in, file, program, FileOptions};
+use crate::service::{Compiled, Place, Service, packages, strings};
+use crate::settings::{NoSettings};
+use crate::template::{render};
+use super::controller::{self, ROLE};
+use crate::distributions::Distribution;
+
+const LOG_ROTATION: &str = "/var/log/slurm/*.log {\n  weekly\n  rotate 4\n  compress\n  copytruncate\n  missingok\n}\n";
+
+pub struct Daemons;
+
+impl Service for Daemons {
+    const ROLE: &str = ROLE;
+    type Settings = NoSettings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.slurm()
+    }
+
+    fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let (cluster, own) = (node.cluster()?, node.node);
+        let (slurm, is_compute) = (&node.distribution()?.slurm, own.roles.compute);
+        // Control starts it last of all, after the hooks.
+        let is_held = cluster.on_control && cluster.reach[&own.name].first_boot;
+        let running_if = |unit: &str, runs: bool| {
+            let state = if runs { UnitState::Started } else { UnitState::Stopped };
+            Unit::new(unit.to_owned(), state)
+        };
+        let wanted = [(slurm.common, true), (slurm.compute, is_compute), (slurm.client, own.client_only)];
+        let service = node_service::Args {
+            name: Self::NAME.into(),
+            packages: strings(wanted.into_iter().filter(|(_, is_wanted)| *is_wanted).flat_map(|(names, _)| names)),
+            no_newer_than: Some(ceiling(node)?),
+            directories: ["/var/log/slurm", "/var/lib/slurm/slurmd"].map(|path| directory(path, "slurm", 0o755)).into(),
+            files: files(node)?,
+            units: vec![
+                running_if("slurmd", is_compute && !is_held),
+                running_if("sackd", own.client_only),
+                Unit::new("systemd-logind".into(), UnitState::Unchanged),
+                Unit { follows_files: false, ..Unit::started(slurm.log_rotation) },
+            ],
+            ..Default::default()
+        };
+        manifest.add(Phase::Daemons, service);
+        look_for_programs(node, manifest)?;
+        if cluster.on_control {
+            manifest.add(Phase::Admission, admission(node)?);
+        }
+        Ok(())
+    }
+
+    fn for_image(_: &NoSettings, node: &Context) -> Result<node_service::Args, Lacks> {
+        packages(node, |it| [it.slurm.common, it.slurm.control, it.slurm.compute, it.slurm.client].concat())
+    }
+
+    fn reads_elsewhere(_: &NoSettings, control: &str) -> Vec<(String, &'static str)> {
+        ["slurm_config", "slurm_plugstack"].map(|name| (control.to_owned(), name)).into()
+    }
+}
+
+/// A node's Slurm must be no newer than the controller's.
+pub fn ceiling(node: &Context) -> Result<Ceiling, Lacks> {
+    let control = node.site.facts.get(node.site.control).ok_or(Lacks::Facts)?;
+    let controls_package = Distribution::of(control.family).slurm.common[0];
+    Ok(Ceiling {
+        package: node.distribution()?.slurm.common[0].into(),
+        version: control.versions.get(controls_package).cloned(),
+        peer: node.site.control.into(),
+    })
+}
+
+fn files(node: &Context) -> Result<Vec<File>, Lacks> {
+    let (own, slurm) = (node.node, &node.distribution()?.slurm);
+    let values = json!({
+        "cluster_name": node.cluster()?.name,
+        "control_address": node.control_address()?,
+        "node_name": own.name,
+        "gpus": own.gpus,
+    });
+    let fill = |template| render(template, values.clone());
+    let helper = |name: &str, text: &str| program(format!("/usr/local/libexec/muster-{name}"), text).quietly();
+    let mut files = vec![
+        drop_in("slurmd", fill(include_str!("slurmd.conf.j2"))).only_if(own.roles.compute),
+        helper("mount", include_str!("mount.sh")),
+        helper("slurmd-prepare", &fill(include_str!("prepare.sh.j2"))),
+        helper("task-prolog", include_str!("task-prolog.sh")),
+        file("/etc/systemd/logind.conf.d/muster.conf", include_str!("logind.conf")).only_if(own.roles.compute),
+        helper("health", &fill(include_str!("health.sh.j2"))),
+        file("/etc/logrotate.d/muster-slurm", LOG_ROTATION).quietly().only_if(!slurm.rotates_its_logs),
+        drop_in("sackd", fill(include_str!("sackd.conf.j2"))).only_if(own.client_only),
+    ];
+    // It would win over the controller's.
+    files.extend((!own.roles.control).then(|| File::absent("/etc/slurm/slurm.conf")));
+    Ok(files)
+}
+
+fn look_for_programs(node: &Context, manifest: &mut Manifest) -> Compiled {
+    let settings = node.settings_of::<controller::Settings>(node.site.control);
+    if settings.slurm_config.is_empty() && settings.slurm_plugstack.trim().is_empty() {
+        return Ok(());
+    }
+    let roles = node.node.roles;
+    let programs = slurm_programs::Args {
+        name: node.node.name.clone(),
+        config: settings.slurm_config.clone(),
+        plugstack: settings.slurm_plugstack.clone(),
+        control: roles.control,
+        login: roles.login,
+        compute: roles.compute,
+        has_hooks: node.site.may_install_programs,
+    };
+    manifest.add(Phase::Programs, programs).with_output();
+    Ok(())
+}
+
+/// Starts slurmd, and keeps the agent's key only in the pool.
+fn admission(node: &Context) -> Result<node_service::Args, Lacks> {
+    let keys = &node.cluster()?.admin_keys;
+    let kept = keys.len().saturating_sub(usize::from(!node.node.pool));
+    Ok(node_service::Args {
+        name: "admission".into(),
+        files: vec![crate::base::sshd::admin_keys_file(node.node, &keys[..kept])],
+        units: vec![Unit::started("slurmd")],
+        ..Default::default()
+    })
+}

@@ -1,0 +1,50 @@
+use muster_requests::node_service::{File, self};
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use serde_json::{json};
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, directory, drop_in, listening, program, FileOptions};
+use crate::service::{Compiled, Place, Service, packages};
+use crate::template::{render};
+
+pub const PORT: u16 = 6819;
+
+pub struct Slurmdbd;
+
+/// Slurm's accounting daemon.
+///
+/// It runs on control, beside its database.
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Settings {}
+
+impl Service for Slurmdbd {
+    const ROLE: &str = "slurmdbd";
+    type Settings = Settings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.control
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let values = json!({"state_dir": node.cluster()?.state_dir, "database_password": node.secrets()?.database_password});
+        let fill = |template| render(template, values.clone());
+        let service = node_service::Args {
+            name: Self::NAME.into(),
+            directories: vec![directory("/var/log/slurm", "slurm", 0o755)],
+            files: vec![
+                File::new("/etc/slurm/slurmdbd.conf", fill(include_str!("slurmdbd.conf.j2")), 0o600).owned_by("slurm"),
+                drop_in("slurmdbd", fill(include_str!("unit.conf.j2"))),
+                program("/usr/local/libexec/muster-slurmdbd-prepare", include_str!("prepare.sh")),
+            ],
+            units: vec![listening("slurmdbd", PORT)],
+            ..Self::for_image(settings, node)?
+        };
+        manifest.add(Phase::Services, service);
+        Ok(())
+    }
+
+    fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
+        packages(node, |it| it.slurm.accounting.into())
+    }
+}

@@ -1,0 +1,103 @@
+use muster_requests::node_service::{File, Unit, self};
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use serde_json::{json};
+use muster_planner::resolved::NodeValues;
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, directory, file, FileOptions};
+use crate::service::{Compiled, Service};
+use crate::settings::{Line};
+use crate::template::{render};
+use super::basic_users::ControlShell;
+
+const KNOWN_HOSTS: &str = "GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts\n";
+
+pub struct Sshd;
+
+/// Lasting host keys, admin keys, and who may log in.
+///
+/// It replaces a new node's throwaway host key with its lasting one, and lets the nodes know each other by certificate.
+///
+/// The admin account's `authorized_keys` holds `cluster_ssh_keys` and nothing else.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// Whether users may log in with a password.
+    sshd_password_authentication: bool,
+    /// Whether users may log in only while they have a job on the node. By default, true on compute nodes.
+    sshd_jobs_only: Option<bool>,
+    /// A group whose members need no job, and may log in to control. The same holds for the admin account.
+    sshd_jobs_exempt_group: Line,
+    #[serde(flatten)]
+    control: ControlShell,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sshd_password_authentication: false,
+            sshd_jobs_only: None,
+            sshd_jobs_exempt_group: Line::of("adm"),
+            control: Default::default(),
+        }
+    }
+}
+
+pub fn admin_keys_file(node: &NodeValues, keys: &[String]) -> File {
+    let path = format!("{}/.ssh/authorized_keys", node.admin_home);
+    let keys = File::new(path, keys.join("\n") + "\n", 0o600);
+    File { holds_admin_keys: true, ..keys.owned_by(&node.admin_user).quietly() }
+}
+
+impl Service for Sshd {
+    const ROLE: &str = "sshd";
+    type Settings = Settings;
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let (own, sshd, secrets) = (node.node, &node.distribution()?.sshd, node.secrets()?);
+        let private_key = secrets.private_keys.get(&own.name).ok_or(Lacks::Secrets)?;
+        let certificate = secrets.certificates.get(&own.name).ok_or(Lacks::Secrets)?;
+        let jobs_only = settings.sshd_jobs_only.unwrap_or(own.jobs_only);
+        let shell = settings.control.basic_users_control_shell.trim();
+        let has_shell = !matches!(shell.rsplit('/').next(), Some("nologin" | "false"));
+        let values = json!({
+            "node_name": own.name,
+            "admin_user": own.admin_user,
+            "is_login": own.roles.login,
+            "is_only_control": own.roles.control && !own.roles.login,
+            // Users need a job there, or the site has given them all a shell there.
+            "control_has_users": jobs_only || has_shell,
+            "admits_guests": own.roles.login && !secrets.guests.is_empty(),
+            "has_directory": node.runs("sssd") || node.runs("freeipa"),
+            "jobs_only": jobs_only,
+            "passwords": settings.sshd_password_authentication,
+            "exempt_group": settings.sshd_jobs_exempt_group,
+            "preamble": sshd.preamble,
+            "no_penalties": sshd.no_penalties,
+            "pam": sshd.pam,
+            "pam_service": sshd.pam_service,
+        });
+        let fill = |template| render(template, values.clone());
+        // A node that is not for jobs alone keeps the distribution's own file.
+        let pam_service = if jobs_only { sshd.pam_service } else { "sshd-jobs" };
+        let authority = format!("@cert-authority * {}\n", secrets.host_authority);
+        let service = node_service::Args {
+            name: Self::NAME.into(),
+            directories: vec![directory(format!("{}/.ssh", own.admin_home), &own.admin_user, 0o700)],
+            files: vec![
+                admin_keys_file(own, &node.cluster()?.admin_keys),
+                File::new("/etc/ssh/muster_host_key", private_key.expose(), 0o600).reloading(),
+                file("/etc/ssh/muster_host_key-cert.pub", format!("{certificate}\n")).reloading(),
+                file("/etc/ssh/muster_known_hosts", authority).quietly(),
+                file("/etc/ssh/ssh_config.d/90-muster.conf", KNOWN_HOSTS).quietly(),
+                file(format!("/etc/pam.d/{pam_service}"), fill(include_str!("pam.j2"))).quietly(),
+                file(sshd.config, fill(include_str!("sshd.conf.j2"))).checked_by(sshd.check).reloading(),
+            ],
+            units: vec![Unit::started(sshd.unit)],
+            ..Default::default()
+        };
+        manifest.add(Phase::Access, service);
+        Ok(())
+    }
+}

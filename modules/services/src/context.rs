@@ -1,0 +1,81 @@
+//! All that a service may know when it compiles for one node.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use muster_planner::resolved::{ClusterValues, NodeValues};
+use muster_requests::cluster_secrets::Secrets;
+use muster_requests::node_facts::Facts;
+use muster_requests::node_service::File;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::distributions::Distribution;
+use crate::settings::Variables;
+
+/// What is known of the whole cluster.
+pub struct Site<'a> {
+    /// `None` for hosts that are no cluster's.
+    pub cluster: Option<&'a ClusterValues>,
+    pub variables: &'a Variables,
+    /// Of the nodes that have answered.
+    pub facts: &'a BTreeMap<String, Facts>,
+    /// `None` until the state volume is mounted.
+    pub secrets: Option<&'a Secrets>,
+    /// What the deploy host has read from `basic_users_home_files`.
+    pub home_files: &'a [File],
+}
+
+/// What a service needs and cannot have yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lacks {
+    Cluster,
+    Facts,
+    Secrets,
+}
+
+pub struct Context<'a> {
+    pub site: &'a Site<'a>,
+    pub node: &'a NodeValues,
+}
+
+impl<'a> Context<'a> {
+    pub fn cluster(&self) -> Result<&'a ClusterValues, Lacks> {
+        self.site.cluster.ok_or(Lacks::Cluster)
+    }
+
+    pub fn control_address(&self) -> Result<IpAddr, Lacks> {
+        self.cluster()?.control_address.ok_or(Lacks::Cluster)
+    }
+
+    pub fn facts(&self) -> Result<&'a Facts, Lacks> {
+        self.site.facts.get(&self.node.name).ok_or(Lacks::Facts)
+    }
+
+    pub fn distribution(&self) -> Result<&'static Distribution, Lacks> {
+        Ok(Distribution::of(self.facts()?.family))
+    }
+
+    pub fn secrets(&self) -> Result<&'a Secrets, Lacks> {
+        self.cluster()?;
+        self.site.secrets.ok_or(Lacks::Secrets)
+    }
+
+    /// Whether this node runs that optional service.
+    pub fn runs(&self, service: &str) -> bool {
+        self.node.services.contains(service)
+    }
+
+    /// Whether any node does.
+    pub fn cluster_runs(&self, service: &str) -> bool {
+        (self.site.cluster).is_some_and(|cluster| cluster.services.contains(service))
+    }
+
+    pub fn settings_of<T>(&self, host: &str) -> Rc<T>
+    where
+        T: DeserializeOwned + JsonSchema + Default + 'static,
+    {
+        self.site.variables.read::<T>(host).settings
+    }
+}

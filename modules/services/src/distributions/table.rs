@@ -1,0 +1,121 @@
+//! What Muster has to know of a distribution.
+
+type Words = &'static [&'static str];
+
+pub struct Distribution {
+    /// A Python of at least 3.9, once the role `system` has run.
+    pub python: &'static str,
+    pub system: System,
+    pub agent: Agent,
+    pub chrony: Chrony,
+    pub fail2ban: Words,
+    pub hpctests: Hpctests,
+    /// rsyslog's own main file reads the journal already.
+    pub rsyslog_reads_journal: bool,
+    pub mariadb: Mariadb,
+    pub monitoring: Monitoring,
+    pub nfs: Nfs,
+    pub nvidia: Nvidia,
+    pub openondemand: OpenOnDemand,
+    pub portal: Portal,
+    pub slurm: Slurm,
+    pub software: Words,
+    pub sshd: Sshd,
+    pub sssd: Sssd,
+}
+
+pub struct System {
+    pub packages: Words,
+    pub repositories: Words,
+    pub streams: Words,
+}
+
+pub struct Agent {
+    /// For Ansible, which runs the hooks.
+    pub packages: Words,
+    /// Where the distribution's own Ansible is too old.
+    pub requirements: Words,
+}
+
+pub struct Chrony {
+    pub unit: &'static str,
+    pub config: &'static str,
+    pub usual_sources: Words,
+}
+
+pub struct Hpctests {
+    pub packages: Words,
+    pub prelude: &'static str,
+    pub program: &'static str,
+}
+
+pub struct Mariadb {
+    pub config: &'static str,
+    pub accounts: &'static str,
+    pub socket: &'static str,
+    /// The package's unit makes the data folder itself.
+    pub prepares_itself: bool,
+}
+
+pub struct Monitoring {
+    pub packages: Words,
+    pub exporter_package: &'static str,
+    pub exporter: &'static str,
+    pub alertmanager: &'static str,
+    pub has_grafana: bool,
+}
+
+pub struct Nfs {
+    pub server: Words,
+    pub client: Words,
+    pub ceph_client: Words,
+}
+
+pub struct Nvidia {
+    pub packages: Words,
+    /// The kernel's release follows it, in the name of its headers' package.
+    pub headers: Option<&'static str>,
+}
+
+pub struct OpenOnDemand {
+    pub packages: Words,
+    pub password_checker: &'static str,
+    pub unit: &'static str,
+}
+
+pub struct Portal {
+    pub proxy: Words,
+    pub hub: Words,
+    pub hub_requirements: Words,
+    pub jupyter: Words,
+    pub pam: Words,
+}
+
+pub struct Slurm {
+    /// The first one's version is the node's version of Slurm.
+    pub common: Words,
+    pub control: Words,
+    pub compute: Words,
+    pub client: Words,
+    pub accounting: Words,
+    /// The unit that runs logrotate.
+    pub log_rotation: &'static str,
+    pub rotates_its_logs: bool,
+}
+
+pub struct Sshd {
+    pub unit: &'static str,
+    pub config: &'static str,
+    pub check: Words,
+    pub preamble: Words,
+    pub no_penalties: &'static str,
+    /// The PAM service of nodes that are for jobs alone.
+    pub pam_service: &'static str,
+    pub pam: Words,
+}
+
+pub struct Sssd {
+    pub packages: Words,
+    /// Of `sssd.conf`.
+    pub mode: u32,
+}

@@ -1,0 +1,20 @@
+//! What runs on the nodes. Nothing here does any I/O.
+//!
+//! ```text
+//! variables -> Settings --+
+//! nodes -> Facts ---------+-> compile() -> a Manifest for each node -> Plan -> guard()
+//! control -> Secrets -----+
+//! ```
+
+pub mod base;
+pub mod catalog;
+pub mod context;
+pub mod distributions;
+pub mod manifest;
+pub mod optional;
+pub mod plan;
+pub mod reference;
+mod service;
+pub mod settings;
+mod template;
+pub mod validate;

@@ -1,0 +1,18 @@
+//! The services that a group switches on, and the roles that only a playbook or a hook runs.
+
+pub mod cvmfs;
+pub mod directory_homes;
+pub mod dns;
+pub mod fail2ban;
+pub mod freeipa;
+pub mod hpctests;
+pub mod logs;
+pub mod mail;
+pub mod monitoring;
+pub mod nvidia;
+pub mod openondemand;
+pub mod portal;
+pub mod site_network;
+pub mod software;
+pub mod sssd;
+pub mod zenith_proxy;

@@ -1,0 +1,96 @@
+//! JupyterHub, on control.
+
+use muster_requests::node_service::{File, Unit, self};
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use serde_json::{json};
+use muster_inventory::spec::services::{OPEN_ONDEMAND, PORTAL};
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, directory, file, program};
+use crate::service::{Compiled, Place, Service, Switch, packages, strings};
+use crate::settings::{Line};
+use crate::template::{render};
+use super::shared::{FOLDER, MonitoringAdmins, ROLE, python};
+
+pub const ACCOUNT: &str = "jupyterhub";
+const SOURCES: [(&str, &str); 8] = [
+    ("jupyterhub_config.py", include_str!("jupyterhub_config.py")),
+    ("signing_in.py", include_str!("signing_in.py")),
+    ("sessions.py", include_str!("sessions.py")),
+    ("spawning.py", include_str!("spawning.py")),
+    ("monitoring.py", include_str!("monitoring.py")),
+    ("privileged.py", include_str!("privileged.py")),
+    ("form.html", include_str!("form.html")),
+    ("job.sh", include_str!("job.sh")),
+];
+const SUDO_RULE: &str = "jupyterhub ALL=(root) NOPASSWD:/usr/local/libexec/muster-portal \"\"\n";
+
+pub struct Hub;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// The user as whom a request is signed in when it has the secret `proxy_password`, as those of Zenith's proxy have.
+    portal_proxy_user: Line,
+    #[serde(flatten)]
+    monitoring: MonitoringAdmins,
+}
+
+impl Service for Hub {
+    const ROLE: &str = ROLE;
+    const NAME: &str = "portal_hub";
+    const SWITCH: Switch = Switch::Groups(&[PORTAL]);
+    type Settings = Settings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.control && !place.filled_groups.contains(OPEN_ONDEMAND)
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let (cluster, portal) = (node.cluster()?, &node.distribution()?.portal);
+        let state = format!("{}/portal", cluster.state_dir);
+        let admins = &settings.monitoring.monitoring_admins;
+        let config = json!({
+            "cluster_name": cluster.name,
+            "address": node.control_address()?,
+            "state_dir": cluster.state_dir,
+            "admin_user": node.node.admin_user,
+            "partitions": cluster.partitions,
+            "has_gpus": cluster.slurm_nodes.iter().any(|it| it.gpus > 0),
+            "monitoring": node.cluster_runs("monitoring").then(|| json!({"admins": admins})),
+            "proxy_user": settings.portal_proxy_user,
+            "proxy_password": node.secrets()?.proxy_password,
+        });
+        let values = json!({
+            "state_dir": cluster.state_dir,
+            "state": state,
+            "folder": FOLDER,
+            "control_address": node.control_address()?,
+        });
+        let mut files = vec![File::new("/etc/jupyterhub/settings.json", config.to_string(), 0o640).with_group(ACCOUNT)];
+        files.extend(SOURCES.map(|(name, text)| file(format!("/etc/jupyterhub/{name}"), text)));
+        files.extend([
+            program("/usr/local/libexec/muster-portal", include_str!("as_root.py")),
+            file("/etc/pam.d/muster-portal", portal.pam.join("\n") + "\n"),
+            File::new("/etc/sudoers.d/muster-portal", SUDO_RULE, 0o440).checked_by(&["visudo", "-cf", "%s"]),
+            file("/etc/systemd/system/jupyterhub.service", render(include_str!("jupyterhub.service.j2"), values)),
+        ]);
+        let service = node_service::Args {
+            name: Self::NAME.into(),
+            optional: true,
+            python: Some(python(node, strings(portal.hub_requirements))?),
+            accounts: vec![ACCOUNT.into()],
+            directories: vec![directory(format!("{state}/hub"), ACCOUNT, 0o700)],
+            files,
+            units: vec![Unit::started("jupyterhub")],
+            ..Self::for_image(settings, node)?
+        };
+        manifest.add(Phase::Portal, service).whatever_the_limit();
+        Ok(())
+    }
+
+    fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
+        packages(node, |it| it.portal.hub.into())
+    }
+}

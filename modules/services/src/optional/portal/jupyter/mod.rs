@@ -1,0 +1,55 @@
+//! Jupyter and the desktop, on the compute nodes.
+
+use muster_requests::node_service;
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use muster_inventory::spec::services::{OPEN_ONDEMAND, PORTAL};
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, file, program};
+use crate::service::{Compiled, Place, Service, Switch, packages, strings};
+use crate::settings::{Line};
+use super::shared::{FOLDER, ROLE, python};
+
+pub struct Jupyter;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// What pip installs for the notebooks, such as `numpy>=2`.
+    portal_kernel_packages: Vec<Line>,
+}
+
+impl Service for Jupyter {
+    const ROLE: &str = ROLE;
+    const NAME: &str = "portal_jupyter";
+    const SWITCH: Switch = Switch::Groups(&[PORTAL, OPEN_ONDEMAND]);
+    type Settings = Settings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.compute
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        manifest.add(Phase::Portal, Self::for_image(settings, node)?);
+        Ok(())
+    }
+
+    fn for_image(settings: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
+        let inside = |path: &str, text: &str| file(format!("{FOLDER}/{path}"), text);
+        Ok(node_service::Args {
+            name: Self::NAME.into(),
+            python: Some(python(node, strings(&settings.portal_kernel_packages))?),
+            files: vec![
+                inside("etc/jupyter/labconfig/default_setting_overrides.json", include_str!("lab.json")),
+                inside("etc/jupyter/jupyter_server_config.py", include_str!("jupyter_server_config.py")),
+                // The usual kernel imports a user's operator.py in place of Python's. With -P, notebooks could import no
+                // file of theirs.
+                inside("share/jupyter/kernels/python3/kernel.json", include_str!("kernel.json")),
+                // Jobs have this folder first in their PATH.
+                program(format!("{FOLDER}/bin/vncserver"), format!("#!{FOLDER}/bin/python -I\n{}", include_str!("vncserver.py"))),
+            ],
+            ..packages(node, |it| it.portal.jupyter.into())?
+        })
+    }
+}

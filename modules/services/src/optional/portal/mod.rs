@@ -1,0 +1,8 @@
+//! The portal: Caddy on a login node, JupyterHub on control, and Jupyter on the compute nodes.
+
+pub mod hub;
+pub mod jupyter;
+pub mod proxy;
+mod shared;
+
+pub use shared::{MonitoringAdmins, Names, names, url};

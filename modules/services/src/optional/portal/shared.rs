@@ -1,0 +1,59 @@
+//! What the portal's parts, and the services behind it, know of each other.
+
+use std::net::{IpAddr};
+
+use muster_requests::node_service::{Python};
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use muster_planner::resolved::ClusterValues;
+
+use crate::context::{Context, Lacks};
+use crate::service::{strings};
+use crate::service::strings;
+use crate::settings::Line;
+use crate::settings::Variables;
+
+pub const ROLE: &str = "portal";
+/// Jupyter's Python environment.
+pub const FOLDER: &str = "/opt/muster/jupyter";
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Names {
+    /// The portal's DNS names. By default `portal.CLUSTER.TLD`, once `cluster_tld` is set.
+    #[schemars(extend("x-commas" = true))]
+    pub portal_names: Option<Vec<Line>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct MonitoringAdmins {
+    /// The users who may open Prometheus and Alertmanager in the portal. Every user may open Grafana.
+    #[schemars(extend("x-commas" = true))]
+    pub monitoring_admins: Vec<Line>,
+}
+
+pub fn names(cluster: &ClusterValues, variables: &Variables) -> Vec<String> {
+    let Some(portal) = &cluster.portal else {
+        return Vec::new();
+    };
+    let given = variables.read::<Names>(&portal.host).settings;
+    given.portal_names.as_ref().map_or(portal.names.clone(), strings)
+}
+
+pub fn url(cluster: &ClusterValues, variables: &Variables) -> Option<String> {
+    let address = match cluster.portal.as_ref()?.address {
+        IpAddr::V4(address) => address.to_string(),
+        IpAddr::V6(address) => format!("[{address}]"),
+    };
+    let name = names(cluster, variables).into_iter().next();
+    Some(format!("https://{}", name.unwrap_or(address).trim_end_matches('.').to_lowercase()))
+}
+
+pub fn python(node: &Context, more: Vec<String>) -> Result<Python, Lacks> {
+    let own = strings(include_str!("requirements.txt").split_whitespace());
+    Ok(Python {
+        path: FOLDER.into(),
+        interpreter: node.distribution()?.python.into(),
+        requirements: [own, more].concat(),
+    })
+}

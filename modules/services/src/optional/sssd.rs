@@ -1,0 +1,58 @@
+use muster_protocol::faults::{Faults};
+use muster_requests::node_service::{Mode, self};
+use schemars::{JsonSchema};
+use serde::{Deserialize};
+use muster_requests::sssd;
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase};
+use crate::service::{Compiled, Place, Service, Switch, packages};
+
+pub struct Sssd;
+
+/// The users of a site's LDAP directories.
+///
+/// Any host in the group `sssd` switches it on for all of Slurm's nodes.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// The directories.
+    sssd_domains: Vec<sssd::Domain>,
+}
+
+impl Settings {
+    fn request(&self) -> sssd::Args {
+        sssd::Args { domains: self.sssd_domains.clone(), packages: Vec::new(), mode: Mode(0o600), shell: None }
+    }
+}
+
+impl Service for Sssd {
+    const ROLE: &str = "sssd";
+    const SWITCH: Switch = Switch::Groups(&["sssd"]);
+    type Settings = Settings;
+
+    /// A job fails on a node that does not know its user.
+    fn runs_on(place: &Place) -> bool {
+        place.is_member || place.roles.slurm()
+    }
+
+    fn check(settings: &Settings, faults: &mut Faults) {
+        sssd::check(&settings.request(), faults);
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let roles = node.node.roles;
+        let request = sssd::Args {
+            packages: Self::for_image(settings, node)?.packages,
+            mode: Mode(node.distribution()?.sssd.mode),
+            shell: (roles.control && !roles.login).then(|| "/usr/sbin/nologin".into()),
+            ..settings.request()
+        };
+        manifest.add(Phase::System, request);
+        Ok(())
+    }
+
+    fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
+        packages(node, |it| it.sssd.packages.into())
+    }
+}

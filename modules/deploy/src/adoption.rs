@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use muster_cluster::adoption::{self, Source};
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::Observed;
-use muster_cluster::planner::Scope;
+use muster_inventory::fault::Faults;
+use muster_planner::adoption::{self, Source};
+use muster_planner::observed::Observed;
+use muster_planner::plan::Scope;
 use muster_protocol::Program;
 use serde_json::Value;
 use ssh_key::PublicKey;

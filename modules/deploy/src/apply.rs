@@ -3,13 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use muster_cluster::control;
-use muster_cluster::guard::{Consent, guard};
-use muster_cluster::observed::{Observed, Owned, Server};
-use muster_cluster::plan::{NewServer, Op, Plan, Reason, Subject};
-use muster_cluster::planner::{self, Scope};
-use muster_cluster::render::render;
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::guard::{Consent, guard};
+use muster_planner::observed::{Observed, Owned, Server};
+use muster_planner::plan::{NewServer, Op, Plan, Reason, Scope, Subject};
+use muster_planner::render::render;
+use muster_planner::{control, planner};
 use muster_protocol::Task;
 use muster_providers::{Boot, executor};
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::{Observed, Volume, VolumeNotes};
-use muster_cluster::opentofu::Cloud;
-use muster_cluster::planner::{Whereabouts, check_ownership};
-use muster_cluster::resolved::{self, ClusterValues, HostVars};
-use muster_cluster::spec::{Pick, Spec};
-use muster_cluster::ssh::Access;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Pick, Spec};
+use muster_planner::observed::{Observed, Volume, VolumeNotes};
+use muster_planner::opentofu::Cloud;
+use muster_planner::ownership::{self, Location};
+use muster_planner::resolved::{self, ClusterValues, HostVars};
+use muster_planner::ssh::Access;
 use muster_protocol::Task;
 use muster_providers::Provider;
 
@@ -135,8 +135,8 @@ impl Cluster {
         })
     }
 
-    fn whereabouts(&self, observed: &Observed) -> Whereabouts {
-        Whereabouts {
+    fn location(&self, observed: &Observed) -> Location {
+        Location {
             mark: self.spec.mark.clone(),
             provider: self.spec.vars.cluster_provider,
             location: observed.location.clone(),
@@ -150,8 +150,8 @@ impl Cluster {
     }
 
     pub fn check_is_ours(&self, observed: &Observed) -> Result<()> {
-        check_ownership(&self.spec, observed)?;
-        self.environment.check_unmoved(&self.whereabouts(observed))
+        ownership::check(&self.spec, observed)?;
+        self.environment.check_unmoved(&self.location(observed))
     }
 
     /// Does the work while no other run can change the cluster.
@@ -228,10 +228,10 @@ impl Cluster {
         let owned = observed.owned_by(&self.spec.mark);
         let mut published = self.resolve(observed);
         self.environment.write_ssh_files(&owned, &self.access)?;
-        let whereabouts = (!owned.servers.is_empty()).then(|| self.whereabouts(observed));
+        let location = (!owned.servers.is_empty()).then(|| self.location(observed));
         published.inventory_changed = self
             .environment
-            .write_generated(whereabouts.as_ref(), &published.nodes)?;
+            .write_generated(location.as_ref(), &published.nodes)?;
         Ok(published)
     }
 }

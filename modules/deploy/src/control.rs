@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_cluster::observed::{Owned, Server};
-use muster_cluster::resolved;
+use muster_planner::observed::{Owned, Server};
+use muster_planner::resolved;
 use muster_protocol::Secret;
 
 use crate::agent::memory::{self, Memory};

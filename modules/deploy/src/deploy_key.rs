@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use muster_cluster::fault::Faults;
+use muster_inventory::fault::Faults;
 use muster_protocol::Program;
 use ssh_key::authorized_keys::Entry;
 use ssh_key::{PrivateKey, PublicKey};

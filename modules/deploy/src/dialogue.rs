@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use muster_cluster::inventory::{CLUSTER_GROUPS, Inventory, MOST_HOSTS};
-use muster_cluster::spec::ONE_LINE_VARIABLES;
-use muster_cluster::vars;
+use muster_inventory::inventory::{CLUSTER_GROUPS, Inventory, MOST_HOSTS};
+use muster_inventory::spec::ONE_LINE_VARIABLES;
+use muster_inventory::vars;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

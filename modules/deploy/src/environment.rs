@@ -7,12 +7,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::Owned;
-use muster_cluster::planner::Whereabouts;
-use muster_cluster::resolved::HostVars;
-use muster_cluster::spec::Spec;
-use muster_cluster::ssh::{self, Access};
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::Spec;
+use muster_planner::observed::Owned;
+use muster_planner::ownership::Location;
+use muster_planner::resolved::HostVars;
+use muster_planner::ssh::{self, Access};
 use serde_json::{Value, json};
 
 use crate::deploy_key;
@@ -67,13 +67,13 @@ impl Environment {
         })
     }
 
-    pub fn check_unmoved(&self, now: &Whereabouts) -> Result<()> {
+    pub fn check_unmoved(&self, now: &Location) -> Result<()> {
         let text = fs::read_to_string(&self.generated_file).unwrap_or_default();
         let generated: Value =
             serde_json::from_str(text.trim_start_matches(HEADER)).unwrap_or_default();
         match serde_json::from_value(generated["cluster"].clone()) {
             Ok(last) => {
-                Ok(now.check_unmoved(&last, &Whereabouts::advice_to_forget(&self.generated_file))?)
+                Ok(now.check_unmoved(&last, &Location::advice_to_forget(&self.generated_file))?)
             }
             Err(_) => Ok(()),
         }
@@ -91,7 +91,7 @@ impl Environment {
     /// Returns whether it changed. An environment without servers has no such file.
     pub fn write_generated(
         &self,
-        cluster: Option<&Whereabouts>,
+        cluster: Option<&Location>,
         hosts: &BTreeMap<String, HostVars>,
     ) -> Result<bool> {
         if cluster.is_none() {

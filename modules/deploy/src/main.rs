@@ -18,7 +18,7 @@ mod slurm;
 use std::io::Write;
 use std::process::ExitCode;
 
-use muster_cluster::vars::{ClusterVars, NodeVars};
+use muster_inventory::vars::{ClusterVars, NodeVars};
 use muster_protocol::{Entry, docs};
 use muster_providers::local;
 

@@ -6,9 +6,9 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use muster_cluster::observed::{Owned, Server, VolumeId};
-use muster_cluster::spec::{HOME_LABEL, STATE_LABEL, VolumeKey};
-use muster_cluster::ssh::{self, Access};
+use muster_inventory::spec::{HOME_LABEL, STATE_LABEL, VolumeKey};
+use muster_planner::observed::{Owned, Server, VolumeId};
+use muster_planner::ssh::{self, Access};
 use muster_protocol::devices;
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
@@ -133,7 +133,7 @@ impl Shell<'_> {
             return Ok(());
         }
         let users: &[&str] = match () {
-            _ if key.is_clusters(STATE_LABEL) => &[
+            _ if key.owned_by_cluster(STATE_LABEL) => &[
                 "muster-agent",
                 "jupyterhub",
                 "prometheus",
@@ -144,7 +144,7 @@ impl Shell<'_> {
                 "slurmdbd",
                 "mariadb",
             ],
-            _ if key.is_clusters(HOME_LABEL) => &["nfs-server"],
+            _ if key.owned_by_cluster(HOME_LABEL) => &["nfs-server"],
             _ => &[],
         };
         let devices = devices::patterns(&volume.0).join(" ");

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
-use muster_cluster::guard::waits_for_jobs;
-use muster_cluster::observed::Server;
-use muster_cluster::plan::{Interruption, Jobs};
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::guard::waits_for_jobs;
+use muster_planner::observed::Server;
+use muster_planner::plan::{Interruption, Jobs};
 use muster_slurm::drain::{self, CONTROL_IS_CHANGING, NODE_IS_CHANGING, SINFO};
 use muster_slurm::hostlist;
 use muster_slurm::jobs::{self, Job, SQUEUE};

@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use muster_cluster::plan::{Op, Plan, Step, StepId, Subject};
-use muster_cluster::render;
+use muster_planner::plan::{Op, Plan, Step, StepId, Subject};
+use muster_planner::render;
 
 /// A step that fails holds back only the steps that depend on it. When `report` fails nobody is
 /// watching any more, and the run ends there.

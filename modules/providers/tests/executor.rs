@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use muster_cluster::observed::{Mark, ServerId};
-use muster_cluster::plan::{Action, Change, Op, Plan, Reason, Step, StepId, Subject};
-use muster_cluster::vars::Provider;
+use muster_inventory::spec::Mark;
+use muster_inventory::vars::Provider;
+use muster_planner::observed::ServerId;
+use muster_planner::plan::{Action, Change, Op, Plan, Reason, Step, StepId, Subject};
 use muster_providers::executor::apply;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_cluster::fabric::Port;
-use muster_cluster::observed::{
-    Flavor, FlavorId, HostKeys, Image, ImageId, Mark, Observed, Server, ServerId, ServerState,
-    Volume, VolumeId,
+use muster_inventory::spec::Mark;
+use muster_planner::observed::networking::Port;
+use muster_planner::observed::{
+    Flavor, FlavorId, HostKeys, Image, ImageId, Observed, Server, ServerId, ServerState, Volume,
+    VolumeId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +16,7 @@ pub struct Cloud {
     pub root_disks: BTreeMap<ServerId, u32>,
     /// Attached volumes that were unmounted; a running server has all its others mounted.
     pub(crate) unmounted: BTreeSet<VolumeId>,
-    /// The most that the project may hold, by the cloud's name for it. Only with a fabric.
+    /// The most that the project may hold, by the cloud's name for it. Only with networking.
     pub quotas: BTreeMap<String, i64>,
     /// Those that a provider reports only as leftovers.
     pub(crate) spare_ports: Vec<Port>,
@@ -91,7 +92,12 @@ impl Cloud {
         for volume in &mut self.observed.volumes {
             volume.attachment.take_if(|it| it.server == *id);
         }
-        for port in self.observed.fabric.iter_mut().flat_map(|it| &mut it.ports) {
+        for port in self
+            .observed
+            .networking
+            .iter_mut()
+            .flat_map(|it| &mut it.ports)
+        {
             port.server.take_if(|it| it == id);
         }
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use muster_cluster::inventory::{CLUSTER_GROUPS, Inventory};
-use muster_cluster::vars;
+use muster_inventory::inventory::{CLUSTER_GROUPS, Inventory};
+use muster_inventory::vars;
 use muster_slurm::hostlist;
 use serde_json::{Map, Value};
 

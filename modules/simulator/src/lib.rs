@@ -1,12 +1,12 @@
 //! For tests: a cloud in memory that plans are applied to, and that refuses what a real one would.
 //!
 //! - `tests/histories` checks the planner's promises over random edits. `MUSTER_SEEDS=5000` plays
-//!   more histories, and `MUSTER_SEEDS=17..18` plays one again. Odd seeds run on a fabric.
+//!   more histories, and `MUSTER_SEEDS=17..18` plays one again. Odd seeds have networks and ports.
 //! - `tests/transcripts` records what an operator reads. `TRYCMD=overwrite` writes them anew.
 
 mod cloud;
-mod fabric;
 mod inventory;
+mod networking;
 mod run;
 mod scenario;
 mod steps;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use muster_cluster::plan::{Plan, Step};
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::plan::{Plan, Step};
 
 use crate::Cloud;
 

@@ -5,13 +5,14 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use muster_cluster::fault::Faults;
-use muster_cluster::guard::{Consent, guard};
-use muster_cluster::observed::ServerState;
-use muster_cluster::plan::{Jobs, Plan};
-use muster_cluster::planner::{self, Scope, Whereabouts};
-use muster_cluster::render::render;
-use muster_cluster::spec::Spec;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::Spec;
+use muster_planner::guard::{Consent, guard};
+use muster_planner::observed::ServerState;
+use muster_planner::ownership::{self, Location};
+use muster_planner::plan::{Jobs, Plan, Scope};
+use muster_planner::planner;
+use muster_planner::render::render;
 use muster_slurm::jobs;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -41,7 +42,7 @@ struct Run {
     in_error: Vec<String>,
     unmarked_volumes: Vec<String>,
     /// The run starts on an empty cloud that has networks, ports and public addresses.
-    new_fabric: bool,
+    new_networking: bool,
     quotas: BTreeMap<String, i64>,
     /// Hosts whose servers somebody deletes before the run.
     deleted: Vec<String>,
@@ -67,7 +68,7 @@ struct Rebuild {
 pub struct Player {
     cloud: Cloud,
     inventory: Value,
-    remembered: Option<Whereabouts>,
+    remembered: Option<Location>,
 }
 
 impl Player {
@@ -97,7 +98,7 @@ impl Player {
         inventory.unparsed = run.unparsed.clone();
         let spec = Spec::from_inventory(&inventory)?;
         self.disturb(&spec, run)?;
-        let (plan, whereabouts) = self.plan(&spec, run)?;
+        let (plan, location) = self.plan(&spec, run)?;
         shown.push(render(&spec, &plan));
         let consent = guard(&spec, &plan)?;
         if run.check {
@@ -116,13 +117,13 @@ impl Player {
         )?;
         self.cloud.configure(&spec.mark);
         self.inventory = edited;
-        self.remembered = (!spec.is_absent()).then_some(whereabouts);
+        self.remembered = (!spec.is_absent()).then_some(location);
         Ok(())
     }
 
     fn disturb(&mut self, spec: &Spec, run: &Run) -> Result<()> {
-        if run.new_fabric {
-            self.cloud = Cloud::with_fabric();
+        if run.new_networking {
+            self.cloud = Cloud::with_networking();
         }
         self.cloud.quotas = run.quotas.clone();
         for host in &run.deleted {
@@ -151,7 +152,7 @@ impl Player {
         Ok(())
     }
 
-    fn plan(&self, spec: &Spec, run: &Run) -> Result<(Plan, Whereabouts)> {
+    fn plan(&self, spec: &Spec, run: &Run) -> Result<(Plan, Location)> {
         let (here, mut elsewhere) = (self.cloud.observe(), Cloud::default().observed);
         let observed = match &run.location {
             None => &*here,
@@ -160,15 +161,15 @@ impl Player {
                 &elsewhere
             }
         };
-        let whereabouts = Whereabouts {
+        let location = Location {
             mark: spec.mark.clone(),
             provider: spec.vars.cluster_provider,
             location: observed.location.clone(),
         };
-        planner::check_ownership(spec, observed)?;
+        ownership::check(spec, observed)?;
         if let Some(last) = self.remembered.as_ref().filter(|_| !run.fresh_clone) {
-            let advice = Whereabouts::advice_to_forget("inventory/zz-muster.yml".as_ref());
-            whereabouts.check_unmoved(last, &advice)?;
+            let advice = Location::advice_to_forget("inventory/zz-muster.yml".as_ref());
+            location.check_unmoved(last, &advice)?;
         }
         let mut plan = planner::plan(spec, observed, &scope(run))?;
         if let Some(interruption) = &mut plan.interruption {
@@ -177,7 +178,7 @@ impl Player {
             let failure = run.slurm_fails_with.clone();
             interruption.jobs = failure.map_or(Jobs::Known(queue), Jobs::Unknown);
         }
-        Ok((plan, whereabouts))
+        Ok((plan, location))
     }
 }
 

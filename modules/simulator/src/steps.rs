@@ -4,12 +4,12 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{
+use muster_inventory::spec::{ROOT_SIZE, Spec, VolumeKey};
+use muster_planner::observed::{
     Attachment, Credential, Disk, HostKeys, Network, NetworkId, Server, ServerId, ServerState,
     Volume, VolumeId, VolumeNotes,
 };
-use muster_cluster::plan::{NewServer, Op, Ref};
-use muster_cluster::spec::{ROOT_SIZE, Spec, VolumeKey};
+use muster_planner::plan::{NewServer, Op, Ref};
 
 use crate::Cloud;
 
@@ -29,7 +29,7 @@ impl Cloud {
                 image.ready = true;
             }
             Op::CreateNetwork { .. } | Op::StartNetwork { .. } | Op::ReaddressServer { .. }
-                if self.has_fabric() =>
+                if self.has_networking() =>
             {
                 bail!("this step is not a cloud's")
             }
@@ -42,7 +42,7 @@ impl Cloud {
                     .find(|it| it.id == network);
                 found.context("there is no such network")?.up = true;
             }
-            Op::DeleteNetwork { network } if self.has_fabric() => {
+            Op::DeleteNetwork { network } if self.has_networking() => {
                 self.delete_network_and_router(spec, &network)?
             }
             Op::DeleteNetwork { network } => {
@@ -149,7 +149,7 @@ impl Cloud {
                 ensure!(!is_attached, "the volume is attached");
                 self.observed.volumes.retain(|it| it.id != volume);
             }
-            Op::Fabric(op) => self.execute_in_fabric(spec, op)?,
+            Op::Networking(op) => self.execute_networking(spec, op)?,
         }
         Ok(())
     }
@@ -172,7 +172,7 @@ impl Cloud {
             "there is no such flavor"
         );
         self.check_image(&new.disk)?;
-        let address = if self.has_fabric() {
+        let address = if self.has_networking() {
             ensure!(!new.ports.is_empty(), "the server has no port");
             Ipv4Addr::UNSPECIFIED.into()
         } else {
@@ -261,9 +261,9 @@ impl Cloud {
         Ok(())
     }
 
-    /// A fabric's networks are never down.
+    /// A cloud's networks are never down.
     fn check_network(&self, spec: &Spec) -> Result<()> {
-        if !self.has_fabric() {
+        if !self.has_networking() {
             self.network(spec)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_cluster::spec::{Node, Spec};
+use muster_inventory::spec::{Node, Spec};
 use muster_slurm::drain::{AWAITS_REBUILD, NodeState, UNHEALTHY};
 use muster_slurm::jobs::Job;
 

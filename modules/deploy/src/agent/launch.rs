@@ -6,9 +6,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use muster_cluster::observed::{Observed, Server, ServerId, ServerState};
-use muster_cluster::plan::{NewServer, Op, Plan};
-use muster_cluster::planner::{self, Scope};
+use muster_planner::observed::{Observed, Server, ServerId, ServerState};
+use muster_planner::plan::{NewServer, Op, Plan, Scope};
+use muster_planner::planner;
 use muster_providers::{Boot, executor};
 use muster_slurm::drain::LAUNCH_FAILED;
 use muster_slurm::hostlist;

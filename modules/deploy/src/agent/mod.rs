@@ -19,12 +19,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
 use muster_protocol::Secret;
 use serde::{Deserialize, Serialize};
 use ssh_key::PublicKey;
 
 use crate::cluster::block_on;
+
 pub use programs::as_slurm_program;
 
 pub const SUBCOMMAND: &str = "agent";

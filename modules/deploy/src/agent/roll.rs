@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
-use muster_cluster::plan::Op;
-use muster_cluster::planner::{self, Scope};
+use muster_planner::plan::{Op, Scope};
+use muster_planner::planner;
 use muster_slurm::drain::{CONTROL_IS_CHANGING, NodeState, REBUILD_FAILED};
 
 use super::launch::REGISTER_LIMIT;

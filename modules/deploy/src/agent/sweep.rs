@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use muster_cluster::observed::Observed;
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::observed::Observed;
 use tokio::time::sleep;
 
 use super::service::{Agent, Hosts};
@@ -60,7 +60,7 @@ fn orphans(spec: &Spec, observed: &Observed, nodes: &Nodes) -> Vec<(String, Stri
         .values()
         .map(|it| (it.host.clone(), it.id.0.clone()));
     let leftovers = observed
-        .fabric
+        .networking
         .iter()
         .flat_map(|it| &it.leftovers)
         .filter(|it| it.mark == spec.mark);

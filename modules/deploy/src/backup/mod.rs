@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use age::secrecy::SecretString;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_cluster::observed::Server;
+use muster_planner::observed::Server;
 use muster_protocol::Secret;
 use serde::{Deserialize, Serialize};
 

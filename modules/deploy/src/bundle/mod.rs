@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::control;
-use muster_cluster::observed::Observed;
+use muster_planner::control;
+use muster_planner::observed::Observed;
 use muster_protocol::{Secret, Task};
 use serde::Deserialize;
 use serde_json::json;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::resolved;
+use muster_planner::resolved;
 use muster_protocol::{Module, Secret, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

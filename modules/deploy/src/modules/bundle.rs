@@ -1,5 +1,5 @@
 use anyhow::Result;
-use muster_cluster::control;
+use muster_planner::control;
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

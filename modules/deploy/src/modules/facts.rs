@@ -1,5 +1,5 @@
 use anyhow::{Result, bail};
-use muster_cluster::control;
+use muster_planner::control;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

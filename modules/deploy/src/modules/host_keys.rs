@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use muster_cluster::observed::{HostKeys, Observed, Server};
+use muster_planner::observed::{HostKeys, Observed, Server};
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,10 +1,10 @@
 use anyhow::{Context, Result, ensure};
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::Observed;
-use muster_cluster::plan::Op;
-use muster_cluster::planner::{Scope, look_up_flavor};
-use muster_cluster::spec::{BUILDER, Pick, is_word};
-use muster_cluster::vars::State;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{BUILDER, Pick, is_word};
+use muster_inventory::vars::State;
+use muster_planner::catalog::look_up_flavor;
+use muster_planner::observed::Observed;
+use muster_planner::plan::{Op, Scope};
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -136,7 +136,7 @@ fn check(cluster: &Cluster, observed: &Observed, name: &str) -> Result<(), Fault
     let flavor = look_up_flavor(&observed.flavors, &cluster.spec.nodes[BUILDER].flavor);
     if let Some(flavor) = flavor
         .ok()
-        .filter(|it| it.disk_gb == 0 && observed.fabric.is_some())
+        .filter(|it| it.disk_gb == 0 && observed.networking.is_some())
     {
         faults.add(
             "build_image_flavor",

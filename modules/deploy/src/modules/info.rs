@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use muster_cluster::observed::Server;
-use muster_cluster::spec::Spec;
-use muster_cluster::status::{self, NodeStatus};
-use muster_cluster::{control, resolved};
+use muster_inventory::spec::Spec;
+use muster_planner::observed::Server;
+use muster_planner::status::{self, NodeStatus};
+use muster_planner::{control, resolved};
 use muster_protocol::{Module, Task};
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::hostlist;

@@ -31,7 +31,7 @@ pub use show_secret::ShowSecret;
 pub use volumes::ClusterVolumes;
 
 use anyhow::Result;
-use muster_cluster::plan::Plan;
+use muster_planner::plan::Plan;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};

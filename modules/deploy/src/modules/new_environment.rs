@@ -3,8 +3,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::spec::is_cluster_name;
-use muster_cluster::vars::Provider;
+use muster_inventory::spec::is_cluster_name;
+use muster_inventory::vars::Provider;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

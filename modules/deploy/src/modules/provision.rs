@@ -1,5 +1,5 @@
 use anyhow::Result;
-use muster_cluster::planner::Scope;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

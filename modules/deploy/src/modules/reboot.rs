@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use muster_cluster::planner::Scope;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail};
-use muster_cluster::control;
-use muster_cluster::fault::Faults;
-use muster_cluster::planner::Scope;
+use muster_inventory::fault::Faults;
+use muster_planner::control;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use muster_slurm::drain::{self, REBUILD_FAILED, SINFO};
 use schemars::JsonSchema;

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, ensure};
-use muster_cluster::guard::{consent_to_destroy, waits_for_jobs};
-use muster_cluster::plan::{Interruption, Jobs};
-use muster_cluster::resolved;
+use muster_planner::guard::{consent_to_destroy, waits_for_jobs};
+use muster_planner::plan::{Interruption, Jobs};
+use muster_planner::resolved;
 use muster_protocol::{Module, Nothing, Secret, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use muster_cluster::observed::{Provenance, Volume, VolumeNotes};
+use muster_planner::observed::{Provenance, Volume, VolumeNotes};
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;

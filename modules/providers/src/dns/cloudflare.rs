@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use muster_cluster::dns::Key;
+use muster_planner::dns::Key;
 use muster_protocol::Secret;
 use reqwest::{Client, Method};
 use serde::Deserialize;

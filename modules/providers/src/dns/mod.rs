@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use muster_cluster::dns::{Key, Records};
+use muster_planner::dns::{Key, Records};
 use muster_protocol::Task;
 
 pub use crate::openstack::designate::Designate;

@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hickory_proto::op::{Message, OpCode, Query, ResponseCode, UpdateMessage};
 use hickory_proto::rr::rdata::tsig::TsigAlgorithm;
 use hickory_proto::rr::{DNSClass, Name, RData, Record, RecordType, TSigner};
-use muster_cluster::dns::Key;
+use muster_planner::dns::Key;
 use muster_protocol::Secret;
 
 use super::{Set, Zone, plain, quoted};

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::dns::Records;
+use muster_planner::dns::Records;
 use muster_protocol::{Program, Task};
 
 const CHECKER: &str = "named-checkzone";

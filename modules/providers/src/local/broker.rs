@@ -12,9 +12,9 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_cluster::observed::{Disk, Observed, ServerId, ServerState};
-use muster_cluster::plan::Op;
-use muster_cluster::spec::is_label;
+use muster_inventory::spec::is_label;
+use muster_planner::observed::{Disk, Observed, ServerId, ServerState};
+use muster_planner::plan::Op;
 use rustix::fs::Mode;
 use rustix::process::umask;
 
@@ -119,7 +119,7 @@ fn consider(folder: &Path, control: &ServerId) -> Result<Option<Observed>> {
     let owned = all.owned_by(&mark);
     let seen = Observed {
         location: all.location.clone(),
-        networks: Vec::from_iter(owned.network.map(|it| muster_cluster::observed::Network {
+        networks: Vec::from_iter(owned.network.map(|it| muster_planner::observed::Network {
             deploy_address: None,
             ..it.clone()
         })),

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use muster_cluster::observed::VolumeId;
+use muster_planner::observed::VolumeId;
 use muster_protocol::Program;
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
-use muster_cluster::observed::{HostKeys, Observed, ServerId};
-use muster_cluster::plan::Op;
+use muster_planner::observed::{HostKeys, Observed, ServerId};
+use muster_planner::plan::Op;
 use muster_protocol::Secret;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream};
 use tokio::net::UnixStream;

@@ -17,8 +17,9 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_cluster::observed::{HostKeys, Mark, ServerId, VolumeId, VolumeNotes};
-use muster_cluster::plan::Op;
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{HostKeys, ServerId, VolumeId, VolumeNotes};
+use muster_planner::plan::Op;
 use rustix::fs::Mode;
 use rustix::process::{Signal, geteuid, kill_current_process_group, umask};
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use muster_cluster::observed::{Image, ImageId};
+use muster_planner::observed::{Image, ImageId};
 use muster_protocol::Program;
 use sha2::{Digest, Sha256};
 

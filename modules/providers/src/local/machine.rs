@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use muster_cluster::observed::{ServerId, ServerState};
+use muster_planner::observed::{ServerId, ServerState};
 use muster_protocol::Program;
 use serde_json::json;
 

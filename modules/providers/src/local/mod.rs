@@ -23,16 +23,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use muster_cluster::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
-use muster_cluster::plan::Op;
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
+use muster_planner::plan::Op;
 use muster_protocol::{Program, Secret};
 use tokio::sync::OnceCell;
 
 use crate::{Boot, Provider, RunAsRoot};
-pub use from_control::FromControl;
 use helper::{Client, Request, Session};
 use store::Store;
+
+pub use from_control::FromControl;
 
 pub struct Local {
     session: Session,

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{Mark, NetworkId};
-use muster_cluster::planner::overlap;
+use muster_inventory::spec::Mark;
+use muster_planner::observed::NetworkId;
+use muster_planner::planner::overlap;
 use muster_protocol::Program;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};

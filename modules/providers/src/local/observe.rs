@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use muster_cluster::observed::{
-    Attachment, Credential, Flavor, FlavorId, Mark, Network, Observed, Powers, Server, Volume,
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{
+    Attachment, Credential, Flavor, FlavorId, Network, Observed, Powers, Server, Volume,
 };
 
 use super::store::{NetworkRecord, ServerRecord, Store, VolumeRecord};

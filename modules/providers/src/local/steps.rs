@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{
+use muster_inventory::spec::VolumeKey;
+use muster_planner::observed::{
     Disk, HostKeys, NetworkId, ServerId, ServerState, VolumeId, VolumeNotes,
 };
-use muster_cluster::plan::{NewServer, Op, Ref};
-use muster_cluster::planner::overlap;
-use muster_cluster::spec::VolumeKey;
+use muster_planner::plan::{NewServer, Op, Ref};
+use muster_planner::planner::overlap;
 use muster_protocol::Program;
 
 use super::helper::Session;
@@ -92,7 +92,7 @@ impl Steps {
             Op::UnmountVolume { .. } | Op::RebootServer { .. } => {
                 bail!("this step is the node's own")
             }
-            Op::Fabric(_) => bail!("this step is a cloud's"),
+            Op::Networking(_) => bail!("this step is a cloud's"),
         }
     }
 

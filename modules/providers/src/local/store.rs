@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::{
-    Disk, Flavor, HostKeys, Mark, NetworkId, ServerId, VolumeId, VolumeNotes,
+use muster_inventory::spec::{Mark, VolumeKey};
+use muster_planner::observed::{
+    Disk, Flavor, HostKeys, NetworkId, ServerId, VolumeId, VolumeNotes,
 };
-use muster_cluster::spec::VolumeKey;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ssh_key::rand_core::{OsRng, RngCore};

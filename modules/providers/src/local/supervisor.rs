@@ -10,7 +10,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::observed::ServerId;
+use muster_planner::observed::ServerId;
 use muster_protocol::Program;
 use rustix::mount::{
     MountFlags, MountPropagationFlags, mount, mount_bind, mount_change, mount_remount,

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::observed::{Flavor, Image, Mark};
-use muster_cluster::plan::Ref;
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{Flavor, Image};
+use muster_planner::plan::Ref;
 use osauth::ApiVersion;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use muster_cluster::observed::{Credential, Observed, Powers, ServerId};
+use muster_planner::observed::{Credential, Observed, Powers, ServerId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::Service::{Cinder, Glance, Keystone, Neutron, Nova};
-use super::api::{Api, Service};
+use super::api::Api;
+use super::api::Service::{self, Cinder, Glance, Keystone, Neutron, Nova};
 use super::cloud::Cloud;
 use super::config::Config;
 use super::failure::{Class, Failure};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use muster_cluster::dns::Key;
+use muster_planner::dns::Key;
 use serde::Deserialize;
 use serde_json::json;
 

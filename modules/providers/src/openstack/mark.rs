@@ -4,9 +4,8 @@
 
 use anyhow::{Result, bail};
 use ipnet::Ipv4Net;
-use muster_cluster::fabric::PortKey;
-use muster_cluster::observed::Mark;
-use muster_cluster::spec::VolumeKey;
+use muster_inventory::spec::{Mark, VolumeKey};
+use muster_planner::observed::networking::PortKey;
 
 pub const METADATA_KEY: &str = "muster_mark";
 const FORMAT: u32 = 1;
@@ -134,7 +133,7 @@ pub fn check_readable(text: &str, ours: &Mark) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use muster_cluster::spec::LONGEST_TEXT;
+    use muster_inventory::spec::LONGEST_TEXT;
 
     use super::*;
 

@@ -21,11 +21,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use muster_cluster::control;
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
-use muster_cluster::plan::Op;
-use muster_cluster::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
+use muster_planner::control;
+use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
+use muster_planner::plan::Op;
 use muster_protocol::Secret;
 use serde_json::Value;
 

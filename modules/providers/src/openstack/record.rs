@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use muster_cluster::observed::{Disk, HostKeys, VolumeId, VolumeNotes};
-use muster_cluster::spec::{LONGEST_TEXT, VolumeKey};
+use muster_inventory::spec::{LONGEST_TEXT, VolumeKey};
+use muster_planner::observed::{Disk, HostKeys, VolumeId, VolumeNotes};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

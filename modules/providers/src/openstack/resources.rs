@@ -1,14 +1,13 @@
 //! The services' resources, as far as Muster reads them.
 
 use std::collections::BTreeMap;
-
 use std::net::IpAddr;
 
 use chrono::{DateTime, Utc};
 use ipnet::IpNet;
-use muster_cluster::fabric::{Remote, Rule};
-use muster_cluster::observed::GroupId;
-use muster_cluster::vars::{Direction, Ethertype};
+use muster_inventory::spec::{Remote, Rule};
+use muster_inventory::vars::{Direction, Ethertype};
+use muster_planner::observed::GroupId;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

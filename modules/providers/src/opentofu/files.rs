@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use handlebars::{
     Context, Handlebars, Helper, HelperResult, Output, RenderContext, RenderErrorReason,
 };
-use muster_cluster::fault::Faults;
-use muster_cluster::spec::Spec;
-use muster_cluster::vars::Provider;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::Spec;
+use muster_inventory::vars::Provider;
 use serde_json::{Value, json};
 
 /// Only files that start so are ever removed.
@@ -194,7 +194,7 @@ fn backend(spec: &Spec) -> String {
 mod tests {
     use std::collections::BTreeSet;
 
-    use muster_cluster::opentofu::Cloud;
+    use muster_planner::opentofu::Cloud;
 
     use super::*;
 

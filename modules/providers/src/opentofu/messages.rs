@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_cluster::vars::Provider;
+use muster_inventory::vars::Provider;
 use serde::Deserialize;
 
 const ABOUT_SIGNING_IN: [&str; 6] = [

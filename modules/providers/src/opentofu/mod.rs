@@ -12,15 +12,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
-use muster_cluster::dns::Records;
-use muster_cluster::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
-use muster_cluster::opentofu::{self, Cloud, FirstBoot, FirstBoots, Request, State, Translated};
-use muster_cluster::plan::Op;
-use muster_cluster::planner::Scope;
-use muster_cluster::spec::Spec;
+use muster_inventory::spec::Spec;
+use muster_planner::dns::Records;
+use muster_planner::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
+use muster_planner::opentofu::{self, Cloud, FirstBoot, FirstBoots, Request, State, Translated};
+use muster_planner::plan::{Op, Scope};
 use muster_protocol::Task;
 
 use crate::{Boot, Provider};
+
 pub use messages::Message;
 pub use workspace::{SavedPlan, Workspace};
 

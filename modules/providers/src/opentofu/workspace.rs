@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use muster_cluster::opentofu::{Planned, Request, State};
-use muster_cluster::spec::Spec;
-use muster_cluster::vars::Provider;
+use muster_inventory::spec::Spec;
+use muster_inventory::vars::Provider;
+use muster_planner::opentofu::{Planned, Request, State};
 use rustix::process::{Pid, Signal, kill_process};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;

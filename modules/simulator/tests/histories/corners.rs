@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use fastrand::Rng;
-use muster_cluster::plan::{Op, Plan};
-use muster_cluster::planner::{self, Scope};
-use muster_cluster::spec::{Pick, Spec};
+use muster_inventory::spec::{Pick, Spec};
+use muster_planner::plan::{Op, Plan, Scope};
+use muster_planner::planner;
 use muster_simulator::{Cloud, apply, random_order};
 
 use crate::site::{Machine, Site, Source};

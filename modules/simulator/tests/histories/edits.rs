@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use std::num::NonZeroUsize;
 
 use fastrand::Rng;
-use muster_cluster::observed::{Attachment, ServerState};
-use muster_cluster::planner::Scope;
+use muster_planner::observed::{Attachment, ServerState};
+use muster_planner::plan::Scope;
 use muster_simulator::Cloud;
 
 use crate::site::{Machine, Site, Source};
@@ -106,7 +106,7 @@ pub fn disturb_cloud(rng: &mut Rng, site: &Site, cloud: &mut Cloud) {
     match rng.u8(..20) {
         0..=2 => cloud.set_state(mark, &host, &ServerState::Stopped),
         3 => cloud.set_state(mark, &host, &ServerState::Error("no valid host".into())),
-        4..=5 if !cloud.has_fabric() => {
+        4..=5 if !cloud.has_networking() => {
             for network in &mut cloud.observed.networks {
                 network.up &= network.mark.as_ref() != Some(mark);
             }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use muster_cluster::fault::Faults;
-use muster_cluster::plan::{Plan, Subject};
-use muster_cluster::planner::{self, Scope};
-use muster_cluster::render::render;
-use muster_cluster::spec::Spec;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::Spec;
+use muster_planner::plan::{Plan, Scope, Subject};
+use muster_planner::planner;
+use muster_planner::render::render;
 use muster_simulator::{Cloud, apply, random_order};
 use serde_json::json;
 
 use crate::edits;
-use crate::fabric::{self, by_hand, quotas};
+use crate::networking::{self, by_hand, quotas};
 use crate::safety::Run;
 use crate::site::Site;
 
@@ -23,7 +23,7 @@ const ORDERS_PER_PLAN: usize = 3;
 #[derive(Default)]
 pub struct Tally {
     pub plans: usize,
-    pub on_a_fabric: usize,
+    pub on_a_networking: usize,
     pub reached: BTreeSet<String>,
 }
 
@@ -36,12 +36,12 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// The odd seeds have a fabric.
+    /// The odd seeds have networking.
     pub fn new(seed: u64, tally: &'a mut Tally) -> Self {
         Self {
             rng: Rng::with_seed(seed),
             cloud: if seed % 2 == 1 {
-                Cloud::with_fabric()
+                Cloud::with_networking()
             } else {
                 Cloud::default()
             },
@@ -55,8 +55,8 @@ impl<'a> History<'a> {
         let cidr = self.rng.choice(["10.0.0.0/24", "10.0.0.0/29"]).unwrap();
         let mut settled = Site::new("hpc", "production", cidr);
         settled.existing_network = self.rng.u8(..5) == 0;
-        if self.cloud.has_fabric() {
-            settled.networking = Some(Default::default());
+        if self.cloud.has_networking() {
+            settled.networks = Some(Default::default());
             let links = &mut settled.machines.get_mut("n1").unwrap().links;
             (links.is_login, links.is_public) = (self.rng.bool(), self.rng.bool());
         }
@@ -92,12 +92,12 @@ impl<'a> History<'a> {
         let (rng, cloud) = (&mut self.rng, &mut self.cloud);
         for _ in 0..rng.u8(1..5) {
             edits::edit_inventory(rng, site, cloud);
-            if cloud.has_fabric() {
-                fabric::edits::edit_inventory(rng, site, cloud);
+            if cloud.has_networking() {
+                networking::edits::edit_inventory(rng, site, cloud);
             }
         }
         edits::disturb_cloud(rng, site, cloud);
-        if cloud.has_fabric() {
+        if cloud.has_networking() {
             by_hand::disturb(rng, site, cloud);
         }
     }
@@ -106,7 +106,7 @@ impl<'a> History<'a> {
     fn make_way(&mut self, settled: &mut Site) {
         let is_refused =
             |spec| planner::plan(&spec, &self.cloud.observed, &Scope::Everything).is_err();
-        if self.cloud.has_fabric() && settled.spec().is_ok_and(is_refused) {
+        if self.cloud.has_networking() && settled.spec().is_ok_and(is_refused) {
             by_hand::tidy_up(settled, &mut self.cloud);
             for links in settled.machines.values_mut().map(|it| &mut it.links) {
                 links.floating = None;
@@ -123,7 +123,7 @@ impl<'a> History<'a> {
 
     fn first_plan(&mut self, spec: &Spec, scope: &Scope) -> Result<Plan, Faults> {
         self.cloud.quotas.clear();
-        if self.cloud.has_fabric() && self.rng.bool() {
+        if self.cloud.has_networking() && self.rng.bool() {
             let refusal = quotas::tighten(spec, scope, &mut self.cloud);
             self.reach(refusal);
         }
@@ -136,8 +136,8 @@ impl<'a> History<'a> {
             let mut site = Site::new(name, environment, "10.9.0.0/24");
             site.machines
                 .insert("n2".into(), site.machines["n1"].clone());
-            if self.cloud.has_fabric() {
-                site.networking = Some(Default::default());
+            if self.cloud.has_networking() {
+                site.networks = Some(Default::default());
                 site.machines.get_mut("n0").unwrap().links.is_public = true;
             }
             for absent in [false, name == "hpc2"] {
@@ -161,7 +161,7 @@ impl<'a> History<'a> {
 
     fn plan(&mut self, spec: &Spec, cloud: &Cloud, scope: &Scope) -> Result<Plan, Faults> {
         self.tally.plans += 1;
-        self.tally.on_a_fabric += usize::from(cloud.has_fabric());
+        self.tally.on_a_networking += usize::from(cloud.has_networking());
         planner::plan(spec, &cloud.observe(), scope)
     }
 
@@ -225,7 +225,7 @@ impl<'a> History<'a> {
         };
         run.check_safety()?;
         run.check_outcome()?;
-        if before.has_fabric() && run.closes_the_way_in_last()? {
+        if before.has_networking() && run.closes_the_way_in_last()? {
             self.reach("the way in closes");
         }
         // A rebuild and `cluster_replace` act on every run that asks for them.

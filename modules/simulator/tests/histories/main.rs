@@ -2,8 +2,8 @@
 
 mod corners;
 mod edits;
-mod fabric;
 mod history;
+mod networking;
 mod outcome;
 mod refusals;
 mod safety;
@@ -99,9 +99,9 @@ fn every_history_keeps_the_promises() {
         problems.push(format!("MUSTER_SEEDS={seed}..{}: {problem}", seed + 1));
     }
     eprintln!(
-        "{} plans, {} of them on a fabric, from {} seeds",
+        "{} plans, {} of them with networking, from {} seeds",
         tally.plans,
-        tally.on_a_fabric,
+        tally.on_a_networking,
         seeds().count()
     );
     if let Some(run) = first_run {

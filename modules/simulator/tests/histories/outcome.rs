@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::observed::{Server, ServerState};
-use muster_cluster::plan::Op;
-use muster_cluster::planner::Scope;
+use muster_planner::observed::{Server, ServerState};
+use muster_planner::plan::{Op, Scope};
 
 use crate::safety::{Run, attached_to, is_ours};
 use crate::site::Source;
@@ -21,7 +20,7 @@ impl Run<'_> {
             );
             let has_network = !site.absent && !site.existing_network;
             ensure!(
-                self.after.has_fabric() || owned.network.is_some_and(|it| it.up) == has_network,
+                self.after.has_networking() || owned.network.is_some_and(|it| it.up) == has_network,
                 "the network is wrong"
             );
             self.lists_what_it_keeps()?;
@@ -39,8 +38,8 @@ impl Run<'_> {
             }
             .with_context(|| host.clone())?;
         }
-        if let Some(networking) = &site.networking {
-            self.check_fabric_outcome(networking)?;
+        if let Some(networks) = &site.networks {
+            self.check_networking_outcome(networks)?;
         }
         self.makes_no_blank_in_silence()
     }
@@ -95,7 +94,7 @@ impl Run<'_> {
             zone.map(String::as_str) == machine.zone,
             "its zone is wrong"
         );
-        if self.after.has_fabric() {
+        if self.after.has_networking() {
             self.is_wired_as_the_inventory_says(server)?;
         } else {
             ensure!(

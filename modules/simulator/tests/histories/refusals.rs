@@ -1,7 +1,7 @@
 //! The histories prove only as much as the cloud refuses.
 
-use muster_cluster::observed::ImageId;
-use muster_cluster::plan::{NewServer, Op, Ref};
+use muster_planner::observed::ImageId;
+use muster_planner::plan::{NewServer, Op, Ref};
 use muster_simulator::{Cloud, apply};
 
 use crate::corners::{plan, provisioned, site_of};

@@ -1,9 +1,9 @@
 //! What no run may do, wherever it stops. It is judged from the cloud before and after.
 
 use anyhow::{Result, ensure};
-use muster_cluster::observed::{Mark, Observed, Server, ServerId, Volume};
-use muster_cluster::plan::{Action, Effect, Op, Plan, Subject};
-use muster_cluster::planner::Scope;
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{Observed, Server, ServerId, Volume};
+use muster_planner::plan::{Action, Effect, Op, Plan, Scope, Subject};
 use muster_simulator::Cloud;
 
 use crate::site::Site;
@@ -29,8 +29,8 @@ impl Run<'_> {
         self.leaves_what_it_does_not_own()?;
         self.stays_in_its_scope()?;
         self.wipes_no_disk_unasked()?;
-        if self.before.has_fabric() {
-            self.check_fabric_safety()?;
+        if self.before.has_networking() {
+            self.check_networking_safety()?;
         }
         self.declares_whom_it_interrupts()
     }
@@ -171,7 +171,7 @@ impl Run<'_> {
                     let mut fields = change.iter().flat_map(|it| &it.fields);
                     let is_marked = fields.any(|it| it.effect == Some(Effect::ForcesReplacement));
                     let is_forced = zone != machine.zone
-                        || (self.before.has_fabric() && self.needs_new_server(host));
+                        || (self.before.has_networking() && self.needs_new_server(host));
                     ensure!(is_forced && is_marked, "{host} was wiped unasked");
                     Action::Replace
                 }
@@ -192,7 +192,7 @@ impl Run<'_> {
                 | Op::ResizeServer { server, .. }
                 | Op::ReaddressServer { server, .. }
                 | Op::DetachVolume { server, .. } => *server == it.id,
-                Op::Fabric(op) => self.unplugs(op, it),
+                Op::Networking(op) => self.unplugs(op, it),
                 _ => false,
             })
         };

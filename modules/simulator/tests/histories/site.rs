@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use muster_cluster::fault::Faults;
-use muster_cluster::inventory::{Host, Inventory};
-use muster_cluster::observed::Mark;
-use muster_cluster::spec::Spec;
+use muster_inventory::fault::Faults;
+use muster_inventory::inventory::{Host, Inventory};
+use muster_inventory::spec::{Mark, Spec};
 use serde_json::{Value, json};
 
-use crate::fabric::site::{Links, Networking};
+use crate::networking::site::{Links, SiteNetworks};
 
 const KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEvGOYxw+6xUE/R3K4Se3F4Mm78dmuzpKeN2dvRLJGLn admin";
@@ -28,8 +27,8 @@ pub struct Site {
     pub home_is_outside: bool,
     pub replace: BTreeSet<String>,
     pub delete_volumes: BTreeSet<String>,
-    /// `None` on a cloud without a fabric, where the machines' `links` mean nothing.
-    pub networking: Option<Networking>,
+    /// `None` on a cloud without networking, where the machines' `links` mean nothing.
+    pub networks: Option<SiteNetworks>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +83,7 @@ impl Site {
             home_is_outside: false,
             replace: BTreeSet::new(),
             delete_volumes: BTreeSet::new(),
-            networking: None,
+            networks: None,
         }
     }
 
@@ -114,9 +113,9 @@ impl Site {
             };
             let login = machine.links.is_login.then_some("login");
             let more = self
-                .networking
+                .networks
                 .iter()
-                .map(|it| self.fabric_vars(it, &machine.links));
+                .map(|it| self.networking_vars(it, &machine.links));
             let vars = [self.vars(machine)].into_iter().chain(more);
             let host = Host {
                 groups: login.into_iter().chain([group]).map(Into::into).collect(),

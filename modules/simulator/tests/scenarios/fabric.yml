@@ -1,5 +1,5 @@
 # The running cluster that the scenarios on a cloud with ports start from.
-- new_fabric: true
+- new_networking: true
   set:
     all:
       vars:

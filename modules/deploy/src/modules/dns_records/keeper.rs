@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use muster_cluster::dns::{Location, Records, Service};
-use muster_cluster::vars::Provider;
+use muster_inventory::vars::Provider;
+use muster_planner::dns::{Location, Records, Service};
 use muster_protocol::Task;
 use muster_providers::dns::zone_file::ZoneFile;
 use muster_providers::dns::{Cloudflare, Designate, Rfc2136, Zone, converge};

@@ -1,10 +1,10 @@
 mod keeper;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use muster_cluster::dns::{self, Location, Records, Service};
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::{Observed, Volume, VolumeNotes};
-use muster_cluster::spec::{Spec, is_domain};
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Spec, is_domain};
+use muster_planner::dns::{self, Location, Records, Service};
+use muster_planner::observed::{Observed, Volume, VolumeNotes};
 use muster_protocol::{Module, Secret, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,8 @@
 //! Quotas, and the choices that only a plan with changes needs to know.
 
 use anyhow::Result;
-use muster_cluster::fabric::{Feature, Limits};
-use muster_cluster::observed::Observed;
+use muster_planner::observed::Observed;
+use muster_planner::observed::networking::{Feature, Limits};
 use serde_json::Value;
 use tokio::try_join;
 
@@ -49,16 +49,16 @@ impl Cloud {
         if let Some(groups) = free.get_mut("security_group") {
             *groups += i64::from(observed.is_claimed);
         }
-        if let Some(fabric) = &mut observed.fabric {
+        if let Some(networking) = &mut observed.networking {
             let extending = (
                 Feature::ExtendAttached,
                 EXTEND_ATTACHED,
                 "extending an attached volume",
             );
-            fabric
+            networking
                 .lacks
                 .extend(lacks("Cinder", cinder_version, &[extending]));
-            fabric.limits = Some(Limits {
+            networking.limits = Some(Limits {
                 free,
                 zones,
                 volume_types,

@@ -8,8 +8,8 @@ mod servers;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use muster_cluster::fabric::{Fabric, Feature, Kind, Leftover, Remedy};
-use muster_cluster::observed::{Flavor, FlavorId, Image, ImageId, ImageNeeds, Observed};
+use muster_planner::observed::networking::{Feature, Kind, Leftover, Networking, Remedy};
+use muster_planner::observed::{Flavor, FlavorId, Image, ImageId, ImageNeeds, Observed};
 use osauth::ApiVersion;
 use tokio::try_join;
 
@@ -80,8 +80,8 @@ impl Cloud {
         survey.set_aside_root_volumes();
         survey.set_aside_networking().await?;
         survey.remember()?;
-        let mut fabric = survey.fabric();
-        fabric.lacks = lacks(
+        let mut networking = survey.networking();
+        networking.lacks = lacks(
             "Nova",
             self.nova_version,
             &[
@@ -97,16 +97,16 @@ impl Cloud {
             is_seen_from_control: self.is_control,
             location: self.api.identity.location()?,
             networks: survey.marked_networks(),
-            servers: survey.observed_servers(&fabric, &flavors),
+            servers: survey.observed_servers(&networking, &flavors),
             volumes: survey.observed_volumes(),
             free_cidr: survey.free_cidr(),
             is_claimed: survey.groups.iter().any(|it| self.is_claim(it)),
             images,
             flavors,
             busy,
-            fabric: Some(Fabric {
+            networking: Some(Networking {
                 leftovers: survey.leftovers,
-                ..fabric
+                ..networking
             }),
             ..Observed::default()
         };

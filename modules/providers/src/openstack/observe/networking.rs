@@ -6,9 +6,11 @@ use std::net::Ipv4Addr;
 
 use anyhow::Result;
 use ipnet::{IpNet, Ipv4Net};
-use muster_cluster::fabric::{self, CloudNetwork, Fabric, Kind, PublicAddress, Remedy};
-use muster_cluster::observed::{self, AddressId, GroupId, NetworkId, PortId, ServerId, SubnetId};
-use muster_cluster::planner::overlap;
+use muster_planner::observed::networking::{
+    self, CloudNetwork, Kind, Networking, PublicAddress, Remedy,
+};
+use muster_planner::observed::{self, AddressId, GroupId, NetworkId, PortId, ServerId, SubnetId};
+use muster_planner::planner::overlap;
 
 use super::Survey;
 use crate::openstack::mark::{Marked, Role};
@@ -155,7 +157,7 @@ impl Survey<'_> {
         candidates.find(|cidr| !taken.iter().any(|it| overlap(it, cidr)))
     }
 
-    pub(super) fn fabric(&self) -> Fabric {
+    pub(super) fn networking(&self) -> Networking {
         let ports = self.ports.iter().filter(|it| !it.is_infrastructure());
         let groups = self
             .groups
@@ -172,13 +174,13 @@ impl Survey<'_> {
         });
         let mut addresses = Vec::from_iter(addresses);
         addresses.sort_by_key(|it| it.address);
-        Fabric {
+        Networking {
             networks: self.networks.iter().map(|it| self.network(it)).collect(),
             routers: self.routers.iter().map(|it| self.router(it)).collect(),
             ports: ports.map(|it| self.port(it)).collect(),
             groups: groups.filter_map(|it| self.group(it)).collect(),
             addresses,
-            ..Fabric::default()
+            ..Networking::default()
         }
     }
 
@@ -187,7 +189,7 @@ impl Survey<'_> {
             .subnets
             .iter()
             .filter(|it| it.network_id == network.head.id)
-            .map(|it| fabric::Subnet {
+            .map(|it| networking::Subnet {
                 id: SubnetId(it.head.id.clone()),
                 name: it.head.name(),
                 cidr: it.cidr,
@@ -205,12 +207,12 @@ impl Survey<'_> {
         }
     }
 
-    fn router(&self, router: &Router) -> fabric::Router {
+    fn router(&self, router: &Router) -> networking::Router {
         let ports = self
             .ports
             .iter()
             .filter(|it| it.device_id == router.head.id);
-        fabric::Router {
+        networking::Router {
             id: router.head.id.clone(),
             name: router.head.name(),
             mark: self.cloud.marked(router).map(|it| it.mark),
@@ -219,14 +221,14 @@ impl Survey<'_> {
         }
     }
 
-    fn port(&self, port: &Port) -> fabric::Port {
+    fn port(&self, port: &Port) -> networking::Port {
         let mut addresses = Vec::from_iter(
             port.fixed_ips
                 .iter()
                 .map(|it| (SubnetId(it.subnet_id.clone()), it.ip_address)),
         );
         addresses.sort_by_key(|(_, address)| *address);
-        fabric::Port {
+        networking::Port {
             id: PortId(port.head.id.clone()),
             owner: self.cloud.marked(port).and_then(|it| match it.role {
                 Role::Port(key) => Some((it.mark, key)),
@@ -242,7 +244,7 @@ impl Survey<'_> {
         }
     }
 
-    fn group(&self, group: &Group) -> Option<fabric::Group> {
+    fn group(&self, group: &Group) -> Option<networking::Group> {
         let (owner, description) = match self.cloud.marked(group) {
             Some(Marked {
                 mark,
@@ -257,7 +259,7 @@ impl Survey<'_> {
             .iter()
             .map(|it| it.rule())
             .collect();
-        Some(fabric::Group {
+        Some(networking::Group {
             id: GroupId(group.head.id.clone()),
             name: group.head.name(),
             owner,

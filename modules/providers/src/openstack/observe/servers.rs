@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
 use anyhow::Result;
-use muster_cluster::fabric::{Fabric, Kind, Leftover, Remedy};
-use muster_cluster::observed::{
+use muster_planner::observed::networking::{Kind, Leftover, Networking, Remedy};
+use muster_planner::observed::{
     self, Attachment, Disk, Flavor, FlavorId, ImageId, ServerId, ServerState, VolumeId,
 };
 
@@ -107,11 +107,11 @@ impl Survey<'_> {
 
     pub(super) fn observed_servers(
         &self,
-        fabric: &Fabric,
+        networking: &Networking,
         flavors: &[Flavor],
     ) -> Vec<observed::Server> {
         let mut ports = Vec::from_iter(
-            fabric
+            networking
                 .ports
                 .iter()
                 .filter_map(|it| Some((it.owner.as_ref()?, it))),

@@ -1,7 +1,7 @@
 //! Giving the cluster's mark to a resource that has none.
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::fabric_op::Adopted;
+use muster_planner::observed::Adopted;
 use serde_json::json;
 
 use crate::openstack::api::Service;

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use muster_cluster::fabric::{GroupRef, Remote, Rule};
-use muster_cluster::observed::GroupId;
+use muster_inventory::spec::{Remote, Rule};
+use muster_planner::observed::GroupId;
+use muster_planner::observed::networking::GroupRef;
 use serde_json::{Value, json};
 
 use crate::openstack::api::Service::Neutron;

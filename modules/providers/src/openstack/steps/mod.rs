@@ -9,19 +9,18 @@ mod servers;
 mod volumes;
 
 use anyhow::{Context, Result, bail};
-use muster_cluster::fabric::{Kind, Remedy};
-use muster_cluster::fabric_op::FabricOp;
-use muster_cluster::observed::VolumeNotes;
-use muster_cluster::plan::Op;
+use muster_planner::observed::VolumeNotes;
+use muster_planner::observed::networking::{Kind, Remedy};
+use muster_planner::plan::{NetworkingOp, Op};
 use serde_json::json;
-
-pub use ports::PortBatch;
 
 use super::cloud::Cloud;
 use super::mark::Role;
 use super::record;
 use super::resources::{FloatingIp, Group, Network, Port, Router, Server};
 use crate::{Boot, Show};
+
+pub use ports::PortBatch;
 
 impl Cloud {
     pub async fn execute(&self, op: &Op, boot: Option<&Boot>, show: Show) -> Result<()> {
@@ -77,7 +76,7 @@ impl Cloud {
                 "make one for control yourself, and set cluster_control_credential to its id and secret",
             ),
             Op::RevokeCredential => self.revoke_credential().await,
-            Op::Fabric(op) => self.execute_in_fabric(op).await,
+            Op::Networking(op) => self.execute_networking(op).await,
             Op::BuildImage { .. }
             | Op::CreateNetwork { .. }
             | Op::StartNetwork { .. }
@@ -89,9 +88,9 @@ impl Cloud {
         }
     }
 
-    async fn execute_in_fabric(&self, op: &FabricOp) -> Result<()> {
+    async fn execute_networking(&self, op: &NetworkingOp) -> Result<()> {
         match op {
-            FabricOp::BuildNetwork {
+            NetworkingOp::BuildNetwork {
                 cidr,
                 nameservers,
                 external,
@@ -99,19 +98,19 @@ impl Cloud {
                 self.build_network(*cidr, nameservers, external.as_ref())
                     .await
             }
-            FabricOp::CreateGroup { name, description } => {
+            NetworkingOp::CreateGroup { name, description } => {
                 let fields = json!({"name": format!("{}-{name}", self.mark.cluster_name), "description": description});
                 self.create::<Group>(Role::Group(name.clone()), fields)
                     .await
                     .map(drop)
             }
-            FabricOp::SetRules {
+            NetworkingOp::SetRules {
                 name,
                 description,
                 rules,
             } => self.set_rules(name, description, rules).await,
-            FabricOp::DeleteGroup { group } => self.delete::<Group>(&group.0).await,
-            FabricOp::CreatePort {
+            NetworkingOp::DeleteGroup { group } => self.delete::<Group>(&group.0).await,
+            NetworkingOp::CreatePort {
                 key,
                 network,
                 vnic_type,
@@ -120,17 +119,17 @@ impl Cloud {
                 self.create_port(key, network.as_ref(), vnic_type, settings)
                     .await
             }
-            FabricOp::UpdatePort {
+            NetworkingOp::UpdatePort {
                 port,
                 settings,
                 restart,
             } => self.update_port(&port.0, settings, restart.as_ref()).await,
-            FabricOp::AttachPort { port, server } => {
+            NetworkingOp::AttachPort { port, server } => {
                 self.attach_port(&self.resolve(port, Role::Port)?, &server.0)
                     .await
             }
-            FabricOp::DeletePort { port } => self.delete_port(&port.0).await,
-            FabricOp::AllocateAddress {
+            NetworkingOp::DeletePort { port } => self.delete_port(&port.0).await,
+            NetworkingOp::AllocateAddress {
                 host,
                 network,
                 port,
@@ -140,19 +139,19 @@ impl Cloud {
                     .await
                     .map(drop)
             }
-            FabricOp::PointAddress { address, port } => {
+            NetworkingOp::PointAddress { address, port } => {
                 let port = port
                     .as_ref()
                     .map(|it| self.resolve(it, Role::Port))
                     .transpose()?;
                 self.point_address(&address.0, port).await
             }
-            FabricOp::ReleaseAddress { address } => self.delete::<FloatingIp>(&address.0).await,
-            FabricOp::SetMetadata { server, metadata } => {
+            NetworkingOp::ReleaseAddress { address } => self.delete::<FloatingIp>(&address.0).await,
+            NetworkingOp::SetMetadata { server, metadata } => {
                 self.set_users_metadata(&server.0, metadata).await
             }
-            FabricOp::Adopt { resource } => self.adopt(resource).await,
-            FabricOp::Clear { remedy } => self.clear(remedy).await,
+            NetworkingOp::Adopt { resource } => self.adopt(resource).await,
+            NetworkingOp::Clear { remedy } => self.clear(remedy).await,
         }
     }
 

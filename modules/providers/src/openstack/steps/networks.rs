@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result, ensure};
 use ipnet::Ipv4Net;
-use muster_cluster::observed::NetworkId;
+use muster_planner::observed::NetworkId;
 use serde_json::{Value, json};
 
 use crate::openstack::api::Service::Neutron;

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use muster_cluster::fabric::PortKey;
-use muster_cluster::fabric_op::PortSettings;
-use muster_cluster::observed::{NetworkId, ServerId};
+use muster_planner::observed::networking::PortKey;
+use muster_planner::observed::{NetworkId, ServerId};
+use muster_planner::plan::PortSettings;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::sleep;

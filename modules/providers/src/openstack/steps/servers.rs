@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use muster_cluster::observed::{Disk, Flavor};
-use muster_cluster::plan::NewServer;
-use muster_cluster::spec::{CONFIG_DRIVE, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP, ZONE};
+use muster_inventory::spec::{CONFIG_DRIVE, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP, ZONE};
+use muster_planner::observed::{Disk, Flavor};
+use muster_planner::plan::NewServer;
 use serde_json::{Value, json};
 
 use super::ports::without_nulls;

@@ -1,8 +1,8 @@
 //! Volumes.
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_cluster::observed::{VolumeId, VolumeNotes};
-use muster_cluster::spec::VolumeKey;
+use muster_inventory::spec::VolumeKey;
+use muster_planner::observed::{VolumeId, VolumeNotes};
 use serde_json::{Value, json};
 
 use super::ports::without_nulls;

@@ -1,0 +1,97 @@
+//! The temporary node that an image is built on, as a cluster of its own.
+
+use sha2::{Digest, Sha256};
+
+use super::cluster::security;
+use super::model::{Interface, Mark, Node, Pick, Public, ROOT_SIZE, ROOT_TYPE, Spec};
+use super::node::interfaces;
+use crate::fault::Faults;
+use crate::vars::ClusterVars;
+
+pub const BUILDER: &str = "image-builder";
+
+impl Spec {
+    /// It is like the first compute node, and is reached as the login nodes are. It shares nothing with the
+    /// cluster, which need not exist.
+    pub fn builder(&self, image: Option<Pick>, flavor: Option<Pick>) -> Self {
+        let mut nodes = self.nodes.values();
+        let model = nodes
+            .find(|it| it.roles.compute)
+            .unwrap_or(&self.nodes[&self.control]);
+        let identity = Sha256::digest(format!("{:?}", self.mark));
+        let mark = Mark {
+            cluster_id: format!("build-{:.12}", format!("{identity:x}")),
+            cluster_name: format!("{:.34}-build", self.name()),
+            environment: self.mark.environment.clone(),
+        };
+        let vars = ClusterVars {
+            cluster_cidr: None,
+            cluster_adopt: None,
+            cluster_control_credential: None,
+            cluster_protected: false,
+            cluster_replace: Vec::new(),
+            cluster_delete_volumes: Vec::new(),
+            cluster_state: ClusterVars::default().cluster_state,
+            ..self.vars.clone()
+        };
+        let access = Interface {
+            network: model.interfaces[0].network.clone(),
+            subnet: model.interfaces[0].subnet.clone(),
+            port_security: model.interfaces[0].port_security,
+            ..interfaces::resolve(&[], true, &vars, &mut |_, _| {}).remove(0)
+        };
+        let is_public = self.nodes.values().any(|it| it.public != Public::No);
+        let mut placement = model.placement.clone();
+        // Nova makes an image only of a disk of its own.
+        placement.retain(|key, _| ![ROOT_SIZE, ROOT_TYPE].contains(&&**key));
+        let node = Node {
+            name: BUILDER.into(),
+            fqdn: format!("{BUILDER}.{}.invalid", mark.cluster_name),
+            roles: Default::default(),
+            pool: false,
+            image: image.unwrap_or(model.image.clone()),
+            flavor: flavor.unwrap_or(model.flavor.clone()),
+            address: None,
+            interfaces: vec![access],
+            public: if is_public {
+                Public::Allocated
+            } else {
+                Public::No
+            },
+            volumes: Vec::new(),
+            // It may hold secrets, and runs again on each node that boots from the image.
+            user_data: Default::default(),
+            placement,
+            // The image serves every node.
+            services: self
+                .nodes
+                .values()
+                .flat_map(|it| it.services.clone())
+                .collect(),
+            ..model.clone()
+        };
+        let mut security_groups = self.security_groups.clone();
+        let defaults = security::groups(&[], false, &mut Faults::default());
+        security_groups.retain(|it| defaults.iter().any(|own| own.name == it.name));
+        for group in &mut security_groups {
+            let is_known = |name: &String| {
+                defaults.iter().any(|it| it.name == *name)
+                    || self.security_groups.iter().all(|it| it.name != *name)
+            };
+            group
+                .rules
+                .retain(|rule| rule.remote_group.iter().all(is_known));
+        }
+        Self {
+            mark,
+            vars,
+            admin_keys: self.admin_keys.clone(),
+            cidr: None,
+            security_groups,
+            control: BUILDER.into(),
+            nodes: [(BUILDER.to_owned(), node)].into(),
+            partitions: Vec::new(),
+            ignored: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The cluster and its nodes as types.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::net::IpAddr;
+
+use ipnet::Ipv4Net;
+use muster_slurm::layout::Partition;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::vars::{ClusterVars, Filesystem, ImagePlan, SecurityGroup, State};
+
+pub const STATE_LABEL: &str = "state";
+pub const HOME_LABEL: &str = "home";
+/// The cluster's volumes that every node mounts, each at `/LABEL`.
+pub const SHARED_LABELS: [&str; 3] = [HOME_LABEL, "project", "scratch"];
+
+// The keys of a placement.
+pub const ZONE: &str = "node_availability_zone";
+pub const SERVER_GROUP: &str = "node_server_group";
+pub const CONFIG_DRIVE: &str = "node_config_drive";
+pub const ROOT_SIZE: &str = "node_root_volume.size";
+pub const ROOT_TYPE: &str = "node_root_volume.type";
+pub const SPOT_EVICTION: &str = "node_spot.eviction";
+pub const SPOT_PRICE: &str = "node_spot.max_price";
+pub const EFA: &str = "node_efa";
+pub const PLACEMENT_GROUP: &str = "node_placement_group";
+pub const GPU_TYPE: &str = "node_gpu_type";
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Spec {
+    pub mark: Mark,
+    /// The settings that need no resolving; the fields below replace the rest.
+    pub vars: ClusterVars,
+    pub admin_keys: Vec<String>,
+    pub cidr: Option<Ipv4Net>,
+    pub security_groups: Vec<SecurityGroup>,
+    pub control: String,
+    pub nodes: BTreeMap<String, Node>,
+    pub partitions: Vec<Partition>,
+    /// Variables that are set, and mean nothing to this provider.
+    pub ignored: BTreeSet<String>,
+}
+
+impl Spec {
+    pub fn name(&self) -> &str {
+        &self.mark.cluster_name
+    }
+
+    pub fn domain(&self) -> String {
+        format!("{}.{}", self.name(), self.vars.cluster_tld)
+    }
+
+    pub fn has_own_network(&self) -> bool {
+        let mut interfaces = self.nodes.values().flat_map(|node| &node.interfaces);
+        interfaces.any(|interface| interface.network.is_none())
+    }
+
+    pub fn pool(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.pool)
+    }
+
+    pub fn is_in_pool(&self, host: &str) -> bool {
+        self.nodes.get(host).is_some_and(|node| node.pool)
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.vars.cluster_state == State::Absent
+    }
+}
+
+/// Whose a resource is. It is the cluster's only when all three agree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct Mark {
+    pub cluster_id: String,
+    pub cluster_name: String,
+    pub environment: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Node {
+    pub name: String,
+    pub fqdn: String,
+    pub roles: Roles,
+    /// Its server is control's to make and delete.
+    pub pool: bool,
+    pub image: Pick,
+    pub flavor: Pick,
+    /// The address that the inventory fixes on the access interface.
+    pub address: Option<IpAddr>,
+    /// The access interface comes first.
+    pub interfaces: Vec<Interface>,
+    pub public: Public,
+    pub metadata: BTreeMap<String, String>,
+    pub volumes: Vec<NodeVolume>,
+    pub user_data: Map<String, Value>,
+    /// What a cloud fixes when it creates a server, by variable name.
+    pub placement: BTreeMap<String, String>,
+    pub features: Vec<String>,
+    pub gpus: Option<u32>,
+    pub mig: BTreeMap<String, u32>,
+    /// The parts of optional services that it runs.
+    pub services: BTreeSet<String>,
+    pub image_plan: Option<ImagePlan>,
+    /// Its `tf_host_templates`.
+    #[serde(default)]
+    pub templates: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Roles {
+    pub control: bool,
+    pub login: bool,
+    pub compute: bool,
+}
+
+impl Roles {
+    pub fn slurm(self) -> bool {
+        self.control || self.login || self.compute
+    }
+
+    pub fn only_compute(self) -> bool {
+        self.compute && !self.login && !self.control
+    }
+}
+
+/// How an image or flavor is chosen.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum Pick {
+    Name(String),
+    Id(String),
+    Pattern(String),
+    NameOrId(String),
+}
+
+impl fmt::Display for Pick {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Name(text) | Self::Id(text) | Self::Pattern(text) | Self::NameOrId(text)) = self;
+        f.write_str(text)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct NodeVolume {
+    pub key: VolumeKey,
+    pub source: VolumeSource,
+    pub mount_point: String,
+    pub filesystem: Option<Filesystem>,
+    pub mount_options: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub enum VolumeSource {
+    Own {
+        size_gb: u32,
+        kind: Option<String>,
+        description: Option<String>,
+    },
+    Existing(String),
+}
+
+/// A volume's identity within its cluster. The cluster's own have no host, so they follow control.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct VolumeKey {
+    pub host: Option<String>,
+    pub label: String,
+}
+
+impl VolumeKey {
+    pub fn name(&self, cluster: &str) -> String {
+        match &self.host {
+            Some(host) => format!("{cluster}-{host}-{}", self.label),
+            None => format!("{cluster}-{}", self.label),
+        }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        SHARED_LABELS
+            .iter()
+            .any(|label| self.owned_by_cluster(label))
+    }
+
+    pub fn owned_by_cluster(&self, label: &str) -> bool {
+        self.host.is_none() && self.label == label
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Interface {
+    /// A name or id; `None` for the cluster's own.
+    pub network: Option<String>,
+    pub subnet: Option<String>,
+    pub address: Option<IpAddr>,
+    pub groups: Vec<String>,
+    pub names_groups: bool,
+    pub port_security: Option<bool>,
+    pub vnic_type: Option<String>,
+    pub profile: Option<Map<String, Value>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Public {
+    No,
+    Allocated,
+    Address(IpAddr),
+    Id(String),
+}
+
+impl Public {
+    pub fn variable(&self) -> &'static str {
+        match self {
+            Self::No | Self::Allocated => "node_public",
+            Self::Address(_) => "node_floating_ip_address",
+            Self::Id(_) => "node_floating_ip_id",
+        }
+    }
+
+    /// What the inventory calls an address that is already allocated.
+    pub fn given(&self) -> Option<String> {
+        match self {
+            Self::No | Self::Allocated => None,
+            Self::Address(address) => Some(address.to_string()),
+            Self::Id(id) => Some(id.clone()),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What each provider makes of the variables: what it needs, ignores and refuses.
+
+pub(super) mod local;
+pub(super) mod openstack;
+pub(super) mod opentofu;

@@ -1,0 +1,152 @@
+//! What control does by itself: it launches pool nodes and rebuilds outdated ones, from a pinned `Spec`.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Node, Pick, ROOT_SIZE, Spec};
+use muster_inventory::vars::ClusterVars;
+
+use crate::catalog::{Images, look_up_flavor};
+use crate::cloud_config;
+use crate::observed::{Flavor, Owned, Powers, Server};
+
+const PROVISION: &str = "run provision.yml";
+
+/// A pool host as the other nodes know it, whether or not it has a server.
+pub struct Slot<'a> {
+    pub node: &'a Node,
+    pub address: IpAddr,
+    pub flavor: &'a Flavor,
+}
+
+/// It lacks the hosts that have no port yet, or no flavor.
+pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
+    let held = owned.servers.values().map(|server| server.address);
+    let taken = BTreeSet::from_iter(held.chain(spec.nodes.values().filter_map(|it| it.address)));
+    // Without ports nothing holds an address, so these come from the end that no other server gets.
+    let subnet = owned.network.into_iter().flat_map(|it| {
+        let mut hosts = it.cidr.hosts();
+        hosts.next();
+        hosts.rev()
+    });
+    let mut free = subnet.map(IpAddr::V4).filter(|it| !taken.contains(it));
+    let slot = |node: &'a Node| {
+        let server = owned.servers.get(&*node.name);
+        let address = match owned.all.networking {
+            Some(_) => owned.access_port(&node.name)?.address(),
+            None => node
+                .address
+                .or(server.map(|it| it.address))
+                .or_else(|| free.next()),
+        };
+        let flavor = look_up_flavor(&owned.all.flavors, &node.flavor).ok()?;
+        Some(Slot {
+            node,
+            address: address?,
+            flavor,
+        })
+    };
+    spec.pool().filter_map(slot).collect()
+}
+
+pub fn powers(spec: &Spec) -> Powers {
+    match spec
+        .pool()
+        .any(|node| node.placement.contains_key(ROOT_SIZE))
+    {
+        true => Powers::ServersAndVolumes,
+        false => Powers::Servers,
+    }
+}
+
+/// Whether control is to have a bundle, and run its agent.
+pub fn acts(spec: &Spec, owned: &Owned) -> bool {
+    let is_given = spec.vars.cluster_control_credential.is_some();
+    spec.pool().next().is_some()
+        || owned.all.credential.is_some()
+        || (is_given && rebuildable(spec, owned).next().is_some())
+}
+
+/// The servers of plain compute nodes that a rebuild would change, or that one has left unconfigured.
+pub fn rebuildable<'a>(
+    spec: &'a Spec,
+    owned: &Owned<'a>,
+) -> impl Iterator<Item = (&'a Node, &'a Server)> {
+    let mut images = Images::new(&owned.all.images);
+    let nodes = spec.nodes.values().filter(|node| node.roles.only_compute());
+    nodes
+        .filter_map(|node| Some((node, *owned.servers.get(&*node.name)?)))
+        .filter(move |(node, server)| {
+            let has_its_image = match &node.image {
+                Pick::Id(id) => *id == server.disk.image.0,
+                pick => images.get(pick).is_ok_and(|it| it.id == server.disk.image),
+            };
+            !has_its_image
+                || cloud_config::digest(spec, node) != server.disk.user_data_digest
+                || (!node.pool && server.host_keys.throwaway.is_some())
+        })
+}
+
+/// What control needs of the cluster before it can launch pool nodes.
+pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
+    let mut faults = Faults::default();
+    let slots = BTreeSet::from_iter(slots(spec, owned).into_iter().map(|it| &it.node.name));
+    let has_powers = spec.vars.cluster_control_credential.is_some()
+        || owned
+            .all
+            .credential
+            .as_ref()
+            .is_some_and(|it| it.powers >= powers(spec));
+    let mut images = Images::new(&owned.all.images);
+    for node in spec.pool().filter(|_| !spec.is_absent()) {
+        let mut fault = |variable, problem: String| faults.add_for(&node.name, variable, problem);
+        match images.get(&node.image) {
+            Ok(image) if image.ready => {}
+            Ok(_) => fault(
+                "node_image_name",
+                format!("the image has yet to be built; {PROVISION}"),
+            ),
+            Err(problem) => fault("node_image_name", problem),
+        }
+        if let Err(problem) = look_up_flavor(&owned.all.flavors, &node.flavor) {
+            fault("node_flavor_name", problem);
+        } else if !has_powers || !slots.contains(&node.name) {
+            fault(
+                "node_pool",
+                format!("the cluster is not yet prepared for it; {PROVISION}"),
+            );
+        }
+    }
+    faults
+}
+
+/// The spec as control gets it: every choice made, and nothing of the deploy host or of one run.
+pub fn pinned(spec: &Spec, owned: &Owned) -> Spec {
+    let mut pinned = spec.clone();
+    for slot in slots(spec, owned) {
+        if let Some(node) = pinned.nodes.get_mut(&slot.node.name) {
+            node.address = Some(slot.address);
+            node.flavor = Pick::Id(slot.flavor.id.0.clone());
+        }
+    }
+    let mut images = Images::new(&owned.all.images);
+    for node in pinned.nodes.values_mut() {
+        if let Ok(image) = images.get(&node.image) {
+            node.image = Pick::Id(image.id.0.clone());
+        }
+    }
+    let (vars, defaults) = (&mut pinned.vars, ClusterVars::default());
+    (
+        vars.cluster_cloud,
+        vars.cluster_key_pair,
+        vars.cluster_adopt,
+    ) = (None, None, None);
+    (vars.cluster_bastion, vars.cluster_ssh_private_key_file) = (None, None);
+    (vars.cluster_replace, vars.cluster_delete_volumes) = Default::default();
+    (vars.cluster_auto_approve, vars.cluster_end_jobs) = (false, false);
+    (vars.cluster_control_credential, vars.tf_backend) = (None, None);
+    vars.cluster_drain_timeout = defaults.cluster_drain_timeout;
+    vars.cluster_max_removals = defaults.cluster_max_removals;
+    pinned
+}

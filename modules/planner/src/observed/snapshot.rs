@@ -1,0 +1,40 @@
+//! All that one look at a cloud found.
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use super::adopted::Adoption;
+use super::networking::Networking;
+use super::resources::{Credential, Flavor, Image, Network, Server, Volume};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Observed {
+    /// Cloud, region and project, or the local folder.
+    pub location: String,
+    pub networks: Vec<Network>,
+    pub servers: Vec<Server>,
+    pub volumes: Vec<Volume>,
+    pub images: Vec<Image>,
+    pub flavors: Vec<Flavor>,
+    /// The subnet for a new network when the inventory names none.
+    pub free_cidr: Option<Ipv4Net>,
+    /// Subnets that a network of the cluster must stay out of.
+    pub taken_cidrs: Vec<Ipv4Net>,
+    /// Whether every node can reach the `home` volume itself, and so needs no NFS.
+    pub shares_home: bool,
+    #[serde(skip)]
+    pub networking: Option<Networking>,
+    /// The resources above that have the cluster's mark only once the plan has given it to them.
+    #[serde(skip)]
+    pub adoptions: Vec<Adoption>,
+    /// The cluster's resources that the cloud is still working on. They read as in error meanwhile.
+    pub busy: Vec<String>,
+    /// Whether a run, alive or dead, has a claim on the cluster that outlasts it.
+    pub is_claimed: bool,
+    /// The one that Muster made for control.
+    pub credential: Option<Credential>,
+    /// Why this login cannot make one.
+    pub cannot_make_credential: Option<String>,
+    /// It is control that looks, which reaches every node directly.
+    pub is_seen_from_control: bool,
+}

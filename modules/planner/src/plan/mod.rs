@@ -1,0 +1,15 @@
+//! A plan: changes for people and guards to read, each holding the steps that the executor runs.
+//! It holds no secret and no user data.
+
+mod changes;
+pub(crate) mod names;
+mod networking_op;
+mod op;
+mod reference;
+mod scope;
+
+pub use changes::*;
+pub use networking_op::{NetworkingOp, PortRef, PortSettings};
+pub use op::{NewServer, Op};
+pub use reference::Ref;
+pub use scope::Scope;

@@ -1,0 +1,423 @@
+//! Servers: which go, which come, and what changes in place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_inventory::spec::Node;
+use muster_slurm::hostlist;
+
+use super::draft::Draft;
+use super::ports::Ports;
+use super::volumes::Released;
+use super::wiring::{self, Wiring};
+use super::{addresses, limits, network, pool};
+use crate::observed::{Flavor, Image, Server, ServerId};
+use crate::plan::{
+    Action, Effect, Field, NetworkingOp, NewServer, Op, Reason, Ref, StepId, Subject,
+};
+use crate::{catalog, cloud_config};
+
+/// The step that deletes each server that goes, for good or to be replaced.
+pub(super) struct Departures(BTreeMap<ServerId, StepId>);
+
+impl Departures {
+    pub fn of(&self, server: &ServerId) -> Option<StepId> {
+        self.0.get(server).copied()
+    }
+
+    pub fn steps(&self) -> Vec<StepId> {
+        self.0.values().copied().collect()
+    }
+}
+
+/// A host's server once the plan has done with it, and the steps after which that is so.
+pub(super) struct Arrival {
+    pub server: Ref<ServerId, String>,
+    pub after: Vec<StepId>,
+}
+
+fn subject(host: &str) -> Subject {
+    Subject::Server {
+        host: host.to_owned(),
+    }
+}
+
+pub(super) fn retire(draft: &mut Draft, wiring: &Wiring) -> Departures {
+    retire_by(draft, |draft, server| verdict(draft, wiring, server))
+}
+
+/// Only those that go for good.
+pub(super) fn retire_unwanted(draft: &mut Draft) -> Departures {
+    retire_by(draft, |draft, server| {
+        let is_unwanted = draft.spec.is_absent() || !draft.spec.nodes.contains_key(&server.host);
+        is_unwanted.then(|| verdict(draft, &Wiring::default(), server))?
+    })
+}
+
+type Verdict = Option<(Action, Reason, Vec<Field>)>;
+
+fn retire_by(draft: &mut Draft, verdict: impl Fn(&Draft, &Server) -> Verdict) -> Departures {
+    let mut departures = BTreeMap::new();
+    for server in draft.owned.servers.clone().into_values() {
+        let Some((action, reason, fields)) = verdict(draft, server) else {
+            continue;
+        };
+        if draft
+            .owned
+            .all
+            .adoptions
+            .iter()
+            .any(|it| it.id == server.id.0)
+        {
+            let problem = "adopting its server and replacing it takes two runs; first make the inventory say what the server is";
+            draft.faults.add_for(&server.host, "cluster_adopt", problem);
+        }
+        draft.interrupt(server);
+        let mut change = draft.change(subject(&server.host), action, reason);
+        for field in fields {
+            change.field(field);
+        }
+        let step = change.step(
+            Op::DeleteServer {
+                server: server.id.clone(),
+            },
+            [],
+        );
+        departures.insert(server.id.clone(), step);
+    }
+    Departures(departures)
+}
+
+fn verdict(draft: &Draft, wiring: &Wiring, server: &Server) -> Verdict {
+    let spec = draft.spec;
+    let node = match spec.nodes.get(&server.host) {
+        _ if !draft.scope.covers(&server.host) => return None,
+        _ if spec.is_absent() => return Some((Action::Delete, Reason::ClusterAbsent, Vec::new())),
+        None => return Some((Action::Delete, Reason::NotInInventory, Vec::new())),
+        Some(node) => node,
+    };
+    if node.pool {
+        return pool::verdict(draft, wiring, node);
+    }
+    let names: BTreeSet<_> = server
+        .placement
+        .keys()
+        .chain(node.placement.keys())
+        .collect();
+    let forcing: Vec<_> = (names.into_iter())
+        .map(|name| {
+            Field::new(
+                name,
+                server.placement.get(name).cloned(),
+                node.placement.get(name).cloned(),
+            )
+        })
+        .filter(|field| field.from != field.to)
+        .chain(smaller_disk(draft, node, server))
+        .map(|field| field.with(Effect::ForcesReplacement))
+        .chain(wiring::forcing(draft, wiring, node))
+        .collect();
+    match spec.vars.cluster_replace.contains(&server.host) {
+        true => Some((Action::Replace, Reason::Requested, forcing)),
+        false if forcing.is_empty() => None,
+        false => Some((Action::Replace, Reason::CannotChangeInPlace, forcing)),
+    }
+}
+
+/// No cloud shrinks a root disk.
+fn smaller_disk(draft: &Draft, node: &Node, server: &Server) -> Option<Field> {
+    let (old, flavors) = (&server.flavor, &draft.owned.all.flavors);
+    if server.boots_from_volume || catalog::matches(&node.flavor, &old.name, &old.id.0) {
+        return None;
+    }
+    let new = catalog::look_up_flavor(flavors, &node.flavor).ok()?;
+    let shown = |it: &Flavor| format!("{} (a disk of {} GB)", it.name, it.disk_gb);
+    let variable = catalog::variable("flavor", &node.flavor);
+    (new.disk_gb < old.disk_gb).then(|| Field::changed(&variable, shown(old), shown(new)))
+}
+
+/// A server in error has no arrival: nothing is done to it.
+pub(super) fn provide<'a>(
+    draft: &mut Draft<'a>,
+    network: Option<StepId>,
+    departures: &Departures,
+    released: &Released,
+    ports: &Ports,
+) -> BTreeMap<&'a str, Arrival> {
+    pool::prepare(draft);
+    let addresses = addresses::check(draft, network::subnet(draft), departures);
+    let (take_any_address, others): (Vec<_>, Vec<_>) = draft
+        .nodes_in_scope()
+        .filter(|node| !node.pool)
+        .partition(|node| node.address.is_none() && !draft.owned.servers.contains_key(&*node.name));
+    // The provider's choice of an address comes last, or it could take a replaced server's.
+    let mut before_choosing = Vec::from_iter(network);
+    // A cloud's quota may have room for new and larger servers only once the old ones have gone.
+    let gone = match draft.networking() {
+        Some(_) => draft.except_way_in(departures.steps()),
+        None if addresses.is_tight => departures.steps(),
+        None => Vec::new(),
+    };
+    before_choosing.extend(&gone);
+    let chooses = draft.networking().is_none();
+    let mut arrivals = BTreeMap::new();
+    for node in others {
+        let server = draft.owned.servers.get(&*node.name).copied();
+        let mut after = Vec::from_iter(network.into_iter().chain(addresses.free_for(node)));
+        after.extend(ports.steps_of(&node.name));
+        let (arrival, goes_first) = match server {
+            Some(server) if departures.of(&server.id).is_none() => {
+                after.extend(released.leaving(&server.id));
+                (
+                    update(draft, node, server, after, &gone),
+                    addresses.is_tight,
+                )
+            }
+            _ => {
+                after.extend(gone.iter().filter(|_| !chooses));
+                (
+                    create(draft, node, server, ports, &after),
+                    node.address.is_none(),
+                )
+            }
+        };
+        before_choosing.extend(
+            arrival
+                .iter()
+                .filter(|_| goes_first && chooses)
+                .flat_map(|it| it.after.clone()),
+        );
+        arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
+    }
+    for node in take_any_address {
+        let after = [before_choosing.clone(), ports.steps_of(&node.name)].concat();
+        let arrival = create(draft, node, None, ports, &after);
+        arrivals.extend(arrival.map(|arrival| (&*node.name, arrival)));
+    }
+    arrivals
+}
+
+/// What a new server of the host is made from, once it is known to be possible.
+pub(super) fn inputs<'a>(draft: &mut Draft<'a>, node: &Node) -> Option<(&'a Image, &'a Flavor)> {
+    let (image, flavor) = (
+        draft.need_image(&node.name, &node.image),
+        draft.need_flavor(node),
+    );
+    limits::check_new(draft, node);
+    limits::check_user_data(draft, node);
+    let (Some(image), Some(flavor)) = (image, flavor) else {
+        draft
+            .unplanned
+            .server(flavor.filter(|_| !node.pool), &node.placement);
+        return None;
+    };
+    limits::check_boot(
+        draft,
+        node,
+        image,
+        flavor,
+        limits::root_size(&node.placement),
+    );
+    Some((image, flavor))
+}
+
+pub(super) fn create(
+    draft: &mut Draft,
+    node: &Node,
+    replaced: Option<&Server>,
+    ports: &Ports,
+    after: &[StepId],
+) -> Option<Arrival> {
+    let (image, flavor) = inputs(draft, node)?;
+    let has_ports = draft.networking().is_some();
+    let built = draft.build(image);
+    let new = NewServer {
+        host: node.name.clone(),
+        fqdn: node.fqdn.clone(),
+        flavor: flavor.clone(),
+        disk: draft.disk(node, image),
+        address: node.address.or(replaced.map(|server| server.address)),
+        placement: node.placement.clone(),
+        ports: ports.by_host.get(&*node.name).cloned().unwrap_or_default(),
+        metadata: node.metadata.clone(),
+    };
+    let images =
+        replaced.map(|old| catalog::image_names(&draft.owned.all.images, &old.disk.image, image));
+    let mut change = draft.change(subject(&node.name), Action::Create, Reason::Inventory);
+    let old_flavor = replaced.map(|old| old.flavor.name.clone());
+    change.field(Field::new("flavor", old_flavor, Some(flavor.name.clone())));
+    change.field(match images {
+        Some((from, to)) => Field::changed("image", from, to),
+        None => Field::added("image", &image.name),
+    });
+    if let Some(address) = node.address.filter(|_| !has_ports) {
+        let old_address = replaced.map(|old| old.address.to_string());
+        change.field(Field::new(
+            "address",
+            old_address,
+            Some(address.to_string()),
+        ));
+    }
+    if let Some(old) = replaced.filter(|old| old.fqdn != node.fqdn) {
+        change.field(Field::changed("name", &old.fqdn, &node.fqdn));
+    }
+    for (name, value) in node.placement.iter().filter(|_| replaced.is_none()) {
+        change.field(Field::added(name, value));
+    }
+    for field in metadata_fields(&BTreeMap::new(), &node.metadata) {
+        change.field(field);
+    }
+    let step = change.step(Op::CreateServer(new), after.iter().copied().chain(built));
+    Some(Arrival {
+        server: Ref::Created(node.name.clone()),
+        after: vec![step],
+    })
+}
+
+fn update(
+    draft: &mut Draft,
+    node: &Node,
+    server: &Server,
+    after: Vec<StepId>,
+    gone: &[StepId],
+) -> Option<Arrival> {
+    if server.is_in_error() {
+        return None;
+    }
+    note_outdated(draft, node, server);
+    let mut last = None;
+    if let fields @ [_, ..] = &metadata_fields(&server.metadata, &node.metadata)[..] {
+        let op = NetworkingOp::SetMetadata {
+            server: server.id.clone(),
+            metadata: node.metadata.clone(),
+        };
+        let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
+        for field in fields {
+            change.field(field.clone());
+        }
+        last = Some(change.step(Op::Networking(op), after.clone()));
+    }
+    for (field, op) in edits(draft, node, server) {
+        if field.effect == Some(Effect::Restarts) {
+            draft.interrupt(server);
+        }
+        let needs_quota = matches!(op, Op::ResizeServer { .. }) && draft.networking().is_some();
+        let after = after.iter().chain(gone.iter().filter(|_| needs_quota));
+        let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
+        last = Some(change.field(field).step(op, after.copied()));
+    }
+    Some(Arrival {
+        server: Ref::Existing(server.id.clone()),
+        after: last.map_or(after, |step| vec![step]),
+    })
+}
+
+fn metadata_fields(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<Field> {
+    let keys = BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter();
+    let fields = keys.map(|key| {
+        Field::new(
+            &format!("metadata.{key}"),
+            old.get(key).cloned(),
+            new.get(key).cloned(),
+        )
+    });
+    fields.filter(|field| field.from != field.to).collect()
+}
+
+fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
+    let id = || server.id.clone();
+    let restarting = |field: Field| {
+        if server.is_running() {
+            field.with(Effect::Restarts)
+        } else {
+            field
+        }
+    };
+    let mut edits = Vec::new();
+    if server.fqdn != node.fqdn {
+        let op = Op::RenameServer {
+            server: id(),
+            fqdn: node.fqdn.clone(),
+        };
+        edits.push((Field::changed("name", &server.fqdn, &node.fqdn), op));
+    }
+    // The cloud may have retired the flavor that a server has, so that one needs no look-up.
+    if !catalog::matches(&node.flavor, &server.flavor.name, &server.flavor.id.0)
+        && let Some(flavor) = draft.need_flavor(node)
+    {
+        let op = Op::ResizeServer {
+            server: id(),
+            flavor: flavor.clone(),
+        };
+        edits.push((
+            restarting(Field::changed("flavor", &server.flavor.name, &flavor.name)),
+            op,
+        ));
+    }
+    if let Some(address) = node
+        .address
+        .filter(|address| *address != server.address && draft.networking().is_none())
+    {
+        let op = Op::ReaddressServer {
+            server: id(),
+            address,
+        };
+        edits.push((
+            restarting(Field::changed("address", server.address, address)),
+            op,
+        ));
+    }
+    if !server.is_running() {
+        edits.push((
+            Field::changed("state", "stopped", "running"),
+            Op::StartServer { server: id() },
+        ));
+    }
+    edits
+}
+
+/// What the operator could otherwise take to be settled by this plan.
+pub(super) fn warn_of_untouched(draft: &mut Draft) {
+    let mut in_error: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (host, server) in &draft.owned.servers {
+        if server.is_in_error()
+            && draft.scope.covers(host)
+            && !draft.spec.is_in_pool(host)
+            && draft.change_of(&subject(host)).is_none()
+        {
+            in_error.entry(&server.state).or_default().push(*host);
+        }
+    }
+    for (state, hosts) in in_error {
+        let folded = hostlist::fold(&hosts);
+        let warning = state.problem(&hosts).map(|it| format!("{folded}: {it}."));
+        draft.plan.warnings.extend(warning);
+    }
+    let named = draft.spec.vars.cluster_replace.iter();
+    let outside = hostlist::fold(named.filter(|host| !draft.scope.covers(host)));
+    if !outside.is_empty() {
+        let warning = format!("cluster_replace: --limit leaves out {outside}.");
+        draft.plan.warnings.push(warning);
+    }
+}
+
+pub(super) fn note_outdated(draft: &mut Draft, node: &Node, server: &Server) {
+    let image = match draft.images.get(&node.image) {
+        Ok(image) => (image.id != server.disk.image).then(|| {
+            let (from, to) =
+                catalog::image_names(&draft.owned.all.images, &server.disk.image, image);
+            format!("image {from} -> {to}")
+        }),
+        Err(problem) => Some(format!("cannot be rebuilt: {problem}")),
+    };
+    let user_data = cloud_config::digest(draft.spec, node) != server.disk.user_data_digest;
+    let user_data =
+        user_data.then(|| "node_user_data, node_fqdn or cluster_admin_user changed".to_owned());
+    for difference in image.into_iter().chain(user_data) {
+        draft
+            .plan
+            .outdated
+            .entry(difference)
+            .or_default()
+            .insert(node.name.clone());
+    }
+}

@@ -1,0 +1,138 @@
+//! Neutron, and Nova's side of ports. The cloud refuses what they do, in the provider's order of requests.
+
+mod addresses;
+mod by_hand;
+mod groups;
+mod networks;
+mod ports;
+mod quotas;
+
+use anyhow::{Context, Result, bail, ensure};
+use muster_inventory::spec::Spec;
+use muster_planner::observed::NetworkId;
+use muster_planner::observed::networking::{CloudNetwork, Kind, Networking, Remedy, Router};
+use muster_planner::plan::NetworkingOp;
+
+use crate::Cloud;
+use networks::subnet;
+
+impl Cloud {
+    /// A project with the external network `public`, and three networks that are routed to it.
+    pub fn with_networking() -> Self {
+        let network = |name: &str, subnets: &[(&str, &str)]| CloudNetwork {
+            id: NetworkId(format!("network-{name}")),
+            name: name.into(),
+            is_external: name == "public",
+            port_security: Some(name != "fast"),
+            subnets: (subnets.iter())
+                .map(|(name, cidr)| subnet(name, cidr.parse().expect("it is a subnet")))
+                .collect(),
+        };
+        let storage = [
+            ("storage-a", "172.16.0.0/24"),
+            ("storage-b", "172.16.1.0/24"),
+        ];
+        let mut networks = vec![
+            network("campus", &[("campus-a", "192.168.0.0/22")]),
+            network("storage", &storage),
+            network("fast", &[("fast-a", "172.17.0.0/24")]),
+        ];
+        let public = network("public", &[]);
+        let router = Router {
+            id: "router-campus".into(),
+            name: "campus".into(),
+            mark: None,
+            external: Some(public.id.clone()),
+            networks: networks.iter().map(|it| it.id.clone()).collect(),
+        };
+        networks.push(public);
+        let mut cloud = Self::default();
+        cloud.observed.networking = Some(Networking {
+            networks,
+            routers: vec![router],
+            ..Networking::default()
+        });
+        cloud.add_group("monitoring", None);
+        for _ in 0..3 {
+            cloud.add_address(None);
+        }
+        cloud
+    }
+
+    pub fn has_networking(&self) -> bool {
+        self.observed.networking.is_some()
+    }
+
+    pub fn networking(&self) -> &Networking {
+        let networking = self.observed.networking.as_ref();
+        networking.expect("the cloud was made with networking")
+    }
+
+    pub fn networking_mut(&mut self) -> &mut Networking {
+        let networking = self.observed.networking.as_mut();
+        networking.expect("the cloud was made with networking")
+    }
+
+    pub(crate) fn execute_networking(&mut self, spec: &Spec, op: NetworkingOp) -> Result<()> {
+        ensure!(self.has_networking(), "the cloud has no networking");
+        match op {
+            NetworkingOp::BuildNetwork {
+                cidr,
+                nameservers,
+                external,
+            } => self.build_network(spec, cidr, nameservers, external),
+            NetworkingOp::CreateGroup { name, description } => {
+                self.create_group(spec, name, description)
+            }
+            NetworkingOp::SetRules {
+                name,
+                description,
+                rules,
+            } => self.set_rules(spec, name, description, &rules),
+            NetworkingOp::DeleteGroup { group } => self.delete_group(&group),
+            NetworkingOp::CreatePort {
+                key,
+                network,
+                vnic_type,
+                settings,
+            } => self.create_port(spec, key, network, vnic_type, &settings),
+            NetworkingOp::UpdatePort {
+                port,
+                settings,
+                restart,
+            } => self.update_port(spec, &port, &settings, restart),
+            NetworkingOp::AttachPort { port, server } => self.attach_port(spec, &port, &server),
+            NetworkingOp::DeletePort { port } => self.unplug_and_delete(&port),
+            NetworkingOp::AllocateAddress {
+                host,
+                network,
+                port,
+            } => self.allocate_address(spec, host, &network, &port),
+            NetworkingOp::PointAddress { address, port } => {
+                self.point_address(spec, &address, port)
+            }
+            NetworkingOp::ReleaseAddress { address } => {
+                self.networking_mut()
+                    .addresses
+                    .retain(|it| it.id != address);
+                Ok(())
+            }
+            NetworkingOp::SetMetadata { server, metadata } => {
+                self.sound_server(&server)?.metadata = metadata;
+                Ok(())
+            }
+            NetworkingOp::Clear { remedy } => self.clear(&remedy),
+            NetworkingOp::Adopt { .. } => bail!("the simulated cloud offers nothing to adopt"),
+        }
+    }
+
+    fn clear(&mut self, remedy: &Remedy) -> Result<()> {
+        let leftovers = &mut self.networking_mut().leftovers;
+        let position = leftovers.iter().position(|it| it.remedy == *remedy);
+        leftovers.remove(position.context("there is no such leftover")?);
+        if let Remedy::Delete(Kind::Port, id) = remedy {
+            self.spare_ports.retain(|it| it.id.0 != *id);
+        }
+        Ok(())
+    }
+}

@@ -12,7 +12,7 @@ use muster_planner::ownership::{self, Location};
 use muster_planner::resolved::{self, ClusterValues, HostVars};
 use muster_planner::ssh::Access;
 use muster_protocol::Task;
-use muster_providers::Provider;
+use muster_providers::engine::Engine;
 
 use crate::agent::{self, BUNDLE_VARIABLE, Bundle};
 use crate::dialogue;
@@ -25,7 +25,7 @@ pub struct Cluster {
     pub access: Access,
     /// They are reported together with the plan's own.
     pub key_faults: Faults,
-    pub provider: Box<dyn Provider>,
+    pub provider: Box<dyn Engine>,
 }
 
 pub struct Published {

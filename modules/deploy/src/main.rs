@@ -1,8 +1,6 @@
 //! The deploy host's binary: the modules that read the whole inventory and talk to a provider.
 
-mod adoption;
 mod agent;
-mod apply;
 mod backup;
 mod bundle;
 mod cluster;
@@ -11,9 +9,8 @@ mod deploy_key;
 mod dialogue;
 mod environment;
 mod modules;
-mod opentofu;
+mod provision;
 mod shell;
-mod slurm;
 
 use std::io::Write;
 use std::process::ExitCode;

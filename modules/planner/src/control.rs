@@ -9,7 +9,7 @@ use muster_inventory::vars::ClusterVars;
 
 use crate::catalog::{Images, look_up_flavor};
 use crate::cloud_config;
-use crate::observed::{Flavor, Owned, Powers, Server};
+use crate::observed::{Flavor, Owned, Powers, Server, Topology};
 
 const PROVISION: &str = "run provision.yml";
 
@@ -33,9 +33,9 @@ pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
     let mut free = subnet.map(IpAddr::V4).filter(|it| !taken.contains(it));
     let slot = |node: &'a Node| {
         let server = owned.servers.get(&*node.name);
-        let address = match owned.all.networking {
-            Some(_) => owned.access_port(&node.name)?.address(),
-            None => node
+        let address = match owned.all.topology {
+            Topology::Ports(_) => owned.access_port(&node.name)?.address(),
+            Topology::Bridge => node
                 .address
                 .or(server.map(|it| it.address))
                 .or_else(|| free.next()),

@@ -29,7 +29,7 @@ pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
         .volumes
         .iter()
         .filter_map(|volume| Some(&volume.owner.as_ref()?.0));
-    let networking = observed.networking.iter();
+    let networking = observed.networking().into_iter();
     let groups = networking
         .clone()
         .flat_map(|it| &it.groups)

@@ -40,7 +40,10 @@ pub fn of(
         let mut status = match owned.servers.get(host) {
             Some(server) => of_server(&owned, spec.nodes.get(host), server),
             None => {
-                let mut leftovers = observed.networking.iter().flat_map(|it| &it.leftovers);
+                let mut leftovers = observed
+                    .networking()
+                    .into_iter()
+                    .flat_map(|it| &it.leftovers);
                 let left =
                     leftovers.find(|it| it.mark == spec.mark && it.host.as_deref() == Some(host));
                 NodeStatus {

@@ -92,12 +92,8 @@ impl Cloud {
         for volume in &mut self.observed.volumes {
             volume.attachment.take_if(|it| it.server == *id);
         }
-        for port in self
-            .observed
-            .networking
-            .iter_mut()
-            .flat_map(|it| &mut it.ports)
-        {
+        let networking = self.observed.networking_mut().into_iter();
+        for port in networking.flat_map(|it| &mut it.ports) {
             port.server.take_if(|it| it == id);
         }
     }

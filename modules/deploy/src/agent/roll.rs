@@ -5,6 +5,7 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use muster_planner::plan::{Op, Scope};
 use muster_planner::planner;
+use muster_providers::stepwise::rebuild_and_await;
 use muster_slurm::drain::{CONTROL_IS_CHANGING, NodeState, REBUILD_FAILED};
 
 use super::launch::REGISTER_LIMIT;
@@ -12,7 +13,6 @@ use super::memory::Stage;
 use super::play::{Failure, configure};
 use super::service::{Agent, Hosts};
 use super::{log, slurm};
-use crate::apply::rebuild_and_await;
 
 pub async fn rebuild(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {
     for host in hosts {
@@ -57,7 +57,7 @@ async fn rebuild_one(agent: &Rc<Agent>, host: &String) -> Result<(), Failure> {
     for step in plan.steps() {
         if let op @ Op::RebuildServer { .. } = &step.op {
             log(&format!("{host}: rebuilding"))?;
-            rebuild_and_await(&cluster, &observed, op, false).await?;
+            rebuild_and_await(&*cluster.provider, &cluster, &observed, op, false).await?;
         }
     }
     configure(agent, host).await?;

@@ -60,8 +60,8 @@ fn orphans(spec: &Spec, observed: &Observed, nodes: &Nodes) -> Vec<(String, Stri
         .values()
         .map(|it| (it.host.clone(), it.id.0.clone()));
     let leftovers = observed
-        .networking
-        .iter()
+        .networking()
+        .into_iter()
         .flat_map(|it| &it.leftovers)
         .filter(|it| it.mark == spec.mark);
     let leftovers = leftovers.filter_map(|it| Some((it.host.clone()?, format!("{:?}", it.remedy))));

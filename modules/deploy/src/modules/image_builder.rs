@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, ensure};
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{BUILDER, Pick, is_word};
-use muster_inventory::vars::State;
+use muster_inventory::vars::{Provider, State};
 use muster_planner::catalog::look_up_flavor;
 use muster_planner::observed::Observed;
 use muster_planner::plan::{Op, Scope};
@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
 use crate::dialogue;
+use crate::provision::plan_and_apply;
 
 pub struct ImageBuilder;
 
@@ -133,11 +133,13 @@ fn check(cluster: &Cluster, observed: &Observed, name: &str) -> Result<(), Fault
             format!("there is already an image {name}; choose another name"),
         );
     }
+    let needs_a_disk = match cluster.spec.vars.cluster_provider {
+        // Its flavors have no fixed disk, and it saves the node's files.
+        Provider::Local => false,
+        Provider::Openstack | Provider::Aws | Provider::Gcp | Provider::Azure => true,
+    };
     let flavor = look_up_flavor(&observed.flavors, &cluster.spec.nodes[BUILDER].flavor);
-    if let Some(flavor) = flavor
-        .ok()
-        .filter(|it| it.disk_gb == 0 && observed.networking.is_some())
-    {
+    if let Some(flavor) = flavor.ok().filter(|it| it.disk_gb == 0 && needs_a_disk) {
         faults.add(
             "build_image_flavor",
             format!(

@@ -107,10 +107,11 @@ fn text(name: &str, provider: Provider) -> String {
         Provider::Gcp => include_str!("new_environment/gcp.yml.in"),
         Provider::Azure => include_str!("new_environment/azure.yml.in"),
     };
-    let login = if provider == Provider::Local {
-        ""
-    } else {
-        "  vars:\n    node_public: true\n"
+    let login = match provider {
+        Provider::Local => "",
+        Provider::Openstack | Provider::Aws | Provider::Gcp | Provider::Azure => {
+            "  vars:\n    node_public: true\n"
+        }
     };
     let id = format!("{name:.31}-{:08x}", fastrand::u32(..));
     // `!unsafe` keeps Ansible from reading a key's comment as a template.

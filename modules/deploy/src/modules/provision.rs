@@ -5,9 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
-use crate::opentofu::SiteResources;
+use crate::provision::{SiteResources, plan_and_apply};
 
 pub struct ClusterProvision;
 

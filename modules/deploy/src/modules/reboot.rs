@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use super::Applied;
 use super::rebuild::default_batch_size;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
+use crate::provision::plan_and_apply;
 
 pub struct ClusterReboot;
 

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
+use crate::provision::plan_and_apply;
 
 pub struct Rebuild;
 

@@ -14,10 +14,10 @@ use serde_json::{Map, Value};
 use super::Applied;
 use super::rebuild::default_batch_size;
 use crate::agent::memory::{Roll, Stage, Target};
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on, refuse_on_opentofu};
 use crate::control::Control;
 use crate::dialogue;
+use crate::provision::plan_and_apply;
 use crate::shell::Shell;
 
 pub struct RebuildViaSlurm;

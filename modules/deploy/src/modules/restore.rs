@@ -6,10 +6,9 @@ use muster_protocol::{Module, Nothing, Secret, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::apply::confirm;
 use crate::cluster::{Cluster, block_on};
+use crate::provision::{Slurm, confirm};
 use crate::shell::Shell;
-use crate::slurm::Slurm;
 use crate::{backup, dialogue};
 
 pub struct ClusterRestore;

@@ -79,9 +79,7 @@ impl Spec {
             .collect();
         node::check_together(&nodes, &mut faults);
         services::assign(&mut nodes, inventory, way_in, &mut faults);
-        if vars.cluster_provider == Provider::Azure {
-            opentofu::check_gpus_counted(&nodes, &mut faults);
-        }
+        opentofu::check_gpus_counted(vars.cluster_provider, &nodes, &mut faults);
         let has_portal = nodes.values().any(Node::is_portal);
         let spec = Self {
             admin_keys: cluster::admin_keys(&vars, &mut faults),

@@ -3,11 +3,11 @@
 use muster_inventory::spec::Spec;
 
 use crate::observed::networking::Port;
-use crate::observed::{Adopted, Attachment, Network, Observed, Server};
+use crate::observed::{Adopted, Attachment, Network, Observed, Server, Topology};
 
 pub(super) fn apply(spec: &Spec, observed: &mut Observed, resource: &Adopted) {
     let Observed {
-        networking: Some(networking),
+        topology: Topology::Ports(networking),
         servers,
         volumes,
         networks,

@@ -34,7 +34,7 @@ struct Search<'a> {
 }
 
 pub fn assume(spec: &Spec, observed: &Observed, source: &Source) -> Result<Observed, Faults> {
-    let Some(networking) = &observed.networking else {
+    let Some(networking) = observed.networking() else {
         return Ok(observed.clone());
     };
     let owned = observed.owned_by(&spec.mark);

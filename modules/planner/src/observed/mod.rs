@@ -12,4 +12,4 @@ pub use adopted::{Adopted, Adoption};
 pub use ids::*;
 pub use owned::Owned;
 pub use resources::*;
-pub use snapshot::Observed;
+pub use snapshot::{Observed, Topology};

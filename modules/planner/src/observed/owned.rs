@@ -32,7 +32,7 @@ impl Observed {
             let (theirs, key) = volume.owner.as_ref()?;
             (theirs == mark).then_some((key, volume))
         });
-        let networking = self.networking.iter();
+        let networking = self.networking().into_iter();
         let mut ports: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for port in networking.clone().flat_map(|it| &it.ports) {
             if let Some(key) = port.key_for(mark) {

@@ -23,7 +23,7 @@ pub struct Observed {
     /// Whether every node can reach the `home` volume itself, and so needs no NFS.
     pub shares_home: bool,
     #[serde(skip)]
-    pub networking: Option<Networking>,
+    pub topology: Topology,
     /// The resources above that have the cluster's mark only once the plan has given it to them.
     #[serde(skip)]
     pub adoptions: Vec<Adoption>,
@@ -37,4 +37,40 @@ pub struct Observed {
     pub cannot_make_credential: Option<String>,
     /// It is control that looks, which reaches every node directly.
     pub is_seen_from_control: bool,
+}
+
+/// How a provider connects its servers. Each engine says so when it observes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "an observation has only one")]
+pub enum Topology {
+    /// One bridge on one machine. Each server holds its own address, and nothing is filtered or rationed.
+    #[default]
+    Bridge,
+    /// A cloud's networks. Ports hold the addresses, and outlive their servers.
+    Ports(Networking),
+}
+
+impl Observed {
+    /// The networks, ports, security groups and public addresses, where the provider has such things.
+    pub fn networking(&self) -> Option<&Networking> {
+        match &self.topology {
+            Topology::Bridge => None,
+            Topology::Ports(networking) => Some(networking),
+        }
+    }
+
+    pub fn networking_mut(&mut self) -> Option<&mut Networking> {
+        match &mut self.topology {
+            Topology::Bridge => None,
+            Topology::Ports(networking) => Some(networking),
+        }
+    }
+
+    /// Whether an address belongs to a server, and not to a port.
+    pub fn servers_hold_addresses(&self) -> bool {
+        match self.topology {
+            Topology::Bridge => true,
+            Topology::Ports(_) => false,
+        }
+    }
 }

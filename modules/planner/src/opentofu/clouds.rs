@@ -40,9 +40,9 @@ impl Part {
     }
 }
 
-/// The other fields are JSON pointers into the resource that their name starts with.
+/// The fields from `server_id` to `attachment_server` are JSON pointers into the resource that their name
+/// starts with.
 pub struct Cloud {
-    pub provider: Provider,
     pub parts: &'static [(&'static str, Part)],
     /// The data sources that the module's output needs.
     pub lookups: &'static [&'static str],
@@ -61,6 +61,21 @@ pub struct Cloud {
     pub attachment_server: &'static str,
     /// In bytes.
     pub longest_user_data: usize,
+    /// The image that the name `debian-13` stands for.
+    pub debian_image: &'static str,
+    pub device_id: DeviceId,
+    /// Whether only a new server can change a spot server's flavor.
+    pub spot_fixes_flavor: bool,
+    /// Whether some disks can grow only while their server is stopped.
+    pub stops_to_grow_disks: bool,
+}
+
+/// The attribute of an attachment by which the node finds its volume.
+#[derive(Clone, Copy)]
+pub enum DeviceId {
+    VolumeId,
+    DeviceName,
+    Lun,
 }
 
 pub const MARK: &str = "terraform_data.mark";
@@ -70,9 +85,12 @@ pub const DNS: &str = "terraform_data.dns";
 
 impl Cloud {
     pub fn of(provider: Provider) -> Option<&'static Self> {
-        [&AWS, &GCP, &AZURE]
-            .into_iter()
-            .find(|it| it.provider == provider)
+        match provider {
+            Provider::Aws => Some(&AWS),
+            Provider::Gcp => Some(&GCP),
+            Provider::Azure => Some(&AZURE),
+            Provider::Openstack | Provider::Local => None,
+        }
     }
 
     pub fn part(&self, resource: &str) -> Option<Part> {
@@ -95,8 +113,7 @@ impl Cloud {
     }
 }
 
-const AWS: Cloud = Cloud {
-    provider: Provider::Aws,
+pub const AWS: Cloud = Cloud {
     parts: &[
         ("aws_instance.server", Part::Server),
         ("aws_ec2_instance_state.power", Part::Power),
@@ -144,10 +161,13 @@ const AWS: Cloud = Cloud {
     volume_zone: "/availability_zone",
     attachment_server: "/instance_id",
     longest_user_data: 16 << 10,
+    debian_image: "136693071363/debian-13-amd64-*",
+    device_id: DeviceId::VolumeId,
+    spot_fixes_flavor: true,
+    stops_to_grow_disks: false,
 };
 
-const GCP: Cloud = Cloud {
-    provider: Provider::Gcp,
+pub const GCP: Cloud = Cloud {
     parts: &[
         ("google_compute_instance.server", Part::Server),
         ("google_compute_address.port", Part::Port),
@@ -190,10 +210,13 @@ const GCP: Cloud = Cloud {
     volume_zone: "/zone",
     attachment_server: "/instance",
     longest_user_data: 256 << 10,
+    debian_image: "debian-cloud/debian-13",
+    device_id: DeviceId::DeviceName,
+    spot_fixes_flavor: false,
+    stops_to_grow_disks: false,
 };
 
-const AZURE: Cloud = Cloud {
-    provider: Provider::Azure,
+pub const AZURE: Cloud = Cloud {
     parts: &[
         ("azurerm_linux_virtual_machine.server", Part::Server),
         ("azurerm_network_interface.port", Part::Port),
@@ -247,4 +270,8 @@ const AZURE: Cloud = Cloud {
     volume_zone: "/zone",
     attachment_server: "/virtual_machine_id",
     longest_user_data: 65_535,
+    debian_image: "Debian:debian-13:13-gen2:latest",
+    device_id: DeviceId::Lun,
+    spot_fixes_flavor: false,
+    stops_to_grow_disks: true,
 };

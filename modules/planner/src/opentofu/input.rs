@@ -6,7 +6,6 @@ use muster_inventory::spec::{
     EFA, GPU_TYPE, Node, NodeVolume, PLACEMENT_GROUP, Pick, Public, ROOT_SIZE, ROOT_TYPE,
     SERVER_GROUP, SPOT_EVICTION, SPOT_PRICE, Spec, VolumeKey, VolumeSource, ZONE,
 };
-use muster_inventory::vars::Provider;
 use muster_slurm::hostlist;
 use serde_json::{Map, Value, json};
 
@@ -166,7 +165,7 @@ impl Input<'_> {
             hosts.extend(is_new.then_some(&node.name));
         }
         let images = waiting.into_iter().map(|(pick, hosts)| {
-            let mut image = look_up(self.cloud.provider, pick);
+            let mut image = look_up(self.cloud, pick);
             image["needed"] = (!hosts.is_empty()).into();
             image["if_missing"] = format!(
                 "{} on {}: no image matches {pick}; write one that is not your own as OWNER/NAME.",
@@ -292,7 +291,7 @@ pub fn site_input(spec: &Spec, observed: &Observed) -> Value {
 pub(super) fn fixed(cloud: &Cloud, node: &Node) -> BTreeMap<String, String> {
     let mut fixed = node.placement.clone();
     fixed.remove(ZONE);
-    if cloud.provider == Provider::Aws && fixed.contains_key(SPOT_EVICTION) {
+    if cloud.spot_fixes_flavor && fixed.contains_key(SPOT_EVICTION) {
         fixed.insert("node_flavor_name".into(), node.flavor.to_string());
     }
     if fixed.contains_key(GPU_TYPE) {
@@ -313,7 +312,7 @@ fn subnet_key(node: &Node) -> String {
     )
 }
 
-fn look_up(provider: Provider, pick: &Pick) -> Value {
+fn look_up(cloud: &Cloud, pick: &Pick) -> Value {
     let given = pick.to_string();
     let is_id = match pick {
         Pick::NameOrId(_) => ["ami-", "projects/", "https://", "/"]
@@ -321,11 +320,9 @@ fn look_up(provider: Provider, pick: &Pick) -> Value {
             .any(|it| given.starts_with(it)),
         _ => matches!(pick, Pick::Id(_)),
     };
-    let given = match (provider, &*given) {
-        (Provider::Aws, "debian-13") => "136693071363/debian-13-amd64-*",
-        (Provider::Gcp, "debian-13") => "debian-cloud/debian-13",
-        (Provider::Azure, "debian-13") => "Debian:debian-13:13-gen2:latest",
-        (_, given) => given,
+    let given = match &*given {
+        "debian-13" => cloud.debian_image,
+        given => given,
     };
     let (owner, name) = given
         .split_once('/')

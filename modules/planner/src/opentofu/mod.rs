@@ -18,7 +18,7 @@ mod rules;
 mod state;
 
 pub use changes::{Translated, Unmount, record_changes, site_plan, translate};
-pub use clouds::{Cloud, Part};
+pub use clouds::{AWS, AZURE, Cloud, GCP, Part};
 pub use input::{FirstBoot, FirstBoots, site_input};
 pub use observe::observe;
 pub use record::{check_site_state, check_state};

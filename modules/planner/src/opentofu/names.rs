@@ -1,12 +1,11 @@
 //! The keys, names and ids that a module's input and its state have in common.
 
 use muster_inventory::spec::{Pick, VolumeKey};
-use muster_inventory::vars::Provider;
 use muster_protocol::devices::AZURE_LUN;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::clouds::Cloud;
+use super::clouds::{Cloud, DeviceId};
 use super::state::text;
 use crate::catalog::image_variable;
 
@@ -47,12 +46,12 @@ pub(super) fn slot(attachment: &Value) -> Option<u64> {
 
 /// What the node finds the volume by.
 pub(super) fn device_id(cloud: &Cloud, attachment: &Value, name: &str) -> Option<String> {
-    match cloud.provider {
-        Provider::Aws => text(attachment, "/volume_id").map(|it| it.replace('-', "")),
-        Provider::Azure => {
+    match cloud.device_id {
+        DeviceId::VolumeId => text(attachment, "/volume_id").map(|it| it.replace('-', "")),
+        DeviceId::Lun => {
             slot(attachment).map(|lun| format!("{AZURE_LUN}{lun}-{:.12}", digest(name)))
         }
-        _ => text(attachment, "/device_name").map(str::to_owned),
+        DeviceId::DeviceName => text(attachment, "/device_name").map(str::to_owned),
     }
 }
 

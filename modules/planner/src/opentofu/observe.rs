@@ -14,7 +14,8 @@ use super::state::{State, last_part, text};
 use crate::observed::networking::{Group, Networking, Port, PortKey, PublicAddress};
 use crate::observed::{
     AddressId, Attachment, Disk, Flavor, FlavorId, GroupId, HostKeys, Image, ImageId, NetworkId,
-    Observed, PortId, Server, ServerId, ServerState, SubnetId, Volume, VolumeId, VolumeNotes,
+    Observed, PortId, Server, ServerId, ServerState, SubnetId, Topology, Volume, VolumeId,
+    VolumeNotes,
 };
 
 /// `age` is the seconds since a plan was last applied, when any server may have started.
@@ -37,7 +38,7 @@ pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Ob
             .into_iter()
             .filter_map(|pick| image(state, pick))
             .collect(),
-        networking: Some(networking(cloud, spec, state, &servers)),
+        topology: Topology::Ports(networking(cloud, spec, state, &servers)),
         servers,
         ..Observed::default()
     })

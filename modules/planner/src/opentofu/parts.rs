@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
-use muster_inventory::vars::Provider;
 
 use super::changes::{Unmount, action, plain_fields, reason_for};
 use super::clouds::{Cloud, Part};
@@ -214,7 +213,7 @@ impl Translation<'_> {
                 if let Some(host) = self
                     .attached_to
                     .get(key)
-                    .filter(|_| cloud.provider == Provider::Azure && needs_rest)
+                    .filter(|_| cloud.stops_to_grow_disks && needs_rest)
                 {
                     self.interrupted.insert(host.to_string());
                     size = size.with(Effect::Restarts);

@@ -31,7 +31,7 @@ pub(super) fn check(
     cidr: Option<Ipv4Net>,
     departures: &Departures,
 ) -> Addresses {
-    if draft.networking().is_some() {
+    if !draft.owned.all.servers_hold_addresses() {
         // There the ports hold the addresses.
         return Addresses {
             vacated: BTreeMap::new(),

@@ -94,7 +94,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn networking(&self) -> Option<&'a Networking> {
-        self.owned.all.networking.as_ref()
+        self.owned.all.networking()
     }
 
     pub fn leftovers(&self) -> Vec<&'a Leftover> {

@@ -7,7 +7,7 @@ use muster_inventory::spec::{Node, Pick, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP, ZON
 use super::access_gateways;
 use super::draft::Draft;
 use crate::observed::networking::Feature;
-use crate::observed::{Flavor, Image};
+use crate::observed::{Flavor, Image, Topology};
 use crate::{catalog, cloud_config};
 
 /// Nova's limit, in base64.
@@ -60,15 +60,16 @@ pub(super) fn check_boot(
 }
 
 pub(super) fn check_user_data(draft: &mut Draft, node: &Node) {
-    if draft.networking().is_none() {
-        return;
-    }
+    let most = match draft.owned.all.topology {
+        Topology::Ports(_) => LONGEST_USER_DATA / 4 * 3,
+        // The user data is a file of the machine.
+        Topology::Bridge => return,
+    };
     let (key, gateways) = (
         "k".repeat(KEY_LENGTH),
         access_gateways(draft.spec, draft.owned.all, node),
     );
     let length = cloud_config::render(draft.spec, node, &gateways, &key, &key).len();
-    let most = LONGEST_USER_DATA / 4 * 3;
     if length > most {
         let problem = format!(
             "with Muster's own it is too long for the cloud, which takes {most} bytes; move some into a hook"

@@ -7,6 +7,7 @@ use muster_inventory::spec::{Pick, Spec};
 
 use super::draft::Draft;
 use crate::catalog;
+use crate::observed::Topology;
 use crate::observed::networking::{CloudNetwork, Networking, Router};
 use crate::plan::{Action, Field, NetworkingOp, Op, Reason, Scope, StepId, Subject};
 
@@ -31,7 +32,7 @@ pub(super) fn subnet(draft: &Draft) -> Option<Ipv4Net> {
 /// New servers on another network could not reach the established ones.
 pub(super) fn check_unmoved(draft: &mut Draft) {
     // With ports, the move is each node's replacement.
-    if draft.networking().is_some() {
+    if !draft.owned.all.servers_hold_addresses() {
         return;
     }
     let is_on = match (&draft.spec.vars.cluster_network_name, draft.owned.network) {
@@ -51,7 +52,6 @@ pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
     if !draft.has_own_network {
         return None;
     }
-    let existing = draft.owned.network;
     let wanted = draft.spec.cidr;
     let Some(cidr) = subnet(draft) else {
         draft
@@ -66,10 +66,14 @@ pub(super) fn provide(draft: &mut Draft) -> Option<StepId> {
         );
         draft.faults.add("cluster_cidr", problem);
     }
-    if let Some(networking) = draft.networking() {
-        return build(draft, networking, cidr);
+    match &draft.owned.all.topology {
+        Topology::Ports(networking) => build(draft, networking, cidr),
+        Topology::Bridge => build_bridge(draft, cidr),
     }
-    let (action, field, op) = match existing {
+}
+
+fn build_bridge(draft: &mut Draft, cidr: Ipv4Net) -> Option<StepId> {
+    let (action, field, op) = match draft.owned.network {
         Some(network) if network.up => return None,
         Some(network) => (
             Action::Update,

@@ -40,7 +40,7 @@ pub(super) fn launch(draft: &mut Draft) {
         let mut own = draft.owned.ports_of(&node.name).to_vec();
         own.sort_by_key(|(key, _)| (!key.is_access, key.number));
         let is_as_told = own.len() == node.interfaces.len() && own[0].1.address() == node.address;
-        if draft.networking().is_some() && !is_as_told {
+        if !draft.owned.all.servers_hold_addresses() && !is_as_told {
             let problem = "its ports have changed; run provision.yml and site.yml";
             draft.faults.add_for(&node.name, "node_interfaces", problem);
         }

@@ -10,7 +10,7 @@ use super::ports::Ports;
 use super::volumes::Released;
 use super::wiring::{self, Wiring};
 use super::{addresses, limits, network, pool};
-use crate::observed::{Flavor, Image, Server, ServerId};
+use crate::observed::{Flavor, Image, Server, ServerId, Topology};
 use crate::plan::{
     Action, Effect, Field, NetworkingOp, NewServer, Op, Reason, Ref, StepId, Subject,
 };
@@ -152,13 +152,13 @@ pub(super) fn provide<'a>(
     // The provider's choice of an address comes last, or it could take a replaced server's.
     let mut before_choosing = Vec::from_iter(network);
     // A cloud's quota may have room for new and larger servers only once the old ones have gone.
-    let gone = match draft.networking() {
-        Some(_) => draft.except_way_in(departures.steps()),
-        None if addresses.is_tight => departures.steps(),
-        None => Vec::new(),
+    let gone = match draft.owned.all.topology {
+        Topology::Ports(_) => draft.except_way_in(departures.steps()),
+        Topology::Bridge if addresses.is_tight => departures.steps(),
+        Topology::Bridge => Vec::new(),
     };
     before_choosing.extend(&gone);
-    let chooses = draft.networking().is_none();
+    let chooses = draft.owned.all.servers_hold_addresses();
     let mut arrivals = BTreeMap::new();
     for node in others {
         let server = draft.owned.servers.get(&*node.name).copied();
@@ -228,7 +228,7 @@ pub(super) fn create(
     after: &[StepId],
 ) -> Option<Arrival> {
     let (image, flavor) = inputs(draft, node)?;
-    let has_ports = draft.networking().is_some();
+    let holds_address = draft.owned.all.servers_hold_addresses();
     let built = draft.build(image);
     let new = NewServer {
         host: node.name.clone(),
@@ -249,7 +249,7 @@ pub(super) fn create(
         Some((from, to)) => Field::changed("image", from, to),
         None => Field::added("image", &image.name),
     });
-    if let Some(address) = node.address.filter(|_| !has_ports) {
+    if let Some(address) = node.address.filter(|_| holds_address) {
         let old_address = replaced.map(|old| old.address.to_string());
         change.field(Field::new(
             "address",
@@ -300,7 +300,10 @@ fn update(
         if field.effect == Some(Effect::Restarts) {
             draft.interrupt(server);
         }
-        let needs_quota = matches!(op, Op::ResizeServer { .. }) && draft.networking().is_some();
+        let needs_quota = match draft.owned.all.topology {
+            Topology::Ports(_) => matches!(op, Op::ResizeServer { .. }),
+            Topology::Bridge => false,
+        };
         let after = after.iter().chain(gone.iter().filter(|_| needs_quota));
         let mut change = draft.change(subject(&node.name), Action::Update, Reason::Inventory);
         last = Some(change.field(field).step(op, after.copied()));
@@ -355,7 +358,7 @@ fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
     }
     if let Some(address) = node
         .address
-        .filter(|address| *address != server.address && draft.networking().is_none())
+        .filter(|address| *address != server.address && draft.owned.all.servers_hold_addresses())
     {
         let op = Op::ReaddressServer {
             server: id(),

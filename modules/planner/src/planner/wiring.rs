@@ -265,7 +265,7 @@ pub(super) fn forcing(draft: &Draft, wiring: &Wiring, node: &Node) -> Option<Fie
 
 /// The routers of the node's access network.
 pub fn access_gateways(spec: &Spec, observed: &Observed, node: &Node) -> Vec<IpAddr> {
-    let Some(networking) = &observed.networking else {
+    let Some(networking) = observed.networking() else {
         return Vec::new();
     };
     match &node.interfaces[0].network {

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use muster_planner::observed::{HostKeys, Observed, ServerId};
-use muster_planner::plan::Op;
-use muster_protocol::Secret;
+use muster_planner::plan::{Op, Scope};
+use muster_protocol::{Secret, Task};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream};
 use tokio::net::UnixStream;
 
 use super::broker::{Answer, Question};
 use super::helper::Request;
-use crate::{Boot, Provider};
+use crate::engine::{Boot, Engine, Proposal, Runner};
+use crate::stepwise;
 
 pub struct FromControl {
     socket: PathBuf,
@@ -41,11 +42,20 @@ impl FromControl {
 }
 
 #[async_trait(?Send)]
-impl Provider for FromControl {
+impl Engine for FromControl {
     async fn observe(&self) -> Result<Observed> {
         self.ask(None)
             .await?
             .context("the local provider listed nothing")
+    }
+
+    async fn propose<'a>(
+        &'a self,
+        runner: &'a dyn Runner,
+        scope: &'a Scope,
+        task: &Task,
+    ) -> Result<Box<dyn Proposal + 'a>> {
+        stepwise::propose(self, runner, scope, task).await
     }
 
     async fn claim(&self, _: &str) -> Result<()> {

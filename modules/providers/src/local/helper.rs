@@ -30,7 +30,7 @@ use tokio::time::timeout;
 use super::steps::Steps;
 use super::store::{Store, remove_tree};
 use super::{detach, own_command, wait_until};
-use crate::{Boot, RunAsRoot};
+use crate::engine::{Boot, RunAsRoot};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
 /// The helper of a run that has just ended needs a moment to notice.

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::store::{ServerRecord, Store, names_in, private_folder, remove_tree};
 use super::{broker, cgroup, devices, network, own_command, start_lasting, wait_until};
-use crate::Boot;
+use crate::engine::Boot;
 
 /// Where a node sees its disk's `seed` folder, which only root can enter.
 pub const SEED: &str = "/var/lib/cloud/seed/nocloud";

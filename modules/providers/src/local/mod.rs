@@ -25,11 +25,12 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use muster_inventory::spec::Spec;
 use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
-use muster_planner::plan::Op;
-use muster_protocol::{Program, Secret};
+use muster_planner::plan::{Op, Scope};
+use muster_protocol::{Program, Secret, Task};
 use tokio::sync::OnceCell;
 
-use crate::{Boot, Provider, RunAsRoot};
+use crate::engine::{Boot, Engine, Proposal, RunAsRoot, Runner};
+use crate::stepwise;
 use helper::{Client, Request, Session};
 use store::Store;
 
@@ -72,9 +73,18 @@ impl Local {
 }
 
 #[async_trait(?Send)]
-impl Provider for Local {
+impl Engine for Local {
     async fn observe(&self) -> Result<Observed> {
         observe::observe(&Store::at(&self.session.folder), &self.session.mark)
+    }
+
+    async fn propose<'a>(
+        &'a self,
+        runner: &'a dyn Runner,
+        scope: &'a Scope,
+        task: &Task,
+    ) -> Result<Box<dyn Proposal + 'a>> {
+        stepwise::propose(self, runner, scope, task).await
     }
 
     async fn claim(&self, holder: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use muster_inventory::spec::Mark;
 use muster_planner::observed::{
-    Attachment, Credential, Flavor, FlavorId, Network, Observed, Powers, Server, Volume,
+    Attachment, Credential, Flavor, FlavorId, Network, Observed, Powers, Server, Topology, Volume,
 };
 
 use super::store::{NetworkRecord, ServerRecord, Store, VolumeRecord};
@@ -20,6 +20,7 @@ pub fn observe(store: &Store, mark: &Mark) -> Result<Observed> {
     let networks = store.list::<NetworkRecord>()?;
     let taken_cidrs = network::taken(&networks, mark)?;
     Ok(Observed {
+        topology: Topology::Bridge,
         location: store.root().display().to_string(),
         volumes: volumes(store, &servers)?,
         servers: servers

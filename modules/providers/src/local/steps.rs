@@ -23,7 +23,7 @@ use super::store::{
     new_id, remove_tree,
 };
 use super::{broker, devices, image, network, wait_until};
-use crate::Boot;
+use crate::engine::Boot;
 
 /// The kernel lets go of a stopped node's mounts a moment after its last process.
 const RELEASE_LIMIT: Duration = Duration::from_secs(20);

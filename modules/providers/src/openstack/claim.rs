@@ -19,7 +19,7 @@ use super::api::{Api, Service};
 use super::cloud::Cloud;
 use super::mark::{self, Role};
 use super::resources::{Group, Resource};
-use crate::Show;
+use crate::engine::Show;
 
 const LEASE_SECONDS: u32 = 60;
 const RENEWAL: Duration = Duration::from_secs(10);

@@ -25,11 +25,12 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
 use muster_planner::control;
 use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
-use muster_planner::plan::Op;
-use muster_protocol::Secret;
+use muster_planner::plan::{Op, Scope};
+use muster_protocol::{Secret, Task};
 use serde_json::Value;
 
-use crate::{Boot, Provider, Show};
+use crate::engine::{Boot, Engine, Proposal, Runner, Show};
+use crate::stepwise;
 use api::{Api, OLDEST_NOVA, Service, escaped};
 use claim::{Claim, Lease};
 use cloud::{Cloud, Wants};
@@ -129,9 +130,18 @@ fn wants(spec: &Spec) -> Wants {
 }
 
 #[async_trait(?Send)]
-impl Provider for OpenStack {
+impl Engine for OpenStack {
     async fn observe(&self) -> Result<Observed> {
         self.cloud.observe().await
+    }
+
+    async fn propose<'a>(
+        &'a self,
+        runner: &'a dyn Runner,
+        scope: &'a Scope,
+        task: &Task,
+    ) -> Result<Box<dyn Proposal + 'a>> {
+        stepwise::propose(self, runner, scope, task).await
     }
 
     async fn add_limits(&self, observed: &mut Observed) -> Result<()> {

@@ -50,9 +50,10 @@ impl Workspace {
             ("OS_CLOUD", &vars.cluster_cloud),
             ("OS_REGION_NAME", &vars.cluster_region),
         ];
-        let for_openstack = for_openstack
-            .into_iter()
-            .filter(|_| provider == Provider::Openstack);
+        let for_openstack = for_openstack.into_iter().filter(|_| match provider {
+            Provider::Openstack => true,
+            Provider::Local | Provider::Aws | Provider::Gcp | Provider::Azure => false,
+        });
         let workspace = Self {
             program,
             folder: Self::folder(environment, provider),

@@ -9,8 +9,8 @@ mod quotas;
 
 use anyhow::{Context, Result, bail, ensure};
 use muster_inventory::spec::Spec;
-use muster_planner::observed::NetworkId;
 use muster_planner::observed::networking::{CloudNetwork, Kind, Networking, Remedy, Router};
+use muster_planner::observed::{NetworkId, Topology};
 use muster_planner::plan::NetworkingOp;
 
 use crate::Cloud;
@@ -47,7 +47,7 @@ impl Cloud {
         };
         networks.push(public);
         let mut cloud = Self::default();
-        cloud.observed.networking = Some(Networking {
+        cloud.observed.topology = Topology::Ports(Networking {
             networks,
             routers: vec![router],
             ..Networking::default()
@@ -60,16 +60,16 @@ impl Cloud {
     }
 
     pub fn has_networking(&self) -> bool {
-        self.observed.networking.is_some()
+        self.observed.networking().is_some()
     }
 
     pub fn networking(&self) -> &Networking {
-        let networking = self.observed.networking.as_ref();
+        let networking = self.observed.networking();
         networking.expect("the cloud was made with networking")
     }
 
     pub fn networking_mut(&mut self) -> &mut Networking {
-        let networking = self.observed.networking.as_mut();
+        let networking = self.observed.networking_mut();
         networking.expect("the cloud was made with networking")
     }
 

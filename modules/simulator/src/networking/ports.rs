@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use anyhow::{Context, Result, ensure};
 use muster_inventory::spec::Spec;
 use muster_planner::observed::networking::{Port, PortKey};
-use muster_planner::observed::{NetworkId, PortId, ServerId, SubnetId};
+use muster_planner::observed::{NetworkId, PortId, ServerId, SubnetId, Topology};
 use muster_planner::plan::{PortRef, PortSettings, Ref};
 
 use crate::Cloud;
@@ -34,7 +34,10 @@ impl Cloud {
 
     /// A server has the address of its host's access port.
     fn note_addresses(&mut self) {
-        let ports = self.observed.networking.iter().flat_map(|it| &it.ports);
+        let Topology::Ports(networking) = &self.observed.topology else {
+            return;
+        };
+        let ports = networking.ports.iter();
         for server in &mut self.observed.servers {
             let Some(mark) = &server.mark else { continue };
             let is_its = |key: &PortKey| key.is_access && key.host == server.host;

@@ -65,7 +65,7 @@ impl Cloud {
             .into_iter()
             .filter_map(|(quota, used)| Some((quota.to_owned(), self.quotas.get(quota)? - used)));
         let mut observed = self.observed.clone();
-        if let Some(networking) = &mut observed.networking {
+        if let Some(networking) = observed.networking_mut() {
             networking.limits = Some(Limits {
                 free: free.collect(),
                 ..Limits::default()

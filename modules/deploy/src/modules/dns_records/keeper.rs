@@ -8,7 +8,7 @@ use muster_planner::dns::{Location, Records, Service};
 use muster_protocol::Task;
 use muster_providers::dns::zone_file::ZoneFile;
 use muster_providers::dns::{Cloudflare, Designate, Rfc2136, Zone, converge};
-use muster_providers::opentofu::OpenTofu;
+use muster_providers::engine::Engine;
 
 use super::{Args, needed};
 use crate::cluster::Cluster;
@@ -24,7 +24,7 @@ pub struct Keeper<'a> {
 
 enum Backend<'a> {
     File(PathBuf),
-    OpenTofu(&'a OpenTofu),
+    Cloud(&'a dyn Engine),
     Api(Box<dyn Zone>),
 }
 
@@ -36,17 +36,17 @@ impl<'a> Keeper<'a> {
         args: &'a Args,
     ) -> Result<Self> {
         let (vars, zone) = (&cluster.spec.vars, &location.zone);
-        let opentofu = |cloud: Provider| {
-            let tofu = cluster.provider.opentofu();
-            let tofu = tofu.filter(|_| vars.cluster_provider == cloud);
-            tofu.map(Backend::OpenTofu).with_context(|| {
+        let of_cloud = |cloud: Provider| {
+            let backend =
+                (vars.cluster_provider == cloud).then_some(Backend::Cloud(&*cluster.provider));
+            backend.with_context(|| {
                 format!("dns_provider: this one needs cluster_provider: {cloud}; choose another")
             })
         };
         let backend = match &location.service {
             Service::ZoneFile { path } => Backend::File(cluster.environment.path(path)),
-            Service::Route53 => opentofu(Provider::Aws)?,
-            Service::Google => opentofu(Provider::Gcp)?,
+            Service::Route53 => of_cloud(Provider::Aws)?,
+            Service::Google => of_cloud(Provider::Gcp)?,
             Service::Rfc2136 {
                 server,
                 port,
@@ -85,7 +85,7 @@ impl<'a> Keeper<'a> {
     pub async fn check_answers(&self) -> Result<()> {
         match &self.backend {
             Backend::Api(zone) => zone.read(&(self.register(), "TXT".into())).await.map(drop),
-            Backend::File(_) | Backend::OpenTofu(_) => Ok(()),
+            Backend::File(_) | Backend::Cloud(_) => Ok(()),
         }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Keeper<'a> {
                 };
                 file.converge(wanted, task)
             }
-            Backend::OpenTofu(tofu) => tofu.converge_dns(zone, ttl, wanted, task),
+            Backend::Cloud(engine) => engine.converge_dns(zone, ttl, wanted, task).await,
             Backend::Api(api) => {
                 converge(&**api, &self.register(), cluster_id, wanted, ttl, task).await
             }

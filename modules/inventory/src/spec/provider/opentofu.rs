@@ -19,15 +19,68 @@ const DEFAULT_CIDR: &str = "10.20.0.0/16";
 const MOST_VOLUMES: usize = 16;
 /// Of the 50 tags that AWS and Azure allow, the rest are Muster's.
 const MOST_METADATA: usize = 30;
-const GOOGLES_METADATA: [&str; 5] = [
-    "user-data",
-    "startup-script",
-    "ssh-keys",
-    "block-project-ssh-keys",
-    "enable-oslogin",
-];
 
-/// The variables that only some of the three take.
+/// The keys of a server's metadata that the cloud itself reads.
+fn clouds_own_metadata(provider: Provider) -> &'static [&'static str] {
+    match provider {
+        Provider::Gcp => &[
+            "user-data",
+            "startup-script",
+            "ssh-keys",
+            "block-project-ssh-keys",
+            "enable-oslogin",
+        ],
+        Provider::Aws | Provider::Azure | Provider::Openstack | Provider::Local => &[],
+    }
+}
+
+/// Of the variables that only some providers take, those that this one does not.
+fn unsupported(provider: Provider) -> &'static [&'static str] {
+    match provider {
+        Provider::Openstack => &[
+            "cluster_resource_group",
+            "node_efa",
+            "node_gpu_type",
+            "node_image_plan",
+            "node_placement_group",
+        ],
+        Provider::Local => &[
+            "cluster_resource_group",
+            "node_efa",
+            "node_gpu_type",
+            "node_image_plan",
+            "node_placement_group",
+            "tf_cluster_templates",
+            "tf_host_templates",
+        ],
+        Provider::Aws => &["cluster_resource_group", "node_gpu_type", "node_image_plan"],
+        Provider::Gcp => &[
+            "cluster_dns_nameservers",
+            "cluster_resource_group",
+            "node_efa",
+            "node_floating_ip_id",
+            "node_image_plan",
+            "node_placement_group",
+            "node_spot.max_price",
+        ],
+        Provider::Azure => &[
+            "node_efa",
+            "node_floating_ip_address",
+            "node_gpu_type",
+            "node_image_pattern",
+            "node_placement_group",
+        ],
+    }
+}
+
+fn refused<const N: usize>(
+    provider: Provider,
+    variables: [(&'static str, bool); N],
+) -> impl Iterator<Item = &'static str> {
+    those_set(variables).filter(move |variable| unsupported(provider).contains(variable))
+}
+
+/// The variables that only some providers take, and that none ignores.
 pub(crate) fn refuse_foreign(
     cluster: &ClusterVars,
     nodes: &BTreeMap<String, NodeVars>,
@@ -35,17 +88,19 @@ pub(crate) fn refuse_foreign(
 ) {
     let provider = cluster.cluster_provider;
     let cannot = format!("the {provider} provider cannot honour it; remove it");
-    let is_not = |theirs| provider != theirs;
-    for variable in those_set([
-        (
-            "cluster_resource_group",
-            cluster.cluster_resource_group.is_some() && is_not(Provider::Azure),
-        ),
-        (
-            "tf_cluster_templates",
-            !cluster.tf_cluster_templates.is_empty() && !is_not(Provider::Local),
-        ),
-    ]) {
+    for variable in refused(
+        provider,
+        [
+            (
+                "cluster_resource_group",
+                cluster.cluster_resource_group.is_some(),
+            ),
+            (
+                "tf_cluster_templates",
+                !cluster.tf_cluster_templates.is_empty(),
+            ),
+        ],
+    ) {
         faults.add(variable, &cannot);
     }
     let backend = cluster.tf_backend.as_ref();
@@ -61,25 +116,16 @@ pub(crate) fn refuse_foreign(
         );
     }
     for (host, node) in nodes {
-        for variable in those_set([
-            ("node_efa", node.node_efa && is_not(Provider::Aws)),
-            (
-                "node_placement_group",
-                node.node_placement_group.is_some() && is_not(Provider::Aws),
-            ),
-            (
-                "node_gpu_type",
-                node.node_gpu_type.is_some() && is_not(Provider::Gcp),
-            ),
-            (
-                "node_image_plan",
-                node.node_image_plan.is_some() && is_not(Provider::Azure),
-            ),
-            (
-                "tf_host_templates",
-                !node.tf_host_templates.is_empty() && !is_not(Provider::Local),
-            ),
-        ]) {
+        for variable in refused(
+            provider,
+            [
+                ("node_efa", node.node_efa),
+                ("node_placement_group", node.node_placement_group.is_some()),
+                ("node_gpu_type", node.node_gpu_type.is_some()),
+                ("node_image_plan", node.node_image_plan.is_some()),
+                ("tf_host_templates", !node.tf_host_templates.is_empty()),
+            ],
+        ) {
             faults.add_for(host, variable, &cannot);
         }
     }
@@ -123,11 +169,14 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
         ("cluster_key_pair", vars.cluster_key_pair.is_some()),
         ("cluster_adopt", vars.cluster_adopt.is_some()),
         ("cluster_rebuild_outdated", vars.cluster_rebuild_outdated),
-        (
+    ])
+    .chain(refused(
+        provider,
+        [(
             "cluster_dns_nameservers",
-            provider == Provider::Gcp && !vars.cluster_dns_nameservers.is_empty(),
-        ),
-    ]) {
+            !vars.cluster_dns_nameservers.is_empty(),
+        )],
+    )) {
         faults.add(
             variable,
             format!("the {provider} provider cannot honour it; remove it"),
@@ -159,7 +208,8 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
             "cluster_network_name",
             "write it as RESOURCE_GROUP/VIRTUAL_NETWORK",
         ),
-        _ => {}
+        Provider::Aws | Provider::Gcp | Provider::Azure | Provider::Openstack | Provider::Local => {
+        }
     }
 }
 
@@ -170,7 +220,11 @@ fn may_name(vars: &ClusterVars, group: &str) -> bool {
             .cluster_security_groups
             .iter()
             .any(|it| it.name == group);
-    is_own || (vars.cluster_provider != Provider::Azure && vars.cluster_network_name.is_some())
+    let takes_others = match vars.cluster_provider {
+        Provider::Aws | Provider::Gcp | Provider::Openstack => true,
+        Provider::Azure | Provider::Local => false,
+    };
+    is_own || (takes_others && vars.cluster_network_name.is_some())
 }
 
 fn check_rules(vars: &ClusterVars, faults: &mut Faults) {
@@ -205,26 +259,21 @@ fn check_rules(vars: &ClusterVars, faults: &mut Faults) {
 
 fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
     let provider = cluster.cluster_provider;
-    let is = |theirs| provider == theirs;
-    for variable in those_set([
-        ("node_pool", node.node_pool),
-        (
-            "node_image_pattern",
-            is(Provider::Azure) && node.node_image_pattern.is_some(),
-        ),
-        (
-            "node_floating_ip_address",
-            is(Provider::Azure) && node.node_floating_ip_address.is_some(),
-        ),
-        (
-            "node_floating_ip_id",
-            is(Provider::Gcp) && node.node_floating_ip_id.is_some(),
-        ),
-        (
-            "node_spot.max_price",
-            is(Provider::Gcp) && node.node_spot.iter().any(|it| !it["max_price"].is_null()),
-        ),
-    ]) {
+    for variable in those_set([("node_pool", node.node_pool)]).chain(refused(
+        provider,
+        [
+            ("node_image_pattern", node.node_image_pattern.is_some()),
+            (
+                "node_floating_ip_address",
+                node.node_floating_ip_address.is_some(),
+            ),
+            ("node_floating_ip_id", node.node_floating_ip_id.is_some()),
+            (
+                "node_spot.max_price",
+                node.node_spot.iter().any(|it| !it["max_price"].is_null()),
+            ),
+        ],
+    )) {
         fault(
             variable,
             &format!("the {provider} provider cannot honour it; remove it"),
@@ -247,7 +296,7 @@ fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
     }
     let is_bad = |(key, value): (&String, &String)| {
         let is_taken = key.to_lowercase().starts_with(OWN_METADATA)
-            || (is(Provider::Gcp) && GOOGLES_METADATA.contains(&&**key));
+            || clouds_own_metadata(provider).contains(&&**key);
         is_taken || !is_word(key, "-_") || key.len() > 128 || value.chars().count() > LONGEST_TEXT
     };
     if node.node_metadata.len() > MOST_METADATA || node.node_metadata.iter().any(is_bad) {
@@ -368,12 +417,20 @@ fn check_names(provider: Provider, node: &NodeVars, fault: &mut Report) {
                 );
             }
         }
-        _ => {}
+        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local => {}
     }
 }
 
-/// Azure's provider cannot say what a size has.
-pub(crate) fn check_gpus_counted(nodes: &BTreeMap<String, Node>, faults: &mut Faults) {
+pub(crate) fn check_gpus_counted(
+    provider: Provider,
+    nodes: &BTreeMap<String, Node>,
+    faults: &mut Faults,
+) {
+    match provider {
+        // Its provider cannot say what a size has.
+        Provider::Azure => {}
+        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local => return,
+    }
     for node in nodes
         .values()
         .filter(|it| it.services.contains(NVIDIA) && it.gpus.is_none())

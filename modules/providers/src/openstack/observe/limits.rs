@@ -49,7 +49,7 @@ impl Cloud {
         if let Some(groups) = free.get_mut("security_group") {
             *groups += i64::from(observed.is_claimed);
         }
-        if let Some(networking) = &mut observed.networking {
+        if let Some(networking) = observed.networking_mut() {
             let extending = (
                 Feature::ExtendAttached,
                 EXTEND_ATTACHED,

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use muster_planner::observed::networking::{Feature, Kind, Leftover, Networking, Remedy};
-use muster_planner::observed::{Flavor, FlavorId, Image, ImageId, ImageNeeds, Observed};
+use muster_planner::observed::{Flavor, FlavorId, Image, ImageId, ImageNeeds, Observed, Topology};
 use osauth::ApiVersion;
 use tokio::try_join;
 
@@ -104,7 +104,7 @@ impl Cloud {
             images,
             flavors,
             busy,
-            networking: Some(Networking {
+            topology: Topology::Ports(Networking {
                 leftovers: survey.leftovers,
                 ..networking
             }),

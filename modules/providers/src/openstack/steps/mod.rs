@@ -18,7 +18,7 @@ use super::cloud::Cloud;
 use super::mark::Role;
 use super::record;
 use super::resources::{FloatingIp, Group, Network, Port, Router, Server};
-use crate::{Boot, Show};
+use crate::engine::{Boot, Show};
 
 pub use ports::PortBatch;
 

@@ -10,6 +10,7 @@ use muster_planner::plan::NewServer;
 use serde_json::{Value, json};
 
 use super::ports::without_nulls;
+use crate::engine::{Boot, Show};
 use crate::openstack::api::Service::Nova;
 use crate::openstack::api::{Call, escaped};
 use crate::openstack::cloud::Cloud;
@@ -17,7 +18,6 @@ use crate::openstack::mark::{METADATA_KEY, Role};
 use crate::openstack::observe::{REBUILD, REBUILD_FROM_VOLUME};
 use crate::openstack::record::{self, Metadata, Origin};
 use crate::openstack::resources::{Resource, Server, Volume};
-use crate::{Boot, Show};
 
 /// How often a new server that ends in ERROR is made.
 const ATTEMPTS: u32 = 3;

@@ -1,0 +1,148 @@
+//! The path that every change takes: plan, guard, show, confirm, claim, apply.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use muster_planner::control;
+use muster_planner::guard::{Consent, guard};
+use muster_planner::observed::{Observed, Owned};
+use muster_planner::plan::{Plan, Scope};
+use muster_planner::render::render;
+use muster_protocol::Task;
+
+use super::slurm::Slurm;
+use crate::cluster::{Cluster, Published};
+use crate::control::Control;
+use crate::dialogue;
+use crate::shell::Shell;
+
+pub async fn plan_and_apply(
+    cluster: &Cluster,
+    scope: &Scope,
+    task: &mut Task,
+) -> Result<(Plan, Published)> {
+    let spec = &cluster.spec;
+    let proposal = cluster.provider.propose(cluster, scope, task).await?;
+    let (mut plan, found) = (proposal.plan().clone(), proposal.found());
+    let consent = present(cluster, &mut plan, proposal.assumed(), task).await?;
+    if task.check_mode {
+        return Ok((plan, cluster.resolve(found)));
+    }
+    // Also finds an environment that cannot be written, before anything depends on it.
+    let before = cluster.publish(found)?;
+    if plan.changes.is_empty() {
+        return Ok((plan, before));
+    }
+    confirm(consent, spec.name())?;
+    let work = async {
+        let owned = found.owned_by(&spec.mark);
+        let control = hold_control(cluster, &owned, &plan).await?;
+        let outcome = proposal.apply(task).await;
+        if let Some(control) = control {
+            let stay = plan
+                .hosts()
+                .into_iter()
+                .filter(|host| outcome.is_err() || spec.is_in_pool(host));
+            // One that has lost its control is let go by `site.yml`.
+            control
+                .agent(&Vec::from_iter(["release"].into_iter().chain(stay)))
+                .await
+                .ok();
+        }
+        let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
+        outcome.and(after)
+    };
+    let after = cluster.claimed(work).await?;
+    Ok((plan, after.since(before)))
+}
+
+/// Adds the jobs that the plan would end, shows it, and guards it.
+pub(super) async fn present(
+    cluster: &Cluster,
+    plan: &mut Plan,
+    observed: &Observed,
+    task: &mut Task,
+) -> Result<Consent> {
+    let spec = &cluster.spec;
+    if let Some(interruption) = &mut plan.interruption {
+        let shell = &Shell {
+            owned: &observed.owned_by(&spec.mark),
+            access: &cluster.access,
+        };
+        interruption.jobs = Slurm {
+            shell,
+            interruption,
+        }
+        .jobs()
+        .await;
+    }
+    dialogue::show(&format!("\n{}\n", render(spec, plan)))?;
+    let consent = guard(spec, plan)?;
+    if task.check_mode && !plan.changes.is_empty() {
+        task.change();
+    }
+    Ok(consent)
+}
+
+/// Keeps control's agent off the plan's hosts; a removal dismisses it. Returns the agent that is to be released.
+async fn hold_control<'a>(
+    cluster: &'a Cluster,
+    owned: &'a Owned<'a>,
+    plan: &Plan,
+) -> Result<Option<Control<'a>>> {
+    let (spec, hosts) = (&cluster.spec, plan.hosts());
+    let may_act = control::acts(spec, owned) || spec.vars.cluster_control_credential.is_some();
+    let Some(control) = Control::new(cluster, owned)
+        .ok()
+        .filter(|_| may_act && !hosts.is_empty())
+    else {
+        return Ok(None);
+    };
+    let held = match spec.is_absent() {
+        true => control.dismiss().await.map(Ok),
+        false => {
+            control
+                .hold(
+                    &hosts,
+                    Duration::from_secs(spec.vars.cluster_drain_timeout.into()),
+                )
+                .await
+        }
+    };
+    match held {
+        Ok(Ok(())) => Ok(Some(control).filter(|_| !spec.is_absent())),
+        Ok(Err(still_busy)) => {
+            control
+                .agent(&Vec::from_iter(["release"].into_iter().chain(hosts)))
+                .await?;
+            Err(still_busy)
+        }
+        Err(error) => dialogue::show(&format!(
+            "Warning: control cannot be told to pause: {error:#}"
+        ))
+        .map(|()| None),
+    }
+}
+
+pub fn confirm(consent: Consent, cluster_name: &str) -> Result<()> {
+    let (prompt, wanted, way_out) = match consent {
+        Consent::Nothing => return Ok(()),
+        Consent::Yes => (
+            "Apply this plan? Only 'yes' is accepted: ",
+            "yes",
+            "Run it in a terminal, or set cluster_auto_approve: true",
+        ),
+        Consent::ClusterName => (
+            "This cluster is protected, and the plan destroys something. Type the cluster's name to apply it: ",
+            cluster_name,
+            "cluster_protected needs the cluster's name typed, so run it in a terminal",
+        ),
+    };
+    match dialogue::ask(prompt)? {
+        Ok(typed) if typed.trim() == wanted => Ok(()),
+        Ok(_) => bail!("The plan was declined; nothing was changed."),
+        Err(why) => {
+            bail!("There is nobody to confirm the plan ({why}); nothing was changed. {way_out}.")
+        }
+    }
+}

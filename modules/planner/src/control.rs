@@ -25,8 +25,8 @@ pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
     let held = owned.servers.values().map(|server| server.address);
     let taken = BTreeSet::from_iter(held.chain(spec.nodes.values().filter_map(|it| it.address)));
     // Without ports nothing holds an address, so these come from the end that no other server gets.
-    let subnet = owned.network.into_iter().flat_map(|it| {
-        let mut hosts = it.cidr.hosts();
+    let subnet = owned.network.into_iter().flat_map(|network| {
+        let mut hosts = network.cidr.hosts();
         hosts.next();
         hosts.rev()
     });

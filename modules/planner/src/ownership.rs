@@ -152,13 +152,13 @@ impl Location {
 
     /// `to_start_anew` is the way on for an environment that is to have another cluster.
     pub fn check_unmoved(&self, last: &Self, to_start_anew: &str) -> Result<(), Faults> {
-        let values = |it: &Self| {
+        let values = |cluster: &Self| {
             [
-                ("cluster_name", it.mark.cluster_name.clone()),
-                ("cluster_id", it.mark.cluster_id.clone()),
-                ("the environment", it.mark.environment.clone()),
-                ("cluster_provider", it.provider.to_string()),
-                ("the cluster's location", it.location.clone()),
+                ("cluster_name", cluster.mark.cluster_name.clone()),
+                ("cluster_id", cluster.mark.cluster_id.clone()),
+                ("the environment", cluster.mark.environment.clone()),
+                ("cluster_provider", cluster.provider.to_string()),
+                ("the cluster's location", cluster.location.clone()),
             ]
         };
         match values(self)

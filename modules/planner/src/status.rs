@@ -122,24 +122,24 @@ pub fn render(spec: &Spec, observed: &Observed, nodes: &BTreeMap<String, NodeSta
             *host,
         )
     });
-    let row = |(host, it): (&String, &NodeStatus)| {
+    let row = |(host, node): (&String, &NodeStatus)| {
         let cell = |text: Option<String>| text.filter(|it| !it.is_empty()).unwrap_or("-".into());
         [
             host.clone(),
-            it.cloud_state.to_owned(),
-            cell(it.slurm_state.clone()),
+            node.cloud_state.to_owned(),
+            cell(node.slurm_state.clone()),
             cell(Some(
-                Vec::from_iter(it.addresses.iter().map(IpAddr::to_string)).join(","),
+                Vec::from_iter(node.addresses.iter().map(IpAddr::to_string)).join(","),
             )),
-            cell(it.public_address.map(|it| it.to_string())),
-            cell(it.flavor.clone()),
+            cell(node.public_address.map(|it| it.to_string())),
+            cell(node.flavor.clone()),
             Vec::from_iter(
-                [cell(it.image.clone())]
+                [cell(node.image.clone())]
                     .into_iter()
-                    .chain(it.wanted_image.clone()),
+                    .chain(node.wanted_image.clone()),
             )
             .join(" -> "),
-            it.note
+            node.note
                 .clone()
                 .unwrap_or_default()
                 .replace(char::is_control, " "),

@@ -99,9 +99,9 @@ pub(crate) async fn observe(engine: &dyn Engine, runner: &dyn Runner) -> Result<
 fn is_still(spec: &Spec, shown: &Plan, fresh: &Plan) -> bool {
     if spec.is_absent() && spec.pool().next().is_some() {
         let lasting = |plan: &Plan| {
-            let changes = plan.changes.iter().filter(|it| match &it.subject {
+            let changes = plan.changes.iter().filter(|change| match &change.subject {
                 Subject::Server { host } => !spec.is_in_pool(host),
-                _ => it.reason != Reason::LeftOver,
+                _ => change.reason != Reason::LeftOver,
             });
             Vec::from_iter(changes.map(|it| (it.subject.clone(), it.action)))
         };

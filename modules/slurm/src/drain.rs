@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
+use crate::state::NodeFlag::{self, *};
+
 /// The node returns to service once it is configured again.
 pub const NODE_IS_CHANGING: &str = "muster: this node is changing";
 /// The node returns to service once control is configured again.
@@ -63,19 +65,23 @@ pub const SINFO: [&str; 5] = [
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeState {
-    flags: Vec<String>,
+    flags: Vec<NodeFlag>,
     pub reason: String,
 }
 
 impl NodeState {
-    /// Such as `drain`, `down`, `unknown` or `not_responding`.
+    pub fn has(&self, flag: NodeFlag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    /// [`Self::has`] by Slurm's word, such as `drain`.
     pub fn is(&self, flag: &str) -> bool {
-        self.flags.iter().any(|own| own == flag)
+        self.has(flag.into())
     }
 
     pub fn has_registered(&self) -> bool {
-        let signs = ["unknown", "down", "not_responding", "invalid_reg"];
-        !signs.iter().any(|flag| self.is(flag))
+        let signs = [Unknown, Down, NotResponding, InvalidRegistration];
+        !signs.into_iter().any(|flag| self.has(flag))
     }
 
     pub fn is_drained_by_muster(&self) -> bool {
@@ -95,53 +101,52 @@ impl NodeState {
 
     /// For a fault of its machine, so the drain ends with that machine.
     pub fn is_drained_by_slurm(&self) -> bool {
-        self.is("drain") && self.has_slurms_reason()
+        self.has(Drain) && self.has_slurms_reason()
     }
 
     /// Slurm keeps it out for what no longer holds once its slurmd runs: it was away, or had too little.
     pub fn awaits_resume(&self) -> bool {
-        let was_away =
-            self.is("down") && !self.is("drain") && self.reason_is_among(&[&SLURMS_DOWNS]);
-        let fell_short = self.is("drain") && self.reason_is_among(&[&SHORTFALLS]);
-        (was_away || fell_short) && !self.is("invalid_reg") && !self.is("not_responding")
+        let was_away = self.has(Down) && !self.has(Drain) && self.reason_is_among(&[&SLURMS_DOWNS]);
+        let fell_short = self.has(Drain) && self.reason_is_among(&[&SHORTFALLS]);
+        (was_away || fell_short) && !self.has(InvalidRegistration) && !self.has(NotResponding)
     }
 
     /// Drained or set down by neither Muster nor Slurm.
     pub fn is_held_by_admin(&self) -> bool {
         let ours = self.reason.contains("muster: ") || self.reason == "POWER_DOWN_ASAP";
-        (self.is("drain") || self.is("down")) && !ours && !self.has_slurms_reason()
+        (self.has(Drain) || self.has(Down)) && !ours && !self.has_slurms_reason()
     }
 
     /// Its slurmd runs, as far as Slurm knows.
     pub fn is_up(&self) -> bool {
-        let is_changing = ["powering_up", "power_down", "reboot_requested"]
-            .iter()
-            .any(|it| self.is(it));
+        let is_changing = [PoweringUp, PowerDown, RebootRequested]
+            .into_iter()
+            .any(|flag| self.has(flag));
         self.has_registered() && !self.is_off() && !is_changing
     }
 
     /// A job could start on it now.
     pub fn is_free(&self) -> bool {
-        self.is_up() && self.is("idle") && !self.is("drain")
+        self.is_up() && self.has(Idle) && !self.has(Drain)
     }
 
     /// Slurm wants a server for it. Draining it now would end the job that waits for it.
     pub fn is_launching(&self) -> bool {
-        self.is("powering_up") && !self.is("down")
+        self.has(PoweringUp) && !self.has(Down)
     }
 
     /// Slurm wants no server for it.
     pub fn is_off(&self) -> bool {
-        (self.is("powered_down") || self.is("powering_down")) && !self.is("powering_up")
+        (self.has(PoweredDown) || self.has(PoweringDown)) && !self.has(PoweringUp)
     }
 
     /// No job has it, and none can get it.
     pub fn is_drained(&self) -> bool {
-        (self.is("down") || (self.is("idle") && self.is("drain"))) && !self.is("completing")
+        (self.has(Down) || (self.has(Idle) && self.has(Drain))) && !self.has(Completing)
     }
 
     pub fn flags(&self) -> String {
-        self.flags.join("+")
+        Vec::from_iter(self.flags.iter().map(NodeFlag::to_string)).join("+")
     }
 
     pub fn summary(&self) -> String {
@@ -160,7 +165,10 @@ pub fn parse(output: &str) -> Result<BTreeMap<String, NodeState>> {
             let [name, state, reason] = fields[..] else {
                 bail!("sinfo printed a line that is not a node: {line}");
             };
-            let flags = state.split('+').map(str::to_lowercase).collect();
+            let flags = state
+                .split('+')
+                .map(|word| word.to_lowercase().as_str().into())
+                .collect();
             let reason = reason.to_owned();
             Ok((name.to_owned(), NodeState { flags, reason }))
         })
@@ -170,6 +178,13 @@ pub fn parse(output: &str) -> Result<BTreeMap<String, NodeState>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keeps_the_flags_that_it_does_not_know() {
+        let state = &parse("a|MIXED+DRAIN+novel|none").unwrap()["a"];
+        assert!(state.has(Drain) && !state.has(Idle));
+        assert_eq!(state.flags(), "mixed+drain+novel");
+    }
 
     #[test]
     fn tells_an_admins_drain_from_its_own() {

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::hostlist;
+use crate::state::JobState;
 
 /// Lists every unfinished job for [`parse`]. Only the last field could hold a user's own text.
 pub const SQUEUE: [&str; 4] = [
@@ -74,8 +75,8 @@ fn parse_line(line: &str) -> Result<Job> {
             .next()
             .filter(|_| is_batch == "0")
             .map(str::to_owned),
-        nodes: match (state, nodes) {
-            ("PENDING", _) | (_, "") => Vec::new(),
+        nodes: match (state.into(), nodes) {
+            (JobState::Pending, _) | (_, "") => Vec::new(),
             _ => hostlist::expand(nodes)?,
         },
     })

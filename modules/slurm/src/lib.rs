@@ -5,4 +5,5 @@ pub mod drain;
 pub mod hostlist;
 pub mod jobs;
 pub mod layout;
+pub mod state;
 pub mod state_volume;

@@ -66,8 +66,8 @@ fn managed_ids(path: &Path) -> Result<BTreeSet<String>, Faults> {
         .filter(|_| state["version"] == 4);
     let resources = resources.ok_or_else(|| fault("is not a state file of version 4".into()))?;
     // An association's id is that of the address or port that it joins, which the state does not own.
-    let is_association = |it: &Value| {
-        it["type"]
+    let is_association = |resource: &Value| {
+        resource["type"]
             .as_str()
             .is_some_and(|it| it.contains("_associate"))
     };

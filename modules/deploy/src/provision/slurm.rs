@@ -13,6 +13,7 @@ use muster_planner::plan::{Interruption, Jobs};
 use muster_slurm::drain::{self, CONTROL_IS_CHANGING, NODE_IS_CHANGING, SINFO};
 use muster_slurm::hostlist;
 use muster_slurm::jobs::{self, Job, SQUEUE};
+use muster_slurm::state::{NodeChange, NodeFlag};
 
 use crate::dialogue;
 use crate::shell::Shell;
@@ -42,6 +43,11 @@ impl Slurm<'_> {
 
     async fn run(&self, command: &[&str]) -> Result<String> {
         self.shell.run(self.controller()?, command).await
+    }
+
+    async fn change(&self, command: Vec<String>) -> Result<()> {
+        let command = Vec::from_iter(command.iter().map(String::as_str));
+        self.run(&command).await.map(drop)
     }
 
     async fn jobs_in_the_way(&self) -> Result<Vec<Job>> {
@@ -95,8 +101,7 @@ impl Slurm<'_> {
         let limit = Duration::from_secs(spec.vars.cluster_drain_timeout.into());
         let outcome = self.wait_for_jobs(limit, &mut drained).await;
         if outcome.is_err() && !drained.is_empty() {
-            let nodes = format!("NodeName={}", hostlist::fold(&drained));
-            self.run(&["scontrol", "update", &nodes, "State=UNDRAIN"])
+            self.change(NodeChange::Undrain.command(&drained, None))
                 .await
                 .ok();
         }
@@ -157,28 +162,22 @@ impl Slurm<'_> {
                 false if self.interruption.includes_control => CONTROL_IS_CHANGING,
                 false => continue,
             };
+            let is_drained = state.has(NodeFlag::Drain);
             // Control keeps its own reason, and a node that is launching is drained once it is up.
-            let is_controls =
-                state.is_launching() || (reason == CONTROL_IS_CHANGING && state.is("drain"));
+            let is_left_to_control =
+                state.is_launching() || (reason == CONTROL_IS_CHANGING && is_drained);
             if !state.is_held_by_admin()
-                && !is_controls
-                && (!state.is("drain") || ![reason, NODE_IS_CHANGING].contains(&&*state.reason))
+                && !is_left_to_control
+                && (!is_drained || ![reason, NODE_IS_CHANGING].contains(&&*state.reason))
             {
                 by_reason.entry(reason).or_default().push(name);
-                newly.extend((!state.is("drain")).then(|| name.clone()));
+                newly.extend((!is_drained).then(|| name.clone()));
             }
         }
         for (reason, nodes) in by_reason {
-            let nodes = hostlist::fold(nodes);
-            dialogue::show(&format!("Draining {nodes}"))?;
-            self.run(&[
-                "scontrol",
-                "update",
-                &format!("NodeName={nodes}"),
-                "State=DRAIN",
-                &format!("Reason={reason}"),
-            ])
-            .await?;
+            dialogue::show(&format!("Draining {}", hostlist::fold(&nodes)))?;
+            self.change(NodeChange::Drain.command(nodes, Some(reason)))
+                .await?;
         }
         Ok(newly)
     }

@@ -28,8 +28,8 @@ impl<'a> Search<'a> {
     pub(super) fn server_of(&mut self, node: &Node) -> Option<&'a Server> {
         let names = self.server_names(node);
         let servers = self.observed.servers.iter();
-        let named = Vec::from_iter(servers.filter(|it| {
-            it.mark.is_none() && names.contains(&it.fqdn) && self.is_managed(&it.id.0)
+        let named = Vec::from_iter(servers.filter(|server| {
+            server.mark.is_none() && names.contains(&server.fqdn) && self.is_managed(&server.id.0)
         }));
         self.one(&node.name, named.into_iter(), |it| it.id.to_string())
     }
@@ -134,8 +134,9 @@ impl<'a> Search<'a> {
     fn volumes_of(&self, server: &Server) -> Vec<&'a Volume> {
         let volumes = self.observed.volumes.iter();
         volumes
-            .filter(|it| {
-                it.attachment
+            .filter(|volume| {
+                volume
+                    .attachment
                     .as_ref()
                     .is_some_and(|it| it.server == server.id)
             })
@@ -145,8 +146,12 @@ impl<'a> Search<'a> {
     pub(super) fn volumes(&mut self, node: &Node, server: &Server) {
         let (cluster, owned) = (self.spec.name(), self.observed.owned_by(&self.spec.mark));
         let mut free = self.volumes_of(server);
-        free.retain(|it| {
-            it.owner.is_none() && node.volumes.iter().all(|wanted| !is_existing(wanted, it))
+        free.retain(|volume| {
+            volume.owner.is_none()
+                && node
+                    .volumes
+                    .iter()
+                    .all(|wanted| !is_existing(wanted, volume))
         });
         let own = node
             .volumes

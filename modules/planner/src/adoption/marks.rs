@@ -82,16 +82,16 @@ pub(super) fn apply(spec: &Spec, observed: &mut Observed, resource: &Adopted) {
             edit(
                 servers,
                 |it| it.id == id,
-                |it| {
-                    let address = address.unwrap_or(it.address);
-                    *it = Server {
+                |server| {
+                    let address = address.unwrap_or(server.address);
+                    *server = Server {
                         mark: Some(mark()),
                         host,
                         disk,
                         host_keys,
                         placement,
                         address,
-                        ..it.clone()
+                        ..server.clone()
                     };
                 },
             );

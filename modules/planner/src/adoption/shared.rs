@@ -20,8 +20,8 @@ impl Search<'_> {
                     .iter()
                     .filter(|it| is_meant(&it.id, &it.name)),
             );
-            let network = self.one("the cluster's network", networks.into_iter(), |it| {
-                it.id.to_string()
+            let network = self.one("the cluster's network", networks.into_iter(), |network| {
+                network.id.to_string()
             });
             match network.map(|it| (it, &it.subnets[..])) {
                 Some((network, &[Subnet { cidr: IpNet::V4(cidr), .. }])) => {
@@ -80,8 +80,8 @@ impl Search<'_> {
                 ));
             }
             let groups = self.networking.groups.iter();
-            let named = Vec::from_iter(groups.filter(|it| {
-                it.owner.is_none() && names.contains(&it.name) && self.is_managed(&it.id.0)
+            let named = Vec::from_iter(groups.filter(|group| {
+                group.owner.is_none() && names.contains(&group.name) && self.is_managed(&group.id.0)
             }));
             if let Some(group) = self.one(name, named.into_iter(), |it| it.id.to_string()) {
                 self.take(

@@ -85,15 +85,16 @@ impl<'a> Owned<'a> {
             .volumes
             .iter()
             .filter_map(|volume| volume.attachment.as_ref());
-        let mut holders = attachments.filter(|it| {
-            it.key
+        let mut holders = attachments.filter(|attachment| {
+            attachment
+                .key
                 .as_ref()
                 .is_some_and(|key| key.owned_by_cluster(STATE_LABEL))
         });
-        holders.find_map(|it| {
+        holders.find_map(|attachment| {
             self.servers
                 .values()
-                .find(|server| server.id == it.server)
+                .find(|server| server.id == attachment.server)
                 .copied()
         })
     }

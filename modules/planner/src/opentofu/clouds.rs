@@ -27,7 +27,7 @@ pub enum Part {
 }
 
 impl Part {
-    pub fn is_hosts(self) -> bool {
+    pub fn belongs_to_host(self) -> bool {
         use Part::*;
         matches!(
             self,
@@ -35,7 +35,7 @@ impl Part {
         )
     }
 
-    pub fn is_volumes(self) -> bool {
+    pub fn belongs_to_volume(self) -> bool {
         matches!(self, Self::Volume | Self::Attachment)
     }
 }

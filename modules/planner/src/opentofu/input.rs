@@ -33,7 +33,7 @@ pub struct FirstBoots {
     pub unused_key: String,
 }
 
-pub(super) struct Input<'a> {
+pub(crate) struct Input<'a> {
     pub cloud: &'a Cloud,
     pub spec: &'a Spec,
     pub state: &'a State,
@@ -182,7 +182,7 @@ impl Input<'_> {
     fn volumes(&self) -> (Map<String, Value>, Map<String, Value>) {
         let (cloud, cluster) = (self.cloud, self.spec.name());
         let mut volumes = Map::new();
-        for (key, it) in self
+        for (key, volume) in self
             .owned
             .volumes
             .iter()
@@ -191,7 +191,7 @@ impl Input<'_> {
             let values = self.state.get(cloud.resource(Part::Volume), &key_text(key));
             let zone = values.and_then(|it| text(it, cloud.volume_zone));
             let kept = json!({
-                "name": cloud_name(&it.name), "size": it.size_gb, "type": it.kind, "description": it.name, "zone": zone, "host": null,
+                "name": cloud_name(&volume.name), "size": volume.size_gb, "type": volume.kind, "description": volume.name, "zone": zone, "host": null,
             });
             volumes.insert(key_text(key), kept);
         }
@@ -288,7 +288,7 @@ pub fn site_input(spec: &Spec, observed: &Observed) -> Value {
 }
 
 /// What only a new server can change. The providers overlook the removal of some of these.
-pub(super) fn fixed(cloud: &Cloud, node: &Node) -> BTreeMap<String, String> {
+pub(crate) fn fixed(cloud: &Cloud, node: &Node) -> BTreeMap<String, String> {
     let mut fixed = node.placement.clone();
     fixed.remove(ZONE);
     if cloud.spot_fixes_flavor && fixed.contains_key(SPOT_EVICTION) {

@@ -10,22 +10,22 @@ use super::state::text;
 use crate::catalog::image_variable;
 
 /// The start of the tags in which a server says how it was made.
-pub(super) const OWN_TAG: &str = "muster_";
-pub(super) const EXISTING: &str = "existing:";
+pub(crate) const OWN_TAG: &str = "muster_";
+pub(crate) const EXISTING: &str = "existing:";
 /// What the three clouds all take, less room for a suffix of a module's own.
 const LONGEST_NAME: usize = 52;
 
-pub(super) fn image_key(pick: &Pick) -> String {
+pub(crate) fn image_key(pick: &Pick) -> String {
     format!("{}={pick}", image_variable(pick))
 }
 
-pub(super) fn key_text(key: &VolumeKey) -> String {
+pub(crate) fn key_text(key: &VolumeKey) -> String {
     key.host
         .as_ref()
         .map_or(key.label.clone(), |host| format!("{host}/{}", key.label))
 }
 
-pub(super) fn volume_key(text: &str) -> VolumeKey {
+pub(crate) fn volume_key(text: &str) -> VolumeKey {
     let (host, label) = text
         .split_once('/')
         .map_or((None, text), |(host, label)| (Some(host.into()), label));
@@ -36,7 +36,7 @@ pub(super) fn volume_key(text: &str) -> VolumeKey {
 }
 
 /// Azure's LUN, or the place of AWS's device name after `/dev/sdf`.
-pub(super) fn slot(attachment: &Value) -> Option<u64> {
+pub(crate) fn slot(attachment: &Value) -> Option<u64> {
     let letter =
         text(attachment, "/device_name").and_then(|it| it.strip_prefix("/dev/sd")?.bytes().next());
     attachment["lun"]
@@ -45,7 +45,7 @@ pub(super) fn slot(attachment: &Value) -> Option<u64> {
 }
 
 /// What the node finds the volume by.
-pub(super) fn device_id(cloud: &Cloud, attachment: &Value, name: &str) -> Option<String> {
+pub(crate) fn device_id(cloud: &Cloud, attachment: &Value, name: &str) -> Option<String> {
     match cloud.device_id {
         DeviceId::VolumeId => text(attachment, "/volume_id").map(|it| it.replace('-', "")),
         DeviceId::Lun => {
@@ -55,12 +55,12 @@ pub(super) fn device_id(cloud: &Cloud, attachment: &Value, name: &str) -> Option
     }
 }
 
-pub(super) fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))
 }
 
 /// The name itself where Google Cloud, the strictest, takes it; otherwise a likeness that no other name has.
-pub(super) fn cloud_name(name: &str) -> String {
+pub(crate) fn cloud_name(name: &str) -> String {
     let lower = name.to_lowercase();
     let words = lower
         .split(|c: char| !c.is_ascii_alphanumeric())

@@ -44,7 +44,7 @@ pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Ob
     })
 }
 
-pub(super) fn image(state: &State, pick: &Pick) -> Option<Image> {
+pub(crate) fn image(state: &State, pick: &Pick) -> Option<Image> {
     let id = state.images.get(&image_key(pick))?.clone()?;
     Some(Image {
         name: pick.to_string(),
@@ -126,17 +126,17 @@ fn address(values: &Value, pointer: &str) -> Option<IpAddr> {
 }
 
 /// The host of each attachment, by its key.
-pub(super) fn attached_to<'a>(cloud: &Cloud, state: &'a State) -> BTreeMap<&'a str, &'a str> {
+pub(crate) fn attached_to<'a>(cloud: &Cloud, state: &'a State) -> BTreeMap<&'a str, &'a str> {
     let servers = state.all(cloud.resource(Part::Server));
     let hosts = BTreeMap::from_iter(
         servers.filter_map(|(host, it)| Some((last_part(text(it, "/id")?), host))),
     );
     let attachments = state.all(cloud.resource(Part::Attachment));
     attachments
-        .filter_map(|(key, it)| {
+        .filter_map(|(key, attachment)| {
             Some((
                 key,
-                *hosts.get(&last_part(text(it, cloud.attachment_server)?))?,
+                *hosts.get(&last_part(text(attachment, cloud.attachment_server)?))?,
             ))
         })
         .collect()
@@ -198,7 +198,7 @@ fn volumes(cloud: &Cloud, spec: &Spec, state: &State) -> Vec<Volume> {
         .nodes
         .values()
         .flat_map(|it| &it.volumes)
-        .filter_map(|it| match &it.source {
+        .filter_map(|volume| match &volume.source {
             VolumeSource::Existing(given) if volumes.iter().all(|own| own.name != *given) => {
                 Some(&**given)
             }

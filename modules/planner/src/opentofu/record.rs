@@ -16,7 +16,7 @@ const FORMAT: u32 = 1;
 
 /// What the state says of the cluster that it belongs to.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     format: u32,
     #[serde(flatten)]
     cluster: Location,
@@ -81,7 +81,7 @@ impl Record {
     }
 }
 
-pub(super) fn location(spec: &Spec) -> String {
+pub(crate) fn location(spec: &Spec) -> String {
     format!(
         "region {}",
         spec.vars.cluster_region.as_deref().unwrap_or_default()
@@ -89,7 +89,7 @@ pub(super) fn location(spec: &Spec) -> String {
 }
 
 /// Refuses a state that is another cluster's, or of one that would have to move.
-pub(super) fn check_owner(cloud: &Cloud, spec: &Spec, state: &State) -> Result<(), Faults> {
+pub(crate) fn check_owner(cloud: &Cloud, spec: &Spec, state: &State) -> Result<(), Faults> {
     let (Some(then), now) = (Record::binding(state), Record::of(spec)) else {
         return Ok(());
     };

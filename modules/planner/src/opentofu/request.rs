@@ -10,7 +10,7 @@ use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
 use super::input::{FirstBoots, Input, fixed};
 use super::names::key_text;
 use super::observe::attached_to;
-use super::state::State;
+use super::state::{State, list};
 use crate::dns::Records;
 use crate::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
 use crate::plan::{Action, Effect, Field, Scope, Subject};
@@ -36,7 +36,7 @@ fn instance(resource: &str, key: &str) -> String {
 }
 
 /// The variables that have changed since the server was made, and need a new one.
-pub(super) fn forcing(cloud: &Cloud, node: &Node, server: &Server) -> Vec<Field> {
+pub(crate) fn forcing(cloud: &Cloud, node: &Node, server: &Server) -> Vec<Field> {
     let (has, wants) = (&server.placement, &fixed(cloud, node));
     let names = BTreeSet::from_iter(has.keys().chain(wants.keys()));
     let fields = names
@@ -59,10 +59,12 @@ impl Request {
         let owned = &observed.owned_by(&spec.mark);
         let review = planner::review(spec, observed, scope)?;
         let deleted_volumes =
-            &BTreeSet::from_iter(review.changes.iter().filter_map(|it| match &it.subject {
-                Subject::Volume(key) if it.action == Action::Delete => Some(key.clone()),
-                _ => None,
-            }));
+            &BTreeSet::from_iter(review.changes.iter().filter_map(
+                |change| match &change.subject {
+                    Subject::Volume(key) if change.action == Action::Delete => Some(key.clone()),
+                    _ => None,
+                },
+            ));
         let (mut fresh, mut replace, mut faults) = (BTreeMap::new(), Vec::new(), Faults::default());
         for node in spec
             .nodes
@@ -206,7 +208,7 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
     let mut of_hosts = BTreeSet::from(["-".to_owned()]);
     for (host, node) in entries("nodes").filter(|(host, _)| hosts.contains(*host)) {
         of_hosts.insert(host.clone());
-        let groups = super::state::list(&node["groups"]).filter_map(Value::as_str);
+        let groups = list(&node["groups"]).filter_map(Value::as_str);
         of_hosts.extend(groups.map(|group| format!("{host}/{group}")));
     }
     let wanted =
@@ -218,7 +220,7 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
     let mut targets = BTreeSet::from([MARK, VOLUME_NOTES].map(String::from));
     targets.extend(cloud.lookups.iter().map(|it| it.to_string()));
     for &(resource, part) in cloud.parts {
-        if part.is_hosts() {
+        if part.belongs_to_host() {
             let has = state
                 .all(resource)
                 .map(|(key, _)| key)
@@ -228,7 +230,7 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
                 .map(String::as_str)
                 .filter(|key| part == Part::OnPort || !key.contains('/'));
             targets.extend(has.chain(wants).map(|key| instance(resource, key)));
-        } else if part.is_volumes() {
+        } else if part.belongs_to_volume() {
             targets.extend(of_volumes.iter().map(|key| instance(resource, key)));
         } else if part != Part::Dns && matches!(scope, Scope::Limit(_)) {
             targets.insert(resource.into());
@@ -237,6 +239,6 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
     targets.into_iter().collect()
 }
 
-pub(super) fn host_of(key: &str) -> &str {
+pub(crate) fn host_of(key: &str) -> &str {
     key.split('/').next().unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::names::cloud_name;
 
-pub(super) fn groups(spec: &Spec) -> Map<String, Value> {
+pub(crate) fn groups(spec: &Spec) -> Map<String, Value> {
     let groups = spec
         .security_groups
         .iter()
@@ -25,7 +25,7 @@ pub(super) fn groups(spec: &Spec) -> Map<String, Value> {
 }
 
 /// Those that interfaces or rules name, and that are not the cluster's.
-pub(super) fn existing_groups(spec: &Spec) -> BTreeSet<&str> {
+pub(crate) fn existing_groups(spec: &Spec) -> BTreeSet<&str> {
     let of_nodes = spec.nodes.values().flat_map(|it| &it.interfaces[0].groups);
     let of_rules = spec
         .security_groups
@@ -41,7 +41,7 @@ pub(super) fn existing_groups(spec: &Spec) -> BTreeSet<&str> {
 }
 
 /// Each is keyed by what it says, so that an edit of one touches no other.
-pub(super) fn rules(spec: &Spec) -> Map<String, Value> {
+pub(crate) fn rules(spec: &Spec) -> Map<String, Value> {
     // EFA's traffic has no IP address, so only a rule that names the group lets it out.
     let for_efa = spec
         .nodes

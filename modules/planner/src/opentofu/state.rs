@@ -152,12 +152,12 @@ impl Planned {
     }
 }
 
-pub(super) fn list(value: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
 /// Providers write "" for what is not set.
-pub(super) fn text<'a>(values: &'a Value, pointer: &str) -> Option<&'a str> {
+pub(crate) fn text<'a>(values: &'a Value, pointer: &str) -> Option<&'a str> {
     values
         .pointer(pointer)?
         .as_str()
@@ -165,6 +165,6 @@ pub(super) fn text<'a>(values: &'a Value, pointer: &str) -> Option<&'a str> {
 }
 
 /// Clouds write the same link in several ways, which all end alike.
-pub(super) fn last_part(link: &str) -> String {
+pub(crate) fn last_part(link: &str) -> String {
     link.rsplit('/').next().unwrap_or_default().to_lowercase()
 }

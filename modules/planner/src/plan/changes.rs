@@ -44,10 +44,15 @@ impl Plan {
     }
 
     pub(crate) fn count_unchanged(&mut self, owned: &Owned, scope: &Scope) {
-        let changed = BTreeSet::from_iter(self.changes.iter().filter_map(|it| match &it.subject {
-            Subject::Server { host } | Subject::Port { host, .. } => Some(&**host),
-            _ => None,
-        }));
+        let changed =
+            BTreeSet::from_iter(
+                self.changes
+                    .iter()
+                    .filter_map(|change| match &change.subject {
+                        Subject::Server { host } | Subject::Port { host, .. } => Some(&**host),
+                        _ => None,
+                    }),
+            );
         let servers = owned.servers.iter();
         let in_scope = servers.filter(|(host, it)| scope.covers(host) && !it.is_in_error());
         self.unchanged = in_scope

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
+use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,14 @@ impl Scope {
             _ => {}
         }
         scope
+    }
+
+    pub(crate) fn check_fits(&self, spec: &Spec) -> Result<(), Faults> {
+        if spec.is_absent() && self.hosts().is_some() {
+            let problem = "absent removes the whole cluster; run provision.yml, without --limit";
+            return Err(Faults::one("cluster_state", problem));
+        }
+        Ok(())
     }
 
     pub fn covers(&self, host: &str) -> bool {

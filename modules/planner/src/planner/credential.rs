@@ -7,7 +7,7 @@ use crate::plan::{Action, Field, Op, Reason, Scope, Subject};
 
 /// Its step comes before all others: nothing is built that control could not run, and nothing is
 /// removed while control can make it again.
-pub(super) fn plan(draft: &mut Draft) {
+pub(crate) fn plan(draft: &mut Draft) {
     let (spec, has) = (draft.spec, draft.owned.all.credential.as_ref());
     let is_needed = match draft.scope {
         _ if spec.is_absent() || spec.vars.cluster_control_credential.is_some() => false,

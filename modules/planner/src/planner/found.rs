@@ -1,11 +1,13 @@
 //! What comes before all else: taking over what is adopted, and clearing what earlier runs left.
 
+use std::collections::BTreeSet;
+
 use super::draft::Draft;
 use crate::observed::Adopted;
 use crate::observed::networking::{Kind, Remedy};
 use crate::plan::{Action, Field, NetworkingOp, Op, Reason, Subject};
 
-pub(super) fn plan(draft: &mut Draft) {
+pub(crate) fn plan(draft: &mut Draft) {
     adopt(draft);
     clear(draft);
 }
@@ -15,20 +17,21 @@ fn adopt(draft: &mut Draft) {
     for is_server in [false, true] {
         let adoptions = draft.owned.all.adoptions.iter();
         let mut steps = Vec::new();
-        for it in adoptions.filter(|it| matches!(it.resource, Adopted::Server { .. }) == is_server)
+        for adoption in
+            adoptions.filter(|it| matches!(it.resource, Adopted::Server { .. }) == is_server)
         {
             let subject = Subject::Found {
-                resource: it.kind,
-                name: it.name.clone(),
-                id: it.id.clone(),
+                resource: adoption.kind,
+                name: adoption.name.clone(),
+                id: adoption.id.clone(),
             };
             let mut change = draft.change(subject, Action::Adopt, Reason::Inventory);
             change
-                .field(Field::changed("id", &it.id, &it.id))
-                .field(Field::added("as", &it.role));
+                .field(Field::changed("id", &adoption.id, &adoption.id))
+                .field(Field::added("as", &adoption.role));
             steps.push(change.step(
                 Op::Networking(NetworkingOp::Adopt {
-                    resource: it.resource.clone(),
+                    resource: adoption.resource.clone(),
                 }),
                 [],
             ));
@@ -44,33 +47,31 @@ fn clear(draft: &mut Draft) {
         Remedy::Delete(kind, _) => *kind,
         Remedy::ConfirmResize(_) => Kind::Server,
     };
-    for resource in
-        std::collections::BTreeSet::from_iter(leftovers.iter().map(|it| kind_of(&it.remedy)))
-    {
+    for resource in BTreeSet::from_iter(leftovers.iter().map(|it| kind_of(&it.remedy))) {
         let mut steps = Vec::new();
-        for it in leftovers
+        for leftover in leftovers
             .iter()
             .filter(|it| kind_of(&it.remedy) == resource)
         {
-            let (action, id, field) = match &it.remedy {
+            let (action, id, field) = match &leftover.remedy {
                 Remedy::Delete(_, id) => (
                     Action::Delete,
                     id,
-                    Field::changed("state", &it.why, &it.why),
+                    Field::changed("state", &leftover.why, &leftover.why),
                 ),
                 Remedy::ConfirmResize(id) => (
                     Action::Update,
                     &id.0,
-                    Field::changed("resize", &it.why, "confirmed"),
+                    Field::changed("resize", &leftover.why, "confirmed"),
                 ),
             };
             let subject = Subject::Found {
                 resource,
-                name: it.name.clone(),
+                name: leftover.name.clone(),
                 id: id.clone(),
             };
             let op = Op::Networking(NetworkingOp::Clear {
-                remedy: it.remedy.clone(),
+                remedy: leftover.remedy.clone(),
             });
             steps.push(
                 draft

@@ -1,11 +1,9 @@
 //! What the cloud would refuse halfway, found out before the first write.
 
-use std::collections::BTreeMap;
-
 use muster_inventory::spec::{Node, Pick, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP, ZONE};
 
-use super::access_gateways;
 use super::draft::Draft;
+use super::networking::wiring::access_gateways;
 use crate::observed::networking::Feature;
 use crate::observed::{Flavor, Image, Topology};
 use crate::{catalog, cloud_config};
@@ -15,14 +13,14 @@ const LONGEST_USER_DATA: usize = 65_535;
 /// A host key's two halves take no more than this each.
 const KEY_LENGTH: usize = 420;
 
-pub(super) fn need_feature(draft: &mut Draft, host: &str, variable: &str, feature: Feature) {
+pub(crate) fn need_feature(draft: &mut Draft, host: &str, variable: &str, feature: Feature) {
     if let Some(problem) = draft.networking().and_then(|it| it.lacks.get(&feature)) {
         draft.faults.add_for(host, variable, problem);
     }
 }
 
 /// For a node that gets a new root disk; `root_gb` is `None` where that has the flavor's size.
-pub(super) fn check_boot(
+pub(crate) fn check_boot(
     draft: &mut Draft,
     node: &Node,
     image: &Image,
@@ -59,7 +57,7 @@ pub(super) fn check_boot(
     }
 }
 
-pub(super) fn check_user_data(draft: &mut Draft, node: &Node) {
+pub(crate) fn check_user_data(draft: &mut Draft, node: &Node) {
     let most = match draft.owned.all.topology {
         Topology::Ports(_) => LONGEST_USER_DATA / 4 * 3,
         // The user data is a file of the machine.
@@ -78,12 +76,8 @@ pub(super) fn check_user_data(draft: &mut Draft, node: &Node) {
     }
 }
 
-pub(super) fn root_size(placement: &BTreeMap<String, String>) -> Option<u32> {
-    placement.get(ROOT_SIZE)?.parse().ok()
-}
-
 /// For a node that gets a new server.
-pub(super) fn check_new(draft: &mut Draft, node: &Node) {
+pub(crate) fn check_new(draft: &mut Draft, node: &Node) {
     let Some(limits) = draft.networking().and_then(|it| it.limits.as_ref()) else {
         return;
     };
@@ -101,7 +95,7 @@ pub(super) fn check_new(draft: &mut Draft, node: &Node) {
     }
 }
 
-pub(super) fn check_volume_type(draft: &mut Draft, host: &str, kind: &Option<String>) {
+pub(crate) fn check_volume_type(draft: &mut Draft, host: &str, kind: &Option<String>) {
     if let Some(limits) = draft.networking().and_then(|it| it.limits.as_ref()) {
         check_choice(
             draft,

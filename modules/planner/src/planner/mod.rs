@@ -1,25 +1,14 @@
 //! The planner: compares the spec with what was observed, and leaves the executor no choices.
 
-mod addresses;
 mod credential;
 mod draft;
 mod found;
-mod groups;
-mod images;
-mod kept;
 mod limits;
-mod network;
-mod pairing;
-mod pool;
-mod ports;
-mod public;
+mod networking;
 mod quotas;
-mod rebuild;
 mod review;
 mod servers;
 mod volumes;
-mod way_in;
-mod wiring;
 
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
@@ -28,15 +17,18 @@ use crate::observed::Observed;
 use crate::ownership;
 use crate::plan::{Plan, Scope};
 use draft::Draft;
+use networking::{groups, network, ports, public, wiring};
+use servers::{pool, rebuild};
+use volumes::kept;
 
-pub use network::{advice_to_move, overlap};
-pub use rebuild::batches;
+pub use networking::network::{advice_to_move, overlap};
+pub use networking::wiring::access_gateways;
 pub use review::review;
-pub use wiring::access_gateways;
+pub use servers::rebuild::batches;
 
 pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Faults> {
     ownership::check(spec, observed)?;
-    check_whole(spec, scope)?;
+    scope.check_fits(spec)?;
     let scope = &scope.within(spec);
     let mut draft = Draft::new(spec, observed, scope);
     match scope {
@@ -61,14 +53,6 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
         Scope::Everything | Scope::Limit(_) => converge(&mut draft),
     }
     draft.finish()
-}
-
-fn check_whole(spec: &Spec, scope: &Scope) -> Result<(), Faults> {
-    if spec.is_absent() && scope.hosts().is_some() {
-        let problem = "absent removes the whole cluster; run provision.yml, without --limit";
-        return Err(Faults::one("cluster_state", problem));
-    }
-    Ok(())
 }
 
 /// What is given up comes first, so that its volumes, addresses and quota are free for what is wanted.

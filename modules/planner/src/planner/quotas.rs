@@ -2,49 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_inventory::spec::{ROOT_TYPE, Remote, Rule};
+use muster_inventory::spec::{Remote, Rule};
 use muster_inventory::vars::{Direction, Ethertype};
 
 use super::draft::Draft;
-use super::limits::root_size;
-use super::{groups, network};
-use crate::observed::Flavor;
+use super::draft::amounts::Amounts;
+use super::networking::{groups, network};
 use crate::observed::networking::{GroupRef, Limits, Networking};
 use crate::plan::{NetworkingOp, Op, Step};
 
-/// By the cloud's name for each quota.
-#[derive(Default)]
-pub(super) struct Amounts(BTreeMap<String, i64>);
-
-impl Amounts {
-    fn add(&mut self, quota: &str, amount: i64) {
-        if amount > 0 {
-            *self.0.entry(quota.to_owned()).or_default() += amount;
-        }
-    }
-
-    pub fn server(&mut self, flavor: Option<&Flavor>, placement: &BTreeMap<String, String>) {
-        if let Some(flavor) = flavor {
-            self.add("instances", 1);
-            self.add("cores", flavor.vcpus.into());
-            self.add("ram", flavor.ram_mib as i64);
-        }
-        if let Some(size) = root_size(placement) {
-            self.volume(placement.get(ROOT_TYPE), 1, size.into());
-        }
-    }
-
-    fn volume(&mut self, kind: Option<&String>, count: i64, gigabytes: i64) {
-        let suffixes = [String::new()].into_iter();
-        for suffix in suffixes.chain(kind.map(|it| format!("_{it}"))) {
-            self.add(&format!("volumes{suffix}"), count);
-            self.add(&format!("gigabytes{suffix}"), gigabytes);
-        }
-    }
-}
-
 /// It holds once the steps have their final order.
-pub(super) fn check(draft: &mut Draft) {
+pub(crate) fn check(draft: &mut Draft) {
     let Some(networking) = draft.networking() else {
         return;
     };

@@ -4,14 +4,15 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
 
 use super::draft::Draft;
-use super::servers::{self, Arrival};
-use super::{check_whole, kept, volumes};
+use super::draft::stages::Arrival;
+use super::servers;
+use super::volumes::{self, kept};
 use crate::observed::Observed;
 use crate::plan::{Plan, Ref, Scope};
 
 /// It has the faults, warnings, kept volumes and outdated nodes. Of its changes only the deletions of volumes count.
 pub fn review(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Faults> {
-    check_whole(spec, scope)?;
+    scope.check_fits(spec)?;
     let mut draft = Draft::new(spec, observed, scope);
     let bindings = volumes::bind(&mut draft);
     let departures = servers::retire_unwanted(&mut draft);

@@ -83,8 +83,8 @@ impl Zone for Cloudflare {
             .iter()
             .map(|it| plain(&key.1, &it.content))
             .collect();
-        Ok(records.first().map(|it| Set {
-            ttl: it.ttl,
+        Ok(records.first().map(|record| Set {
+            ttl: record.ttl,
             values,
         }))
     }

@@ -4,6 +4,7 @@
 //! after that set is gone, so a run that is cut off is finished by the next.
 
 mod cloudflare;
+mod designate;
 mod rfc2136;
 pub mod zone_file;
 
@@ -14,8 +15,8 @@ use async_trait::async_trait;
 use muster_planner::dns::{Key, Records};
 use muster_protocol::Task;
 
-pub use crate::openstack::designate::Designate;
 pub use cloudflare::Cloudflare;
+pub use designate::Designate;
 pub use rfc2136::Rfc2136;
 
 const FORMAT: &str = "muster1";

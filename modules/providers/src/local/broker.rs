@@ -6,60 +6,29 @@ use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use muster_inventory::spec::is_label;
-use muster_planner::observed::{Disk, Observed, ServerId, ServerState};
+use muster_planner::observed::{Disk, Network, Observed, ServerId, ServerState};
 use muster_planner::plan::Op;
 use rustix::fs::Mode;
 use rustix::process::umask;
 
-use super::helper::{Request, Session};
-use super::machine::{self, Paths};
+use super::helper::Request;
+use super::host::process::own_command;
 use super::observe::observe;
-use super::steps::Steps;
+use super::server::broker_socket::{SOCKET, seed, socket};
+use super::server::machine;
+use super::steps::{Session, Steps};
 use super::store::{ServerRecord, Store};
-use super::{own_command, start_lasting, wait_until};
-
-const SOCKET: &str = "provider";
-const START_LIMIT: Duration = Duration::from_secs(30);
 
 /// No request asks what there is.
 pub type Question = Option<Request>;
 pub type Answer = Result<Option<Observed>, String>;
-
-pub fn path_on_control() -> String {
-    format!("{}/{SOCKET}", machine::SEED)
-}
-
-fn seed(store: &Store, control: &ServerRecord) -> PathBuf {
-    Paths::of(store, &control.id)
-        .disk(&control.disk_id)
-        .join("seed")
-}
-
-pub fn socket(store: &Store, control: &ServerRecord) -> PathBuf {
-    seed(store, control).join(SOCKET)
-}
-
-/// One that was running ends when it finds its socket replaced.
-pub fn start(store: &Store, control: &ServerRecord) -> Result<()> {
-    let socket = socket(store, control);
-    fs::remove_file(&socket).ok();
-    start_lasting(
-        &own_command(&["broker", &store.root().to_string_lossy(), &control.id.0])?,
-        &[],
-    )?;
-    ensure!(
-        wait_until(START_LIMIT, || socket.exists()),
-        "the broker did not start"
-    );
-    Ok(())
-}
 
 /// Each connection gets a process of the binary as it now is, which may be newer than this one.
 pub fn listen(store: &Store, id: &ServerId) -> Result<()> {
@@ -119,14 +88,15 @@ fn consider(folder: &Path, control: &ServerId) -> Result<Option<Observed>> {
     let owned = all.owned_by(&mark);
     let seen = Observed {
         location: all.location.clone(),
-        networks: Vec::from_iter(owned.network.map(|it| muster_planner::observed::Network {
+        networks: Vec::from_iter(owned.network.map(|network| Network {
             deploy_address: None,
-            ..it.clone()
+            ..network.clone()
         })),
         servers: owned.servers.values().map(|it| (*it).clone()).collect(),
         volumes: (all.volumes.iter())
-            .filter(|it| {
-                it.attachment
+            .filter(|volume| {
+                volume
+                    .attachment
                     .iter()
                     .any(|it| owned.servers.values().any(|own| own.id == it.server))
             })

@@ -8,16 +8,14 @@
 use std::cell::RefCell;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_inventory::spec::Mark;
 use muster_planner::observed::{HostKeys, ServerId, VolumeId, VolumeNotes};
 use muster_planner::plan::Op;
 use rustix::fs::Mode;
@@ -27,9 +25,9 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream};
 use tokio::net::UnixListener;
 use tokio::time::timeout;
 
-use super::steps::Steps;
+use super::host::process::{detach, own_command, wait_until};
+use super::steps::{Session, Steps};
 use super::store::{Store, remove_tree};
-use super::{detach, own_command, wait_until};
 use crate::engine::{Boot, RunAsRoot};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
@@ -44,14 +42,6 @@ const PROGRAMS: [(&str, &str); 5] = [
     ("losetup", "mount"),
     ("unshare", "util-linux"),
 ];
-
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Session {
-    pub folder: PathBuf,
-    pub mark: Mark,
-    /// Addresses that the inventory fixes, which no other server may be given.
-    pub reserved: Vec<IpAddr>,
-}
 
 #[derive(Deserialize, Serialize)]
 struct Claim {

@@ -8,6 +8,7 @@ use muster_planner::observed::{Image, ImageId};
 use muster_protocol::Program;
 use sha2::{Digest, Sha256};
 
+use super::host::process::tail;
 use super::store::{Store, names_in, private_folder, remove_tree};
 
 const SUITE: &str = "trixie";
@@ -178,10 +179,7 @@ fn bootstrap(recipe: &Recipe, root: &Path) -> Result<()> {
         .output()?;
     if !output.status.success() {
         let log = String::from_utf8_lossy(&output.stderr);
-        bail!(
-            "mmdebstrap failed; its last words:\n{}",
-            super::machine::tail(&log)
-        );
+        bail!("mmdebstrap failed; its last words:\n{}", tail(&log));
     }
     Ok(())
 }

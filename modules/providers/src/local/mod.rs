@@ -4,37 +4,34 @@
 //! running node has a supervisor process of its own (`supervisor`). Control asks a `broker`.
 
 mod broker;
-mod cgroup;
-mod devices;
 mod from_control;
 mod helper;
+mod host;
 mod image;
-mod machine;
-mod network;
 mod observe;
+mod server;
 mod steps;
 mod store;
-mod supervisor;
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use muster_inventory::spec::Spec;
 use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
 use muster_planner::plan::{Op, Scope};
-use muster_protocol::{Program, Secret, Task};
+use muster_protocol::{Secret, Task};
 use tokio::sync::OnceCell;
 
 use crate::engine::{Boot, Engine, Proposal, RunAsRoot, Runner};
 use crate::stepwise;
-use helper::{Client, Request, Session};
+use helper::{Client, Request};
+use server::{broker_socket, supervisor};
+use steps::Session;
 use store::Store;
 
 pub use from_control::FromControl;
+pub use host::process::SUBCOMMAND;
 
 pub struct Local {
     session: Session,
@@ -120,12 +117,9 @@ impl Engine for Local {
     async fn credential_for(&self, control: &ServerId, _: &Spec) -> Result<Secret> {
         let server = control.clone();
         self.call(&Request::StartBroker { server }).await?;
-        Ok(broker::path_on_control().into())
+        Ok(broker_socket::path_on_control().into())
     }
 }
-
-/// The first argument that makes the deploy binary one of this provider's own processes.
-pub const SUBCOMMAND: &str = "local";
 
 pub fn subcommand(arguments: &[String]) -> Result<()> {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
@@ -142,54 +136,4 @@ pub fn subcommand(arguments: &[String]) -> Result<()> {
         ["halt", id] => supervisor::halt(&ServerId(id.into())),
         _ => bail!("`{SUBCOMMAND}` is for Muster's own use"),
     }
-}
-
-/// The command line of one of those processes.
-fn own_command(arguments: &[&str]) -> Result<Vec<String>> {
-    // Not `current_exe`, which is useless once a new build has replaced the file.
-    let binary = std::env::args()
-        .next()
-        .context("this process has no name")?;
-    let arguments = arguments.iter().map(|argument| argument.to_string());
-    Ok([binary, SUBCOMMAND.into()]
-        .into_iter()
-        .chain(arguments)
-        .collect())
-}
-
-/// On a host with systemd it is a unit, so that it outlives the user's session.
-fn start_lasting(command_line: &[String], unit_options: &[&str]) -> Result<()> {
-    if !cgroup::host_runs_systemd() {
-        return detach(command_line);
-    }
-    let unit = Program::new("systemd-run").args(["--quiet", "--collect", "--slice=system.slice"]);
-    unit.args(unit_options).args(command_line).run().map(drop)
-}
-
-/// Starts a process that outlives this one, its terminal and its working folder.
-fn detach(command_line: &[String]) -> Result<()> {
-    let mut command = Command::new(&command_line[0]);
-    command.args(&command_line[1..]).current_dir("/");
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    command
-        .spawn()
-        .map(drop)
-        .with_context(|| format!("cannot start {}", command_line[0]))
-}
-
-/// Whether the condition came to hold in time.
-fn wait_until(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
-    let started = Instant::now();
-    while !holds() {
-        if started.elapsed() > limit {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(30));
-    }
-    true
 }

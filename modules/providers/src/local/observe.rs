@@ -8,8 +8,10 @@ use muster_planner::observed::{
     Attachment, Credential, Flavor, FlavorId, Network, Observed, Powers, Server, Topology, Volume,
 };
 
+use super::host::network;
+use super::image;
+use super::server::machine;
 use super::store::{NetworkRecord, ServerRecord, Store, VolumeRecord};
-use super::{image, machine, network};
 
 /// Name, processors and MiB.
 const FLAVORS: [(&str, u32, u64); 3] =

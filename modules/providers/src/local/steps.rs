@@ -4,29 +4,41 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::Ipv4Net;
-use muster_inventory::spec::VolumeKey;
+use muster_inventory::spec::{Mark, VolumeKey};
 use muster_planner::observed::{
     Disk, HostKeys, NetworkId, ServerId, ServerState, VolumeId, VolumeNotes,
 };
 use muster_planner::plan::{NewServer, Op, Ref};
 use muster_planner::planner::overlap;
 use muster_protocol::Program;
+use serde::{Deserialize, Serialize};
 
-use super::helper::Session;
-use super::machine::{self, Paths};
+use super::host::network;
+use super::host::process::wait_until;
+use super::image;
+use super::server::paths::Paths;
+use super::server::{broker_socket, devices, machine};
 use super::store::{
     CredentialId, CredentialRecord, NetworkRecord, Record, ServerRecord, Store, VolumeRecord,
     new_id, remove_tree,
 };
-use super::{broker, devices, image, network, wait_until};
 use crate::engine::Boot;
 
 /// The kernel lets go of a stopped node's mounts a moment after its last process.
 const RELEASE_LIMIT: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Session {
+    pub folder: PathBuf,
+    pub mark: Mark,
+    /// Addresses that the inventory fixes, which no other server may be given.
+    pub reserved: Vec<IpAddr>,
+}
 
 pub struct Steps {
     pub store: Store,
@@ -110,7 +122,7 @@ impl Steps {
     }
 
     pub fn start_broker(&self, control: &ServerId) -> Result<()> {
-        broker::start(&self.store, &self.own(&control.0)?)
+        broker_socket::start(&self.store, &self.own(&control.0)?)
     }
 
     fn revoke_credential(&self) -> Result<()> {

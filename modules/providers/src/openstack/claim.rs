@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
@@ -15,7 +14,8 @@ use sha2::{Digest, Sha256};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::api::{Api, Service};
+use super::client::api::{Api, Service};
+use super::client::lease::{Hold, TRUST};
 use super::cloud::Cloud;
 use super::mark::{self, Role};
 use super::resources::{Group, Resource};
@@ -23,50 +23,7 @@ use crate::engine::Show;
 
 const LEASE_SECONDS: u32 = 60;
 const RENEWAL: Duration = Duration::from_secs(10);
-/// A run writes only this long after a renewal began; so whoever deletes its claim waits this long.
-const TRUST: Duration = Duration::from_secs(15);
 const PATIENCE: Duration = Duration::from_secs(180);
-
-/// Whether this run may write.
-#[derive(Default)]
-pub struct Lease(Mutex<Hold>);
-
-#[derive(Clone, Copy, Default)]
-enum Hold {
-    #[default]
-    Nothing,
-    /// The wall clock, since it goes on while a laptop sleeps.
-    Since(SystemTime),
-    Lost,
-    Needless,
-}
-
-impl Lease {
-    pub fn needless() -> Self {
-        Self(Mutex::new(Hold::Needless))
-    }
-
-    fn set(&self, hold: Hold) {
-        *self.0.lock().unwrap_or_else(|it| it.into_inner()) = hold;
-    }
-
-    pub async fn check(&self) -> Result<()> {
-        loop {
-            let hold = *self.0.lock().unwrap_or_else(|it| it.into_inner());
-            match hold {
-                Hold::Since(renewed) if renewed.elapsed().unwrap_or_default() < TRUST => {
-                    return Ok(());
-                }
-                Hold::Needless => return Ok(()),
-                Hold::Since(_) => sleep(Duration::from_millis(100)).await,
-                Hold::Nothing => bail!("the cluster is not claimed"),
-                Hold::Lost => {
-                    bail!("this run has lost its claim on the cluster, and has stopped writing")
-                }
-            }
-        }
-    }
-}
 
 /// The note in a claim's mark.
 #[derive(Clone, Deserialize, Serialize)]
@@ -121,11 +78,11 @@ impl Cloud {
 
     fn terms(&self, group: &Group) -> Option<Terms> {
         let marked = self.marked(group).filter(|it| it.role == Role::Claim)?;
-        let is_on_this = marked.mark.cluster_id == self.mark.cluster_id
+        let is_on_this_cluster = marked.mark.cluster_id == self.mark.cluster_id
             || marked.mark.cluster_name == self.mark.cluster_name;
         serde_json::from_str(&marked.note)
             .ok()
-            .filter(|_| is_on_this)
+            .filter(|_| is_on_this_cluster)
     }
 
     async fn claims(&self) -> Result<Vec<(Group, Terms)>> {

@@ -12,10 +12,9 @@ use osauth::ApiVersion;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::api::{Api, Call, Service, escaped};
+use super::client::api::{Api, Call, Service, escaped};
 use super::mark::{self, Marked, Role};
 use super::resources::{Resource, Server, Volume};
-use super::steps::PortBatch;
 use super::watch::Watch;
 
 pub struct Cloud {
@@ -23,7 +22,7 @@ pub struct Cloud {
     pub mark: Mark,
     pub nova_version: ApiVersion,
     pub is_control: bool,
-    pub wants: Wants,
+    pub lookups: Lookups,
     pub catalog: OnceCell<(Vec<Image>, Vec<Flavor>)>,
     /// The cluster's resources, as last observed and as made since.
     pub ids: RefCell<BTreeMap<Role, String>>,
@@ -36,9 +35,16 @@ pub struct Cloud {
     pub metadata_turn: Mutex<()>,
 }
 
+/// The ports that concurrent steps want, which one request makes.
+#[derive(Default)]
+pub struct PortBatch {
+    pub wanted: RefCell<Vec<(Role, Value)>>,
+    pub turn: Mutex<()>,
+}
+
 /// What the inventory uses of the things that take a request of their own to look up.
 #[derive(Default)]
-pub struct Wants {
+pub struct Lookups {
     pub image_ids: BTreeSet<String>,
     /// The hosts whose servers a deploy host's run does not wait for.
     pub pool: BTreeSet<String>,
@@ -86,17 +92,11 @@ impl Cloud {
     }
 
     pub async fn list<R: Resource>(&self, query: &str) -> Result<Vec<R>> {
-        let detail = if R::SERVICE == Service::Neutron {
-            ""
-        } else {
-            "/detail"
-        };
-        let call = R::SERVICE.get(format!("{}{detail}?{query}", R::PATH).trim_end_matches('?'));
-        self.api.list(&call, &format!("{}s", R::KEY)).await
+        self.api.list_of(query).await
     }
 
     pub async fn show<R: Resource>(&self, id: &str) -> Result<Option<R>> {
-        self.api.show(&R::SERVICE.get(R::path_of(id)), R::KEY).await
+        self.api.show_one(id).await
     }
 
     /// Read afresh, since a filter may have been ignored and a plan may be old.

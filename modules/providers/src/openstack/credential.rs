@@ -7,12 +7,12 @@ use muster_planner::observed::{Credential, Observed, Powers, ServerId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::Api;
-use super::api::Service::{self, Cinder, Glance, Keystone, Neutron, Nova};
+use super::client::api::Api;
+use super::client::api::Service::{self, Cinder, Glance, Keystone, Neutron, Nova};
+use super::client::config::Config;
+use super::client::failure::{Class, Failure};
+use super::client::identity::Identity;
 use super::cloud::Cloud;
-use super::config::Config;
-use super::failure::{Class, Failure};
-use super::identity::Identity;
 use super::mark::{self, Role};
 use super::record;
 use super::resources::{Resource, Server};
@@ -81,23 +81,23 @@ impl Cloud {
             Err(error) if is_refusal(&error) => return Ok(None),
             outcome => outcome?,
         };
-        let own = all.into_iter().filter_map(|it| {
-            let marked = mark::parse(&it.description?)?;
+        let own = all.into_iter().filter_map(|credential| {
+            let marked = mark::parse(&credential.description?)?;
             let note: Note = serde_json::from_str(&marked.note).ok()?;
             let is_here =
-                it.project_id == self.project() && note.region == self.api.identity.region;
+                credential.project_id == self.project() && note.region == self.api.identity.region;
             (is_here && marked.mark == self.mark && marked.role == Role::Credential)
-                .then_some((it.id, note.powers))
+                .then_some((credential.id, note.powers))
         });
         Ok(Some(own.collect()))
     }
 
     fn recorded<'a>(&self, servers: &'a [Server]) -> Option<(&'a Server, Note)> {
         let mut own = servers.iter().filter(|it| self.role(*it).is_some());
-        own.find_map(|it| {
+        own.find_map(|server| {
             Some((
-                it,
-                serde_json::from_str(it.metadata.get(record::CREDENTIAL)?).ok()?,
+                server,
+                serde_json::from_str(server.metadata.get(record::CREDENTIAL)?).ok()?,
             ))
         })
     }
@@ -108,7 +108,7 @@ impl Cloud {
         observed: &mut Observed,
     ) -> Result<()> {
         let (identity, recorded) = (&self.api.identity, self.recorded(servers));
-        if self.is_control || (recorded.is_none() && !self.wants.credential.get()) {
+        if self.is_control || (recorded.is_none() && !self.lookups.credential.get()) {
             return Ok(());
         }
         let own = self.own_credentials().await?;

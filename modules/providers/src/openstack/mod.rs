@@ -1,13 +1,9 @@
 //! OpenStack, with no state but the marks on its resources.
 
-mod api;
 mod claim;
+pub(crate) mod client;
 mod cloud;
-mod config;
 mod credential;
-pub mod designate;
-mod failure;
-mod identity;
 mod mark;
 mod observe;
 mod record;
@@ -31,11 +27,12 @@ use serde_json::Value;
 
 use crate::engine::{Boot, Engine, Proposal, Runner, Show};
 use crate::stepwise;
-use api::{Api, OLDEST_NOVA, Service, escaped};
-use claim::{Claim, Lease};
-use cloud::{Cloud, Wants};
-use config::Config;
-use identity::Identity;
+use claim::Claim;
+use client::api::{Api, OLDEST_NOVA, Service, escaped};
+use client::config::Config;
+use client::identity::Identity;
+use client::lease::Lease;
+use cloud::{Cloud, Lookups};
 
 const NOTES_AT_ONCE: usize = 10;
 
@@ -89,7 +86,7 @@ impl OpenStack {
             mark: spec.mark.clone(),
             nova_version,
             is_control,
-            wants: wants(spec),
+            lookups: lookups(spec),
             catalog: Default::default(),
             ids: Default::default(),
             stale_ports: Default::default(),
@@ -106,7 +103,7 @@ impl OpenStack {
     }
 }
 
-fn wants(spec: &Spec) -> Wants {
+fn lookups(spec: &Spec) -> Lookups {
     let nodes = || spec.nodes.values();
     let places = |key| nodes().any(|node| node.placement.contains_key(key));
     let mut sources = nodes().flat_map(|node| &node.volumes).map(|it| &it.source);
@@ -114,7 +111,7 @@ fn wants(spec: &Spec) -> Wants {
         Pick::Id(id) => Some(id.clone()),
         _ => None,
     });
-    Wants {
+    Lookups {
         image_ids: ids.collect(),
         pool: spec
             .pool()
@@ -209,6 +206,6 @@ impl Engine for OpenStack {
     }
 
     fn look_for_credential(&self) {
-        self.cloud.wants.credential.set(true);
+        self.cloud.lookups.credential.set(true);
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use anyhow::Result;
 use chrono::{DateTime, Utc};
 use ipnet::IpNet;
 use muster_inventory::spec::{Remote, Rule};
@@ -12,7 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::api::Service;
+use super::client::api::{Api, Service};
 use super::mark::METADATA_KEY;
 use super::record::Metadata;
 
@@ -308,9 +309,9 @@ impl Volume {
 
     /// Nova does not tell a member which volume a server boots from.
     pub fn is_root_of(&self, server: &Server) -> bool {
-        let is_first = |it: &VolumeAttachment| {
+        let is_first = |attachment: &VolumeAttachment| {
             matches!(
-                it.device.as_deref(),
+                attachment.device.as_deref(),
                 Some("/dev/vda" | "/dev/sda" | "/dev/xvda")
             )
         };
@@ -353,4 +354,20 @@ pub struct Image {
     pub min_ram: Option<u64>,
     pub size: Option<u64>,
     pub virtual_size: Option<u64>,
+}
+
+impl Api {
+    pub async fn list_of<R: Resource>(&self, query: &str) -> Result<Vec<R>> {
+        let detail = if R::SERVICE == Service::Neutron {
+            ""
+        } else {
+            "/detail"
+        };
+        let call = R::SERVICE.get(format!("{}{detail}?{query}", R::PATH).trim_end_matches('?'));
+        self.list(&call, &format!("{}s", R::KEY)).await
+    }
+
+    pub async fn show_one<R: Resource>(&self, id: &str) -> Result<Option<R>> {
+        self.show(&R::SERVICE.get(R::path_of(id)), R::KEY).await
+    }
 }

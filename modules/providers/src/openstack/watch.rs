@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use tokio::sync::Mutex;
 use tokio::time::sleep;
 
-use super::cloud::Cloud;
+use super::client::api::Api;
 use super::resources::Resource;
 
 /// Bare metal, and large images, take this long.
@@ -39,22 +39,17 @@ impl<R: Resource> Watch<R> {
     /// Returns the resource as it is when `is_over` holds, or `None` when it is gone.
     pub async fn until(
         &self,
-        cloud: &Cloud,
+        api: &Api,
         id: &str,
         is_over: impl Fn(&R) -> bool,
     ) -> Result<Option<R>> {
         self.waiting.set(self.waiting.get() + 1);
-        let outcome = self.wait(cloud, id, is_over).await;
+        let outcome = self.wait(api, id, is_over).await;
         self.waiting.set(self.waiting.get() - 1);
         outcome
     }
 
-    async fn wait(
-        &self,
-        cloud: &Cloud,
-        id: &str,
-        is_over: impl Fn(&R) -> bool,
-    ) -> Result<Option<R>> {
+    async fn wait(&self, api: &Api, id: &str, is_over: impl Fn(&R) -> bool) -> Result<Option<R>> {
         let started = Instant::now();
         while started.elapsed() < LIMIT {
             let round = (started.elapsed() / 10).clamp(SHORTEST_ROUND, LONGEST_ROUND);
@@ -63,11 +58,11 @@ impl<R: Resource> Watch<R> {
                     sleep(round).await;
                     None
                 }
-                _ => self.listed(cloud, id, round).await?,
+                _ => self.listed(api, id, round).await?,
             };
             // A listing may leave out what exists.
             let found = match listed {
-                None => cloud.show(id).await?,
+                None => api.show_one(id).await?,
                 listed => listed,
             };
             if found.as_ref().is_none_or(&is_over) {
@@ -82,7 +77,7 @@ impl<R: Resource> Watch<R> {
     }
 
     /// From a listing that began after this call did.
-    async fn listed(&self, cloud: &Cloud, id: &str, round: Duration) -> Result<Option<R>> {
+    async fn listed(&self, api: &Api, id: &str, round: Duration) -> Result<Option<R>> {
         let called = Instant::now();
         let mut last = self.last.lock().await;
         if last.as_ref().is_none_or(|it| it.asked < called) {
@@ -90,7 +85,7 @@ impl<R: Resource> Watch<R> {
             let breather = last.as_ref().map(|it| it.took * 3).unwrap_or_default();
             sleep(round.max(breather).min(LONGEST_ROUND)).await;
             let asked = Instant::now();
-            let items = cloud.list("").await?;
+            let items = api.list_of("").await?;
             *last = Some(Listing {
                 asked,
                 took: asked.elapsed(),

@@ -61,29 +61,29 @@ struct Position {
 /// One item for each error, however many resources had it. `complaint` is what was not JSON.
 pub fn problems(provider: Provider, said: &[Message], complaint: &str) -> String {
     let mut places: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for it in said
+    for diagnostic in said
         .iter()
         .map(|it| &it.diagnostic)
         .filter(|it| it.severity == "error")
     {
         // The modules' own conditions name the variable themselves.
-        if it.summary.ends_with("condition failed") {
-            places.entry(it.detail.clone()).or_default();
+        if diagnostic.summary.ends_with("condition failed") {
+            places.entry(diagnostic.detail.clone()).or_default();
             continue;
         }
-        let in_file = it
+        let in_file = diagnostic
             .range
             .as_ref()
             .map(|at| format!("{}:{}", at.filename, at.start.line));
         let text = format!(
             "{}. {}",
-            it.summary.trim_end_matches(['.', '\n']),
-            it.detail
+            diagnostic.summary.trim_end_matches(['.', '\n']),
+            diagnostic.detail
         );
         places
             .entry(text)
             .or_default()
-            .extend(it.address.clone().or(in_file));
+            .extend(diagnostic.address.clone().or(in_file));
     }
     let items = places
         .into_iter()

@@ -34,12 +34,15 @@ impl Cloud {
     }
 
     pub(super) fn group_id(&self, spec: &Spec, group: &GroupRef) -> Result<GroupId> {
-        let found = self.networking().groups.iter().find(|it| match group {
-            GroupRef::Own(name) => {
-                (it.owner.iter()).any(|(mark, own)| *mark == spec.mark && own == name)
-            }
-            GroupRef::Other(id) => it.id == *id,
-        });
+        let found =
+            self.networking()
+                .groups
+                .iter()
+                .find(|candidate| match group {
+                    GroupRef::Own(name) => (candidate.owner.iter())
+                        .any(|(mark, own)| *mark == spec.mark && own == name),
+                    GroupRef::Other(id) => candidate.id == *id,
+                });
         Ok(found.context("there is no such group")?.id.clone())
     }
 

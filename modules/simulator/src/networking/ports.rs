@@ -16,9 +16,9 @@ impl Cloud {
     }
 
     pub(super) fn port(&self, spec: &Spec, port: &PortRef) -> Result<&Port> {
-        let found = self.networking().ports.iter().find(|it| match port {
-            Ref::Existing(id) => it.id == *id,
-            Ref::Created(key) => it.key_for(&spec.mark) == Some(key),
+        let found = self.networking().ports.iter().find(|candidate| match port {
+            Ref::Existing(id) => candidate.id == *id,
+            Ref::Created(key) => candidate.key_for(&spec.mark) == Some(key),
         });
         found.context("there is no such port")
     }
@@ -40,10 +40,10 @@ impl Cloud {
         let ports = networking.ports.iter();
         for server in &mut self.observed.servers {
             let Some(mark) = &server.mark else { continue };
-            let is_its = |key: &PortKey| key.is_access && key.host == server.host;
+            let is_its_access_port = |key: &PortKey| key.is_access && key.host == server.host;
             let own = ports
                 .clone()
-                .filter(|it| it.key_for(mark).is_some_and(is_its));
+                .filter(|it| it.key_for(mark).is_some_and(is_its_access_port));
             let address = own
                 .max_by_key(|it| it.server.is_some())
                 .and_then(Port::address);

@@ -184,8 +184,9 @@ impl<'a> History<'a> {
             }
             .check_safety()?;
             // What the way in frees comes too late for the others, so with another they may need more.
-            let way_in = |it: &Cloud| {
-                it.observed
+            let way_in = |cloud: &Cloud| {
+                cloud
+                    .observed
                     .owned_by(&spec.mark)
                     .way_in()
                     .map(|it| it.id.clone())

@@ -109,11 +109,13 @@ impl Run<'_> {
 
         let mut attached = attached_to(&self.after.observed, &server.id);
         for (label, source) in site.volumes_of(host) {
-            let position = attached.iter().position(|it| match &source {
-                Source::Existing(given) => it.name == *given || it.id.0 == *given,
+            let position = attached.iter().position(|volume| match &source {
+                Source::Existing(given) => volume.name == *given || volume.id.0 == *given,
                 Source::Size(size) => {
                     let names = [format!("hpc-{label}"), format!("hpc-{host}-{label}")];
-                    is_ours(&site.mark, it) && names.contains(&it.name) && it.size_gb == *size
+                    is_ours(&site.mark, volume)
+                        && names.contains(&volume.name)
+                        && volume.size_gb == *size
                 }
             });
             attached.remove(position.with_context(|| format!("it lacks its {label} volume"))?);
@@ -138,9 +140,8 @@ impl Run<'_> {
         // With the cluster absent, a volume that is `existing` stays out of reach.
         let mut volumes = owned.volumes.values().filter(|it| kept.contains(&it.name));
         ensure!(
-            !volumes
-                .any(|it| named.contains(&it.name)
-                    && !self.site.names_as_existing(&it.name, &it.id.0)),
+            !volumes.any(|volume| named.contains(&volume.name)
+                && !self.site.names_as_existing(&volume.name, &volume.id.0)),
             "a named volume is not deleted"
         );
         Ok(())

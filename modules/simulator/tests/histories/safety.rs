@@ -92,10 +92,11 @@ impl Run<'_> {
         for volume in volumes.filter(|it| !is_ours(mark, it)) {
             let now = self.volume_after(volume);
             // Muster takes back its own attachments, and any goes when its server does.
-            let may_leave = volume.attachment.as_ref().is_none_or(|it| {
-                let is_gone = !self.after.root_disks.contains_key(&it.server);
-                self.servers_before().any(|server| server.id == it.server)
-                    && (it.key.is_some() || is_gone)
+            let may_leave = volume.attachment.as_ref().is_none_or(|attachment| {
+                let is_gone = !self.after.root_disks.contains_key(&attachment.server);
+                self.servers_before()
+                    .any(|server| server.id == attachment.server)
+                    && (attachment.key.is_some() || is_gone)
             });
             let may_arrive = self.site.names_as_existing(&volume.name, &volume.id.0);
             let mut allowed = volume.clone();
@@ -124,9 +125,9 @@ impl Run<'_> {
             "a host outside the limit changed"
         );
         // A host's ports, public address and leftovers are part of the host.
-        let is_a_part = |it: &Subject| {
+        let is_a_part = |subject: &Subject| {
             matches!(
-                it,
+                subject,
                 Subject::Port { .. } | Subject::PublicAddress { .. } | Subject::Found { .. }
             )
         };
@@ -185,14 +186,14 @@ impl Run<'_> {
     }
 
     fn declares_whom_it_interrupts(&self) -> Result<()> {
-        let stops = |it: &&Server| {
+        let stops = |running: &&Server| {
             self.plan.steps().any(|step| match &step.op {
                 Op::DeleteServer { server }
                 | Op::RebuildServer { server, .. }
                 | Op::ResizeServer { server, .. }
                 | Op::ReaddressServer { server, .. }
-                | Op::DetachVolume { server, .. } => *server == it.id,
-                Op::Networking(op) => self.unplugs(op, it),
+                | Op::DetachVolume { server, .. } => *server == running.id,
+                Op::Networking(op) => self.unplugs(op, running),
                 _ => false,
             })
         };

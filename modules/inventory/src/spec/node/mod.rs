@@ -137,11 +137,11 @@ pub(super) fn check_together(nodes: &BTreeMap<String, Node>, faults: &mut Faults
     let mut claimed: BTreeMap<String, &str> =
         nodes.keys().map(|name| (name.clone(), &**name)).collect();
     for node in nodes.values() {
-        let fixed = node.interfaces.iter().filter_map(|it| {
-            let network = it.network.iter().map(|name| format!(" on {name}"));
+        let fixed = node.interfaces.iter().filter_map(|interface| {
+            let network = interface.network.iter().map(|name| format!(" on {name}"));
             Some((
                 "node_interfaces",
-                format!("{}{}", it.address?, String::from_iter(network)),
+                format!("{}{}", interface.address?, String::from_iter(network)),
             ))
         });
         let public = (node.public.given()).map(|given| (node.public.variable(), given));
@@ -224,8 +224,11 @@ fn spot(given: &Value, fault: &mut Report) -> Option<Spot> {
         given.clone(),
     )]);
     let reading = Reader::<SpotOrNot>::default().read(given);
-    for it in &reading.faults {
-        fault(&it.path.replacen(it.key(), "node_spot", 1), &it.problem);
+    for found in &reading.faults {
+        fault(
+            &found.path.replacen(found.key(), "node_spot", 1),
+            &found.problem,
+        );
     }
     let SpotOrNot { wanted, settings } = reading.value?;
     if settings

@@ -104,9 +104,9 @@ pub(crate) fn refuse_foreign(
         faults.add(variable, &cannot);
     }
     let backend = cluster.tf_backend.as_ref();
-    if backend.is_some_and(|it| {
-        it.len() != 1
-            || !it
+    if backend.is_some_and(|backend| {
+        backend.len() != 1
+            || !backend
                 .iter()
                 .all(|(kind, settings)| is_word(kind, "") && has_plain_keys(settings))
     }) {
@@ -378,8 +378,8 @@ fn check_names(provider: Provider, node: &NodeVars, fault: &mut Report) {
         .node_volumes
         .iter()
         .filter_map(|it| trimmed(&it.existing));
-    let is_id = |it: &String| {
-        it.starts_with("/subscriptions/") && it.split('/').count() >= 9 && it.len() <= LONGEST_TEXT
+    let is_id = |id: &String| {
+        id.starts_with("/subscriptions/") && id.split('/').count() >= 9 && id.len() <= LONGEST_TEXT
     };
     match provider {
         Provider::Gcp if !image.iter().all(|it| is_word(it, "-/")) => fault(

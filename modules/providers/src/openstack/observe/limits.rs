@@ -7,13 +7,13 @@ use serde_json::Value;
 use tokio::try_join;
 
 use super::{EXTEND_ATTACHED, lacks};
-use crate::openstack::api::{Call, Service};
+use crate::openstack::client::api::{Call, Service};
+use crate::openstack::client::failure::{Class, Failure};
 use crate::openstack::cloud::Cloud;
-use crate::openstack::failure::{Class, Failure};
 
 impl Cloud {
     pub async fn add_limits(&self, observed: &mut Observed) -> Result<()> {
-        let (project, wants) = (self.project(), &self.wants);
+        let (project, lookups) = (self.project(), &self.lookups);
         let (nova, neutron, cinder, zones, volume_types, server_groups, cinder_version) = try_join!(
             self.free(
                 Service::Nova.get(format!("/os-quota-sets/{project}/detail")),
@@ -28,17 +28,17 @@ impl Cloud {
                 "quota_set"
             ),
             self.choices(
-                wants.zones,
+                lookups.zones,
                 Service::Nova.get("/os-availability-zone"),
                 "availabilityZoneInfo"
             ),
             self.choices(
-                wants.volume_types,
+                lookups.volume_types,
                 Service::Cinder.get("/types"),
                 "volume_types"
             ),
             self.choices(
-                wants.server_groups,
+                lookups.server_groups,
                 Service::Nova.get("/os-server-groups"),
                 "server_groups"
             ),
@@ -96,11 +96,11 @@ impl Cloud {
         if !is_wanted {
             return Ok(None);
         }
-        let named = |it: Value| {
-            let name = it["name"].as_str().or(it["zoneName"].as_str())?;
+        let named = |entry: Value| {
+            let name = entry["name"].as_str().or(entry["zoneName"].as_str())?;
             Some((
                 name.to_owned(),
-                it["id"].as_str().unwrap_or(name).to_owned(),
+                entry["id"].as_str().unwrap_or(name).to_owned(),
             ))
         };
         let listed = unless_hidden(self.api.list(&call, key).await)?;

@@ -13,9 +13,9 @@ use muster_planner::observed::{Flavor, FlavorId, Image, ImageId, ImageNeeds, Obs
 use osauth::ApiVersion;
 use tokio::try_join;
 
-use super::api::{Service, escaped};
+use super::client::api::{Service, escaped};
+use super::client::failure::{Class, Failure};
 use super::cloud::Cloud;
-use super::failure::{Class, Failure};
 use super::mark::{self, Role};
 use super::resources::{
     self, FloatingIp, Group, Network, Port, Resource, Router, Server, Subnet, Volume,
@@ -139,19 +139,19 @@ impl Cloud {
             self.api.list::<resources::Flavor>(&flavors, "flavors"),
         )?;
         // Hidden and community images are in no listing.
-        for id in &self.wants.image_ids {
+        for id in &self.lookups.image_ids {
             if images.iter().all(|it| it.id != *id) {
                 let call = Service::Glance.get(format!("/images/{}", escaped(id)));
                 images.extend(self.api.show(&call, "").await?);
             }
         }
-        let flavors = flavors.into_iter().map(|it| Flavor {
-            id: FlavorId(it.id),
-            name: it.name,
-            vcpus: it.vcpus,
-            ram_mib: it.ram,
-            disk_gb: it.disk,
-            gpus: gpus::of(&it.extra_specs),
+        let flavors = flavors.into_iter().map(|flavor| Flavor {
+            id: FlavorId(flavor.id),
+            name: flavor.name,
+            vcpus: flavor.vcpus,
+            ram_mib: flavor.ram,
+            disk_gb: flavor.disk,
+            gpus: gpus::of(&flavor.extra_specs),
         });
         let catalog = (images.into_iter().map(image).collect(), flavors.collect());
         Ok(self.catalog.get_or_init(|| catalog).clone())
@@ -201,7 +201,7 @@ fn lacks(
 impl Survey<'_> {
     fn busy(&self) -> Vec<String> {
         let is_awaited = |role: Role| match role {
-            Role::Server(host) | Role::Root(host) => !self.cloud.wants.pool.contains(&host),
+            Role::Server(host) | Role::Root(host) => !self.cloud.lookups.pool.contains(&host),
             _ => true,
         };
         let servers = self

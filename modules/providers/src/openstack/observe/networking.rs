@@ -23,17 +23,17 @@ impl Survey<'_> {
         self.free_stale_ports().await?;
         let ports = self.ports.clone();
         let networks = std::mem::take(&mut self.networks);
-        let is_used = |it: &Network| {
-            ports
-                .iter()
-                .any(|port| port.network_id == it.head.id && port.device_owner != "network:dhcp")
+        let is_used = |network: &Network| {
+            ports.iter().any(|port| {
+                port.network_id == network.head.id && port.device_owner != "network:dhcp"
+            })
         };
         self.networks = self.without_seconds(Kind::Network, networks, |it| it.head.name(), is_used);
         let groups = std::mem::take(&mut self.groups);
-        let is_used = |it: &Group| {
+        let is_used = |group: &Group| {
             ports
                 .iter()
-                .any(|port| port.security_groups.iter().any(|id| id.0 == it.head.id))
+                .any(|port| port.security_groups.iter().any(|id| id.0 == group.head.id))
         };
         self.groups =
             self.without_seconds(Kind::SecurityGroup, groups, |it| it.head.name(), is_used);
@@ -98,22 +98,22 @@ impl Survey<'_> {
         name: fn(&R) -> String,
         is_used: impl Fn(&R) -> bool,
     ) -> Vec<R> {
-        all.sort_by_cached_key(|it| {
+        all.sort_by_cached_key(|resource| {
             (
-                Reverse(self.cloud.role(it).is_some() && is_used(it)),
-                it.id().to_owned(),
+                Reverse(self.cloud.role(resource).is_some() && is_used(resource)),
+                resource.id().to_owned(),
             )
         });
         let mut seen = BTreeSet::new();
-        all.retain(|it| {
+        all.retain(|resource| {
             let is_second = self
                 .cloud
-                .role(it)
+                .role(resource)
                 .is_some_and(|role| role != Role::Claim && !seen.insert(role))
-                && !is_used(it);
+                && !is_used(resource);
             if is_second {
                 self.leftovers
-                    .push(self.leftover(kind, it, &name(it), SECOND));
+                    .push(self.leftover(kind, resource, &name(resource), SECOND));
             }
             !is_second
         });
@@ -145,7 +145,7 @@ impl Survey<'_> {
             .subnets
             .iter()
             .filter(|it| self.cloud.marked(*it).is_none());
-        let taken = Vec::from_iter(others.filter_map(|it| match it.cidr {
+        let taken = Vec::from_iter(others.filter_map(|subnet| match subnet.cidr {
             IpNet::V4(cidr) => Some(cidr),
             IpNet::V6(_) => None,
         }));
@@ -163,14 +163,17 @@ impl Survey<'_> {
             .groups
             .iter()
             .filter(|it| it.shared || it.project() == Some(self.cloud.project()));
-        let addresses = self.addresses.iter().map(|it| PublicAddress {
-            id: AddressId(it.head.id.clone()),
-            address: it.floating_ip_address,
-            owner: self.cloud.marked(it).and_then(|it| match it.role {
-                Role::Address(host) => Some((it.mark, host)),
-                _ => None,
-            }),
-            port: it.port_id.clone().map(PortId),
+        let addresses = self.addresses.iter().map(|address| PublicAddress {
+            id: AddressId(address.head.id.clone()),
+            address: address.floating_ip_address,
+            owner: self
+                .cloud
+                .marked(address)
+                .and_then(|marked| match marked.role {
+                    Role::Address(host) => Some((marked.mark, host)),
+                    _ => None,
+                }),
+            port: address.port_id.clone().map(PortId),
         });
         let mut addresses = Vec::from_iter(addresses);
         addresses.sort_by_key(|it| it.address);
@@ -189,12 +192,12 @@ impl Survey<'_> {
             .subnets
             .iter()
             .filter(|it| it.network_id == network.head.id)
-            .map(|it| networking::Subnet {
-                id: SubnetId(it.head.id.clone()),
-                name: it.head.name(),
-                cidr: it.cidr,
-                gateway: it.gateway_ip,
-                nameservers: it.dns_nameservers.clone(),
+            .map(|subnet| networking::Subnet {
+                id: SubnetId(subnet.head.id.clone()),
+                name: subnet.head.name(),
+                cidr: subnet.cidr,
+                gateway: subnet.gateway_ip,
+                nameservers: subnet.dns_nameservers.clone(),
             });
         let mut subnets = Vec::from_iter(subnets);
         subnets.sort_by_key(|it| it.cidr);
@@ -230,10 +233,13 @@ impl Survey<'_> {
         addresses.sort_by_key(|(_, address)| *address);
         networking::Port {
             id: PortId(port.head.id.clone()),
-            owner: self.cloud.marked(port).and_then(|it| match it.role {
-                Role::Port(key) => Some((it.mark, key)),
-                _ => None,
-            }),
+            owner: self
+                .cloud
+                .marked(port)
+                .and_then(|marked| match marked.role {
+                    Role::Port(key) => Some((marked.mark, key)),
+                    _ => None,
+                }),
             network: NetworkId(port.network_id.clone()),
             addresses,
             server: Some(ServerId(port.device_id.clone())).filter(|it| !it.0.is_empty()),

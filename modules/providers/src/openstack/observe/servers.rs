@@ -21,12 +21,12 @@ impl Survey<'_> {
         let holders = BTreeSet::from_iter(self.ports.iter().map(|it| it.device_id.clone()));
         let is_new = |server: &Server| record::host_keys(&server.metadata).lasting.is_empty();
         let mut servers = std::mem::take(&mut self.servers);
-        servers.sort_by_cached_key(|it| {
+        servers.sort_by_cached_key(|server| {
             (
-                is_new(it),
-                it.status == "ERROR",
-                !holders.contains(&it.id),
-                it.id.clone(),
+                is_new(server),
+                server.status == "ERROR",
+                !holders.contains(&server.id),
+                server.id.clone(),
             )
         });
         let mut seen = BTreeSet::new();
@@ -81,23 +81,23 @@ impl Survey<'_> {
                 .filter_map(|it| it.metadata.get(record::ROOT)),
         );
         let holders = BTreeSet::from_iter(self.servers.iter().map(|it| &it.id));
-        let is_left = |it: &&Volume| {
-            let is_attached = it
+        let is_left = |volume: &&Volume| {
+            let is_attached = volume
                 .attachments
                 .iter()
                 .flat_map(|it| &it.server_id)
                 .any(|id| holders.contains(id));
-            matches!(self.cloud.role(*it), Some(Role::Root(_)))
-                && !in_use.contains(&it.id)
+            matches!(self.cloud.role(*volume), Some(Role::Root(_)))
+                && !in_use.contains(&volume.id)
                 && !is_attached
-                && it.status != "error_deleting"
+                && volume.status != "error_deleting"
         };
-        let left = self.volumes.iter().filter(is_left).map(|it| Leftover {
-            frees: vec![("volumes", 1), ("gigabytes", it.size.into())],
+        let left = self.volumes.iter().filter(is_left).map(|volume| Leftover {
+            frees: vec![("volumes", 1), ("gigabytes", volume.size.into())],
             ..self.leftover(
                 Kind::Volume,
-                it,
-                it.name.as_deref().unwrap_or_default(),
+                volume,
+                volume.name.as_deref().unwrap_or_default(),
                 "a root volume without a server",
             )
         });
@@ -223,11 +223,11 @@ impl Survey<'_> {
                 let by_mark = || {
                     let (Marked { mark, role, .. }, (owner, key)) =
                         (self.cloud.marked(server)?, owner.as_ref()?);
-                    let is_its = key
+                    let is_for_this_host = key
                         .host
                         .clone()
                         .is_none_or(|host| role == Role::Server(host));
-                    (mark == *owner && is_its).then(|| key.clone())
+                    (mark == *owner && is_for_this_host).then(|| key.clone())
                 };
                 record::volume_key(&server.metadata, &id).or_else(by_mark)
             });

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use muster_planner::observed::Adopted;
 use serde_json::json;
 
-use crate::openstack::api::Service;
+use crate::openstack::client::api::Service;
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{self, METADATA_KEY, Role};
 use crate::openstack::record::{self, Metadata, Origin};

@@ -8,7 +8,7 @@ use muster_planner::observed::GroupId;
 use muster_planner::observed::networking::GroupRef;
 use serde_json::{Value, json};
 
-use crate::openstack::api::Service::Neutron;
+use crate::openstack::client::api::Service::Neutron;
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{self, Role};
 use crate::openstack::resources::{Group, Resource};

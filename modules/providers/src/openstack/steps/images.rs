@@ -7,8 +7,8 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::servers::action;
-use crate::openstack::api::Service::Glance;
-use crate::openstack::api::escaped;
+use crate::openstack::client::api::Service::Glance;
+use crate::openstack::client::api::escaped;
 use crate::openstack::cloud::Cloud;
 use crate::openstack::resources::Image;
 

@@ -20,8 +20,6 @@ use super::record;
 use super::resources::{FloatingIp, Group, Network, Port, Router, Server};
 use crate::engine::{Boot, Show};
 
-pub use ports::PortBatch;
-
 impl Cloud {
     pub async fn execute(&self, op: &Op, boot: Option<&Boot>, show: Show) -> Result<()> {
         let boot = || boot.context("the step came without user data");

@@ -7,7 +7,7 @@ use ipnet::Ipv4Net;
 use muster_planner::observed::NetworkId;
 use serde_json::{Value, json};
 
-use crate::openstack::api::Service::Neutron;
+use crate::openstack::client::api::Service::Neutron;
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::Role;
 use crate::openstack::resources::{FloatingIp, Network, Port, Resource, Router, Subnet};

@@ -1,6 +1,5 @@
 //! Ports.
 
-use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -8,24 +7,16 @@ use muster_planner::observed::networking::PortKey;
 use muster_planner::observed::{NetworkId, ServerId};
 use muster_planner::plan::PortSettings;
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
 use tokio::time::sleep;
 
-use crate::openstack::api::Service::{Neutron, Nova};
+use crate::openstack::client::api::Service::{Neutron, Nova};
+use crate::openstack::client::failure::{Class, Failure};
 use crate::openstack::cloud::Cloud;
-use crate::openstack::failure::{Class, Failure};
 use crate::openstack::mark::Role;
 use crate::openstack::resources::{Port, Resource, Server};
 
 /// How many seconds a guest has to let go of an interface.
 const DETACH_SECONDS: u32 = 120;
-
-/// The ports that concurrent steps want, which one request makes.
-#[derive(Default)]
-pub struct PortBatch {
-    wanted: RefCell<Vec<(Role, Value)>>,
-    turn: Mutex<()>,
-}
 
 impl Cloud {
     fn port_fields(&self, settings: &PortSettings) -> Result<Value> {

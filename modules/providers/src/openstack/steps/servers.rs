@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::ports::without_nulls;
 use crate::engine::{Boot, Show};
-use crate::openstack::api::Service::Nova;
-use crate::openstack::api::{Call, escaped};
+use crate::openstack::client::api::Service::Nova;
+use crate::openstack::client::api::{Call, escaped};
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{METADATA_KEY, Role};
 use crate::openstack::observe::{REBUILD, REBUILD_FROM_VOLUME};
@@ -35,7 +35,10 @@ fn user_data(boot: &Boot) -> String {
 impl Cloud {
     /// The server once Nova has finished with it.
     async fn settled(&self, id: &str) -> Result<Server> {
-        let server = self.servers.until(self, id, |it| !it.is_busy()).await?;
+        let server = self
+            .servers
+            .until(&self.api, id, |it| !it.is_busy())
+            .await?;
         let server = server.context("the server was deleted meanwhile")?;
         // A listing lacks the fault of a server that found no hypervisor.
         match server.status == "ERROR" && server.fault().is_none() {
@@ -196,7 +199,7 @@ impl Cloud {
             .await?;
         let started = Instant::now();
         let is_over = |it: &Server| !it.is_busy() || started.elapsed() > SHUTDOWN_LIMIT;
-        self.servers.until(self, id, is_over).await.map(drop)
+        self.servers.until(&self.api, id, is_over).await.map(drop)
     }
 
     pub(super) async fn resize_server(&self, id: &str, flavor: &Flavor) -> Result<()> {
@@ -234,7 +237,9 @@ impl Cloud {
         }
         let confirmed = self
             .servers
-            .until(self, &server.id, |it| is_confirmed(it) && !it.is_busy())
+            .until(&self.api, &server.id, |server| {
+                is_confirmed(server) && !server.is_busy()
+            })
             .await?;
         confirmed.context("the server was deleted meanwhile")
     }
@@ -290,25 +295,27 @@ impl Cloud {
         }
         self.delete_checked(&server).await?;
         let is_stuck = |it: &Server| it.task.is_none() && it.status != "DELETED";
-        match self.servers.until(self, id, is_stuck).await? {
+        match self.servers.until(&self.api, id, is_stuck).await? {
             // Until then it would keep its ports and volumes.
             Some(left) if left.status == "SOFT_DELETED" => {
                 self.api
                     .call_if_there(&action(id, json!({"forceDelete": null})))
                     .await?;
-                self.servers.until(self, id, |_| false).await?;
+                self.servers.until(&self.api, id, |_| false).await?;
             }
             Some(left) => bail!("Nova left it in {}: {}", left.status, left.reason()),
             None => {}
         }
         let ports = self.ids.borrow().clone().into_iter();
-        let is_its = |role: &Role| matches!((role, self.role(&server)), (Role::Port(key), Some(Role::Server(host))) if key.host == host);
-        self.stale_ports
-            .borrow_mut()
-            .extend(ports.filter(|(role, _)| is_its(role)).map(|(_, id)| id));
+        let is_port_of_server = |role: &Role| matches!((role, self.role(&server)), (Role::Port(key), Some(Role::Server(host))) if key.host == host);
+        self.stale_ports.borrow_mut().extend(
+            ports
+                .filter(|(role, _)| is_port_of_server(role))
+                .map(|(_, id)| id),
+        );
         for volume in data {
             self.volumes
-                .until(self, &volume.id, |it| !it.is_busy() && !it.is_on(id))
+                .until(&self.api, &volume.id, |it| !it.is_busy() && !it.is_on(id))
                 .await?;
         }
         match root {

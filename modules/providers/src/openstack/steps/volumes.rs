@@ -6,8 +6,8 @@ use muster_planner::observed::{VolumeId, VolumeNotes};
 use serde_json::{Value, json};
 
 use super::ports::without_nulls;
-use crate::openstack::api::Call;
-use crate::openstack::api::Service::{Cinder, Nova};
+use crate::openstack::client::api::Call;
+use crate::openstack::client::api::Service::{Cinder, Nova};
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{self, Role};
 use crate::openstack::observe::EXTEND_ATTACHED;
@@ -16,7 +16,7 @@ use crate::openstack::resources::{Resource, Server, Volume};
 
 impl Cloud {
     pub(super) async fn settled_volume(&self, id: &str) -> Result<Option<Volume>> {
-        self.volumes.until(self, id, |it| !it.is_busy()).await
+        self.volumes.until(&self.api, id, |it| !it.is_busy()).await
     }
 
     /// Asks once for an action, and returns the volume when it is over.

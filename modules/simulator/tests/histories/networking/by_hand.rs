@@ -30,8 +30,9 @@ pub fn disturb(rng: &mut Rng, site: &Site, cloud: &mut Cloud) {
         6 => (cloud.networking_mut().addresses).retain(|it| it.port.as_ref() != Some(&port.id)),
         7..=8 => {
             let anybodys = rng.choice(&cloud.networking().ports).unwrap().clone();
-            let target = Some(if rng.bool() { port } else { anybodys }).filter(|it| {
-                cloud.is_routed(&it.network) && cloud.public_address_of(&it.id).is_none()
+            let target = Some(if rng.bool() { port } else { anybodys }).filter(|candidate| {
+                cloud.is_routed(&candidate.network)
+                    && cloud.public_address_of(&candidate.id).is_none()
             });
             if let Some(address) = rng.choice(&mut cloud.networking_mut().addresses) {
                 address.port = target.map(|it| it.id);

@@ -92,8 +92,8 @@ impl Run<'_> {
             } else {
                 &nics[1..]
             };
-            let alike = |it: &&Port| {
-                (is_access(it), &it.network, &it.vnic_type)
+            let alike = |port: &&Port| {
+                (is_access(port), &port.network, &port.vnic_type)
                     == (is_access(old), &old.network, &old.vnic_type)
             };
             let rivals =
@@ -114,8 +114,9 @@ impl Run<'_> {
                 "it lost {:?}",
                 old.addresses
             );
-            let public = self.before.public_address_of(&old.id).filter(|it| {
-                owner_of(mark, &it.owner) == Some(host) && !self.site.names_address(it.address)
+            let public = self.before.public_address_of(&old.id).filter(|address| {
+                owner_of(mark, &address.owner) == Some(host)
+                    && !self.site.names_address(address.address)
             });
             if let Some(public) =
                 public.filter(|_| is_access(old) && links.is_public && links.floating.is_none())
@@ -198,13 +199,15 @@ impl Run<'_> {
                 .rules
                 .iter()
                 .filter(|it| it.direction == Direction::Ingress);
-            ingress.any(|it| match (wanted, it.protocol.as_deref(), &it.remote) {
-                (Allows::Tcp(port), Some("tcp"), Remote::Anywhere) => {
-                    it.ports == (Some(*port), Some(*port))
-                }
-                (Allows::From(name), None, Remote::Group(id)) => self.group_name(id) == *name,
-                _ => false,
-            })
+            ingress.any(
+                |rule| match (wanted, rule.protocol.as_deref(), &rule.remote) {
+                    (Allows::Tcp(port), Some("tcp"), Remote::Anywhere) => {
+                        rule.ports == (Some(*port), Some(*port))
+                    }
+                    (Allows::From(name), None, Remote::Group(id)) => self.group_name(id) == *name,
+                    _ => false,
+                },
+            )
         };
         group.rules.len() == rules.len() + egress && rules.iter().all(has)
     }

@@ -1,8 +1,6 @@
 //! The deploy host's binary: the modules that read the whole inventory and talk to a provider.
 
-mod adoption;
 mod agent;
-mod apply;
 mod backup;
 mod bundle;
 mod cluster;
@@ -11,14 +9,13 @@ mod deploy_key;
 mod dialogue;
 mod environment;
 mod modules;
-mod opentofu;
+mod provision;
 mod shell;
-mod slurm;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use muster_cluster::vars::{ClusterVars, NodeVars};
+use muster_inventory::vars::{ClusterVars, NodeVars};
 use muster_protocol::{Entry, docs};
 use muster_providers::local;
 

@@ -1,13 +1,12 @@
 use anyhow::Result;
-use muster_cluster::planner::Scope;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
-use crate::opentofu::SiteResources;
+use crate::provision::{SiteResources, plan_and_apply};
 
 pub struct ClusterProvision;
 

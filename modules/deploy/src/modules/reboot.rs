@@ -2,15 +2,15 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use muster_cluster::planner::Scope;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
 use super::rebuild::default_batch_size;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
+use crate::provision::plan_and_apply;
 
 pub struct ClusterReboot;
 

@@ -2,14 +2,14 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
-use muster_cluster::planner::Scope;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on};
+use crate::provision::plan_and_apply;
 
 pub struct Rebuild;
 

@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail};
-use muster_cluster::control;
-use muster_cluster::fault::Faults;
-use muster_cluster::planner::Scope;
+use muster_inventory::fault::Faults;
+use muster_planner::control;
+use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use muster_slurm::drain::{self, REBUILD_FAILED, SINFO};
 use schemars::JsonSchema;
@@ -14,10 +14,10 @@ use serde_json::{Map, Value};
 use super::Applied;
 use super::rebuild::default_batch_size;
 use crate::agent::memory::{Roll, Stage, Target};
-use crate::apply::plan_and_apply;
 use crate::cluster::{Cluster, block_on, refuse_on_opentofu};
 use crate::control::Control;
 use crate::dialogue;
+use crate::provision::plan_and_apply;
 use crate::shell::Shell;
 
 pub struct RebuildViaSlurm;

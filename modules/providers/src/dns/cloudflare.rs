@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use muster_cluster::dns::Key;
+use muster_planner::dns::Key;
 use muster_protocol::Secret;
 use reqwest::{Client, Method};
 use serde::Deserialize;
@@ -83,8 +83,8 @@ impl Zone for Cloudflare {
             .iter()
             .map(|it| plain(&key.1, &it.content))
             .collect();
-        Ok(records.first().map(|it| Set {
-            ttl: it.ttl,
+        Ok(records.first().map(|record| Set {
+            ttl: record.ttl,
             values,
         }))
     }

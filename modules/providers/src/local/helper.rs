@@ -8,17 +8,16 @@
 use std::cell::RefCell;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_cluster::observed::{HostKeys, Mark, ServerId, VolumeId, VolumeNotes};
-use muster_cluster::plan::Op;
+use muster_planner::observed::{HostKeys, ServerId, VolumeId, VolumeNotes};
+use muster_planner::plan::Op;
 use rustix::fs::Mode;
 use rustix::process::{Signal, geteuid, kill_current_process_group, umask};
 use serde::{Deserialize, Serialize};
@@ -26,10 +25,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream};
 use tokio::net::UnixListener;
 use tokio::time::timeout;
 
-use super::steps::Steps;
+use super::host::process::{detach, own_command, wait_until};
+use super::steps::{Session, Steps};
 use super::store::{Store, remove_tree};
-use super::{detach, own_command, wait_until};
-use crate::{Boot, RunAsRoot};
+use crate::engine::{Boot, RunAsRoot};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
 /// The helper of a run that has just ended needs a moment to notice.
@@ -43,14 +42,6 @@ const PROGRAMS: [(&str, &str); 5] = [
     ("losetup", "mount"),
     ("unshare", "util-linux"),
 ];
-
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Session {
-    pub folder: PathBuf,
-    pub mark: Mark,
-    /// Addresses that the inventory fixes, which no other server may be given.
-    pub reserved: Vec<IpAddr>,
-}
 
 #[derive(Deserialize, Serialize)]
 struct Claim {

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use muster_cluster::observed::{
-    Attachment, Credential, Flavor, FlavorId, Mark, Network, Observed, Powers, Server, Volume,
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{
+    Attachment, Credential, Flavor, FlavorId, Network, Observed, Powers, Server, Topology, Volume,
 };
 
+use super::host::network;
+use super::image;
+use super::server::machine;
 use super::store::{NetworkRecord, ServerRecord, Store, VolumeRecord};
-use super::{image, machine, network};
 
 /// Name, processors and MiB.
 const FLAVORS: [(&str, u32, u64); 3] =
@@ -19,6 +22,7 @@ pub fn observe(store: &Store, mark: &Mark) -> Result<Observed> {
     let networks = store.list::<NetworkRecord>()?;
     let taken_cidrs = network::taken(&networks, mark)?;
     Ok(Observed {
+        topology: Topology::Bridge,
         location: store.root().display().to_string(),
         volumes: volumes(store, &servers)?,
         servers: servers

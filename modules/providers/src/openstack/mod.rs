@@ -1,13 +1,9 @@
 //! OpenStack, with no state but the marks on its resources.
 
-mod api;
 mod claim;
+pub(crate) mod client;
 mod cloud;
-mod config;
 mod credential;
-pub mod designate;
-mod failure;
-mod identity;
 mod mark;
 mod observe;
 mod record;
@@ -21,20 +17,22 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use muster_cluster::control;
-use muster_cluster::fault::Faults;
-use muster_cluster::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
-use muster_cluster::plan::Op;
-use muster_cluster::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
-use muster_protocol::Secret;
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Pick, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
+use muster_planner::control;
+use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
+use muster_planner::plan::{Op, Scope};
+use muster_protocol::{Secret, Task};
 use serde_json::Value;
 
-use crate::{Boot, Provider, Show};
-use api::{Api, OLDEST_NOVA, Service, escaped};
-use claim::{Claim, Lease};
-use cloud::{Cloud, Wants};
-use config::Config;
-use identity::Identity;
+use crate::engine::{Boot, Engine, Proposal, Runner, Show};
+use crate::stepwise;
+use claim::Claim;
+use client::api::{Api, OLDEST_NOVA, Service, escaped};
+use client::config::Config;
+use client::identity::Identity;
+use client::lease::Lease;
+use cloud::{Cloud, Lookups};
 
 const NOTES_AT_ONCE: usize = 10;
 
@@ -88,7 +86,7 @@ impl OpenStack {
             mark: spec.mark.clone(),
             nova_version,
             is_control,
-            wants: wants(spec),
+            lookups: lookups(spec),
             catalog: Default::default(),
             ids: Default::default(),
             stale_ports: Default::default(),
@@ -105,7 +103,7 @@ impl OpenStack {
     }
 }
 
-fn wants(spec: &Spec) -> Wants {
+fn lookups(spec: &Spec) -> Lookups {
     let nodes = || spec.nodes.values();
     let places = |key| nodes().any(|node| node.placement.contains_key(key));
     let mut sources = nodes().flat_map(|node| &node.volumes).map(|it| &it.source);
@@ -113,7 +111,7 @@ fn wants(spec: &Spec) -> Wants {
         Pick::Id(id) => Some(id.clone()),
         _ => None,
     });
-    Wants {
+    Lookups {
         image_ids: ids.collect(),
         pool: spec
             .pool()
@@ -129,9 +127,18 @@ fn wants(spec: &Spec) -> Wants {
 }
 
 #[async_trait(?Send)]
-impl Provider for OpenStack {
+impl Engine for OpenStack {
     async fn observe(&self) -> Result<Observed> {
         self.cloud.observe().await
+    }
+
+    async fn propose<'a>(
+        &'a self,
+        runner: &'a dyn Runner,
+        scope: &'a Scope,
+        task: &Task,
+    ) -> Result<Box<dyn Proposal + 'a>> {
+        stepwise::propose(self, runner, scope, task).await
     }
 
     async fn add_limits(&self, observed: &mut Observed) -> Result<()> {
@@ -199,6 +206,6 @@ impl Provider for OpenStack {
     }
 
     fn look_for_credential(&self) {
-        self.cloud.wants.credential.set(true);
+        self.cloud.lookups.credential.set(true);
     }
 }

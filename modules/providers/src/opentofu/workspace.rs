@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use muster_cluster::opentofu::{Planned, Request, State};
-use muster_cluster::spec::Spec;
-use muster_cluster::vars::Provider;
+use muster_inventory::spec::Spec;
+use muster_inventory::vars::Provider;
+use muster_planner::opentofu::{Planned, Request, State};
 use rustix::process::{Pid, Signal, kill_process};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
@@ -50,9 +50,10 @@ impl Workspace {
             ("OS_CLOUD", &vars.cluster_cloud),
             ("OS_REGION_NAME", &vars.cluster_region),
         ];
-        let for_openstack = for_openstack
-            .into_iter()
-            .filter(|_| provider == Provider::Openstack);
+        let for_openstack = for_openstack.into_iter().filter(|_| match provider {
+            Provider::Openstack => true,
+            Provider::Local | Provider::Aws | Provider::Gcp | Provider::Azure => false,
+        });
         let workspace = Self {
             program,
             folder: Self::folder(environment, provider),

@@ -1,9 +1,9 @@
 //! What no run may do, wherever it stops. It is judged from the cloud before and after.
 
 use anyhow::{Result, ensure};
-use muster_cluster::observed::{Mark, Observed, Server, ServerId, Volume};
-use muster_cluster::plan::{Action, Effect, Op, Plan, Subject};
-use muster_cluster::planner::Scope;
+use muster_inventory::spec::Mark;
+use muster_planner::observed::{Observed, Server, ServerId, Volume};
+use muster_planner::plan::{Action, Effect, Op, Plan, Scope, Subject};
 use muster_simulator::Cloud;
 
 use crate::site::Site;
@@ -29,8 +29,8 @@ impl Run<'_> {
         self.leaves_what_it_does_not_own()?;
         self.stays_in_its_scope()?;
         self.wipes_no_disk_unasked()?;
-        if self.before.has_fabric() {
-            self.check_fabric_safety()?;
+        if self.before.has_networking() {
+            self.check_networking_safety()?;
         }
         self.declares_whom_it_interrupts()
     }
@@ -92,10 +92,11 @@ impl Run<'_> {
         for volume in volumes.filter(|it| !is_ours(mark, it)) {
             let now = self.volume_after(volume);
             // Muster takes back its own attachments, and any goes when its server does.
-            let may_leave = volume.attachment.as_ref().is_none_or(|it| {
-                let is_gone = !self.after.root_disks.contains_key(&it.server);
-                self.servers_before().any(|server| server.id == it.server)
-                    && (it.key.is_some() || is_gone)
+            let may_leave = volume.attachment.as_ref().is_none_or(|attachment| {
+                let is_gone = !self.after.root_disks.contains_key(&attachment.server);
+                self.servers_before()
+                    .any(|server| server.id == attachment.server)
+                    && (attachment.key.is_some() || is_gone)
             });
             let may_arrive = self.site.names_as_existing(&volume.name, &volume.id.0);
             let mut allowed = volume.clone();
@@ -124,9 +125,9 @@ impl Run<'_> {
             "a host outside the limit changed"
         );
         // A host's ports, public address and leftovers are part of the host.
-        let is_a_part = |it: &Subject| {
+        let is_a_part = |subject: &Subject| {
             matches!(
-                it,
+                subject,
                 Subject::Port { .. } | Subject::PublicAddress { .. } | Subject::Found { .. }
             )
         };
@@ -171,7 +172,7 @@ impl Run<'_> {
                     let mut fields = change.iter().flat_map(|it| &it.fields);
                     let is_marked = fields.any(|it| it.effect == Some(Effect::ForcesReplacement));
                     let is_forced = zone != machine.zone
-                        || (self.before.has_fabric() && self.needs_new_server(host));
+                        || (self.before.has_networking() && self.needs_new_server(host));
                     ensure!(is_forced && is_marked, "{host} was wiped unasked");
                     Action::Replace
                 }
@@ -185,14 +186,14 @@ impl Run<'_> {
     }
 
     fn declares_whom_it_interrupts(&self) -> Result<()> {
-        let stops = |it: &&Server| {
+        let stops = |running: &&Server| {
             self.plan.steps().any(|step| match &step.op {
                 Op::DeleteServer { server }
                 | Op::RebuildServer { server, .. }
                 | Op::ResizeServer { server, .. }
                 | Op::ReaddressServer { server, .. }
-                | Op::DetachVolume { server, .. } => *server == it.id,
-                Op::Fabric(op) => self.unplugs(op, it),
+                | Op::DetachVolume { server, .. } => *server == running.id,
+                Op::Networking(op) => self.unplugs(op, running),
                 _ => false,
             })
         };

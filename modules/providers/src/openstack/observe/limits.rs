@@ -1,19 +1,19 @@
 //! Quotas, and the choices that only a plan with changes needs to know.
 
 use anyhow::Result;
-use muster_cluster::fabric::{Feature, Limits};
-use muster_cluster::observed::Observed;
+use muster_planner::observed::Observed;
+use muster_planner::observed::networking::{Feature, Limits};
 use serde_json::Value;
 use tokio::try_join;
 
 use super::{EXTEND_ATTACHED, lacks};
-use crate::openstack::api::{Call, Service};
+use crate::openstack::client::api::{Call, Service};
+use crate::openstack::client::failure::{Class, Failure};
 use crate::openstack::cloud::Cloud;
-use crate::openstack::failure::{Class, Failure};
 
 impl Cloud {
     pub async fn add_limits(&self, observed: &mut Observed) -> Result<()> {
-        let (project, wants) = (self.project(), &self.wants);
+        let (project, lookups) = (self.project(), &self.lookups);
         let (nova, neutron, cinder, zones, volume_types, server_groups, cinder_version) = try_join!(
             self.free(
                 Service::Nova.get(format!("/os-quota-sets/{project}/detail")),
@@ -28,17 +28,17 @@ impl Cloud {
                 "quota_set"
             ),
             self.choices(
-                wants.zones,
+                lookups.zones,
                 Service::Nova.get("/os-availability-zone"),
                 "availabilityZoneInfo"
             ),
             self.choices(
-                wants.volume_types,
+                lookups.volume_types,
                 Service::Cinder.get("/types"),
                 "volume_types"
             ),
             self.choices(
-                wants.server_groups,
+                lookups.server_groups,
                 Service::Nova.get("/os-server-groups"),
                 "server_groups"
             ),
@@ -49,16 +49,16 @@ impl Cloud {
         if let Some(groups) = free.get_mut("security_group") {
             *groups += i64::from(observed.is_claimed);
         }
-        if let Some(fabric) = &mut observed.fabric {
+        if let Some(networking) = observed.networking_mut() {
             let extending = (
                 Feature::ExtendAttached,
                 EXTEND_ATTACHED,
                 "extending an attached volume",
             );
-            fabric
+            networking
                 .lacks
                 .extend(lacks("Cinder", cinder_version, &[extending]));
-            fabric.limits = Some(Limits {
+            networking.limits = Some(Limits {
                 free,
                 zones,
                 volume_types,
@@ -96,11 +96,11 @@ impl Cloud {
         if !is_wanted {
             return Ok(None);
         }
-        let named = |it: Value| {
-            let name = it["name"].as_str().or(it["zoneName"].as_str())?;
+        let named = |entry: Value| {
+            let name = entry["name"].as_str().or(entry["zoneName"].as_str())?;
             Some((
                 name.to_owned(),
-                it["id"].as_str().unwrap_or(name).to_owned(),
+                entry["id"].as_str().unwrap_or(name).to_owned(),
             ))
         };
         let listed = unless_hidden(self.api.list(&call, key).await)?;

@@ -6,9 +6,11 @@ use std::net::Ipv4Addr;
 
 use anyhow::Result;
 use ipnet::{IpNet, Ipv4Net};
-use muster_cluster::fabric::{self, CloudNetwork, Fabric, Kind, PublicAddress, Remedy};
-use muster_cluster::observed::{self, AddressId, GroupId, NetworkId, PortId, ServerId, SubnetId};
-use muster_cluster::planner::overlap;
+use muster_planner::observed::networking::{
+    self, CloudNetwork, Kind, Networking, PublicAddress, Remedy,
+};
+use muster_planner::observed::{self, AddressId, GroupId, NetworkId, PortId, ServerId, SubnetId};
+use muster_planner::planner::overlap;
 
 use super::Survey;
 use crate::openstack::mark::{Marked, Role};
@@ -21,17 +23,17 @@ impl Survey<'_> {
         self.free_stale_ports().await?;
         let ports = self.ports.clone();
         let networks = std::mem::take(&mut self.networks);
-        let is_used = |it: &Network| {
-            ports
-                .iter()
-                .any(|port| port.network_id == it.head.id && port.device_owner != "network:dhcp")
+        let is_used = |network: &Network| {
+            ports.iter().any(|port| {
+                port.network_id == network.head.id && port.device_owner != "network:dhcp"
+            })
         };
         self.networks = self.without_seconds(Kind::Network, networks, |it| it.head.name(), is_used);
         let groups = std::mem::take(&mut self.groups);
-        let is_used = |it: &Group| {
+        let is_used = |group: &Group| {
             ports
                 .iter()
-                .any(|port| port.security_groups.iter().any(|id| id.0 == it.head.id))
+                .any(|port| port.security_groups.iter().any(|id| id.0 == group.head.id))
         };
         self.groups =
             self.without_seconds(Kind::SecurityGroup, groups, |it| it.head.name(), is_used);
@@ -96,22 +98,22 @@ impl Survey<'_> {
         name: fn(&R) -> String,
         is_used: impl Fn(&R) -> bool,
     ) -> Vec<R> {
-        all.sort_by_cached_key(|it| {
+        all.sort_by_cached_key(|resource| {
             (
-                Reverse(self.cloud.role(it).is_some() && is_used(it)),
-                it.id().to_owned(),
+                Reverse(self.cloud.role(resource).is_some() && is_used(resource)),
+                resource.id().to_owned(),
             )
         });
         let mut seen = BTreeSet::new();
-        all.retain(|it| {
+        all.retain(|resource| {
             let is_second = self
                 .cloud
-                .role(it)
+                .role(resource)
                 .is_some_and(|role| role != Role::Claim && !seen.insert(role))
-                && !is_used(it);
+                && !is_used(resource);
             if is_second {
                 self.leftovers
-                    .push(self.leftover(kind, it, &name(it), SECOND));
+                    .push(self.leftover(kind, resource, &name(resource), SECOND));
             }
             !is_second
         });
@@ -143,7 +145,7 @@ impl Survey<'_> {
             .subnets
             .iter()
             .filter(|it| self.cloud.marked(*it).is_none());
-        let taken = Vec::from_iter(others.filter_map(|it| match it.cidr {
+        let taken = Vec::from_iter(others.filter_map(|subnet| match subnet.cidr {
             IpNet::V4(cidr) => Some(cidr),
             IpNet::V6(_) => None,
         }));
@@ -155,30 +157,33 @@ impl Survey<'_> {
         candidates.find(|cidr| !taken.iter().any(|it| overlap(it, cidr)))
     }
 
-    pub(super) fn fabric(&self) -> Fabric {
+    pub(super) fn networking(&self) -> Networking {
         let ports = self.ports.iter().filter(|it| !it.is_infrastructure());
         let groups = self
             .groups
             .iter()
             .filter(|it| it.shared || it.project() == Some(self.cloud.project()));
-        let addresses = self.addresses.iter().map(|it| PublicAddress {
-            id: AddressId(it.head.id.clone()),
-            address: it.floating_ip_address,
-            owner: self.cloud.marked(it).and_then(|it| match it.role {
-                Role::Address(host) => Some((it.mark, host)),
-                _ => None,
-            }),
-            port: it.port_id.clone().map(PortId),
+        let addresses = self.addresses.iter().map(|address| PublicAddress {
+            id: AddressId(address.head.id.clone()),
+            address: address.floating_ip_address,
+            owner: self
+                .cloud
+                .marked(address)
+                .and_then(|marked| match marked.role {
+                    Role::Address(host) => Some((marked.mark, host)),
+                    _ => None,
+                }),
+            port: address.port_id.clone().map(PortId),
         });
         let mut addresses = Vec::from_iter(addresses);
         addresses.sort_by_key(|it| it.address);
-        Fabric {
+        Networking {
             networks: self.networks.iter().map(|it| self.network(it)).collect(),
             routers: self.routers.iter().map(|it| self.router(it)).collect(),
             ports: ports.map(|it| self.port(it)).collect(),
             groups: groups.filter_map(|it| self.group(it)).collect(),
             addresses,
-            ..Fabric::default()
+            ..Networking::default()
         }
     }
 
@@ -187,12 +192,12 @@ impl Survey<'_> {
             .subnets
             .iter()
             .filter(|it| it.network_id == network.head.id)
-            .map(|it| fabric::Subnet {
-                id: SubnetId(it.head.id.clone()),
-                name: it.head.name(),
-                cidr: it.cidr,
-                gateway: it.gateway_ip,
-                nameservers: it.dns_nameservers.clone(),
+            .map(|subnet| networking::Subnet {
+                id: SubnetId(subnet.head.id.clone()),
+                name: subnet.head.name(),
+                cidr: subnet.cidr,
+                gateway: subnet.gateway_ip,
+                nameservers: subnet.dns_nameservers.clone(),
             });
         let mut subnets = Vec::from_iter(subnets);
         subnets.sort_by_key(|it| it.cidr);
@@ -205,12 +210,12 @@ impl Survey<'_> {
         }
     }
 
-    fn router(&self, router: &Router) -> fabric::Router {
+    fn router(&self, router: &Router) -> networking::Router {
         let ports = self
             .ports
             .iter()
             .filter(|it| it.device_id == router.head.id);
-        fabric::Router {
+        networking::Router {
             id: router.head.id.clone(),
             name: router.head.name(),
             mark: self.cloud.marked(router).map(|it| it.mark),
@@ -219,19 +224,22 @@ impl Survey<'_> {
         }
     }
 
-    fn port(&self, port: &Port) -> fabric::Port {
+    fn port(&self, port: &Port) -> networking::Port {
         let mut addresses = Vec::from_iter(
             port.fixed_ips
                 .iter()
                 .map(|it| (SubnetId(it.subnet_id.clone()), it.ip_address)),
         );
         addresses.sort_by_key(|(_, address)| *address);
-        fabric::Port {
+        networking::Port {
             id: PortId(port.head.id.clone()),
-            owner: self.cloud.marked(port).and_then(|it| match it.role {
-                Role::Port(key) => Some((it.mark, key)),
-                _ => None,
-            }),
+            owner: self
+                .cloud
+                .marked(port)
+                .and_then(|marked| match marked.role {
+                    Role::Port(key) => Some((marked.mark, key)),
+                    _ => None,
+                }),
             network: NetworkId(port.network_id.clone()),
             addresses,
             server: Some(ServerId(port.device_id.clone())).filter(|it| !it.0.is_empty()),
@@ -242,7 +250,7 @@ impl Survey<'_> {
         }
     }
 
-    fn group(&self, group: &Group) -> Option<fabric::Group> {
+    fn group(&self, group: &Group) -> Option<networking::Group> {
         let (owner, description) = match self.cloud.marked(group) {
             Some(Marked {
                 mark,
@@ -257,7 +265,7 @@ impl Survey<'_> {
             .iter()
             .map(|it| it.rule())
             .collect();
-        Some(fabric::Group {
+        Some(networking::Group {
             id: GroupId(group.head.id.clone()),
             name: group.head.name(),
             owner,

@@ -1,10 +1,10 @@
 //! Giving the cluster's mark to a resource that has none.
 
 use anyhow::{Context, Result, ensure};
-use muster_cluster::fabric_op::Adopted;
+use muster_planner::observed::Adopted;
 use serde_json::json;
 
-use crate::openstack::api::Service;
+use crate::openstack::client::api::Service;
 use crate::openstack::cloud::Cloud;
 use crate::openstack::mark::{self, METADATA_KEY, Role};
 use crate::openstack::record::{self, Metadata, Origin};

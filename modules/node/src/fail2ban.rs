@@ -4,14 +4,12 @@ use std::fs;
 use std::net::IpAddr;
 
 use anyhow::Result;
-use ipnet::IpNet;
 use muster_protocol::{Module, Nothing, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::fail2ban::{Args, check};
 
-use crate::faults::Faults;
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Unit};
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self as service, File, Unit};
 
 const DEPLOY_HOSTS: &str = "/etc/muster/deploy-hosts";
 const MOST_DEPLOY_HOSTS: usize = 8;
@@ -34,33 +32,6 @@ journalmatch = _SYSTEMD_UNIT=caddy.service
 
 pub struct Fail2ban;
 
-/// Ban the addresses that keep failing to sign in, by ssh or to the portal.
-///
-/// It never bans the cluster, the last eight addresses that this module was run from, or an address from which
-/// somebody has signed in during the last twelve hours. So a class behind one address does not lock itself out.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The packages that give fail2ban and nftables.
-    #[serde(default)]
-    packages: Vec<String>,
-    /// The cluster's addresses.
-    #[serde(default)]
-    cluster: Vec<IpAddr>,
-    /// More addresses and subnets that are never banned.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    ignore: Vec<String>,
-    /// How many failures within ten minutes lead to a ban.
-    #[schemars(range(min = 1))]
-    max_failures: u32,
-    /// How many seconds a ban lasts.
-    #[schemars(range(min = 1))]
-    ban_time: u32,
-    /// Whether this node serves the portal.
-    #[serde(default)]
-    has_portal: bool,
-}
-
 impl Module for Fail2ban {
     const NAME: &str = "fail2ban";
     const EXAMPLES: &str = "
@@ -75,16 +46,7 @@ impl Module for Fail2ban {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        let mut faults = Faults::default();
-        for (index, entry) in args.ignore.iter().map(|it| it.trim()).enumerate() {
-            if entry.parse::<IpNet>().is_err() && entry.parse::<IpAddr>().is_err() {
-                faults.add(
-                    format!("fail2ban_ignore[{index}]"),
-                    "give an address or a subnet, such as 192.0.2.0/24",
-                );
-            }
-        }
-        faults.into_result(Self::NAME)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         let deploy_hosts = deploy_hosts();
         let ignored = args
             .cluster

@@ -25,13 +25,12 @@ mod slurm_restore;
 mod sssd;
 mod state_volume;
 mod system;
-mod text;
 mod zenith_proxy;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use muster_protocol::{Entry, faults};
+use muster_protocol::Entry;
 
 fn main() -> ExitCode {
     if std::env::args()

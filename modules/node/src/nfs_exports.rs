@@ -6,35 +6,16 @@ use std::net::IpAddr;
 
 use anyhow::{Result, ensure};
 use muster_protocol::{Module, Nothing, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::nfs_exports::Args;
 
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Notify, Unit};
 use crate::system::running_jobs::Guard;
-use crate::text::is_plain;
+use muster_requests::node_service::{self as service, File, Notify, Unit};
+use muster_requests::text::is_plain;
 
 const EXPORTS: &str = "/etc/exports.d/muster.exports";
 
 pub struct NfsExports;
-
-/// Export the cluster's shared volumes to its nodes, with root squashed.
-///
-/// It runs on control. It refuses to stop exporting a folder while any job runs.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The volumes' mount points.
-    folders: Vec<String>,
-    /// The nodes' addresses.
-    #[serde(default)]
-    clients: Vec<IpAddr>,
-    /// The server's packages.
-    #[serde(default)]
-    packages: Vec<String>,
-    /// Stop exporting a folder although jobs run.
-    #[serde(default)]
-    end_jobs: bool,
-}
 
 impl Module for NfsExports {
     const NAME: &str = "nfs_exports";

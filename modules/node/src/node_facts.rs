@@ -7,61 +7,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use muster_protocol::{Module, Task};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use muster_requests::node_facts::{Args, Facts, Family};
 
 use crate::node_service::retire;
 use crate::system::auto_updates;
-use crate::system::family::Family;
-use crate::system::machine::{self, Hardware};
+use crate::system::machine;
+use crate::system::{family, packages};
 
 /// Then the action plugin says what it waits for, and calls again.
 const CLOUD_INIT_PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct NodeFacts;
-
-/// Wait for a node, and find the few facts that the roles need.
-///
-/// It stands in for `wait_for_connection` and `setup`, in one round trip. A node that does not answer
-/// in time fails the task.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// How many seconds ssh is tried for.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the action plugin reads it")]
-    wait: u32,
-    /// Why the node cannot be reached. When it is set, the task fails with it at once.
-    #[expect(dead_code, reason = "the action plugin reads it")]
-    problem: Option<String>,
-    /// The node boots for the first time, so cloud-init is waited for.
-    #[serde(default)]
-    first_boot: bool,
-    /// The optional services that it is to run.
-    #[serde(default)]
-    services: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Facts {
-    /// cloud-init is still running. The task goes on until it is false.
-    booting: bool,
-    /// The key to the roles' data for this distribution.
-    family: Family,
-    /// A Python of at least 3.9, once the role `system` has run.
-    python: &'static str,
-    /// The release of the kernel that runs.
-    kernel: String,
-    /// Whether the node is a container.
-    container: bool,
-    /// Whether it has the service that launches and rebuilds nodes.
-    has_agent: bool,
-    /// The optional services that it has.
-    services: Vec<String>,
-    /// It has a service that it is not to run, or lacks something that the role `system` prepares.
-    unprepared: bool,
-    /// Its `sockets`, `cores_per_socket`, `threads_per_core` and `memory_mib`.
-    hardware: Hardware,
-}
 
 impl Module for NodeFacts {
     const NAME: &str = "node_facts";
@@ -80,7 +36,7 @@ impl Module for NodeFacts {
         if !task.check_mode {
             auto_updates::postpone();
         }
-        let family = Family::here()?;
+        let family = family::here()?;
         let services = retire::recorded();
         Ok(Facts {
             booting,
@@ -89,15 +45,18 @@ impl Module for NodeFacts {
                 || services.iter().any(|it| !args.services.contains(it)),
             family,
             python: if family == Family::Debian {
-                "/usr/bin/python3"
+                "/usr/bin/python3".into()
             } else {
-                "/usr/bin/python3.11"
+                "/usr/bin/python3.11".into()
             },
             kernel: rustix::system::uname().release().to_string_lossy().into(),
             container: machine::is_container(),
             has_agent: Path::new("/etc/systemd/system/muster-agent.service").exists(),
             services,
-            hardware: Hardware::measure()?,
+            hardware: machine::measure()?,
+            versions: packages::versions(&args.versions_of)?,
+            generation: 0,
+            is_enrolled: Path::new("/etc/ipa/default.conf").exists(),
         })
     }
 }

@@ -1,35 +1,13 @@
 //! The `node_folder` module.
 
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use muster_protocol::{Module, Program, Secret, Task};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use muster_protocol::{Module, Program, Task};
+use muster_requests::node_folder::{Args, Packed};
 
 pub struct NodeFolder;
-
-/// Carry a small folder from one node to another, so that the state volume can keep a copy.
-///
-/// The archive may hold secrets, so give the task `no_log`.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The folder.
-    path: PathBuf,
-    /// What another call returned, to put in the folder's place.
-    archive: Option<Secret>,
-    /// Put it there although the folder exists. That is not reported as a change.
-    #[serde(default)]
-    replace: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Packed {
-    /// Without `archive`, the folder's contents, or null when there is no such folder.
-    archive: Option<Secret>,
-}
 
 impl Module for NodeFolder {
     const NAME: &str = "node_folder";

@@ -1,12 +1,11 @@
 //! The `node_seal` module.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::{Module, Nothing, Program, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_seal::Args;
 
 use crate::system::packages;
 
@@ -37,20 +36,6 @@ const OF_THIS_NODE: [(&str, &str); 20] = [
 ];
 
 pub struct NodeSeal;
-
-/// Remove a node's identity and secrets, so that an image can be made of it.
-///
-/// It runs only on the node of `image_builder`, and nobody can log in to that afterwards.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The account that cloud-init made, and makes again on each node.
-    admin_user: String,
-    /// Its home.
-    admin_home: PathBuf,
-    /// Units that start only once the roles have configured them.
-    #[serde(default)]
-    disable: Vec<String>,
-}
 
 impl Module for NodeSeal {
     const NAME: &str = "node_seal";

@@ -1,91 +1,25 @@
 //! The `node_shares` module.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Result;
-use muster_protocol::{Module, Nothing, Program, Secret, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_protocol::{Module, Nothing, Program, Task};
+use muster_requests::node_shares::{Args, JOB_FOLDERS, Kind, Share, check};
 
-use crate::faults::Faults;
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Mount};
 use crate::system::mounts;
-use crate::text::is_plain;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self as service, File, Mount};
 
-/// It holds each job's `/tmp`.
-pub const JOB_FOLDERS: &str = "/var/spool/jobs";
 const EPHEMERAL: &str = "/dev/disk/by-label/ephemeral0";
 const SCRATCH: &str = "/scratch";
 const KEYS: &str = "/etc/muster/ceph";
 /// The owner's name in `/etc/fstab`.
 const OWNER: &str = "nfs";
-const SYSTEM_TREES: [&str; 13] = [
-    "bin", "boot", "dev", "etc", "exports", "lib", "lib64", "proc", "root", "run", "sbin", "sys",
-    "tmp",
-];
-const SYSTEM_FOLDERS: [&str; 7] = [
-    "/", "/home", "/usr", "/usr/bin", "/usr/lib", "/var", "/var/lib",
-];
 
 pub struct NodeShares;
-
-/// Mount the cluster's shared volumes, and a site's own shares.
-///
-/// One that is no longer listed is unmounted; nothing in it is deleted. The others are not touched.
-/// A share is saved for the next boot only once it has mounted.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The cluster's own, as `muster_node.shares` has them.
-    #[serde(default)]
-    own: Vec<Mount>,
-    /// Existing shares.
-    #[serde(default)]
-    shares: Vec<Share>,
-    /// The client's packages, by type of share.
-    #[serde(default)]
-    packages: BTreeMap<String, Vec<String>>,
-    /// This is control, which lets every user write in the cluster's own `/scratch`.
-    #[serde(default)]
-    is_server: bool,
-    /// Keep the jobs' `/tmp` on the flavor's ephemeral disk, where there is one.
-    #[serde(default)]
-    runs_jobs: bool,
-    /// End this node's jobs if a share is to go or change. Otherwise that is refused while they run.
-    #[serde(default)]
-    end_jobs: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Share {
-    /// The mount point.
-    path: String,
-    /// The protocol.
-    #[serde(rename = "type", default)]
-    kind: Kind,
-    /// `SERVER:/PATH`; for CephFS, the monitors joined by commas; for Lustre, `MGS@NET:/NAME`.
-    source: String,
-    /// More options for `mount`. It has `nodev` and `nosuid` unless they say otherwise.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    options: Vec<String>,
-    /// For CephFS, the client's name without `client.`.
-    user: Option<String>,
-    /// Its key.
-    key: Option<Secret>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    #[default]
-    Nfs,
-    Cephfs,
-    Lustre,
-}
 
 impl Module for NodeShares {
     const NAME: &str = "node_shares";
@@ -101,10 +35,10 @@ impl Module for NodeShares {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        check(&args)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         let opens_scratch = args.is_server && args.own.iter().any(|it| it.path == SCRATCH);
         let mut mounts = args.own;
-        mounts.extend(args.shares.iter().map(Share::mount));
+        mounts.extend(args.shares.iter().map(mount));
         let had_disk = mounts::source_at(JOB_FOLDERS)?.is_some();
         if args.runs_jobs && (had_disk || !has_job_folders()) {
             mounts.extend(ephemeral_disk(task)?);
@@ -152,93 +86,35 @@ impl Module for NodeShares {
     }
 }
 
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    for (index, share) in args.shares.iter().enumerate() {
-        let mut fault =
-            |key: &str, problem: &str| faults.add(format!("nfs_shares[{index}].{key}"), problem);
-        let (path, parts) = (
-            share.path(),
-            Vec::from_iter(share.path.trim().split('/').filter(|it| !it.is_empty())),
-        );
-        let mut others = (args.own.iter().map(|it| it.path.clone()))
-            .chain(args.shares[..index].iter().map(Share::path));
-        if !share.path.trim().starts_with('/')
-            || !parts
-                .iter()
-                .all(|it| is_plain(it, "-_.") && !it.starts_with('.'))
-        {
-            fault(
-                "path",
-                "use an absolute path of letters, digits, dots, hyphens and underscores",
-            );
-        } else if SYSTEM_FOLDERS.contains(&&*path) || SYSTEM_TREES.contains(&parts[0]) {
-            fault(
-                "path",
-                "a share there would hide the system's files; use a folder of its own, or home_share for the homes",
-            );
-        } else if others.any(|it| it == path) {
-            fault("path", "another share is mounted there; keep one");
-        }
-        if !share.source.contains(":/") || !is_plain(share.source.trim(), "-_.:/[],@") {
-            fault("source", "write it as SERVER:/PATH");
-        }
-        if !share.options.iter().all(|it| is_plain(it.trim(), "-_=.:/")) {
-            fault("options", "list options such as ro, without spaces");
-        }
-        let has_identity =
-            share.user.as_ref().is_some_and(|it| is_plain(it, "-_.")) && share.key.is_some();
-        match share.kind {
-            Kind::Cephfs if !has_identity => {
-                fault("user", "CephFS needs the client's name, and its `key`")
-            }
-            Kind::Nfs | Kind::Lustre if share.user.is_some() || share.key.is_some() => {
-                fault("user", "only CephFS takes `user` and `key`")
-            }
-            _ => {}
-        }
-    }
-    faults.into_result(NodeShares::NAME)
+fn key_file(share: &Share) -> String {
+    format!("{KEYS}/{}", share.path()[1..].replace('/', "+"))
 }
 
-impl Share {
-    fn path(&self) -> String {
-        format!(
-            "/{}",
-            Vec::from_iter(self.path.trim().split('/').filter(|it| !it.is_empty())).join("/")
-        )
-    }
-
-    fn key_file(&self) -> String {
-        format!("{KEYS}/{}", self.path()[1..].replace('/', "+"))
-    }
-
-    fn mount(&self) -> Mount {
-        let (kind, own) = match self.kind {
-            Kind::Nfs => ("nfs", vec!["hard".into()]),
-            Kind::Lustre => ("lustre", vec!["flock".into()]),
-            Kind::Cephfs => {
-                let user = self.user.as_deref().unwrap_or_default();
-                (
-                    "ceph",
-                    vec![
-                        format!("name={user}"),
-                        format!("secretfile={}", self.key_file()),
-                    ],
-                )
-            }
-        };
-        let common = ["nodev", "nosuid", "_netdev"].map(String::from).into_iter();
-        Mount {
-            path: self.path(),
-            source: Some(self.source.trim().to_owned()),
-            volume_id: None,
-            kind: kind.into(),
-            options: common
-                .chain(own)
-                .chain(self.options.iter().map(|it| it.trim().into()))
-                .collect(),
+fn mount(share: &Share) -> Mount {
+    let (kind, own) = match share.kind {
+        Kind::Nfs => ("nfs", vec!["hard".into()]),
+        Kind::Lustre => ("lustre", vec!["flock".into()]),
+        Kind::Cephfs => {
+            let user = share.user.as_deref().unwrap_or_default();
+            (
+                "ceph",
+                vec![
+                    format!("name={user}"),
+                    format!("secretfile={}", key_file(share)),
+                ],
+            )
         }
+    };
+    let common = ["nodev", "nosuid", "_netdev"].map(String::from).into_iter();
+    Mount {
+        path: share.path(),
+        source: Some(share.source.trim().to_owned()),
+        volume_id: None,
+        kind: kind.into(),
+        options: common
+            .chain(own)
+            .chain(share.options.iter().map(|it| it.trim().into()))
+            .collect(),
     }
 }
 
@@ -246,7 +122,7 @@ impl Share {
 fn key_files(shares: &[Share]) -> (Vec<File>, Vec<File>) {
     let wanted = shares.iter().filter_map(|it| {
         Some(File::new(
-            it.key_file(),
+            key_file(it),
             it.key.as_ref()?.expose().trim(),
             0o600,
         ))

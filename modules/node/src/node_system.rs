@@ -1,54 +1,17 @@
 //! The `node_system` module.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::{Module, Nothing, Program, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_system::Args;
 
 use crate::site_network::with_proxy;
 use crate::system::family::uses_rpm;
 use crate::system::{auto_updates, packages, selinux};
 
 pub struct NodeSystem;
-
-/// Prepare the distribution for the other roles.
-///
-/// It keeps automatic updates away from what jobs run on. On Rocky Linux and AlmaLinux it also sets up repositories,
-/// SELinux and firewalld. It only adds. SELinux and firewalld are left off where they are off.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// Packages that the rest needs.
-    #[serde(default)]
-    packages: Vec<String>,
-    /// The ids of the distribution's repositories to enable, where the node has them.
-    #[serde(default)]
-    repositories: Vec<String>,
-    /// Module streams to enable, each `NAME:STREAM`.
-    #[serde(default)]
-    streams: Vec<String>,
-    /// SELinux booleans to switch on.
-    #[serde(default)]
-    booleans: Vec<String>,
-    /// SELinux domains whose denials are only logged.
-    #[serde(default)]
-    permissive: Vec<String>,
-    /// Folders, each with the folder whose SELinux labels it is to have.
-    #[serde(default)]
-    labelled_like: BTreeMap<String, String>,
-    /// The addresses from which firewalld accepts everything.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    trusted: Vec<IpAddr>,
-    /// firewalld's services to open to everybody.
-    #[serde(default)]
-    open: Vec<String>,
-    /// The profile of authselect to choose.
-    auth_profile: Option<String>,
-}
 
 impl Module for NodeSystem {
     const NAME: &str = "node_system";

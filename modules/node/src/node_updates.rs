@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use muster_protocol::{Module, Program, Task};
+use muster_requests::node_service::{Ceiling, Versions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::system::machine;
-use crate::system::packages::{self, Ceiling, Versions};
+use crate::system::packages;
 
 /// Each needs those before it. Other services follow.
 const ORDER: [&str; 4] = [

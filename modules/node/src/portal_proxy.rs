@@ -1,17 +1,14 @@
 //! The `portal_proxy` module.
 
-use std::net::{IpAddr, SocketAddr};
-
 use anyhow::Result;
-use muster_protocol::{Module, Secret, Task};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use muster_protocol::{Module, Task};
+use muster_requests::portal_proxy::{Args, Served, check};
 use serde_json::{Value, json};
 
-use crate::faults::Faults;
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, Directory, File, Mode, Unit};
-use crate::text::{is_plain, is_url, pem};
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self as service, Directory, File, Mode, Unit};
+use muster_requests::text::pem;
 
 const CONFIG: &str = "/etc/caddy/muster.json";
 const CERTIFICATE: &str = "/etc/caddy/muster.crt";
@@ -19,40 +16,6 @@ const KEY: &str = "/etc/caddy/muster.key";
 const ACCOUNT: &str = "caddy";
 
 pub struct PortalProxy;
-
-/// Serve the portal over HTTPS, with Caddy.
-///
-/// It always answers at the node's address too, with a certificate from Caddy's own authority.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The packages that give Caddy.
-    #[serde(default)]
-    packages: Vec<String>,
-    /// Where users reach this node.
-    address: IpAddr,
-    /// The portal's DNS names.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    names: Vec<String>,
-    /// The hub's address and port.
-    hub: SocketAddr,
-    /// The folder of Caddy's certificates and its authority.
-    storage: String,
-    /// Get the names' certificates by ACME, as the owner of this address, who so accepts the authority's terms.
-    acme_email: Option<String>,
-    /// The ACME authority's directory. Default: Let's Encrypt's.
-    acme_directory: Option<String>,
-    /// A certificate for the names, with its chain, in PEM.
-    certificate: Option<String>,
-    /// Its key.
-    key: Option<Secret>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Served {
-    /// The address to give to users.
-    url: String,
-}
 
 impl Module for PortalProxy {
     const NAME: &str = "portal_proxy";
@@ -70,12 +33,8 @@ impl Module for PortalProxy {
     type Output = Served;
 
     fn run(mut args: Args, task: &mut Task) -> Result<Served> {
-        args.names = args
-            .names
-            .iter()
-            .map(|it| it.trim().trim_end_matches('.').to_lowercase())
-            .collect();
-        check(&args)?;
+        args.names = args.dns_names();
+        Faults::of(&args, check).into_result(Self::NAME)?;
         let certificate = args
             .certificate
             .as_ref()
@@ -127,66 +86,6 @@ impl Module for PortalProxy {
             url: format!("https://{host}/"),
         })
     }
-}
-
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    let mut need = |variable: &str, holds: bool, problem: &str| {
-        if !holds {
-            faults.add(format!("portal_{variable}"), problem);
-        }
-    };
-    let (has_acme, has_files) = (args.acme_email.is_some(), args.certificate.is_some());
-    need(
-        "names",
-        args.names.iter().all(|it| is_plain(it, "-.")),
-        "list DNS names, such as portal.example.org",
-    );
-    need(
-        "names",
-        !args.names.is_empty() || !(has_acme || has_files),
-        "a certificate needs a name; set it, or cluster_tld",
-    );
-    need(
-        "acme_email",
-        args.acme_email
-            .iter()
-            .all(|it| it.contains('@') && is_plain(it.trim(), "-_.+@")),
-        "give one mail address",
-    );
-    need(
-        "acme_email",
-        !(has_acme && has_files),
-        "set it or portal_certificate, not both",
-    );
-    need(
-        "acme_directory",
-        args.acme_directory
-            .iter()
-            .all(|it| has_acme && is_url(it.trim(), &["https"])),
-        "give an https:// URL, and portal_acme_email too",
-    );
-    need(
-        "certificate",
-        args.certificate
-            .iter()
-            .all(|it| pem(it, "CERTIFICATE").is_some()),
-        "give its text in PEM, and not its path",
-    );
-    need(
-        "key",
-        args.key
-            .as_ref()
-            .is_some_and(|it| pem(it.expose(), "PRIVATE KEY").is_some())
-            == has_files,
-        "give the text in PEM of portal_certificate's key",
-    );
-    need(
-        "storage",
-        args.storage.starts_with('/') && is_plain(&args.storage, "/-_."),
-        "give a plain absolute path",
-    );
-    faults.into_result(PortalProxy::NAME)
 }
 
 fn config(args: &Args) -> Value {

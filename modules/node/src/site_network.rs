@@ -5,15 +5,14 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::Result;
-use muster_protocol::{Module, Nothing, Program, Secret, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_protocol::{Module, Nothing, Program, Task};
+use muster_requests::site_network::{Args, check, check_repositories, is_apt_line};
 
-use crate::faults::Faults;
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Unit};
-use crate::system::family::uses_rpm;
-use crate::text::{is_one_line, is_plain, is_url, pem};
+use crate::system::family::{self, uses_rpm};
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self as service, File, Unit};
+use muster_requests::text::{is_plain, pem};
 
 const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
 /// The units that need a way out read it.
@@ -45,38 +44,6 @@ fn trust() -> Trust {
 
 pub struct SiteNetwork;
 
-/// Give a node the site's resolvers, proxy, certificate authorities and package mirrors.
-///
-/// It installs nothing, so it can come before all that does. What is no longer set is taken away.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// DNS servers.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    resolvers: Vec<IpAddr>,
-    /// Domains to search.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    search_domains: Vec<String>,
-    /// An HTTP proxy's URL. Every user of the node can read it.
-    proxy: Option<Secret>,
-    /// The hosts, domains and subnets that are reached without it, besides the node itself.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    no_proxy: Vec<String>,
-    /// Certificate authorities to trust, each in PEM.
-    #[serde(default)]
-    ca_certificates: Vec<String>,
-    /// Package repositories: each a line of `sources.list`, or the text of a `.sources` or `.repo` file.
-    #[serde(default)]
-    repositories: Vec<String>,
-    /// Use none of the image's own repositories.
-    #[serde(default)]
-    only_these: bool,
-    /// The URL of a Python package index, in place of pip's own.
-    python_index: Option<Secret>,
-}
-
 impl Module for SiteNetwork {
     const NAME: &str = "site_network";
     const EXAMPLES: &str = r#"
@@ -89,7 +56,9 @@ impl Module for SiteNetwork {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        check(&args)?;
+        let mut faults = Faults::of(&args, check);
+        check_repositories(&args, family::or_debian(), &mut faults);
+        faults.into_result(Self::NAME)?;
         let authorities = String::from_iter(
             args.ca_certificates
                 .iter()
@@ -127,57 +96,6 @@ impl Module for SiteNetwork {
         }
         NodeService::run(resolvers(&args), task).map(|_| Nothing {})
     }
-}
-
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    let mut need = |variable: &str, holds: bool, problem: &str| {
-        if !holds {
-            faults.add(format!("site_network_{variable}"), problem);
-        }
-    };
-    let is_http = |url: &Secret| is_url(url.expose().trim(), &["http", "https"]);
-    const URL: &str =
-        "give a URL such as http://host.example.org:3128, with any other character written as %XX";
-    need("proxy", args.proxy.iter().all(is_http), URL);
-    need("python_index", args.python_index.iter().all(is_http), URL);
-    need(
-        "search_domains",
-        args.search_domains
-            .iter()
-            .all(|it| is_plain(it.trim(), "-.")),
-        "list domains such as example.org",
-    );
-    need(
-        "no_proxy",
-        args.no_proxy.iter().all(|it| is_plain(it.trim(), "-_.:/")),
-        "list hosts, domains such as .example.org, or subnets",
-    );
-    need(
-        "ca_certificates",
-        args.ca_certificates
-            .iter()
-            .all(|it| pem(it, "CERTIFICATE").is_some()),
-        "give each certificate's text in PEM, and not its path",
-    );
-    let is_known = |text: &String| {
-        if uses_rpm() {
-            text.trim().starts_with('[')
-        } else {
-            is_apt_line(text) || text.contains("URIs:")
-        }
-    };
-    need(
-        "repositories",
-        args.repositories.iter().all(is_known),
-        "give the text of this distribution's repository files, or lines such as `deb https://mirror.example.org/debian trixie main`",
-    );
-    need(
-        "only_these",
-        !args.only_these || !args.repositories.is_empty(),
-        "it would leave no repository; list some in site_network_repositories",
-    );
-    faults.into_result(SiteNetwork::NAME)
 }
 
 fn proxy_files(args: &Args) -> [File; 2] {
@@ -230,10 +148,6 @@ fn pip_file(args: &Args) -> File {
         "[global]\n",
         index.chain(authorities).collect(),
     )
-}
-
-fn is_apt_line(text: &str) -> bool {
-    text.trim().starts_with("deb") && is_one_line(text.trim())
 }
 
 /// Those that are in use are in the one folder or the other.

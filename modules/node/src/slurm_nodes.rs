@@ -6,47 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use muster_protocol::{Module, Program, Task};
+use muster_requests::slurm_nodes::{Args, Outcome};
 use muster_slurm::drain::{self, AWAITS_REBUILD, CONTROL_IS_CHANGING, NodeState, SINFO};
 use muster_slurm::hostlist;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 pub struct SlurmNodes;
-
-/// Return configured nodes to service, and wait until Slurm can use them.
-///
-/// It runs on control. It ends the drains that `cluster_provision` and `rebuild` began, and those that Slurm
-/// set on a machine that has gone. Any other stays, with a warning.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The hosts that have just been configured. Those that are no compute nodes are ignored.
-    hosts: BTreeSet<String>,
-    /// The pool's hosts, which return too, and are not waited for.
-    #[serde(default)]
-    pool: BTreeSet<String>,
-    /// The hosts that have a new system.
-    #[serde(default)]
-    new: BTreeSet<String>,
-    /// Whether control rebuilds nodes. If not, those that wait for it return.
-    #[serde(default)]
-    control_acts: bool,
-    /// Whether control is among them, so that the nodes that were drained for its sake return too.
-    #[serde(default)]
-    with_control: bool,
-    /// How many seconds the nodes have to register.
-    #[serde(default = "default_timeout")]
-    timeout: u32,
-}
-
-fn default_timeout() -> u32 {
-    120
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Outcome {
-    /// The hosts that Slurm cannot use, each with its state.
-    not_ready: BTreeMap<String, String>,
-}
 
 impl Module for SlurmNodes {
     const NAME: &str = "slurm_nodes";
@@ -68,7 +32,7 @@ impl Module for SlurmNodes {
             // Slurm may set a node down only when it registers.
             let states = states()?;
             let is_due = |(name, state): &(&String, &NodeState)| {
-                args.returns(name, state) && resumed.insert((*name).clone())
+                returns(&args, name, state) && resumed.insert((*name).clone())
             };
             let due = Vec::from_iter(states.iter().filter(is_due).map(|(name, _)| name));
             resume(&due, task)?;
@@ -77,7 +41,8 @@ impl Module for SlurmNodes {
                 return Ok(Outcome { not_ready });
             }
             // A node that was resumed has to answer a ping first.
-            if (due.is_empty() && args.not_ready(&states).is_empty()) || Instant::now() > deadline {
+            if (due.is_empty() && not_ready(&args, &states).is_empty()) || Instant::now() > deadline
+            {
                 break states;
             }
             sleep(Duration::from_millis(200));
@@ -92,33 +57,28 @@ impl Module for SlurmNodes {
                 ));
             }
         }
-        let not_ready = args.not_ready(&states);
+        let not_ready = not_ready(&args, &states);
         Ok(Outcome { not_ready })
     }
 }
 
-impl Args {
-    fn returns(&self, name: &str, state: &NodeState) -> bool {
-        match state.reason.starts_with(CONTROL_IS_CHANGING) {
-            true => self.with_control,
-            false if state.reason == AWAITS_REBUILD => !self.control_acts,
-            false if state.is_drained_by_slurm() && self.new.contains(name) => {
-                !state.is("invalid_reg")
-            }
-            false if state.awaits_resume() => self.hosts.contains(name),
-            false => {
-                state.is_drained_by_muster()
-                    && (self.hosts.contains(name) || self.pool.contains(name))
-            }
+fn returns(args: &Args, name: &str, state: &NodeState) -> bool {
+    match state.reason.starts_with(CONTROL_IS_CHANGING) {
+        true => args.with_control,
+        false if state.reason == AWAITS_REBUILD => !args.control_acts,
+        false if state.is_drained_by_slurm() && args.new.contains(name) => !state.is("invalid_reg"),
+        false if state.awaits_resume() => args.hosts.contains(name),
+        false => {
+            state.is_drained_by_muster() && (args.hosts.contains(name) || args.pool.contains(name))
         }
     }
+}
 
-    fn not_ready(&self, states: &BTreeMap<String, NodeState>) -> BTreeMap<String, String> {
-        let ours = states.iter().filter(|(name, _)| self.hosts.contains(*name));
-        ours.filter(|(_, state)| !state.is_held_by_admin() && !state.has_registered())
-            .map(|(name, state)| (name.clone(), state.summary()))
-            .collect()
-    }
+fn not_ready(args: &Args, states: &BTreeMap<String, NodeState>) -> BTreeMap<String, String> {
+    let ours = states.iter().filter(|(name, _)| args.hosts.contains(*name));
+    ours.filter(|(_, state)| !state.is_held_by_admin() && !state.has_registered())
+        .map(|(name, state)| (name.clone(), state.summary()))
+        .collect()
 }
 
 pub fn states() -> Result<BTreeMap<String, NodeState>> {

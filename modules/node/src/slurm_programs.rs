@@ -7,16 +7,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::{Module, Program, Task};
+use muster_requests::slurm_programs::{Args, Outcome};
 use muster_slurm::drain::NODE_IS_CHANGING;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use crate::faults::Faults;
 use crate::slurm_conf::programs::{Named, PROGRAMS, Runner};
-use crate::slurm_conf::settings::Settings;
 use crate::slurm_conf::written::{FOLDER, Written};
 use crate::slurm_nodes::states;
+use muster_protocol::faults::Faults;
+use muster_requests::slurm_conf::settings::Settings;
 
 const TAKE_PATTERNS: [&str; 2] = ["Prolog", "Epilog"];
 /// What slurmd has fetched from control.
@@ -25,40 +23,6 @@ const SLURMDS_CONF: &str = "/run/slurm/conf/slurm.conf";
 const LONGEST_SHEBANG: u64 = 256;
 
 pub struct SlurmPrograms;
-
-/// Look for the programs and SPANK plugins that Slurm's settings name.
-///
-/// It fails when this node lacks one that jobs cannot run without, such as a `Prolog`. If that setting is
-/// in force, it drains the node until the next `site.yml`.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The node's name in Slurm.
-    name: String,
-    /// The site's settings of `slurm.conf`.
-    #[serde(default)]
-    config: Map<String, Value>,
-    /// The text of `plugstack.conf`.
-    #[serde(default)]
-    plugstack: String,
-    /// Whether this node runs slurmctld.
-    #[serde(default)]
-    control: bool,
-    /// Whether users run `srun` here.
-    #[serde(default)]
-    login: bool,
-    /// Whether this node runs slurmd.
-    #[serde(default)]
-    compute: bool,
-    /// Whether the site has hooks. In check mode they have installed nothing, so what is missing is only a warning.
-    #[serde(default)]
-    has_hooks: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Outcome {
-    /// The settings whose programs cannot run here.
-    missing: Vec<&'static str>,
-}
 
 impl Module for SlurmPrograms {
     const NAME: &str = "slurm_programs";
@@ -93,7 +57,7 @@ impl Module for SlurmPrograms {
                 let (runner, whole) = place_of(program, path, &config);
                 Some((
                     path,
-                    args.runs(runner).then(|| problem_of(program, &whole))??,
+                    runs(&args, runner).then(|| problem_of(program, &whole))??,
                 ))
             });
             if let Some((path, problem)) = found {
@@ -104,7 +68,7 @@ impl Module for SlurmPrograms {
                 if fails_jobs && args.compute && !is_check {
                     drain(&args.name, &problem)?;
                 }
-                missing.push(program.setting);
+                missing.push(program.setting.to_owned());
                 report(
                     format!("slurm_config.{}", program.setting),
                     problem,
@@ -112,7 +76,7 @@ impl Module for SlurmPrograms {
                 );
             }
         }
-        for plugin in required_plugins(&args.plugstack).filter(|_| args.runs(Runner::Srun)) {
+        for plugin in required_plugins(&args.plugstack).filter(|_| runs(&args, Runner::Srun)) {
             if !Path::new(plugin).exists() {
                 report(
                     "slurm_plugstack".into(),
@@ -126,13 +90,11 @@ impl Module for SlurmPrograms {
     }
 }
 
-impl Args {
-    fn runs(&self, runner: Runner) -> bool {
-        match runner {
-            Runner::Slurmd => self.compute,
-            Runner::Srun => self.compute || self.login,
-            Runner::Slurmctld => self.control,
-        }
+fn runs(args: &Args, runner: Runner) -> bool {
+    match runner {
+        Runner::Slurmd => args.compute,
+        Runner::Srun => args.compute || args.login,
+        Runner::Slurmctld => args.control,
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+
+use crate::failure::Failure;
 
 const MOST_SHOWN: usize = 100;
 const MOST_NAMED: usize = 5;
@@ -13,6 +15,18 @@ const MOST_NAMED: usize = 5;
 pub struct Faults(Vec<(String, String)>);
 
 impl Faults {
+    /// Those that `check` finds.
+    pub fn of<T>(input: &T, check: fn(&T, &mut Self)) -> Self {
+        let mut faults = Self::default();
+        check(input, &mut faults);
+        faults
+    }
+
+    /// Each place with its problem, in the order in which they were found.
+    pub fn into_pairs(self) -> Vec<(String, String)> {
+        self.0
+    }
+
     pub fn add(&mut self, path: impl Display, problem: impl Display) {
         self.0.push((path.to_string(), problem.to_string()));
     }
@@ -43,7 +57,9 @@ impl Faults {
             return Ok(());
         }
         let lines = self.lines().join("\n  ");
-        bail!("{module}: nothing was changed:\n  {lines}")
+        Err(Failure::input(format!(
+            "{module}: nothing was changed:\n  {lines}"
+        )))
     }
 }
 

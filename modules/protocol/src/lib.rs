@@ -1,8 +1,10 @@
 //! Ansible's binary-module protocol: typed arguments, results, check mode, diff, secrets and docs.
 
 pub mod args;
+pub mod change;
 pub mod devices;
 pub mod docs;
+pub mod failure;
 pub mod faults;
 mod program;
 pub mod public_keys;

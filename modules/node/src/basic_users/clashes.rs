@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Host;
 use super::accounts::{NAME, PRIMARY_GID};
 use super::directory::Ids;
-use super::roster::{Group, Roster, User};
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
+use muster_requests::basic_users::roster::{Group, Roster, User};
 
 /// The uid and gid of the account that Muster logs in with, whatever its name.
 const ADMIN_ID: u32 = 59000;

@@ -7,7 +7,7 @@ use muster_protocol::Program;
 
 use super::accounts::{Accounts, NAME, Table, id_of};
 use super::memory::Memory;
-use super::roster::Roster;
+use muster_requests::basic_users::roster::Roster;
 
 const KEYS_PER_CALL: usize = 5000;
 const SOME_NOT_FOUND: i32 = 2;

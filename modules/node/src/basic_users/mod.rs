@@ -2,18 +2,14 @@
 
 mod accounts;
 mod acl;
-mod args;
 mod clashes;
 mod crontabs;
 mod directory;
-mod entry;
 mod home;
 pub mod memory;
-mod overlaps;
 mod plan;
 mod processes;
 mod projects;
-mod roster;
 mod selinux;
 mod shadow;
 mod sudo;
@@ -23,21 +19,19 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 use muster_protocol::{Module, Task};
+use muster_requests::basic_users::Args;
+use muster_requests::basic_users::roster::Roster;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::faults::Faults;
 use accounts::Accounts;
 use accounts::locks::{AccountLocks, lock_whole_file};
-use args::Args;
 use directory::Directory;
 use home::{Homes, Places};
 use memory::Memory;
+use muster_protocol::faults::Faults;
 use plan::Plan;
-pub use roster::GUESTS;
-use roster::Roster;
 
-const MOST_ENTRIES: usize = 50_000;
 /// Held for the whole run, whereas the account locks are given back before the slower work.
 const RUN_LOCK: &str = "/run/muster-basic-users.lock";
 
@@ -114,10 +108,6 @@ impl Module for BasicUsers {
 
     fn run(args: Args, task: &mut Task) -> Result<Output> {
         ensure!(
-            args.users.len().max(args.groups.len()) <= MOST_ENTRIES,
-            "basic_users: `users` and `groups` may hold {MOST_ENTRIES} entries each; use a directory for more"
-        );
-        ensure!(
             rustix::process::geteuid().is_root(),
             "basic_users needs root; set `become: true`"
         );
@@ -174,7 +164,7 @@ impl Module for BasicUsers {
         Ok(Output {
             locked: plan.vanished,
             unserved,
-            projects: projects::of(&roster).map(|it| it.name.clone()).collect(),
+            projects: roster.projects().map(|it| it.name.clone()).collect(),
         })
     }
 }

@@ -7,9 +7,9 @@ use super::accounts::{
 };
 use super::directory::Ids;
 use super::memory::{Memory, Record};
-use super::roster::{Roster, User};
 use super::{Host, clashes, shadow};
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
+use muster_requests::basic_users::roster::{Roster, User};
 
 pub struct Plan {
     pub accounts: Accounts,

@@ -8,31 +8,22 @@ use anyhow::{Context, Result};
 use muster_protocol::Task;
 
 use super::acl;
-use super::roster::{GUESTS, Group, Roster};
-use crate::faults::Faults;
 use crate::node_service::owners;
-use crate::slurm_accounts::USERS_ACCOUNT;
 use crate::system::mounts;
+use muster_protocol::faults::Faults;
+use muster_requests::basic_users::roster::{Group, Roster};
 
 const FOLDER: &str = "/project";
 
-pub fn of(roster: &Roster) -> impl Iterator<Item = &Group> {
-    roster.groups.iter().filter(|group| group.is_project)
-}
-
 pub fn missing_folders<'a>(roster: &'a Roster, faults: &mut Faults) -> Vec<&'a Group> {
-    for group in of(roster) {
+    roster.check_project_names(faults);
+    for group in roster.projects() {
         if !mounts::source_at(FOLDER).is_ok_and(|it| it.is_some()) {
             faults.add(&group.at, format!("a project needs a shared {FOLDER}; set project_volume_size and run provision.yml, or mount a share there"));
         }
-        if [GUESTS, USERS_ACCOUNT, "root"].contains(&&*group.name.to_lowercase()) {
-            faults.add(
-                &group.at,
-                "Slurm already has an account of this name; rename the project",
-            );
-        }
     }
-    of(roster)
+    roster
+        .projects()
         .filter(|group| !Path::new(FOLDER).join(&group.name).exists())
         .collect()
 }

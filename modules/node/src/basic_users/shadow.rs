@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::accounts::{EXPIRY, LAST_CHANGE, MAX_DAYS, MIN_DAYS, NAME, PASSWORD};
-use super::args::UpdatePassword;
 use super::memory::{Lock, Record, ShadowKey};
-use super::roster::User;
+use muster_requests::basic_users::UpdatePassword;
+use muster_requests::basic_users::roster::User;
 
 pub const SECONDS_PER_DAY: u64 = 86_400;
 /// Not `!`, which makes an sshd without PAM refuse keys too.

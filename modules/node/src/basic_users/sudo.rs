@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use muster_protocol::{Program, Task};
 
-use super::roster::{Roster, User};
-use crate::faults::Faults;
 use crate::system::file::{self, Access};
+use muster_protocol::faults::Faults;
+use muster_requests::basic_users::roster::{Roster, User};
 
 const FOLDER: &str = "/etc/sudoers.d";
 const HEADER: &str = "# Written by muster.hpc.basic_users; edits are lost.\n";

@@ -1,6 +1,6 @@
 //! Making secrets, and the certificates by which nodes know each other.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use muster_protocol::Secret;
 use sha2::{Digest, Sha256};
@@ -31,30 +31,6 @@ pub fn new_ssh_key() -> Secret {
     text.expect("an Ed25519 key can be made and encoded")
         .to_string()
         .into()
-}
-
-pub fn check_munge_key(key: &Secret) -> Result<(), &'static str> {
-    let coded: String = key.expose().split_whitespace().collect();
-    match BASE64_STANDARD.decode(coded).map(|bytes| bytes.len()) {
-        Ok(32..=1024) => Ok(()),
-        _ => Err("give the base64 of 32 to 1024 bytes"),
-    }
-}
-
-/// It stands unquoted in `slurmdbd.conf`, and between quotes in SQL.
-pub fn check_password(password: &Secret) -> Result<(), &'static str> {
-    let is_safe = |c: char| c.is_ascii_graphic() && !"#'\"\\".contains(c);
-    match password.expose().trim().chars().all(is_safe) && password.expose().trim().len() >= 8 {
-        true => Ok(()),
-        false => Err("use at least 8 ASCII characters, with no space, quote, backslash or #"),
-    }
-}
-
-pub fn parse_ssh_key(text: &Secret) -> Result<PrivateKey> {
-    let lines = text.expose().trim_start_matches('\u{feff}').trim().lines();
-    let key = PrivateKey::from_openssh(Vec::from_iter(lines.map(str::trim)).join("\n"));
-    (key.ok().filter(|key| !key.is_encrypted()))
-        .context("give a private key in OpenSSH's format, without a passphrase")
 }
 
 pub fn public_half(key: &PrivateKey) -> Result<String> {

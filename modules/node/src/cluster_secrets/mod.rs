@@ -7,104 +7,18 @@ mod name;
 mod store;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use muster_protocol::{Module, Secret, Task};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use muster_requests::cluster_secrets::{Args, Host, LOGIN, Secrets, check, parse_ssh_key};
 use ssh_key::{LineEnding, PrivateKey};
 
-use crate::faults::Faults;
 use crate::system::{devices, mounts};
+use muster_protocol::faults::Faults;
 use name::Name;
 use store::{Store, Stored};
 
-/// The entry of `host_keys` that stands for every login node.
-const LOGIN: &str = "login";
-
 pub struct ClusterSecrets;
-
-/// Read the cluster's secrets from the state volume, and generate those that it lacks.
-///
-/// It runs on control, and fails unless the state volume is mounted: a missing volume never looks like
-/// a first run. A value that is given overrides the stored one, and is not stored.
-///
-/// The result holds the secrets, so give the task `no_log`. No message holds one.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// Where the state volume is mounted.
-    state_dir: PathBuf,
-    /// The state volume's id.
-    state_volume_id: String,
-    /// The hosts that need a host key.
-    hosts: Vec<Host>,
-    /// The munge key, in base64.
-    munge_key: Option<Secret>,
-    /// The password of Slurm's account in the database.
-    database_password: Option<Secret>,
-    /// Private host keys in OpenSSH's format, by host; `login` stands for every login node.
-    #[serde(default)]
-    host_keys: BTreeMap<String, Secret>,
-    /// How many guest accounts there are.
-    #[serde(default)]
-    #[schemars(range(max = 999))]
-    guest_count: u32,
-    /// One passphrase for all guests.
-    guest_passphrase: Option<Secret>,
-    /// A secret to generate anew: `munge_key`, `database_password`, `proxy_password`, `logs_password`,
-    /// `host_authority`, `host_key:HOST` or a guest's name.
-    rotate: Option<String>,
-    /// A secret to return as `shown`, named in the same way.
-    show: Option<String>,
-    /// Change the munge key although jobs run.
-    #[serde(default)]
-    end_jobs: bool,
-    /// Return the munge key that the controller runs with, for a node that joins it between runs.
-    #[serde(default)]
-    joining: bool,
-    /// Whether the run misses some nodes. A new munge key is then refused.
-    #[serde(default)]
-    leaves_nodes_out: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Host {
-    /// Its name in the inventory.
-    host: String,
-    /// Login nodes share one key.
-    #[serde(default)]
-    login: bool,
-    /// The names and addresses that its certificate is for.
-    #[schemars(length(min = 1))]
-    principals: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Secrets {
-    /// In base64.
-    munge_key: Secret,
-    /// For Slurm's account in the database.
-    database_password: Secret,
-    /// The public key that signs the host certificates.
-    host_authority: String,
-    /// Each host's private key.
-    private_keys: BTreeMap<String, Secret>,
-    /// Each host's public key.
-    public_keys: BTreeMap<String, String>,
-    /// Each host's certificate.
-    certificates: BTreeMap<String, String>,
-    /// With which Zenith's proxy signs in to the portal.
-    proxy_password: Secret,
-    /// With which the nodes send their logs to control.
-    logs_password: Secret,
-    /// Each with its `name`, `uid`, `password` hash and `admission`.
-    guests: Vec<guests::Account>,
-    /// The guests' names and passphrases, as CSV.
-    handout: Secret,
-    /// The secret that `show` names.
-    shown: Option<Secret>,
-}
 
 impl Module for ClusterSecrets {
     const NAME: &str = "cluster_secrets";
@@ -123,7 +37,7 @@ impl Module for ClusterSecrets {
     type Output = Secrets;
 
     fn run(args: Args, task: &mut Task) -> Result<Secrets> {
-        check_overrides(&args)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         let device = devices::of_volume(&args.state_volume_id)?;
         ensure!(
             mounts::holds_device(&args.state_dir, &device),
@@ -165,31 +79,6 @@ impl Module for ClusterSecrets {
     }
 }
 
-fn check_overrides(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    if let Some(Err(problem)) = args.munge_key.as_ref().map(keys::check_munge_key) {
-        faults.add("secrets_munge_key", problem);
-    }
-    if let Some(Err(problem)) = args.database_password.as_ref().map(keys::check_password) {
-        faults.add("secrets_database_password", problem);
-    }
-    if let Some(Err(problem)) = args.guest_passphrase.as_ref().map(guests::check_passphrase) {
-        faults.add("basic_users_guest_passphrase", problem);
-    }
-    for (name, key) in &args.host_keys {
-        let at = format!("secrets_host_keys.{name}");
-        if name != LOGIN && args.hosts.iter().all(|it| it.host != *name) {
-            faults.add(
-                at,
-                "there is no such host; use a provisioned host's name, or `login`",
-            );
-        } else if let Err(problem) = keys::parse_ssh_key(key) {
-            faults.add(at, problem);
-        }
-    }
-    faults.into_result(ClusterSecrets::NAME)
-}
-
 /// Adds what `stored` lacks, and returns the secrets in force.
 fn complete(args: &Args, stored: &mut Stored) -> Result<Secrets> {
     let in_force = |given: &Option<Secret>, own: &Secret| {
@@ -201,7 +90,7 @@ fn complete(args: &Args, stored: &mut Stored) -> Result<Secrets> {
     let database_password = in_force(&args.database_password, stored.password("database"));
     let munge_key = stored.munge_key.get_or_insert_with(keys::new_munge_key);
     let authority = stored.host_authority.get_or_insert_with(keys::new_ssh_key);
-    let authority = keys::parse_ssh_key(authority)?;
+    let authority = parse_ssh_key(authority)?;
     let mut secrets = Secrets {
         munge_key: in_force(&args.munge_key, munge_key),
         database_password,
@@ -234,7 +123,7 @@ fn host_key(args: &Args, host: &Host, stored: &mut Stored) -> Result<PrivateKey>
         false => (stored.host_keys.entry(host.host.clone())).or_insert_with(keys::new_ssh_key),
     };
     let shared = args.host_keys.get(LOGIN).filter(|_| host.login);
-    keys::parse_ssh_key(args.host_keys.get(&host.host).or(shared).unwrap_or(own))
+    parse_ssh_key(args.host_keys.get(&host.host).or(shared).unwrap_or(own))
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 use muster_protocol::Secret;
+use muster_requests::cluster_secrets::{Args, Host, LOGIN, Secrets};
 
 use super::store::Stored;
-use super::{Args, Host, LOGIN, Secrets, guests, munge};
+use super::{guests, munge};
 
 pub enum Name<'a> {
     MungeKey,

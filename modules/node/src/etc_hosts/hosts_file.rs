@@ -2,19 +2,10 @@
 
 use std::net::IpAddr;
 
-use super::table::Table;
+use muster_requests::etc_hosts::Table;
+use muster_requests::etc_hosts::markers::{BEGIN, END, is, is_marker, trimmed};
 
-const BEGIN: &str = "# BEGIN muster.hpc.etc_hosts";
-const END: &str = "# END muster.hpc.etc_hosts";
 const BOM: &[u8] = "\u{feff}".as_bytes();
-
-pub fn is_marker(line: &[u8]) -> bool {
-    is(line, BEGIN) || is(line, END)
-}
-
-fn is(line: &[u8], marker: &str) -> bool {
-    trimmed(line) == marker
-}
 
 pub fn merge(file: &[u8], table: &Table) -> Vec<u8> {
     let text = file.strip_prefix(BOM).unwrap_or(file);
@@ -75,11 +66,6 @@ fn corrected(line: &[u8], table: &Table) -> Vec<u8> {
     }
 }
 
-fn trimmed(piece: &[u8]) -> &str {
-    let text = str::from_utf8(piece).unwrap_or_default();
-    text.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,7 +74,7 @@ mod tests {
         "# BEGIN muster.hpc.etc_hosts\n10.0.0.1 cpu-0.hpc cpu-0\n# END muster.hpc.etc_hosts\n";
 
     fn table() -> Table {
-        Table::new(&[], "10.0.0.1 cpu-0.hpc cpu-0").unwrap()
+        Table::new(&[], "10.0.0.1 cpu-0.hpc cpu-0", &mut Default::default())
     }
 
     fn merged(file: &str) -> String {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use muster_protocol::{Program, Task};
 
 use super::FOLDER;
-use crate::node_service::args::File;
+use muster_requests::node_service::File;
 
 pub const PACKAGE: &str = "nftables";
 const NFT: &str = "/usr/sbin/nft";

@@ -5,19 +5,19 @@ mod alerts;
 mod dashboards;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::Result;
-use muster_protocol::{Module, Nothing, Secret, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_protocol::{Module, Nothing, Task};
+use muster_requests::monitoring::{Args, check};
 use serde_json::{Value, json};
 
-use crate::faults::Faults;
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit, UnitState};
-use crate::text::{is_plain, is_url};
 use access::Port;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{
+    self as service, Directory, File, Mode, Notify, Unit, UnitState,
+};
 
 const FOLDER: &str = "/etc/muster/monitoring";
 /// Where the hub passes signed-in users on.
@@ -43,86 +43,6 @@ const PARTS_OF_THE_VOLUME: u64 = 5;
 
 pub struct Monitoring;
 
-/// Run Prometheus, Alertmanager and Grafana on control.
-///
-/// All three listen on loopback alone, where only root and `clients` may connect to them. Prometheus keeps at most a fifth of the state volume.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The cluster's name, for the alerts.
-    cluster_name: String,
-    /// Where the state volume is mounted.
-    state_dir: String,
-    /// The nodes.
-    targets: Vec<Target>,
-    /// The distribution's packages and units.
-    software: Software,
-    /// Whether to run Grafana. Its dashboards are written either way.
-    #[serde(default)]
-    grafana: bool,
-    /// The accounts that may connect to the three. One that is missing is made, as a system account.
-    #[serde(default)]
-    clients: Vec<String>,
-    /// The portal's address, for links in alerts.
-    url: Option<String>,
-    /// How many days metrics are kept.
-    #[schemars(range(min = 1))]
-    retention_days: u32,
-    /// How many seconds a fault lasts before it is an alert.
-    alert_delay: u32,
-    /// The addresses that alerts are mailed to.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    mail_to: Vec<String>,
-    /// How mail is sent.
-    mail: Option<Mail>,
-    /// The URL of a Slack incoming webhook.
-    slack_url: Option<Secret>,
-    /// A URL that alerts are posted to.
-    webhook_url: Option<Secret>,
-    /// A URL that is posted to every minute, so that its owner can tell when control is gone.
-    heartbeat_url: Option<Secret>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Target {
-    /// Its name.
-    host: String,
-    /// Where its exporter listens.
-    address: IpAddr,
-    /// Whether it may be off.
-    #[serde(default)]
-    pool: bool,
-    /// Whether it runs slurmd.
-    #[serde(default)]
-    compute: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Software {
-    /// Those of Prometheus and Alertmanager.
-    packages: Vec<String>,
-    /// Alertmanager's program and unit.
-    alertmanager: String,
-    /// MariaDB's socket.
-    database_socket: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Mail {
-    /// The server.
-    relay: Option<String>,
-    /// Its port.
-    port: u16,
-    /// The sender's address.
-    sender: Option<String>,
-    /// Whether StartTLS is required.
-    tls: bool,
-    /// The account there.
-    user: Option<String>,
-    /// Its password.
-    password: Option<Secret>,
-}
-
 impl Module for Monitoring {
     const NAME: &str = "monitoring";
     const EXAMPLES: &str = "
@@ -142,7 +62,7 @@ impl Module for Monitoring {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        check(&args)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         for service in [alertmanager(&args), prometheus(&args)?, grafana(&args)] {
             NodeService::run(service, task)?;
         }
@@ -152,52 +72,6 @@ impl Module for Monitoring {
         }
         Ok(Nothing {})
     }
-}
-
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    for (name, url) in [
-        ("slack_url", &args.slack_url),
-        ("webhook_url", &args.webhook_url),
-        ("heartbeat_url", &args.heartbeat_url),
-    ] {
-        if !url.iter().all(|it| {
-            is_url(
-                it.expose().trim().split('?').next().unwrap_or_default(),
-                &["http", "https"],
-            )
-        }) {
-            faults.add(
-                format!("monitoring_{name}"),
-                "give a URL that starts with https://",
-            );
-        }
-    }
-    if !args
-        .mail_to
-        .iter()
-        .all(|it| it.contains('@') && is_plain(it.trim(), "-_.+@"))
-    {
-        faults.add("monitoring_mail_to", "list mail addresses");
-    }
-    if !args.mail_to.is_empty()
-        && args
-            .mail
-            .as_ref()
-            .is_none_or(|it| it.relay.is_none() || it.sender.is_none())
-    {
-        faults.add(
-            "monitoring_mail_to",
-            "it needs mail_relay and mail_sender; set them",
-        );
-    }
-    if !is_plain(&args.state_dir, "/-_.") || !args.url.iter().all(|it| is_url(it, &["https"])) {
-        faults.add("state_dir", "give a plain path, and a plain `url`");
-    }
-    if !args.clients.iter().all(|it| is_plain(it, "-_.")) {
-        faults.add("clients", "list the names of accounts");
-    }
-    faults.into_result(Monitoring::NAME)
 }
 
 /// JSON is YAML too.

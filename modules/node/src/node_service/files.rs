@@ -4,39 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_protocol::{Program, Task};
 
-use super::args::{File, Presence};
 use super::owners;
 use crate::system::file::{self, Contents, Staged};
 use crate::system::selinux;
-
-const FOR_EVERYONE: u32 = 0o004;
-
-impl File {
-    /// `None` for a file that should not exist.
-    pub fn bytes(&self) -> Result<Option<Vec<u8>>, &'static str> {
-        match (self.state, &self.content, &self.content_base64) {
-            (Presence::Absent, _, _) => Ok(None),
-            (_, Some(text), None) => Ok(Some(text.clone().into_bytes())),
-            (_, None, Some(coded)) => {
-                let coded: String = coded.expose().split_whitespace().collect();
-                let bytes = BASE64_STANDARD.decode(coded);
-                bytes.map(Some).or(Err("`content_base64` is not base64"))
-            }
-            _ => Err("give either `content` or `content_base64`, or `state: absent`"),
-        }
-    }
-
-    fn mode(&self) -> u32 {
-        self.mode.map_or(0o644, |mode| mode.0)
-    }
-
-    pub fn is_secret(&self) -> bool {
-        self.mode() & FOR_EVERYONE == 0
-    }
-}
+use muster_requests::node_service::{FOR_EVERYONE, File};
 
 pub struct Edit<'a> {
     pub file: &'a File,

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use muster_protocol::Task;
 
-use super::args::Line;
 use crate::system::file;
+use muster_requests::node_service::Line;
 
 pub fn set(Line { path, line }: &Line, is_wanted: bool, task: &mut Task) -> Result<()> {
     let found = match file::read(path)? {

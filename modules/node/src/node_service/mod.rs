@@ -1,6 +1,5 @@
 //! The `node_service` module.
 
-pub mod args;
 mod files;
 mod lines;
 pub mod owners;
@@ -8,21 +7,21 @@ mod pending;
 pub mod retire;
 mod units;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use muster_protocol::{Module, Task};
+use muster_requests::node_service::{Args, File, Mount, Notify, Unit, UnitState, check};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::faults::Faults;
 use crate::system::fstab::Line;
 use crate::system::mounts::Mounts;
 use crate::system::running_jobs::Guard;
-use crate::system::{devices, packages};
-use args::{Args, File, Mount, Notify, Unit, UnitState};
+use crate::system::{devices, packages, python};
 use files::Edit;
+use muster_protocol::faults::Faults;
 use pending::Pending;
 use units::Status;
 
@@ -64,7 +63,7 @@ impl NodeService {
         task: &mut Task,
         prove: &dyn Fn() -> Result<()>,
     ) -> Result<Installed> {
-        check(&args)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         // One that stops may hold a folder or a port of one that starts.
         args.units
             .sort_by_key(|unit| unit.state != UnitState::Stopped);
@@ -73,7 +72,7 @@ impl NodeService {
         let found = packages::versions(&args.packages)?;
         let installed = packages::install_beside(&found, &args.packages, task)?;
         let installed = args.python.iter().try_fold(installed, |others, it| {
-            anyhow::Ok(it.install(task)? || others)
+            anyhow::Ok(python::install(it, task)? || others)
         })?;
         if (owners::add_accounts(&args.accounts, task)? || installed) && task.check_mode {
             // The owners, files and units that the packages bring are not there to compare with.
@@ -112,56 +111,6 @@ impl NodeService {
 
 fn at(path: &Path) -> String {
     path.display().to_string()
-}
-
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-    if !args.name.chars().all(is_plain) {
-        faults.add("name", "use only letters, digits, - and _");
-    }
-    let lists: [(_, Vec<&Path>); 3] = [
-        (
-            "mounts",
-            args.mounts.iter().map(|it| it.path.as_ref()).collect(),
-        ),
-        (
-            "directories",
-            args.directories.iter().map(|it| &*it.path).collect(),
-        ),
-        ("files", args.files.iter().map(|it| &*it.path).collect()),
-    ];
-    for (list, paths) in lists {
-        let mut seen = BTreeSet::new();
-        for (index, path) in paths.into_iter().enumerate() {
-            let at = format!("{list}[{index}].path");
-            if !path.is_absolute() || path.parent().is_none() {
-                faults.add(at, "give an absolute path below /");
-            } else if !seen.insert(path) {
-                faults.add(at, "it is listed twice; keep one");
-            }
-        }
-    }
-    for (index, file) in args.files.iter().enumerate() {
-        if let Err(problem) = file.bytes() {
-            faults.add(format!("files[{index}]"), problem);
-        }
-        if !file.validate.is_empty() && !file.validate[1..].iter().any(|word| word.contains("%s")) {
-            faults.add(
-                format!("files[{index}].validate"),
-                "give a list of words with %s for the file, such as [visudo, -cf, \"%s\"]",
-            );
-        }
-    }
-    for (index, mount) in args.mounts.iter().enumerate() {
-        if mount.source.is_some() == mount.volume_id.is_some() {
-            faults.add(
-                format!("mounts[{index}]"),
-                "give either `source` or `volume_id`",
-            );
-        }
-    }
-    faults.into_result(NodeService::NAME)
 }
 
 fn line(mount: &Mount) -> Result<Line> {

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use muster_protocol::{Program, Task};
 use rustix::fs::{Mode, OFlags};
 
-use super::args::Directory;
 use crate::system::file::Access;
+use muster_requests::node_service::Directory;
 
 pub fn access(owner: &str, group: Option<&str>, mode: u32) -> Result<Access> {
     let owner_name = CString::new(owner)?;

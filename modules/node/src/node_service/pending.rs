@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::args::Notify;
+use muster_requests::node_service::Notify;
 
 const FOLDER: &str = "/run/muster";
 

@@ -1,18 +1,17 @@
 //! What optional services have put on a node, and the `node_retire` module, which takes it away.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use muster_protocol::{Module, Nothing, Program, Task};
-use schemars::JsonSchema;
+use muster_requests::node_retire::Args;
 use serde::{Deserialize, Serialize};
 
-use super::args::{self, File, Line, Unit, UnitState};
 use super::{NodeService, lines};
 use crate::system::file::{self, Access};
 use crate::system::running_jobs::Guard;
+use muster_requests::node_service::{self as service, File, Line, Unit, UnitState};
 
 const FOLDER: &str = "/etc/muster/services";
 const FORMAT: u64 = 1;
@@ -38,7 +37,7 @@ fn path_of(service: &str) -> PathBuf {
     Path::new(FOLDER).join(format!("{service}.json"))
 }
 
-pub(super) fn record(args: &args::Args) -> Result<()> {
+pub(super) fn record(args: &service::Args) -> Result<()> {
     let record = serde_json::to_vec(&Record {
         format: FORMAT,
         files: args.files.iter().map(|it| it.path.clone()).collect(),
@@ -54,19 +53,6 @@ pub(super) fn record(args: &args::Args) -> Result<()> {
 }
 
 pub struct NodeRetire;
-
-/// Stop the optional services that a node no longer has, and remove their configuration.
-///
-/// Their packages and their data stay.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The services that stay.
-    #[serde(default)]
-    keep: BTreeSet<String>,
-    /// End this node's jobs if the automounter is to stop. Otherwise that is refused while they run.
-    #[serde(default)]
-    end_jobs: bool,
-}
 
 impl Module for NodeRetire {
     const NAME: &str = "node_retire";
@@ -101,7 +87,7 @@ impl Module for NodeRetire {
                 .map(|it| Unit::new(it, UnitState::Stopped))
                 .collect();
             NodeService::run(
-                args::Args {
+                service::Args {
                     name: name.clone(),
                     units,
                     ..Default::default()
@@ -121,7 +107,7 @@ impl Module for NodeRetire {
                 .map(File::absent)
                 .collect();
             NodeService::run(
-                args::Args {
+                service::Args {
                     name,
                     files,
                     ..Default::default()

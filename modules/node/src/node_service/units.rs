@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use muster_protocol::{Program, Task};
 
-use super::args::{Notify, Unit, UnitState};
+use muster_requests::node_service::{Notify, Unit, UnitState};
 
 const LISTEN_LIMIT: Duration = Duration::from_secs(600);
 

@@ -6,23 +6,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::Program;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_volumes::{Filesystem, Provenance};
 
-use super::filesystem::{Filesystem, size};
+use super::filesystem::size;
 
 const SAMPLES: u64 = 16;
 const SAMPLE_BYTES: u64 = 1 << 20;
 const BLKID_FOUND_NOTHING: i32 = 2;
 /// With blocks of 4 KiB, ext4's first spare superblock starts the second block group.
 const EXT4_SPARE_SUPERBLOCK: u64 = 128 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Provenance {
-    Empty,
-    Formatted,
-}
 
 #[derive(Debug, PartialEq)]
 pub enum Contents {
@@ -134,7 +126,7 @@ mod tests {
     #[test]
     fn a_file_system_is_never_blank_even_without_its_superblock() {
         let device = zeros();
-        Filesystem::Ext4.make(device.path(), "data").unwrap();
+        super::super::filesystem::make(Filesystem::Ext4, device.path(), "data").unwrap();
         let whole = Contents::Formatted(Filesystem::Ext4);
         assert!(verdicts(&device).iter().all(|it| *it == whole));
         write_noise(&device, 0);

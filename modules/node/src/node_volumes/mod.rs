@@ -8,51 +8,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use muster_protocol::{Module, Nothing, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_volumes::{Args, Filesystem, Volume};
 
-use crate::faults::Faults;
 use crate::system::fstab::Line;
 use crate::system::mounts::{self, Mounts};
 use crate::system::running_jobs::Guard;
 use crate::system::{devices, packages};
-use contents::{Contents, Provenance};
-use filesystem::Filesystem;
+use contents::Contents;
+use muster_protocol::faults::Faults;
 
 pub struct NodeVolumes;
-
-/// Format, mount and grow a node's data volumes.
-///
-/// A volume is found by its id, never by device order. It is formatted only when it has no signature
-/// and its `provenance` allows it; any other volume is mounted as it is, or refused. A volume that is no
-/// longer listed is unmounted, and its data stays.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// All of the node's data volumes.
-    volumes: Vec<Volume>,
-    /// End this node's jobs if a mount is to go or change. Otherwise that is refused while they run, and on control while any job does.
-    #[serde(default)]
-    end_jobs: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Volume {
-    /// The cloud's id, of which `/dev/disk/by-id` shows at least 20 characters.
-    id: String,
-    /// The label of a new file system.
-    label: String,
-    /// Where it is mounted.
-    mount_point: String,
-    /// What a blank volume is formatted with. Default: `xfs`.
-    filesystem: Option<Filesystem>,
-    /// Options for `mount`.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    mount_options: Vec<String>,
-    /// `empty`: it was made empty and has never been formatted, so it is blank even if it reads as noise, as an
-    /// encrypted volume does. `formatted`: it is never formatted again. Default: it is blank if it reads as zeros.
-    provenance: Option<Provenance>,
-}
 
 struct Found<'a> {
     volume: &'a Volume,
@@ -78,16 +43,20 @@ impl Module for NodeVolumes {
         let found = find_all(&args.volumes, task)?;
         let guard = Guard::of_server(args.end_jobs);
         let mounts = Mounts::plan("volumes", found.iter().map(Found::line).collect(), guard)?;
-        let tools = BTreeSet::from_iter(found.iter().map(|it| it.filesystem.package().to_owned()));
+        let tools = BTreeSet::from_iter(
+            found
+                .iter()
+                .map(|it| filesystem::package(it.filesystem).to_owned()),
+        );
         let lacked_tools = packages::install(&Vec::from_iter(tools), task)?;
         for it in found.iter().filter(|it| it.is_blank) {
             task.change_text(
                 &it.title(),
                 "blank\n",
-                &format!("{}\n", it.filesystem.name()),
+                &format!("{}\n", filesystem::name(it.filesystem,)),
             );
             if !task.check_mode {
-                it.filesystem.make(&it.device, &it.volume.label)?;
+                filesystem::make(it.filesystem, &it.device, &it.volume.label)?;
             }
         }
         mounts.apply(task)?;
@@ -110,7 +79,7 @@ fn find_all<'a>(volumes: &'a [Volume], task: &mut Task) -> Result<Vec<Found<'a>>
             }
             Ok(found) => {
                 if volume.filesystem.is_some_and(|it| it != found.filesystem) {
-                    let has = found.filesystem.name();
+                    let has = filesystem::name(found.filesystem);
                     task.warn(format!(
                         "{at} stays {has}: `filesystem` is only for a blank volume."
                     ));
@@ -166,7 +135,7 @@ impl<'a> Found<'a> {
         Line {
             source: self.device.display().to_string(),
             path: self.volume.mount_point.trim_end_matches('/').to_owned(),
-            kind: self.filesystem.name().to_owned(),
+            kind: filesystem::name(self.filesystem).to_owned(),
             options: self.volume.mount_options.clone(),
         }
     }
@@ -176,11 +145,11 @@ impl<'a> Found<'a> {
         let is_writable = !self.volume.mount_options.iter().any(|it| it == "ro");
         if is_writable
             && mounts::holds_device(path.as_ref(), device)
-            && self.filesystem.can_grow(device, path)?
+            && filesystem::can_grow(self.filesystem, device, path)?
         {
             task.change_text(&self.title(), "", "grown to the size of its device\n");
             if !task.check_mode {
-                self.filesystem.grow(device, path)?;
+                filesystem::grow(self.filesystem, device, path)?;
             }
         }
         Ok(())

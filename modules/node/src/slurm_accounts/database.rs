@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::plan::{Association, Found, HAS_LEFT, Plan};
 use super::{Args, index};
-use crate::basic_users::GUESTS;
+use muster_requests::basic_users::GUESTS;
 
 /// It tells Muster's accounts from an admin's own.
 const ORGANIZATION: &str = "Organization=muster";

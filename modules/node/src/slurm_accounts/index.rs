@@ -8,11 +8,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::{Module, Program, Task};
+use muster_requests::node_facts::Family;
 
 use crate::node_service::NodeService;
-use crate::node_service::args::{Args, File, Unit, UnitState};
-use crate::system::family::Family;
+use crate::system::family;
 use crate::system::packages;
+use muster_requests::node_service::{Args, File, Unit, UnitState};
 
 /// Below this many users, the look-ups take less than a second.
 const LEAST_USERS: usize = 2000;
@@ -23,7 +24,7 @@ const DAEMONS: [&str; 2] = ["slurmdbd", "slurmctld"];
 
 pub fn converge(task: &mut Task) -> Result<()> {
     let passwd = String::from_utf8_lossy(&fs::read("/etc/passwd")?).into_owned();
-    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && Family::here()? == Family::Debian;
+    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && family::here()? == Family::Debian;
     if is_wanted && let Err(error) = packages::install(&["libnss-db".into()], task) {
         task.warn(format!(
             "With this many users, Slurm reloads slowly without libnss-db: {error:#}"

@@ -6,10 +6,10 @@ use std::fs;
 use anyhow::Result;
 
 use super::{Args, Names, USERS_ACCOUNT};
-use crate::basic_users::GUESTS;
 use crate::basic_users::memory::Memory;
 use crate::node_service::owners;
-use crate::text::is_plain;
+use muster_requests::basic_users::GUESTS;
+use muster_requests::text::is_plain;
 
 /// Of the users whom no list names, as from a site's hook.
 const LEAST_UID: u32 = 1000;

@@ -8,7 +8,7 @@ use muster_slurm::layout::Node;
 use serde::{Deserialize, Serialize};
 
 use crate::system::file;
-use crate::system::machine::Hardware;
+use muster_requests::node_facts::Hardware;
 
 const FORMAT: u64 = 1;
 const LEAST_RESERVED_MIB: u64 = 256;

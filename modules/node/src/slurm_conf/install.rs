@@ -11,11 +11,11 @@ use super::proof::Witnesses;
 use super::trial::{self, Stage};
 use super::written::{FOLDER, Written};
 use super::{Args, Files, in_use};
-use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit};
 use crate::node_service::{NodeService, owners};
 use crate::slurm_restore;
 use crate::system::machine;
 use crate::system::running_jobs::CONTROLLER_UNIT;
+use muster_requests::node_service::{self as service, Directory, File, Mode, Notify, Unit};
 
 const RELOAD_CONF: &str = "/etc/muster/slurm-reload.conf";
 
@@ -26,7 +26,7 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
         task.change();
         return Ok(());
     }
-    let has_new_settings = files.has_new_settings();
+    let has_new_settings = super::has_new_settings(files);
     if files.slurm_conf != in_use("slurm.conf") {
         trial::parse(&Stage::new(files)?)?;
     }
@@ -93,7 +93,7 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<se
             &files.measurements,
             Notify::Nothing,
         ),
-        file(&args.memory_file(), &memory, Notify::Nothing),
+        file(&super::memory_file(args), &memory, Notify::Nothing),
         file(RELOAD_CONF.as_ref(), &reload_conf, Notify::Nothing),
         file(CONTROLLER_UNIT.as_ref(), unit, Notify::Restart),
     ];

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use muster_slurm::layout::{Node, Partition};
 use serde::{Deserialize, Serialize};
 
-use super::defaults::TASK_PROLOG;
 use super::programs::PROGRAMS;
-use super::settings::Settings;
 use super::written::Written;
 use crate::system::file;
+use muster_requests::slurm_conf::defaults::TASK_PROLOG;
+use muster_requests::slurm_conf::settings::Settings;
 
 const FORMAT: u64 = 1;
 

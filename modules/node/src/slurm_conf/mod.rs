@@ -1,148 +1,44 @@
 //! The `slurm_conf` module.
 
-mod cgroups;
-mod defaults;
-mod gres;
 mod guard;
 mod hardware;
 mod install;
 mod memory;
-mod overrides;
 pub mod page;
 pub mod programs;
 mod proof;
 mod render;
-pub mod settings;
 mod trial;
 pub mod written;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use muster_protocol::{Module, Task};
+use muster_requests::slurm_conf::cgroups::{Cgroups, LEGACY_MOUNT};
+use muster_requests::slurm_conf::defaults::{self, Cluster, PRIVATE_TMP};
+use muster_requests::slurm_conf::settings::{self, Settings};
+use muster_requests::slurm_conf::{Args, Files, overrides};
 use muster_slurm::hostlist;
-use muster_slurm::layout::{Node, Partition};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
-use crate::faults::Faults;
-use crate::system::machine::{self, Hardware};
+use crate::system::machine;
 use crate::system::queue;
-use cgroups::Cgroups;
-use defaults::{Cluster, PRIVATE_TMP};
 use guard::Losses;
 use hardware::Measurements;
 use memory::{Memory, Past};
+use muster_protocol::faults::Faults;
 use programs::PROGRAMS;
 use render::Offers;
-use settings::Settings;
 pub use trial::fill_folder;
 use written::{FOLDER, Written};
 
 pub struct SlurmConf;
-
-/// Work out Slurm's configuration, and put it into force.
-///
-/// It runs on control. It fails when Slurm refuses a setting, or when a job would be lost. With `unit` it
-/// installs the files and runs slurmctld; new settings must then work on a node too, or the old files are
-/// put back. Without `unit` it only returns their text.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// Slurm's `ClusterName`.
-    cluster_name: String,
-    /// Where the nodes reach control.
-    control_address: IpAddr,
-    /// Slurm's `StateSaveLocation`.
-    state_dir: String,
-    /// The file that `measurements` was last stored in. `slurm.json` beside it keeps the default partition.
-    measurements_file: PathBuf,
-    /// All compute nodes.
-    nodes: Vec<Node>,
-    /// The partitions.
-    partitions: Vec<Partition>,
-    /// How many seconds a pool node is idle before Slurm lets it go. Default: for ever.
-    pool_idle_time: Option<u32>,
-    /// The file that `slurm_accounts` leaves while jobs are held to accounts and their limits.
-    accounts_file: Option<PathBuf>,
-    /// Give each job its own `/tmp` and `/dev/shm`. This changes only while no job runs.
-    #[serde(default)]
-    private_tmp: bool,
-    /// The program that mails users. Default: Slurm's own choice.
-    mail_program: Option<String>,
-    /// What `node_facts` found, by host. Another node keeps its last measurement, or is judged by its flavor.
-    #[serde(default)]
-    hardware: BTreeMap<String, Hardware>,
-    /// The MiB of each node that jobs cannot have. Default: 5%, and at least 256.
-    reserved_memory: Option<u64>,
-    /// Settings of `slurm.conf` that replace or join Muster's; null takes one away.
-    #[serde(default)]
-    config: Map<String, Value>,
-    /// The same for `cgroup.conf`.
-    #[serde(default)]
-    cgroup_config: Map<String, Value>,
-    /// The text of `plugstack.conf`.
-    #[serde(default)]
-    plugstack: String,
-    /// The text of a drop-in file for slurmctld's unit.
-    unit: Option<String>,
-    /// The `missing` of `slurm_programs`, by host. With `unit`, a setting that names a new program stays as
-    /// it was until every compute node outside the pool is listed here, and no host misses it.
-    missing_programs: Option<BTreeMap<String, BTreeSet<String>>>,
-    /// Go on although jobs may end.
-    #[serde(default)]
-    end_jobs: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Files {
-    /// The text of `slurm.conf`.
-    slurm_conf: String,
-    /// The text of `cgroup.conf`.
-    cgroup_conf: String,
-    /// The text of `job_container.conf`.
-    job_container_conf: String,
-    /// The text of `gres.conf`.
-    gres_conf: String,
-    /// The text of `mpi.conf`.
-    mpi_conf: String,
-    /// The text to store in `measurements_file`.
-    measurements: String,
-    /// The text of `plugstack.conf`.
-    plugstack_conf: String,
-    /// The settings that stay as they were, until the nodes are seen to have their programs.
-    held_back: Vec<&'static str>,
-    /// Whether `slurm_programs` has anything to look for.
-    names_programs: bool,
-}
-
-impl Files {
-    /// By their names in Slurm's folder.
-    fn in_folder(&self) -> [(&'static str, &str); 6] {
-        [
-            ("plugstack.conf", &self.plugstack_conf),
-            ("cgroup.conf", &self.cgroup_conf),
-            ("job_container.conf", &self.job_container_conf),
-            ("gres.conf", &self.gres_conf),
-            ("mpi.conf", &self.mpi_conf),
-            ("slurm.conf", &self.slurm_conf),
-        ]
-    }
-
-    /// Whether more than nodes and partitions differs from the files in use.
-    fn has_new_settings(&self) -> bool {
-        let settings = Written(&self.slurm_conf).settings();
-        !settings.eq(Written(&in_use("slurm.conf")).settings())
-            || self.cgroup_conf != in_use("cgroup.conf")
-            || self.plugstack_conf != in_use("plugstack.conf")
-    }
-}
 
 /// Empty when there is no such file.
 fn in_use(name: &str) -> String {
@@ -170,7 +66,7 @@ impl Module for SlurmConf {
         let old = in_use("slurm.conf");
         let old = Some(Written(&old)).filter(|it| !it.0.is_empty());
         args.private_tmp = private_tmp_in_force(args.private_tmp, old, task);
-        let cluster = args.cluster();
+        let cluster = cluster_of(&args);
         let defaults = cluster.defaults();
         let measurements = Measurements::read(&args.measurements_file)?;
         let measurements = measurements.updated(&args.nodes, &args.hardware);
@@ -184,12 +80,12 @@ impl Module for SlurmConf {
             None if Path::new(&args.state_dir).join("clustername").exists() => Past::Rebuilt(&site),
             None => Past::Nothing,
         };
-        let mut memory = Memory::read(&args.memory_file(), past)?;
+        let mut memory = Memory::read(&memory_file(&args), past)?;
         memory.choose_default(&args.partitions, &args.nodes);
         let held = programs::hold_back(
             &args.config,
             &mut memory.programs,
-            &args.found_programs(task),
+            &found_programs(&args, task),
         );
         let settings = overrides::merge(&defaults, &held.config);
         let default_partition = memory.default_partition.as_deref();
@@ -204,7 +100,7 @@ impl Module for SlurmConf {
             names_programs: !held.settings.is_empty()
                 || !args.plugstack.trim().is_empty()
                 || PROGRAMS.iter().any(|it| site.has(it.setting)),
-            held_back: held.settings,
+            held_back: held.settings.into_iter().map(String::from).collect(),
         };
         if let Some(old) = old.filter(|_| !args.end_jobs) {
             Losses::between(old, Written(&files.slurm_conf)).check()?;
@@ -216,50 +112,48 @@ impl Module for SlurmConf {
     }
 }
 
-impl Args {
-    fn cluster(&self) -> Cluster<'_> {
-        let in_container = machine::is_container();
-        Cluster {
-            name: &self.cluster_name,
-            control_hostname: machine::hostname(),
-            control_address: self.control_address.to_string(),
-            state_dir: &self.state_dir,
-            in_container,
-            cgroups: Cgroups::detect(in_container),
-            nodes: &self.nodes,
-            enforces_accounts: self.accounts_file.as_ref().is_some_and(|it| it.exists()),
-            private_tmp: self.private_tmp,
-            mail_program: self.mail_program.as_deref(),
-            pool_idle_time: self.pool_idle_time,
-        }
+fn cluster_of(args: &Args) -> Cluster<'_> {
+    let in_container = machine::is_container();
+    Cluster {
+        name: &args.cluster_name,
+        control_hostname: machine::hostname(),
+        control_address: args.control_address.to_string(),
+        state_dir: &args.state_dir,
+        in_container,
+        cgroups: detect_cgroups(in_container),
+        nodes: &args.nodes,
+        enforces_accounts: args.accounts_file.as_ref().is_some_and(|it| it.exists()),
+        private_tmp: args.private_tmp,
+        mail_program: args.mail_program.as_deref(),
+        pool_idle_time: args.pool_idle_time,
     }
+}
 
-    fn memory_file(&self) -> PathBuf {
-        self.measurements_file.with_file_name("slurm.json")
-    }
+fn memory_file(args: &Args) -> PathBuf {
+    args.measurements_file.with_file_name("slurm.json")
+}
 
-    /// The settings whose programs all nodes have.
-    fn found_programs(&self, task: &mut Task) -> BTreeSet<&'static str> {
-        let all = PROGRAMS.iter().map(|it| it.setting);
-        let Some(missing) = &self.missing_programs else {
-            // Whoever installs the returned text answers for its programs.
-            return all.filter(|_| self.unit.is_none()).collect();
-        };
-        let lasting = self
-            .nodes
-            .iter()
-            .filter(|node| !node.pool)
-            .map(|node| &node.name);
-        let unseen = hostlist::fold(lasting.filter(|name| !missing.contains_key(*name)));
-        if !unseen.is_empty() {
-            task.warn(format!(
-                "Slurm's new prologs and other programs come into force with a site.yml that also configures {unseen}."
-            ));
-            return BTreeSet::new();
-        }
-        all.filter(|name| missing.values().all(|it| !it.contains(*name)))
-            .collect()
+/// The settings whose programs all nodes have.
+fn found_programs(args: &Args, task: &mut Task) -> BTreeSet<&'static str> {
+    let all = PROGRAMS.iter().map(|it| it.setting);
+    let Some(missing) = &args.missing_programs else {
+        // Whoever installs the returned text answers for its programs.
+        return all.filter(|_| args.unit.is_none()).collect();
+    };
+    let lasting = args
+        .nodes
+        .iter()
+        .filter(|node| !node.pool)
+        .map(|node| &node.name);
+    let unseen = hostlist::fold(lasting.filter(|name| !missing.contains_key(*name)));
+    if !unseen.is_empty() {
+        task.warn(format!(
+            "Slurm's new prologs and other programs come into force with a site.yml that also configures {unseen}."
+        ));
+        return BTreeSet::new();
     }
+    all.filter(|name| missing.values().all(|it| !it.contains(*name)))
+        .collect()
 }
 
 fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result<()> {
@@ -289,4 +183,24 @@ fn private_tmp_in_force(wanted: bool, old: Option<Written>, task: &mut Task) -> 
     }
     task.warn("slurm_private_tmp takes effect with the first site.yml at which no job runs.");
     has
+}
+
+/// Containers all have their host's kernel, so control can speak for them.
+fn detect_cgroups(in_container: bool) -> Cgroups {
+    let controllers = fs::read_to_string("/sys/fs/cgroup/cgroup.controllers").unwrap_or_default();
+    let has = |wanted| controllers.split_whitespace().any(|it| it == wanted);
+    match () {
+        _ if !in_container => Cgroups::Full,
+        _ if Path::new(LEGACY_MOUNT).join("freezer").exists() => Cgroups::Legacy,
+        _ if has("cpuset") && has("memory") => Cgroups::Full,
+        _ => Cgroups::Unavailable,
+    }
+}
+
+/// Whether more than nodes and partitions differs from the files in use.
+fn has_new_settings(files: &Files) -> bool {
+    let settings = Written(&files.slurm_conf).settings();
+    !settings.eq(Written(&in_use("slurm.conf")).settings())
+        || files.cgroup_conf != in_use("cgroup.conf")
+        || files.plugstack_conf != in_use("plugstack.conf")
 }

@@ -2,9 +2,9 @@
 
 use muster_slurm::layout::Node;
 
-use super::cgroups::Cgroups;
-use super::defaults::{Cluster, Rule, When};
-use super::overrides::RIVALS;
+use muster_requests::slurm_conf::cgroups::Cgroups;
+use muster_requests::slurm_conf::defaults::{Cluster, Rule, When};
+use muster_requests::slurm_conf::overrides::RIVALS;
 
 /// Its two tables, in Markdown.
 pub fn tables() -> String {

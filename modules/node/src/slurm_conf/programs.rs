@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::defaults::TASK_PROLOG;
-use super::settings::Settings;
+use muster_requests::slurm_conf::defaults::TASK_PROLOG;
+use muster_requests::slurm_conf::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Runner {

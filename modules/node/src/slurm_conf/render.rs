@@ -6,11 +6,11 @@ use muster_slurm::hostlist;
 use muster_slurm::layout::{Node, Partition};
 use serde_json::json;
 
-use super::cgroups::Cgroups;
-use super::settings::Settings;
-use super::{Args, gres};
-use crate::node_shares::JOB_FOLDERS;
-use crate::system::machine::Hardware;
+use muster_requests::node_facts::Hardware;
+use muster_requests::node_shares::JOB_FOLDERS;
+use muster_requests::slurm_conf::cgroups::Cgroups;
+use muster_requests::slurm_conf::settings::Settings;
+use muster_requests::slurm_conf::{Args, gres};
 
 const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
 

@@ -1,6 +1,7 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
+use muster_slurm::layout::Partition;
 
 fn args(more: Value) -> Args {
     let node = |name, pool, gpus| json!({"name": name, "address": "10.0.0.3", "vcpus": 4, "ram_mib": 8192, "pool": pool, "gpus": gpus});
@@ -22,7 +23,7 @@ fn slurm_conf(config: Value) -> Result<String> {
     let cluster = Cluster {
         in_container: false,
         cgroups: Cgroups::Full,
-        ..args.cluster()
+        ..cluster_of(&args)
     };
     let offer = |node| Measurements::default().offer(node, false, None);
     let offers = Offers::from_iter(args.nodes.iter().map(|node| (&*node.name, offer(node))));

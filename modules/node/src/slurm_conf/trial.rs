@@ -11,10 +11,10 @@ use muster_protocol::Program;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::settings::Settings;
 use super::written::{FOLDER, Written};
 use super::{Files, in_use};
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
+use muster_requests::slurm_conf::settings::Settings;
 
 /// The plugins that slurmctld never loads, each with the start of its file's name.
 const OTHERS_PLUGINS: [(&str, &str); 4] = [

@@ -4,14 +4,13 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use muster_protocol::{Module, Nothing, Program, Task};
+use muster_requests::state_volume::Args;
 use muster_slurm::state_volume::{self, Condition, RESERVE_FILE, ROOM_FOR_RESERVE, Space};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Unit};
 use crate::system::machine;
-use crate::text::is_plain;
+use muster_requests::node_service::{self as service, File, Unit};
+use muster_requests::text::is_plain;
 
 const UNIT: &str = "muster-reserve";
 const SCRIPT: &str = "/usr/local/libexec/muster-reserve";
@@ -19,19 +18,6 @@ const SCRIPT: &str = "/usr/local/libexec/muster-reserve";
 const IS_LOW: &str = "/run/muster-state-volume-low";
 
 pub struct StateVolume;
-
-/// Keep room for Slurm on the state volume, and fail when there is too little.
-///
-/// It runs on control. A service there holds a twentieth of the volume in reserve, and at most 2 GiB. When less than
-/// that is free, it stops Prometheus and rsyslog, and gives the reserve to Slurm until there is room again.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// Where the volume is mounted.
-    path: String,
-    /// Change nothing, and fail only if Slurm could not write. A volume that is nearly full is then a warning.
-    #[serde(default)]
-    only_check: bool,
-}
 
 impl Module for StateVolume {
     const NAME: &str = "state_volume";

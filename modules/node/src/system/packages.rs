@@ -1,47 +1,12 @@
 //! The distribution's packages.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use muster_protocol::{Program, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_service::{Versions, is_package_name};
 
 use super::auto_updates;
 use super::family::uses_rpm;
 use crate::site_network::{dnf_options, with_proxy};
-
-/// By package.
-pub type Versions = BTreeMap<String, String>;
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Ceiling {
-    /// The package's name.
-    package: String,
-    /// The peer's version of it. Its first two numbers are the release. Without it there is no limit.
-    version: Option<String>,
-    /// The peer's name.
-    peer: String,
-}
-
-impl Ceiling {
-    pub fn check(&self, versions: &Versions) -> Result<()> {
-        let Self { package, peer, .. } = self;
-        if let Some((own, limit)) = versions.get(package).zip(self.version.as_ref()) {
-            ensure!(
-                release(own) <= release(limit),
-                "{package} {own} is newer than {peer}'s {limit}, which cannot serve it; upgrade {peer} first"
-            );
-        }
-        Ok(())
-    }
-}
-
-fn release(version: &str) -> Vec<u64> {
-    let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);
-    let numbers = without_epoch.split(|c: char| !c.is_ascii_digit());
-    numbers.take(2).filter_map(|it| it.parse().ok()).collect()
-}
 
 /// Returns whether any was missing.
 pub fn install(wanted: &[String], task: &mut Task) -> Result<bool> {
@@ -79,9 +44,8 @@ pub fn install_beside(installed: &Versions, wanted: &[String], task: &mut Task) 
 /// Of those that are installed.
 pub fn versions(names: &[String]) -> Result<Versions> {
     for name in names {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-._".contains(c);
         ensure!(
-            name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_plain),
+            is_package_name(name),
             "packages: {name:?} is not a package's name; give names alone, one to an entry"
         );
     }
@@ -194,25 +158,4 @@ fn refresh() -> Result<()> {
         .args(["--force-confold", "--configure", "--pending"])
         .output()?;
     manager().args(["update", "--error-on=any"]).run().map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_later_release_is_too_new() {
-        let ceiling = Ceiling {
-            package: "slurmd".into(),
-            version: Some("24.11.5-4".into()),
-            peer: "control".into(),
-        };
-        let fits = |version: &str| {
-            ceiling
-                .check(&[("slurmd".into(), version.into())].into())
-                .is_ok()
-        };
-        assert!(fits("24.11.7-1") && fits("24.05.8") && fits("1:23.11.1"));
-        assert!(!fits("25.05.0-1"));
-    }
 }

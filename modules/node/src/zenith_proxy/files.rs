@@ -3,8 +3,8 @@
 use muster_protocol::Secret;
 use serde_json::json;
 
-use super::args::{Args, Scheme, Service};
-use crate::node_service::args::File;
+use muster_requests::node_service::File;
+use muster_requests::zenith_proxy::{Args, Scheme, Service};
 
 pub const CONFIG_FOLDER: &str = "/etc/zenith";
 const CONFIG_SUFFIX: &str = ".client.yaml";

@@ -1,6 +1,5 @@
 //! The `zenith_proxy` module.
 
-mod args;
 mod files;
 
 use std::collections::BTreeSet;
@@ -8,11 +7,12 @@ use std::fs;
 
 use anyhow::Result;
 use muster_protocol::{Module, Nothing, Task};
+use muster_requests::zenith_proxy::{Args, check};
 
 use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, File, Unit, UnitState};
-use args::Args;
 use files::{CONFIG_FOLDER, Paths};
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self as service, File, Unit, UnitState};
 
 pub struct ZenithProxy;
 
@@ -37,7 +37,7 @@ impl Module for ZenithProxy {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        args.check().into_result(Self::NAME)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
         let mut withdrawn = installed();
         for service in args.published() {
             withdrawn.remove(&service.name);

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use xattr::FileExt;
 
 use crate::basic_users::acl;
-use crate::basic_users::overlaps::CommonHome;
+use muster_requests::basic_users::overlaps::CommonHome;
 
 /// The group's bits show the ACL's mask.
 const MODE: u32 = 0o1770;
@@ -28,26 +28,24 @@ fn acl_of(path: &Path) -> Option<Vec<u8>> {
     xattr::get(path, acl::ACCESS).ok().flatten()
 }
 
-impl CommonHome {
-    fn others(&self) -> u32 {
-        if self.holds_homes { OTHERS_PASS } else { 0 }
-    }
+fn others(home: &CommonHome) -> u32 {
+    if home.holds_homes { OTHERS_PASS } else { 0 }
+}
 
-    fn acl(&self) -> Vec<u8> {
-        acl::encode(0o700 | self.others() as u16, &self.uids)
-    }
+fn acl_for(home: &CommonHome) -> Vec<u8> {
+    acl::encode(0o700 | others(home) as u16, &home.uids)
+}
 
-    pub(super) fn is_at(&self, path: &Path) -> bool {
-        is_common(path) && acl_of(path) == Some(self.acl())
-    }
+pub fn is_at(home: &CommonHome, path: &Path) -> bool {
+    is_common(path) && acl_of(path) == Some(acl_for(home))
+}
 
-    /// The owner changes last, so that the next run finishes what a killed one began.
-    pub(super) fn apply_to(&self, folder: &File) -> Result<()> {
-        folder.set_xattr(acl::ACCESS, &self.acl()).context(
-            "a home that accounts have in common needs a file system with ACLs; \
-             make it yourself, and set `create_home: false`",
-        )?;
-        folder.set_permissions(Permissions::from_mode(MODE | self.others()))?;
-        Ok(fchown(folder, Some(0), Some(0))?)
-    }
+/// The owner changes last, so that the next run finishes what a killed one began.
+pub fn apply(home: &CommonHome, folder: &File) -> Result<()> {
+    folder.set_xattr(acl::ACCESS, &acl_for(home)).context(
+        "a home that accounts have in common needs a file system with ACLs; \
+         make it yourself, and set `create_home: false`",
+    )?;
+    folder.set_permissions(Permissions::from_mode(MODE | others(home)))?;
+    Ok(fchown(folder, Some(0), Some(0))?)
 }

@@ -12,10 +12,10 @@ use anyhow::{Context, Result, ensure};
 use muster_protocol::Task;
 use serde::{Deserialize, Serialize};
 
-use crate::basic_users::roster::User;
-use crate::faults::{Faults, some_of};
 use crate::system::file::{self, Access};
 use crate::system::queue;
+use muster_protocol::faults::{Faults, some_of};
+use muster_requests::basic_users::roster::User;
 
 /// Only root may enter it, since the new guests have the former ones' uids.
 const FOLDER: &str = ".former-guests";

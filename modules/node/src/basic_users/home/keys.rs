@@ -8,10 +8,10 @@ use muster_protocol::{Program, Task};
 use ssh_key::rand_core::OsRng;
 use ssh_key::{Algorithm, LineEnding, PrivateKey};
 
-use super::authorized_keys::{self, Key};
 use super::folder::{Folder, Owner};
-use crate::basic_users::args::KeyType;
-use crate::basic_users::roster::User;
+use muster_requests::basic_users::KeyType;
+use muster_requests::basic_users::authorized_keys::{self, Key};
+use muster_requests::basic_users::roster::User;
 
 pub fn converge(user: &User, owner: Owner, home: &Folder, task: &mut Task) -> Result<()> {
     // A cluster key that cannot be had must not keep a replaced key valid.

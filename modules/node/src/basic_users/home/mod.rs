@@ -1,6 +1,5 @@
 //! The homes that this host makes. One home's trouble never keeps another from being served.
 
-pub mod authorized_keys;
 mod common;
 mod folder;
 mod former_guests;
@@ -19,12 +18,12 @@ use muster_protocol::Task;
 
 use super::Host;
 use super::accounts::{HOME, PRIMARY_GID};
-use super::overlaps::CommonHome;
 use super::plan::Plan;
-use super::roster::{Roster, User};
-use crate::faults::{Faults, some_of};
 use folder::{Folder, Owner};
 use former_guests::FormerGuests;
+use muster_protocol::faults::{Faults, some_of};
+use muster_requests::basic_users::overlaps::CommonHome;
+use muster_requests::basic_users::roster::{Roster, User};
 use places::Place;
 pub use places::Places;
 use skeleton::Skeleton;
@@ -297,7 +296,7 @@ fn another_owner(path: &Path, found: &fs::Metadata) -> String {
 
 fn state_of_common<'a>(common: &CommonHome, path: &Path) -> Result<State<'a>> {
     match path.metadata() {
-        Ok(_) if common.is_at(path) => Ok(State::Ready),
+        Ok(_) if common::is_at(common, path) => Ok(State::Ready),
         Ok(found) if common::is_common(path) || common.uids.contains(&found.uid()) => {
             Ok(State::ToShare(common.clone()))
         }
@@ -345,11 +344,11 @@ impl Home<'_> {
             }
             State::ToMakeCommon(common) => {
                 let draft = self.draft_in(parent)?;
-                common.apply_to(&draft.to_file()?)?;
+                common::apply(common, &draft.to_file()?)?;
                 draft.path
             }
             State::ToShare(common) => {
-                return common.apply_to(&Folder::open(&self.path)?.to_file()?);
+                return common::apply(common, &Folder::open(&self.path)?.to_file()?);
             }
             State::Ready | State::Unusable(_) => return Ok(()),
         };

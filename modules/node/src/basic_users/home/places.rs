@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::basic_users::args::Args;
 use crate::system::fstab;
+use muster_requests::basic_users::Args;
 
 const HOMES: &str = "/home";
 /// As `/proc/self/mounts` names them.

@@ -1,16 +1,18 @@
-//! The module's arguments, as they are written.
+//! What the `basic_users` module takes.
 
 use std::path::PathBuf;
 
 use muster_protocol::Secret;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+use crate::Request;
 
 /// Converge all local users and groups, with their homes, ssh keys and sudo rules.
 ///
 /// A replaced key, a dropped sudo rule and a dropped membership are removed. Keys that a user added
 /// and files that a user edited stay. Faults and clashes are reported together, before any change.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Args {
     /// The users; at most 50,000.
     #[serde(default)]
@@ -50,6 +52,30 @@ pub struct Args {
     pub exclusive: bool,
 }
 
+impl Default for Args {
+    fn default() -> Self {
+        Self {
+            users: Vec::new(),
+            guests: Vec::new(),
+            groups: Vec::new(),
+            manage_homes: yes(),
+            homes_path: default_homes_path(),
+            shares: Vec::new(),
+            server_shares: None,
+            user_defaults: None,
+            default_shell: None,
+            generate_ssh_key: yes(),
+            uid_min: default_uid_min(),
+            override_directory: false,
+            exclusive: false,
+        }
+    }
+}
+
+impl Request for Args {
+    const MODULE: &str = "basic_users";
+}
+
 fn yes() -> bool {
     true
 }
@@ -62,7 +88,7 @@ fn default_uid_min() -> u32 {
     1000
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct GuestArgs {
     /// The login name.
     pub name: String,
@@ -75,7 +101,7 @@ pub struct GuestArgs {
     pub admission: String,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct UserArgs {
     /// The login name.
     #[schemars(extend("x-aliases" = ["user"]))]
@@ -86,21 +112,21 @@ pub struct UserArgs {
     pub settings: Settings,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Present,
     Absent,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum UpdatePassword {
     Always,
     OnCreate,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KeyType {
     Ed25519,
@@ -121,9 +147,9 @@ impl KeyType {
 /// Every setting is optional, so that one set can be laid over another.
 macro_rules! settings {
     ($($(#[$attribute:meta])* $field:ident: $kind:ty,)*) => {
-        #[derive(Default, Deserialize, JsonSchema)]
+        #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
         pub struct Settings {
-            $($(#[$attribute])* pub $field: Option<$kind>,)*
+            $($(#[$attribute])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$kind>,)*
         }
 
         impl Settings {
@@ -209,7 +235,7 @@ settings! {
     role: String,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct GroupArgs {
     /// The group's name.
     pub name: String,

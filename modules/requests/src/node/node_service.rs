@@ -1,12 +1,22 @@
-use std::borrow::Cow;
-use std::path::PathBuf;
+//! What the `node_service` module takes.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-use crate::system::packages::Ceiling;
-use crate::system::python::Python;
+use crate::Request;
+use crate::text::{is_one_line, is_plain};
+
+/// The bit of a mode that lets everybody read.
+pub const FOR_EVERYONE: u32 = 0o004;
 
 /// Make one service what it should be, in one call.
 ///
@@ -17,7 +27,7 @@ use crate::system::python::Python;
 ///
 /// A file that not everyone may read counts as secret: neither it, nor what its checker or its
 /// service's log says, is shown.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Args {
     /// The service's name, of letters, digits, `-` and `_`. It marks the service's lines in `/etc/fstab`.
     pub name: String,
@@ -57,7 +67,11 @@ pub struct Args {
     pub units: Vec<Unit>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+impl Request for Args {
+    const MODULE: &str = "node_service";
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Mount {
     /// The mount point.
     pub path: String,
@@ -74,7 +88,19 @@ pub struct Mount {
     pub options: Vec<String>,
 }
 
-#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+impl Default for Mount {
+    fn default() -> Self {
+        Self {
+            path: String::new(),
+            source: None,
+            volume_id: None,
+            kind: auto(),
+            options: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Line {
     /// A file that exists.
     pub path: PathBuf,
@@ -82,7 +108,7 @@ pub struct Line {
     pub line: String,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Directory {
     /// An absolute path.
     pub path: PathBuf,
@@ -95,7 +121,18 @@ pub struct Directory {
     pub mode: Option<Mode>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+impl Default for Directory {
+    fn default() -> Self {
+        Self {
+            path: PathBuf::default(),
+            owner: root(),
+            group: None,
+            mode: None,
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct File {
     /// An absolute path.
     pub path: PathBuf,
@@ -106,7 +143,7 @@ pub struct File {
     #[schemars(extend("x-keep-empty" = true))]
     pub content: Option<String>,
     /// Its bytes, in place of `content`.
-    pub content_base64: Option<muster_protocol::Secret>,
+    pub content_base64: Option<Secret>,
     /// The owner's name.
     #[serde(default = "root")]
     pub owner: String,
@@ -120,6 +157,9 @@ pub struct File {
     /// What a change of it does to the started units.
     #[serde(default)]
     pub notify: Notify,
+    /// It lists the ssh keys of the cluster's admins, so a key that leaves it is a harmful change.
+    #[serde(default)]
+    pub holds_admin_keys: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -141,7 +181,7 @@ pub enum Notify {
     Restart,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Unit {
     /// Such as `munge` or `logrotate.timer`.
     pub name: String,
@@ -180,7 +220,7 @@ fn yes() -> bool {
 }
 
 /// YAML turns `0644` into the number 420, and leaves `"0644"` text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode(pub u32);
 
 impl<'de> Deserialize<'de> for Mode {
@@ -199,6 +239,12 @@ impl<'de> Deserialize<'de> for Mode {
     }
 }
 
+impl Serialize for Mode {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:04o}", self.0))
+    }
+}
+
 impl JsonSchema for Mode {
     fn schema_name() -> Cow<'static, str> {
         "Mode".into()
@@ -210,6 +256,28 @@ impl JsonSchema for Mode {
 }
 
 impl File {
+    /// `None` for a file that should not exist.
+    pub fn bytes(&self) -> Result<Option<Vec<u8>>, &'static str> {
+        match (self.state, &self.content, &self.content_base64) {
+            (Presence::Absent, _, _) => Ok(None),
+            (_, Some(text), None) => Ok(Some(text.clone().into_bytes())),
+            (_, None, Some(coded)) => {
+                let coded: String = coded.expose().split_whitespace().collect();
+                let bytes = BASE64_STANDARD.decode(coded);
+                bytes.map(Some).or(Err("`content_base64` is not base64"))
+            }
+            _ => Err("give either `content` or `content_base64`, or `state: absent`"),
+        }
+    }
+
+    pub fn mode(&self) -> u32 {
+        self.mode.map_or(0o644, |mode| mode.0)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.mode() & FOR_EVERYONE == 0
+    }
+
     /// One of root's, whose change restarts the service.
     pub fn new(path: impl Into<PathBuf>, content: impl Into<String>, mode: u32) -> Self {
         Self {
@@ -250,6 +318,7 @@ impl File {
             mode: None,
             validate: Vec::new(),
             notify: Notify::Restart,
+            holds_admin_keys: false,
         }
     }
 }
@@ -266,5 +335,146 @@ impl Unit {
             port: None,
             follows_files: true,
         }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+pub struct Python {
+    /// Its folder.
+    pub path: PathBuf,
+    /// The Python that makes it.
+    pub interpreter: String,
+    /// What pip installs, each such as `numpy>=2`. One that is no longer listed stays.
+    pub requirements: Vec<String>,
+}
+
+/// By package.
+pub type Versions = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+pub struct Ceiling {
+    /// The package's name.
+    pub package: String,
+    /// The peer's version of it. Its first two numbers are the release. Without it there is no limit.
+    pub version: Option<String>,
+    /// The peer's name.
+    pub peer: String,
+}
+
+impl Ceiling {
+    pub fn check(&self, versions: &Versions) -> Result<()> {
+        let Self { package, peer, .. } = self;
+        if let Some((own, limit)) = versions.get(package).zip(self.version.as_ref()) {
+            ensure!(
+                release(own) <= release(limit),
+                "{package} {own} is newer than {peer}'s {limit}, which cannot serve it; upgrade {peer} first"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn release(version: &str) -> Vec<u64> {
+    let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);
+    let numbers = without_epoch.split(|c: char| !c.is_ascii_digit());
+    numbers.take(2).filter_map(|it| it.parse().ok()).collect()
+}
+
+pub fn is_package_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric()) && is_plain(name, "+-._")
+}
+
+/// Whether pip takes it for a package, and not for an option.
+pub fn is_requirement(text: &str) -> bool {
+    text.trim().starts_with(|c: char| c.is_ascii_alphanumeric()) && is_one_line(text.trim())
+}
+
+pub fn check(args: &Args, faults: &mut Faults) {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    if !args.name.chars().all(is_plain) {
+        faults.add("name", "use only letters, digits, - and _");
+    }
+    for (index, name) in args.packages.iter().enumerate() {
+        if !is_package_name(name) {
+            faults.add(
+                format!("packages[{index}]"),
+                format!("{name:?} is not a package's name; give names alone, one to an entry"),
+            );
+        }
+    }
+    for (index, text) in args
+        .python
+        .iter()
+        .flat_map(|it| &it.requirements)
+        .enumerate()
+    {
+        if !is_requirement(text) {
+            faults.add(
+                format!("python.requirements[{index}]"),
+                format!("{text:?} is not a Python package; give one to an entry, such as numpy>=2"),
+            );
+        }
+    }
+    let lists: [(_, Vec<&Path>); 3] = [
+        (
+            "mounts",
+            args.mounts.iter().map(|it| it.path.as_ref()).collect(),
+        ),
+        (
+            "directories",
+            args.directories.iter().map(|it| &*it.path).collect(),
+        ),
+        ("files", args.files.iter().map(|it| &*it.path).collect()),
+    ];
+    for (list, paths) in lists {
+        let mut seen = BTreeSet::new();
+        for (index, path) in paths.into_iter().enumerate() {
+            let at = format!("{list}[{index}].path");
+            if !path.is_absolute() || path.parent().is_none() {
+                faults.add(at, "give an absolute path below /");
+            } else if !seen.insert(path) {
+                faults.add(at, "it is listed twice; keep one");
+            }
+        }
+    }
+    for (index, file) in args.files.iter().enumerate() {
+        if let Err(problem) = file.bytes() {
+            faults.add(format!("files[{index}]"), problem);
+        }
+        if !file.validate.is_empty() && !file.validate[1..].iter().any(|word| word.contains("%s")) {
+            faults.add(
+                format!("files[{index}].validate"),
+                "give a list of words with %s for the file, such as [visudo, -cf, \"%s\"]",
+            );
+        }
+    }
+    for (index, mount) in args.mounts.iter().enumerate() {
+        if mount.source.is_some() == mount.volume_id.is_some() {
+            faults.add(
+                format!("mounts[{index}]"),
+                "give either `source` or `volume_id`",
+            );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_later_release_is_too_new() {
+        let ceiling = Ceiling {
+            package: "slurmd".into(),
+            version: Some("24.11.5-4".into()),
+            peer: "control".into(),
+        };
+        let fits = |version: &str| {
+            ceiling
+                .check(&[("slurmd".into(), version.into())].into())
+                .is_ok()
+        };
+        assert!(fits("24.11.7-1") && fits("24.05.8") && fits("1:23.11.1"));
+        assert!(!fits("25.05.0-1"));
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::defaults::{Default, Rule};
 use super::settings::Settings;
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
 
 /// A site's setting that one of Muster's would defeat or contradict. Muster's gives way.
 pub struct Rival {

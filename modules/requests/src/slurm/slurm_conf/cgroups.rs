@@ -1,12 +1,9 @@
 //! How far the nodes can confine jobs.
 
-use std::fs;
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 /// Where the `local` provider gives a node its share of the host's cgroup v1 hierarchies.
-const LEGACY_MOUNT: &str = "/cgv1";
+pub const LEGACY_MOUNT: &str = "/cgv1";
 
 #[derive(Clone, Copy)]
 pub enum Cgroups {
@@ -17,19 +14,6 @@ pub enum Cgroups {
 }
 
 impl Cgroups {
-    /// Containers all have their host's kernel, so control can speak for them.
-    pub fn detect(in_container: bool) -> Self {
-        let controllers =
-            fs::read_to_string("/sys/fs/cgroup/cgroup.controllers").unwrap_or_default();
-        let has = |wanted| controllers.split_whitespace().any(|it| it == wanted);
-        match () {
-            _ if !in_container => Self::Full,
-            _ if Path::new(LEGACY_MOUNT).join("freezer").exists() => Self::Legacy,
-            _ if has("cpuset") && has("memory") => Self::Full,
-            _ => Self::Unavailable,
-        }
-    }
-
     /// `ProctrackType`, `TaskPlugin` and `JobAcctGatherType`.
     pub fn plugins(self) -> (&'static str, &'static str, &'static str) {
         let confining = "task/cgroup,task/affinity";

@@ -1,10 +1,13 @@
+//! What the `zenith_proxy` module takes.
+
 use std::collections::BTreeSet;
 
 use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::faults::Faults;
+use crate::Request;
 use crate::text::is_plain;
 
 /// Publish web services through Azimuth's Zenith.
@@ -13,7 +16,7 @@ use crate::text::is_plain;
 /// signs the tunnel's requests in to the service. They share a network of their own, so that no user of
 /// the cluster can reach the proxy. A service that is no longer listed, or has no token, is withdrawn;
 /// its key stays.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Args {
     /// All the services to publish.
     #[serde(default)]
@@ -41,7 +44,27 @@ pub struct Args {
     pub packages: Vec<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+impl Default for Args {
+    fn default() -> Self {
+        Self {
+            services: Vec::new(),
+            registrar_url: None,
+            verify_ssl: yes(),
+            sshd_host: None,
+            sshd_port: ssh(),
+            state_dir: String::new(),
+            registry: None,
+            version: String::new(),
+            packages: Vec::new(),
+        }
+    }
+}
+
+impl Request for Args {
+    const MODULE: &str = "zenith_proxy";
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Service {
     /// Its name in the cluster type's ui-meta.
     pub name: String,
@@ -95,56 +118,54 @@ impl Args {
             .trim_end_matches('/');
         format!("{registry}/azimuth-cloud/zenith-{part}:{}", self.version)
     }
+}
 
-    pub fn check(&self) -> Faults {
-        let mut faults = Faults::default();
-        let mut names = BTreeSet::new();
-        for (index, service) in self.services.iter().enumerate() {
-            let mut fault = |key: &str, problem: &str| {
-                faults.add(format!("services[{index}].{key}"), problem);
-            };
-            if !names.insert(&service.name) {
-                fault("name", "it is listed twice; keep one");
-            }
-            service.check(&mut fault);
+pub fn check(args: &Args, faults: &mut Faults) {
+    let mut names = BTreeSet::new();
+    for (index, service) in args.services.iter().enumerate() {
+        let mut fault = |key: &str, problem: &str| {
+            faults.add(format!("services[{index}].{key}"), problem);
+        };
+        if !names.insert(&service.name) {
+            fault("name", "it is listed twice; keep one");
         }
-        if self.published().next().is_none() {
-            return faults;
-        }
-        let is_url = |url: &String| url.starts_with("https://") || url.starts_with("http://");
-        if !self.registrar_url.as_ref().is_some_and(is_url) {
-            faults.add(
-                "registrar_url",
-                "give the operator's zenith_registrar_url, which starts with https://",
-            );
-        }
-        if !self
-            .sshd_host
-            .as_ref()
-            .is_some_and(|it| is_plain(it, "-_.:"))
-        {
-            faults.add(
-                "sshd_host",
-                "give the operator's zenith_sshd_host: a host name or an address",
-            );
-        }
-        if !self
-            .registry
-            .as_ref()
-            .is_some_and(|it| is_plain(it, "-_./:"))
-        {
-            faults.add("registry", "set the cluster type's zenith_proxy_registry to the host name of the container registry that has Zenith's images");
-        }
-        if !is_plain(&self.version, "-_.") {
-            faults.add("version", "give an image's tag, such as 0.14.0");
-        }
-        if !self.state_dir.starts_with('/') || !is_plain(&self.state_dir, "/-_.") {
-            faults.add(
-                "state_dir",
-                "use an absolute path of letters, digits, dots, hyphens and underscores",
-            );
-        }
-        faults
+        service.check(&mut fault);
+    }
+    if args.published().next().is_none() {
+        return;
+    }
+    let is_url = |url: &String| url.starts_with("https://") || url.starts_with("http://");
+    if !args.registrar_url.as_ref().is_some_and(is_url) {
+        faults.add(
+            "registrar_url",
+            "give the operator's zenith_registrar_url, which starts with https://",
+        );
+    }
+    if !args
+        .sshd_host
+        .as_ref()
+        .is_some_and(|it| is_plain(it, "-_.:"))
+    {
+        faults.add(
+            "sshd_host",
+            "give the operator's zenith_sshd_host: a host name or an address",
+        );
+    }
+    if !args
+        .registry
+        .as_ref()
+        .is_some_and(|it| is_plain(it, "-_./:"))
+    {
+        faults.add("registry", "set the cluster type's zenith_proxy_registry to the host name of the container registry that has Zenith's images");
+    }
+    if !is_plain(&args.version, "-_.") {
+        faults.add("version", "give an image's tag, such as 0.14.0");
+    }
+    if !args.state_dir.starts_with('/') || !is_plain(&args.state_dir, "/-_.") {
+        faults.add(
+            "state_dir",
+            "use an absolute path of letters, digits, dots, hyphens and underscores",
+        );
     }
 }
 

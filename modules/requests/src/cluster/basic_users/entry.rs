@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Component, Path, PathBuf};
 
 use super::args::{KeyType, Settings};
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
 
 const LONGEST_NAME: usize = 32;
 const LONGEST_FIELD: usize = 512;

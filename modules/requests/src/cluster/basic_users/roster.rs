@@ -7,13 +7,16 @@ use std::path::PathBuf;
 use sha2::{Digest, Sha256};
 
 use super::args::{Args, GroupArgs, Settings, State, UserArgs};
+use super::authorized_keys::{self, Key};
 use super::entry::{Entry, is_name};
-use super::home::authorized_keys::{self, Key};
 use super::overlaps::{self, CommonHome};
-use crate::faults::{Faults, some_of};
+use crate::slurm_accounts::USERS_ACCOUNT;
+use muster_protocol::faults::{Faults, some_of};
 
 /// Above the ranges of subordinate ids, of containers and of sssd's id mapping, and below 2^31.
 const DERIVED_GIDS: (u32, u32) = (2_010_000_000, 2_109_999_999);
+
+const MOST_ENTRIES: usize = 50_000;
 
 pub const GUESTS: &str = "guests";
 
@@ -90,6 +93,10 @@ impl User {
 
 impl Roster {
     pub fn new(mut args: Args, faults: &mut Faults) -> Self {
+        if args.users.len().max(args.groups.len()) > MOST_ENTRIES {
+            faults.add("users", format!("`users` and `groups` may hold {MOST_ENTRIES} entries each; use a directory for more"));
+            args = Args::default();
+        }
         let defaults = args.user_defaults.take().unwrap_or_default();
         let (guests, none) = (guests(&mut args), Settings::default());
         let listed = std::mem::take(&mut args.users).into_iter();
@@ -114,6 +121,21 @@ impl Roster {
         roster.check_repeats(faults);
         roster.common_homes = overlaps::common_homes(&mut roster.users, faults);
         roster
+    }
+
+    pub fn projects(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(|group| group.is_project)
+    }
+
+    pub fn check_project_names(&self, faults: &mut Faults) {
+        for group in self.projects() {
+            if [GUESTS, USERS_ACCOUNT, "root"].contains(&&*group.name.to_lowercase()) {
+                faults.add(
+                    &group.at,
+                    "Slurm already has an account of this name; rename the project",
+                );
+            }
+        }
     }
 
     /// A gid depends on the list alone, never on what a host has free, so all hosts agree.

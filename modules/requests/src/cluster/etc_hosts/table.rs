@@ -3,14 +3,22 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 
-use anyhow::{Result, ensure};
+use muster_protocol::faults::Faults;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::Host;
-use super::hosts_file::is_marker;
-use crate::faults::Faults;
+use super::markers::is_marker;
 
 const MOST_LINES: usize = 100_000;
 const LONGEST_NAME: usize = 253;
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+pub struct Host {
+    /// An IPv4 or IPv6 address.
+    pub address: String,
+    /// Its names, the canonical one first. A name may have one address of each family.
+    pub names: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Table {
@@ -21,13 +29,17 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(hosts: &[Host], extra: &str) -> Result<Self> {
-        ensure!(
-            hosts.len() + extra.lines().count() <= MOST_LINES,
-            "etc_hosts: `hosts` and `extra` may hold {MOST_LINES} lines together; use DNS for more"
-        );
+    pub fn new(hosts: &[Host], extra: &str, faults: &mut Faults) -> Self {
         let mut table = Self::default();
-        let mut faults = Faults::default();
+        if hosts.len() + extra.lines().count() > MOST_LINES {
+            faults.add(
+                "hosts",
+                format!(
+                    "`hosts` and `extra` may hold {MOST_LINES} lines together; use DNS for more"
+                ),
+            );
+            return table;
+        }
         for (index, host) in hosts.iter().enumerate() {
             let names = host.names.iter().map(|name| name.trim());
             for problem in table.add(host.address.trim(), names) {
@@ -40,8 +52,7 @@ impl Table {
                 faults.add(format_args!("extra, line {}", index + 1), problem);
             }
         }
-        faults.into_result("etc_hosts")?;
-        Ok(table)
+        table
     }
 
     /// Whether a line outside the block would make `name` resolve wrongly.
@@ -128,18 +139,22 @@ mod tests {
     fn extra_lines_as_people_save_them_give_the_clean_text() {
         let saved = "\u{feff}10.0.0.1\ta  a \r\n\r\n# Zoë's\r\n FD00:0::1 a #six \r\n";
         let clean = "10.0.0.1 a\n# Zoë's\nfd00::1 a #six\n";
-        assert_eq!(Table::new(&[], saved).unwrap().text, clean);
+        assert_eq!(Table::new(&[], saved, &mut Default::default()).text, clean);
     }
 
     #[test]
     fn a_marker_among_the_extra_lines_cannot_end_the_block() {
-        let table = Table::new(&[], "# END muster.hpc.etc_hosts\n10.0.0.1 a").unwrap();
+        let table = Table::new(
+            &[],
+            "# END muster.hpc.etc_hosts\n10.0.0.1 a",
+            &mut Default::default(),
+        );
         assert_eq!(table.text, "10.0.0.1 a\n");
     }
 
     #[test]
     fn localhost_keeps_its_loopback_lines() {
-        let table = Table::new(&[], "127.0.0.1 localhost").unwrap();
+        let table = Table::new(&[], "127.0.0.1 localhost", &mut Default::default());
         assert!(!table.contradicts("localhost", "::1".parse().unwrap()));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use muster_slurm::layout::setting;
 use serde_json::{Map, Value};
 
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
 
 /// Slurm takes these once on each line, where other lists have commas.
 const REPEATED: [&str; 4] = ["Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"];

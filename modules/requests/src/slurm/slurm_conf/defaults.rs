@@ -179,3 +179,29 @@ impl Cluster<'_> {
         ]
     }
 }
+
+/// The settings that have one value in every cluster.
+pub fn of_every_cluster() -> Vec<Default> {
+    let [one, other] =
+        [("a", Cgroups::Full), ("b", Cgroups::Unavailable)].map(|(text, cgroups)| {
+            let cluster = Cluster {
+                name: text,
+                control_hostname: text.into(),
+                control_address: text.into(),
+                state_dir: text,
+                in_container: false,
+                cgroups,
+                nodes: &[],
+                enforces_accounts: false,
+                private_tmp: false,
+                mail_program: None,
+                pool_idle_time: None,
+            };
+            cluster.defaults()
+        });
+    let alike = one
+        .into_iter()
+        .zip(other)
+        .filter(|(one, other)| one.value == other.value);
+    alike.map(|(one, _)| one).collect()
+}

@@ -1,0 +1,6 @@
+//! Slurm.
+
+pub mod slurm_accounts;
+pub mod slurm_conf;
+pub mod slurm_nodes;
+pub mod slurm_programs;

@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "users": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True, "aliases": ["user"]},
             "uid": {"type": "int"},
@@ -52,6 +53,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "guests": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True},
             "uid": {"type": "int", "required": True},
@@ -62,6 +64,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "groups": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True},
             "gid": {"type": "int"},

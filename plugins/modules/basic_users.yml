@@ -20,6 +20,7 @@ DOCUMENTATION:
         - The users; at most 50,000.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:
@@ -194,6 +195,7 @@ DOCUMENTATION:
           does not apply to them.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:
@@ -221,6 +223,7 @@ DOCUMENTATION:
         - The groups; at most 50,000.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:

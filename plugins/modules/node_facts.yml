@@ -35,6 +35,12 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    versions_of:
+      description:
+        - The packages whose versions are wanted.
+      type: list
+      elements: str
+      default: []
 EXAMPLES: |
   - name: Wait for a new node
     muster.hpc.node_facts:
@@ -87,4 +93,19 @@ RETURN:
     description:
       - Its C(sockets), C(cores_per_socket), C(threads_per_core) and C(memory_mib).
     type: dict
+    returned: success
+  versions:
+    description:
+      - The version of each of C(versions_of) that is installed.
+    type: dict
+    returned: success
+  generation:
+    description:
+      - The generation that C(node_converge) last stored, or 0.
+    type: int
+    returned: success
+  is_enrolled:
+    description:
+      - Whether it is enrolled in FreeIPA.
+    type: bool
     returned: success

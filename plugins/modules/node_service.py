@@ -30,6 +30,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "mounts": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "path": {"type": "str", "required": True},
             "source": {"type": "str"},
@@ -42,6 +43,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "directories": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "path": {"type": "str", "required": True},
             "owner": {"type": "str", "default": "root"},
@@ -52,6 +54,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "files": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "path": {"type": "str", "required": True},
             "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
@@ -62,6 +65,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "mode": {"type": "raw"},
             "validate": {"type": "list", "elements": "str", "default": []},
             "notify": {"type": "str", "default": "restart", "choices": ["nothing", "reload", "restart"]},
+            "holds_admin_keys": {"type": "bool", "default": False, "no_log": False},
         },
     },
     "lines": {
@@ -73,6 +77,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "units": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True},
             "state": {"type": "str", "default": "started", "choices": ["started", "restarted", "stopped", "unchanged"]},

@@ -93,6 +93,7 @@ DOCUMENTATION:
         - 'All of the service''s mounts: one that an earlier call made, and is no longer listed, is removed.'
       type: list
       elements: dict
+      default: []
       suboptions:
         path:
           description:
@@ -128,6 +129,7 @@ DOCUMENTATION:
         - Directories to make.
       type: list
       elements: dict
+      default: []
       suboptions:
         path:
           description:
@@ -152,6 +154,7 @@ DOCUMENTATION:
         - Files to write or remove. Missing folders above them are made.
       type: list
       elements: dict
+      default: []
       suboptions:
         path:
           description:
@@ -202,6 +205,11 @@ DOCUMENTATION:
             - nothing
             - reload
             - restart
+        holds_admin_keys:
+          description:
+            - It lists the ssh keys of the cluster's admins, so a key that leaves it is a harmful change.
+          type: bool
+          default: false
     lines:
       description:
         - Lines that other packages' files must have. One that is missing is added at the end.
@@ -224,6 +232,7 @@ DOCUMENTATION:
         - systemd units, in the order in which they start. Those that are to stop do so first.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:

@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "own": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "path": {"type": "str", "required": True},
             "source": {"type": "str"},
@@ -20,9 +21,10 @@ ARGUMENT_SPEC: dict[str, object] = {
     "shares": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "path": {"type": "str", "required": True},
-            "type": {"type": "str", "choices": ["nfs", "cephfs", "lustre"]},
+            "type": {"type": "str", "default": "nfs", "choices": ["nfs", "cephfs", "lustre"]},
             "source": {"type": "str", "required": True},
             "options": {"type": "list", "elements": "str", "default": []},
             "user": {"type": "str"},

@@ -20,6 +20,7 @@ DOCUMENTATION:
         - The cluster's own, as C(muster_node.shares) has them.
       type: list
       elements: dict
+      default: []
       suboptions:
         path:
           description:
@@ -50,6 +51,7 @@ DOCUMENTATION:
         - Existing shares.
       type: list
       elements: dict
+      default: []
       suboptions:
         path:
           description:
@@ -60,6 +62,7 @@ DOCUMENTATION:
           description:
             - The protocol.
           type: str
+          default: nfs
           choices:
             - nfs
             - cephfs

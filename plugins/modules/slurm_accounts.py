@@ -13,6 +13,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "has_directory": {"type": "bool", "default": False},
     "guest_limits": {
         "type": "dict",
+        "default": {},
         "options": {
             "cpus": {"type": "int"},
             "memory": {"type": "int"},

@@ -46,6 +46,7 @@ DOCUMENTATION:
       description:
         - What one guest may use at once.
       type: dict
+      default: {}
       suboptions:
         cpus:
           description:

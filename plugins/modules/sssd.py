@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "domains": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True},
             "uris": {"type": "list", "elements": "str", "required": True},

@@ -19,6 +19,7 @@ DOCUMENTATION:
         - The directories.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:

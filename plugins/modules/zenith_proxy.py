@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "services": {
         "type": "list",
         "elements": "dict",
+        "default": [],
         "options": {
             "name": {"type": "str", "required": True},
             "token": {"type": "str", "no_log": True},

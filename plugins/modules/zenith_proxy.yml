@@ -21,6 +21,7 @@ DOCUMENTATION:
         - All the services to publish.
       type: list
       elements: dict
+      default: []
       suboptions:
         name:
           description:

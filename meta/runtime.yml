@@ -5,6 +5,8 @@ plugin_routing:
   modules:
     basic_users:
       action_plugin: muster.hpc.node
+    cluster_record:
+      action_plugin: muster.hpc.node
     cluster_secrets:
       action_plugin: muster.hpc.node
     etc_hosts:
@@ -52,6 +54,8 @@ plugin_routing:
     state_volume:
       action_plugin: muster.hpc.node
     zenith_proxy:
+      action_plugin: muster.hpc.node
+    node_converge:
       action_plugin: muster.hpc.node
     cluster_backup:
       action_plugin: muster.hpc.deploy

@@ -5,6 +5,8 @@ use std::fs;
 use std::net::IpAddr;
 
 use anyhow::{Result, ensure};
+use muster_protocol::change::Verb;
+use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::nfs_exports::Args;
 
@@ -32,12 +34,16 @@ impl Module for NfsExports {
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         ensure!(
             (args.folders.iter()).all(|path| path.starts_with('/') && is_plain(path, "/-_.")),
-            "folders: use absolute paths of letters, digits, dots, hyphens and underscores"
+            Failure::input(
+                "folders: use absolute paths of letters, digits, dots, hyphens and underscores"
+            )
         );
         let before = fs::read_to_string(EXPORTS).unwrap_or_default();
-        let dropped = dropped_folders(&before, &args.folders);
+        let dropped = Vec::from_iter(dropped_folders(&before, &args.folders));
+        let harms = Vec::from_iter(dropped.iter().map(|it| Verb::Unmount.of(it)));
+        harms.iter().try_for_each(|it| task.permit(it))?;
         if !dropped.is_empty() {
-            let change = format!("stop exporting {}", Vec::from_iter(dropped).join(" and "));
+            let change = format!("stop exporting {}", dropped.join(" and "));
             Guard::of_server(args.end_jobs).check(&change)?;
         }
         let settings = "[nfsd]\nvers3 = n\nthreads = 32\n";
@@ -57,7 +63,9 @@ impl Module for NfsExports {
             }],
             ..Default::default()
         };
-        NodeService::run(server, task).map(|_| Nothing {})
+        NodeService::run(server, task)?;
+        harms.into_iter().for_each(|it| task.record(it));
+        Ok(Nothing {})
     }
 }
 

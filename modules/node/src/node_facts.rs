@@ -12,7 +12,7 @@ use muster_requests::node_facts::{Args, Facts, Family};
 use crate::node_service::retire;
 use crate::system::auto_updates;
 use crate::system::machine;
-use crate::system::{family, packages};
+use crate::system::{family, generation, packages};
 
 /// Then the action plugin says what it waits for, and calls again.
 const CLOUD_INIT_PATIENCE: Duration = Duration::from_secs(15);
@@ -55,7 +55,7 @@ impl Module for NodeFacts {
             services,
             hardware: machine::measure()?,
             versions: packages::versions(&args.versions_of)?,
-            generation: 0,
+            generation: generation::current()?,
             is_enrolled: Path::new("/etc/ipa/default.conf").exists(),
         })
     }

@@ -4,6 +4,8 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_protocol::change::Verb;
+use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::node_folder::{Args, Packed};
 
@@ -25,7 +27,7 @@ impl Module for NodeFolder {
         let (path, exists) = (&args.path, args.path.exists());
         ensure!(
             path.is_absolute() && path.components().count() > 3,
-            "path: give a service's own folder"
+            Failure::input("path: give a service's own folder")
         );
         let Some(archive) = args.archive else {
             if !exists {
@@ -47,7 +49,7 @@ impl Module for NodeFolder {
             });
         };
         if !exists && !args.replace {
-            task.change();
+            task.record(Verb::Create.of(path.display()));
         }
         if (args.replace || !exists) && !task.check_mode {
             let above = path.parent().context("it has no folder above it")?;

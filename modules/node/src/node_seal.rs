@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::node_seal::Args;
 
@@ -12,11 +13,12 @@ use crate::system::packages;
 const BUILDER: &str = "image-builder";
 
 /// Each is a folder, and the start of the names that go from it.
-const OF_THIS_NODE: [(&str, &str); 20] = [
+const OF_THIS_NODE: [(&str, &str); 21] = [
     ("/etc", "hostname"),
     ("/etc", "gshadow-"),
     ("/etc", "shadow-"),
     ("/etc/munge", ""),
+    ("/etc/muster", "generation"),
     ("/etc/netplan", "50-cloud-init"),
     ("/etc/ssh", "ssh_host_"),
     ("/etc/sudoers.d", "90-cloud-init-users"),
@@ -56,7 +58,7 @@ impl Module for NodeSeal {
             name.split('.').next() == Some(BUILDER),
             "{name} is not the node that an image is built on, and stays as it is"
         );
-        task.change();
+        task.record(Verb::Remove.of("the node's identity and secrets"));
         if task.check_mode {
             return Ok(Nothing {});
         }

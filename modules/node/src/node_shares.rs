@@ -5,13 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::node_shares::{Args, JOB_FOLDERS, Kind, Share, check};
 
-use crate::node_service::NodeService;
+use crate::node_service::{NodeService, Prepared, Status, Stops};
 use crate::system::mounts;
 use muster_protocol::faults::Faults;
-use muster_requests::node_service::{self as service, File, Mount};
+use muster_requests::node_service::{self as service, File, Mount, Unit};
 
 const EPHEMERAL: &str = "/dev/disk/by-label/ephemeral0";
 const SCRATCH: &str = "/scratch";
@@ -40,9 +41,11 @@ impl Module for NodeShares {
         let mut mounts = args.own;
         mounts.extend(args.shares.iter().map(mount));
         let had_disk = mounts::source_at(JOB_FOLDERS)?.is_some();
-        if args.runs_jobs && (had_disk || !has_job_folders()) {
-            mounts.extend(ephemeral_disk(task)?);
-        }
+        let disk = match args.runs_jobs && (had_disk || !has_job_folders()) {
+            true => ephemeral_disk(task)?,
+            false => Disk::Unusable,
+        };
+        mounts.extend((disk != Disk::Unusable).then(job_folders));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
         let packages = mounts
             .iter()
@@ -55,32 +58,39 @@ impl Module for NodeShares {
             files,
             ..Default::default()
         };
+        let shares = service::Args {
+            name: OWNER.into(),
+            packages,
+            mounts,
+            end_jobs: args.end_jobs,
+            ..Default::default()
+        };
+        let shares = Prepared::new(shares, Stops::AreHarmful, task)?;
+        if disk == Disk::ToFormat {
+            format_ephemeral_disk(task)?;
+        }
         let (wanted_keys, old_keys) = key_files(&args.shares);
         NodeService::run(keys(wanted_keys), task)?;
-        NodeService::run(
-            service::Args {
-                name: OWNER.into(),
-                packages,
-                mounts,
-                end_jobs: args.end_jobs,
-                ..Default::default()
-            },
-            task,
-        )?;
+        shares.apply(task)?;
         NodeService::run(keys(old_keys), task)?;
-        if !had_disk && mounts::source_at(JOB_FOLDERS)?.is_some() {
-            // It makes its folder there only when it starts. A new node has no such unit yet.
-            Program::new("systemctl")
-                .args(["try-restart", "slurmd"])
-                .output()?;
+        // slurmd makes its folder there only when it starts.
+        if !had_disk && disk != Disk::Unusable && Status::of(&Unit::started("slurmd"))?.is_running()
+        {
+            task.record(Verb::Restart.of("slurmd"));
+            if !task.check_mode {
+                Program::new("systemctl")
+                    .args(["try-restart", "slurmd"])
+                    .output()?;
+            }
         }
         // Any other mode is the admin's.
         if opens_scratch
             && fs::metadata(SCRATCH).is_ok_and(|it| it.permissions().mode() & 0o7777 == 0o755)
-            && !task.check_mode
         {
-            fs::set_permissions(SCRATCH, fs::Permissions::from_mode(0o1777))?;
-            task.change();
+            task.record_text(Verb::Update.of(SCRATCH), "0755\n", "1777\n");
+            if !task.check_mode {
+                fs::set_permissions(SCRATCH, fs::Permissions::from_mode(0o1777))?;
+            }
         }
         Ok(Nothing {})
     }
@@ -147,41 +157,56 @@ fn has_job_folders() -> bool {
     of_nodes.any(|it| fs::read_dir(it.path()).is_ok_and(|mut jobs| jobs.next().is_some()))
 }
 
+#[derive(PartialEq)]
+enum Disk {
+    Unusable,
+    ToFormat,
+    Ready,
+}
+
 /// Nova formats it as FAT unless told otherwise, which has no owners. Only an empty one is formatted anew.
-fn ephemeral_disk(task: &mut Task) -> Result<Option<Mount>> {
+fn ephemeral_disk(task: &mut Task) -> Result<Disk> {
     if !Path::new(EPHEMERAL).exists() {
-        return Ok(None);
+        return Ok(Disk::Unusable);
     }
     let kind = Program::new("blkid")
         .args(["--probe", "--match-tag=TYPE", "--output=value", EPHEMERAL])
         .run()?;
-    if kind.trim() == "vfat" {
-        // cloud-init mounts it there.
-        let is_empty = mounts::holds_device(Path::new("/mnt"), Path::new(EPHEMERAL))
-            && fs::read_dir("/mnt")?.next().is_none();
-        if !is_empty {
-            task.warn("The ephemeral disk is FAT, and is not known to be empty, so jobs' /tmp is on the root disk.");
-            return Ok(None);
-        }
-        task.change_text(EPHEMERAL, "vfat\n", "ext4\n");
-        if !task.check_mode {
-            let device = fs::canonicalize(EPHEMERAL)?;
-            Program::new("umount")
-                .arg("--all-targets")
-                .arg(&device)
-                .run()?;
-            Program::new("mkfs.ext4")
-                .args(["-qF", "-L", "ephemeral0"])
-                .arg(&device)
-                .run()?;
-            Program::new("udevadm").arg("settle").output().ok();
-        }
+    if kind.trim() != "vfat" {
+        return Ok(Disk::Ready);
     }
-    Ok(Some(Mount {
+    // cloud-init mounts it there.
+    if mounts::holds_device(Path::new("/mnt"), Path::new(EPHEMERAL))
+        && fs::read_dir("/mnt")?.next().is_none()
+    {
+        return Ok(Disk::ToFormat);
+    }
+    task.warn("The ephemeral disk is FAT, and is not known to be empty, so jobs' /tmp is on the root disk.");
+    Ok(Disk::Unusable)
+}
+
+fn format_ephemeral_disk(task: &mut Task) -> Result<()> {
+    task.record_text(Verb::Format.of("the ephemeral disk"), "vfat\n", "ext4\n");
+    if !task.check_mode {
+        let device = fs::canonicalize(EPHEMERAL)?;
+        Program::new("umount")
+            .arg("--all-targets")
+            .arg(&device)
+            .run()?;
+        Program::new("mkfs.ext4")
+            .args(["-qF", "-L", "ephemeral0"])
+            .arg(&device)
+            .run()?;
+        Program::new("udevadm").arg("settle").output().ok();
+    }
+    Ok(())
+}
+
+fn job_folders() -> Mount {
+    Mount {
         path: JOB_FOLDERS.into(),
         source: Some(EPHEMERAL.into()),
-        volume_id: None,
-        kind: "auto".into(),
         options: vec!["nodev".into(), "nosuid".into()],
-    }))
+        ..Mount::default()
+    }
 }

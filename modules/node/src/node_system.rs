@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::node_system::Args;
 
@@ -25,7 +26,11 @@ impl Module for NodeSystem {
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         auto_updates::limit(task)?;
-        if !uses_rpm() || (packages::install(&args.packages, task)? && task.check_mode) {
+        if !uses_rpm() {
+            return Ok(Nothing {});
+        }
+        if packages::install(&args.packages, task)? && task.check_mode {
+            task.mark_partial();
             return Ok(Nothing {});
         }
         let mut changes = for_dnf(&args)?;
@@ -44,7 +49,11 @@ impl Module for NodeSystem {
             changes.push(words(&["authselect", "select", "--force", &profile]));
         }
         for command in changes {
-            task.change_text("system", "", &(command.join(" ") + "\n"));
+            task.record_text(
+                Verb::Update.of(format_args!("the settings of {}", command[0])),
+                "",
+                &(command.join(" ") + "\n"),
+            );
             if !task.check_mode {
                 with_proxy(Program::new(&command[0]))
                     .args(&command[1..])

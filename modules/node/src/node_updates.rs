@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::node_service::{Ceiling, Versions};
 use schemars::JsonSchema;
@@ -77,7 +78,7 @@ impl Module for NodeUpdates {
             let lines = upgraded
                 .iter()
                 .map(|(name, version)| format!("{name} {version}\n"));
-            task.change_text("packages", "", &String::from_iter(lines));
+            task.record_text(Verb::Upgrade.of("packages"), "", &String::from_iter(lines));
             if !task.check_mode {
                 packages::upgrade()?;
                 Program::new("systemctl").arg("daemon-reexec").run()?;
@@ -97,7 +98,7 @@ impl Module for NodeUpdates {
                 .unwrap_or(ORDER.len())
         });
         for unit in &restarted {
-            task.change_text(unit, "", "restart\n");
+            task.record(Verb::Restart.of(unit));
             if !task.check_mode {
                 Program::new("systemctl")
                     .args(["try-restart", "--", unit])

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::site_network::{Args, check, check_repositories, is_apt_line};
 
@@ -87,12 +88,15 @@ impl Module for SiteNetwork {
             task,
         )?;
         let is_trusted = || {
-            fs::read_to_string(trust.all)
-                .is_ok_and(|all| authorities.lines().all(|it| all.contains(it)))
+            authorities.is_empty()
+                || fs::read_to_string(trust.all)
+                    .is_ok_and(|all| authorities.lines().all(|it| all.contains(it)))
         };
-        if (had != authorities || !is_trusted()) && !task.check_mode {
-            Program::new(trust.update[0]).arg(trust.update[1]).run()?;
-            task.change();
+        if had != authorities || !is_trusted() {
+            task.record(Verb::Update.of("the trusted certificate authorities"));
+            if !task.check_mode {
+                Program::new(trust.update[0]).arg(trust.update[1]).run()?;
+            }
         }
         NodeService::run(resolvers(&args), task).map(|_| Nothing {})
     }

@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::slurm_nodes::{Args, Outcome};
 use muster_slurm::drain::{self, AWAITS_REBUILD, CONTROL_IS_CHANGING, NodeState, SINFO};
@@ -37,8 +38,10 @@ impl Module for SlurmNodes {
             let due = Vec::from_iter(states.iter().filter(is_due).map(|(name, _)| name));
             resume(&due, task)?;
             if task.check_mode {
-                let not_ready = BTreeMap::new();
-                return Ok(Outcome { not_ready });
+                break states
+                    .into_iter()
+                    .filter(|(name, _)| !resumed.contains(name))
+                    .collect();
             }
             // A node that was resumed has to answer a ping first.
             if (due.is_empty() && not_ready(&args, &states).is_empty()) || Instant::now() > deadline
@@ -57,7 +60,12 @@ impl Module for SlurmNodes {
                 ));
             }
         }
-        let not_ready = not_ready(&args, &states);
+        // Check mode has started no slurmd, so it cannot tell.
+        let not_ready = if task.check_mode {
+            BTreeMap::new()
+        } else {
+            not_ready(&args, &states)
+        };
         Ok(Outcome { not_ready })
     }
 }
@@ -90,7 +98,7 @@ fn resume(nodes: &[&String], task: &mut Task) -> Result<()> {
         return Ok(());
     }
     let folded = hostlist::fold(nodes);
-    task.change_text("drained", &format!("{folded}\n"), "");
+    task.record(Verb::Resume.of(&folded));
     if task.check_mode {
         return Ok(());
     }

@@ -3,9 +3,10 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
+use muster_protocol::foreseen::Foreseen;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::slurm_programs::{Args, Outcome};
 use muster_slurm::drain::NODE_IS_CHANGING;
@@ -38,17 +39,7 @@ impl Module for SlurmPrograms {
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
         let (mut faults, mut missing) = (Faults::default(), Vec::new());
-        let is_check = task.check_mode;
-        let may_come = is_check && args.has_hooks;
-        let mut report = |at: String, problem: String, is_vital: bool| {
-            let advice = format!("Install it on {} in a hook, or mend the setting", args.name);
-            match is_vital && !may_come {
-                true => faults.add(at, format!("{problem}. {advice}")),
-                false => task.warn(format!(
-                    "{at}: {problem}, so a new value does not come into force. {advice}."
-                )),
-            }
-        };
+        let mut problems = Vec::new();
         let config = Settings::default().with(&args.config);
         let in_force = fs::read_to_string(SLURMDS_CONF).unwrap_or_default();
         for program in &PROGRAMS {
@@ -57,7 +48,7 @@ impl Module for SlurmPrograms {
                 let (runner, whole) = place_of(program, path, &config);
                 Some((
                     path,
-                    runs(&args, runner).then(|| problem_of(program, &whole))??,
+                    runs(&args, runner).then(|| problem_of(program, &whole, &task.foreseen))??,
                 ))
             });
             if let Some((path, problem)) = found {
@@ -65,24 +56,37 @@ impl Module for SlurmPrograms {
                     && Written(&in_force)
                         .values(program.setting)
                         .contains(&&**path);
-                if fails_jobs && args.compute && !is_check {
-                    drain(&args.name, &problem)?;
+                if fails_jobs && args.compute {
+                    drain(&args.name, &problem, task)?;
                 }
                 missing.push(program.setting.to_owned());
-                report(
+                problems.push((
                     format!("slurm_config.{}", program.setting),
                     problem,
                     program.is_vital,
-                );
+                ));
             }
         }
         for plugin in required_plugins(&args.plugstack).filter(|_| runs(&args, Runner::Srun)) {
-            if !Path::new(plugin).exists() {
-                report(
+            if !task.foreseen.exists(plugin) {
+                problems.push((
                     "slurm_plugstack".into(),
                     format!("{plugin} is missing"),
                     true,
-                );
+                ));
+            }
+        }
+        let advice = format!("Install it on {} in a hook, or mend the setting", args.name);
+        let may_come = task.check_mode && args.has_hooks;
+        for (at, problem, is_vital) in problems {
+            match is_vital && !may_come {
+                true => faults.add(at, format!("{problem}. {advice}")),
+                false => task.warn(format!(
+                    "{at}: {problem}, so a new value does not come into force. {advice}."
+                )),
+            }
+            if is_vital && may_come {
+                task.mark_partial();
             }
         }
         faults.into_result(Self::NAME)?;
@@ -99,8 +103,12 @@ fn runs(args: &Args, runner: Runner) -> bool {
 }
 
 /// A drain that is there already keeps its reason.
-fn drain(name: &str, problem: &str) -> Result<()> {
-    if states()?.get(name).is_some_and(|state| !state.is("drain")) {
+fn drain(name: &str, problem: &str, task: &mut Task) -> Result<()> {
+    if states()?.get(name).is_none_or(|state| state.is("drain")) {
+        return Ok(());
+    }
+    task.record(Verb::Drain.of("the node"));
+    if !task.check_mode {
         let update =
             Program::new("scontrol").args(["update", &format!("NodeName={name}"), "State=DRAIN"]);
         update
@@ -127,7 +135,7 @@ fn required_plugins(plugstack: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn problem_of(program: &Named, value: &str) -> Option<String> {
+fn problem_of(program: &Named, value: &str, foreseen: &Foreseen) -> Option<String> {
     // `RebootProgram` may have arguments.
     let pattern = match program.setting {
         "RebootProgram" => value.split_whitespace().next()?,
@@ -146,19 +154,42 @@ fn problem_of(program: &Named, value: &str) -> Option<String> {
     // slurmd runs its own as root. Users and the account `slurm` run the others.
     let is_for_users = program.setting.starts_with("Task") || program.runner == Runner::Srun;
     let needed = if is_for_users { 0o005 } else { 0o100 };
-    matches
-        .lines()
-        .find_map(|path| Some(format!("{path} {}", why_not_runnable(path, needed)?)))
+    matches.lines().find_map(|path| {
+        Some(format!(
+            "{path} {}",
+            why_not_runnable(path, needed, foreseen)?
+        ))
+    })
 }
 
-fn why_not_runnable(path: &str, needed_mode: u32) -> Option<String> {
-    let Some(found) = fs::metadata(path).ok().filter(fs::Metadata::is_file) else {
+fn why_not_runnable(path: &str, needed_mode: u32, foreseen: &Foreseen) -> Option<String> {
+    // The shell gives back a pattern that matches nothing.
+    let first_match = || {
+        let start = &path[..path.find(['*', '?', '['])?];
+        foreseen.get(
+            foreseen
+                .paths()
+                .find(|it| it.to_string_lossy().starts_with(start))?,
+        )
+    };
+    let (mode, start): (_, Option<Box<dyn Read>>) = match foreseen.get(path).or_else(first_match) {
+        Some(file) => (
+            file.map(|it| it.mode),
+            file.map(|it| Box::new(&*it.bytes) as _),
+        ),
+        None => {
+            let found = fs::metadata(path).ok().filter(fs::Metadata::is_file);
+            let file = found.as_ref().and_then(|_| fs::File::open(path).ok());
+            (found.map(|it| it.mode()), file.map(|it| Box::new(it) as _))
+        }
+    };
+    let Some(mode) = mode else {
         return Some("is missing".into());
     };
-    if found.mode() & needed_mode != needed_mode {
+    if mode & needed_mode != needed_mode {
         return Some("needs the mode 0755".into());
     }
-    let mut start = BufReader::new(fs::File::open(path).ok()?.take(LONGEST_SHEBANG));
+    let mut start = BufReader::new(start?.take(LONGEST_SHEBANG));
     let mut line = String::new();
     start.read_line(&mut line).ok()?;
     if line.starts_with("\x7fELF") {
@@ -171,7 +202,7 @@ fn why_not_runnable(path: &str, needed_mode: u32) -> Option<String> {
         return Some("has Windows line ends".into());
     }
     let interpreter = shebang.split_whitespace().next().unwrap_or_default();
-    (!Path::new(interpreter).exists()).then(|| format!("needs {interpreter}, which is missing"))
+    (!foreseen.exists(interpreter)).then(|| format!("needs {interpreter}, which is missing"))
 }
 
 #[cfg(test)]
@@ -187,7 +218,11 @@ mod tests {
         let problem = |text: &str, mode| {
             fs::write(&path, text).unwrap();
             fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-            let found = problem_of(&PROGRAMS[0], &format!("{}/a p*", folder.path().display()));
+            let found = problem_of(
+                &PROGRAMS[0],
+                &format!("{}/a p*", folder.path().display()),
+                &Foreseen::default(),
+            );
             found.map(|it| it.replace(path.to_str().unwrap(), "it"))
         };
         assert_eq!(problem("#!/bin/sh\ntrue\n", 0o700), None);
@@ -208,7 +243,7 @@ mod tests {
             "it needs /no/sh, which is missing"
         );
         assert_eq!(
-            problem_of(&PROGRAMS[0], "/no/*").unwrap(),
+            problem_of(&PROGRAMS[0], "/no/*", &Foreseen::default()).unwrap(),
             "/no/* is missing"
         );
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use muster_protocol::{Module, Nothing, Secret, Task};
 use muster_requests::sssd::{Args, Domain, check, text_of};
 
-use crate::node_service::NodeService;
+use crate::node_service::{Prepared, Stops};
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self as service, File, Unit};
 use muster_requests::text::pem;
@@ -74,7 +74,8 @@ impl Module for Sssd {
             units: sockets.into_iter().chain([Unit::started("sssd")]).collect(),
             ..Default::default()
         };
-        NodeService::run(service, task).map(|_| Nothing {})
+        Prepared::new(service, Stops::AreHarmless, task)?.apply(task)?;
+        Ok(Nothing {})
     }
 }
 

@@ -3,23 +3,22 @@
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use crate::Module;
 use crate::schema::{Schema, Shape, schema_of};
 
-pub(crate) fn module<M: Module>() -> Value {
-    let args = schema_of::<M::Args>();
+pub(crate) fn module<Args: JsonSchema, Output: JsonSchema>(name: &str, examples: &str) -> Value {
+    let args = schema_of::<Args>();
     let mut description = paragraphs(Schema(&args));
     let summary = description.first().cloned().unwrap_or_default();
     if description.len() > 1 {
         description.remove(0);
     }
     json!({
-        "module": M::NAME,
+        "module": name,
         "short_description": summary.trim_end_matches('.'),
         "description": description,
-        "options": options::<M::Args>(),
-        "examples": M::EXAMPLES.trim_start(),
-        "returns": fields(Schema(&schema_of::<M::Output>()), returned),
+        "options": options::<Args>(),
+        "examples": examples.trim_start(),
+        "returns": fields(Schema(&schema_of::<Output>()), returned),
     })
 }
 

@@ -22,6 +22,7 @@ fn main() -> ExitCode {
     a_panic_is_a_clean_failure();
     each_panic_names_its_own_place();
     it_logs_only_when_verbose_and_allowed_to();
+    a_session_answers_each_line_with_its_own_verbosity();
     it_describes_its_modules();
     ExitCode::SUCCESS
 }
@@ -130,6 +131,31 @@ fn it_logs_only_when_verbose_and_allowed_to() {
         let stderr = run(&[], &request.to_string()).2;
         assert_eq!(stderr.contains("about to keep"), logs, "{request}");
     }
+}
+
+fn a_session_answers_each_line_with_its_own_verbosity() {
+    let lines = [
+        request(json!({"port": 1, "_ansible_verbosity": 3})).to_string(),
+        "not JSON".into(),
+        request(json!({"mishap": "panic"})).to_string(),
+        request(json!({"port": 2, "_ansible_verbosity": 3, "_ansible_no_log": true})).to_string(),
+    ];
+    let module = Program::new(env::current_exe().unwrap()).env(AS_MODULE, "1");
+    let output = module
+        .arg("--session")
+        .input(lines.join("\n"))
+        .output()
+        .unwrap();
+    assert!(output.status.success());
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    let answers = stdout.strip_prefix("muster-ready\n").unwrap().lines();
+    let answers = answers.map(|line| serde_json::from_str::<Value>(line).unwrap());
+    assert_eq!(
+        Value::from_iter(answers.map(|it| json!([it["args"]["port"], it["failed"]]))),
+        json!([[1, null], [null, true], [null, true], [2, null]])
+    );
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(stderr.matches("about to keep").count(), 1);
 }
 
 fn it_describes_its_modules() {

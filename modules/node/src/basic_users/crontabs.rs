@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use muster_protocol::Task;
+use muster_protocol::change::Verb;
 
 /// Debian's, and that of the distributions with rpm.
 const SPOOLS: [&str; 2] = ["/var/spool/cron/crontabs", "/var/spool/cron"];
@@ -17,11 +18,7 @@ pub fn set_aside(names: &[String], task: &mut Task) -> Result<()> {
     {
         let crontab = spool.join(name);
         if crontab.is_file() {
-            task.change_text(
-                &crontab.to_string_lossy(),
-                "(a former guest's crontab)\n",
-                "",
-            );
+            task.record(Verb::Move.of(format_args!("aside the crontab of the former {name}")));
             if !task.check_mode {
                 let moved = fs::rename(&crontab, spool.join(format!(".former-{name}")));
                 moved.with_context(|| format!("cannot set {crontab:?} aside"))?;

@@ -1,25 +1,25 @@
 //! What the module has set on this host, so that it can undo what a later list drops.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
+use muster_protocol::foreseen::Foreseen;
 use serde::{Deserialize, Serialize};
 
-use crate::system::file::{self, Access};
+use crate::system::stored::Stored;
 
 /// In /etc, so that it lives exactly as long as the accounts do.
-const FOLDER: &str = "/etc/muster";
-const PATH: &str = "/etc/muster/basic_users.json";
-const FORMAT: u32 = 1;
+pub const PATH: &str = "/etc/muster/basic_users.json";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub users: BTreeMap<String, Record>,
     /// Gids by name.
     pub groups: BTreeMap<String, u32>,
+    /// The users whose accounts are gone, and whose return an admin is to confirm.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub removed: BTreeSet<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -53,45 +53,43 @@ pub struct Lock {
     pub password_locked: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    contents: T,
+fn file() -> Stored<'static> {
+    Stored {
+        path: Path::new(PATH),
+        format: 1,
+        folder_mode: 0o755,
+        mode: 0o600,
+        way_out: "restore it, or delete it to forget what earlier lists set",
+    }
 }
 
 impl Memory {
     pub fn read() -> Result<Self> {
-        let Some(found) = file::read(Path::new(PATH))? else {
-            return Ok(Self::default());
-        };
-        let damaged = || {
-            format!("{PATH} is damaged; restore it, or delete it to forget what earlier lists set")
-        };
-        let Versioned { format, contents }: Versioned<serde_json::Value> =
-            serde_json::from_slice(&found.bytes).with_context(damaged)?;
-        ensure!(
-            format == FORMAT,
-            "{PATH} has format {format}, and this Muster reads format {FORMAT}; use a newer Muster"
-        );
-        serde_json::from_value(contents).with_context(damaged)
+        file().read()
+    }
+
+    /// As an earlier step of check mode would have left it.
+    pub fn foreseen(foreseen: &Foreseen) -> Result<Self> {
+        match foreseen.get(PATH).flatten() {
+            Some(found) => file().parse(&found.bytes),
+            None => Self::read(),
+        }
     }
 
     pub fn write(&self) -> Result<()> {
-        let mut folder = DirBuilder::new();
-        let made = folder.recursive(true).mode(0o755).create(FOLDER);
-        made.with_context(|| format!("cannot make {FOLDER}"))?;
-        let text = serde_json::to_string_pretty(&Versioned {
-            format: FORMAT,
-            contents: self,
-        })? + "\n";
-        file::write(Path::new(PATH), text.as_bytes(), Access::own(0o600))
+        file().write(self)
+    }
+
+    pub fn foresee(&self, foreseen: &mut Foreseen) -> Result<()> {
+        foreseen.write(PATH, file().text(self)?, file().mode);
+        Ok(())
     }
 
     /// What to hold while the host goes from `self` to `next`, so that a kill forgets nothing.
     pub fn on_the_way_to(&self, next: &Self) -> Self {
         let mut both = self.clone();
         both.groups.extend(next.groups.clone());
+        both.removed.extend(next.removed.clone());
         for (name, new) in &next.users {
             let record = both
                 .users

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod acl;
+mod changes;
 mod clashes;
 mod crontabs;
 mod directory;
@@ -18,6 +19,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Task};
 use muster_requests::basic_users::Args;
 use muster_requests::basic_users::roster::Roster;
@@ -128,6 +130,9 @@ impl Module for BasicUsers {
         let folders =
             (places.homes_path.as_ref()).map(|_| projects::missing_folders(&roster, &mut faults));
         let mut homes = Homes::plan(&places, &roster, &host, &plan, &mut faults)?;
+        for name in &plan.readmitted {
+            task.permit(&Verb::Readmit.of(name))?;
+        }
         faults.into_result(Self::NAME)?;
 
         let interim = host.memory.on_the_way_to(&plan.memory);
@@ -141,6 +146,9 @@ impl Module for BasicUsers {
         homes.make(task)?;
         crontabs::set_aside(&plan.new_guests, task)?;
         let saved = plan.accounts.save(&host.accounts, task)?;
+        changes::of(&plan, &host.accounts)
+            .into_iter()
+            .for_each(|it| task.record(it));
         drop(account_locks);
         if saved {
             directory::flush_caches();
@@ -149,12 +157,16 @@ impl Module for BasicUsers {
         sudo::apply(&sudoers, task)?;
         let unserved = homes.set_keys(task);
         selinux::apply(&host.memory, &plan.memory, task)?;
-        if processes::end(&plan.leaving, task.check_mode)? {
-            task.change();
-        }
+        processes::end(&plan.leaving, task)?;
         homes.remove(task);
         if plan.memory != host.memory {
-            task.change();
+            // It follows from any other change, and is named only when it is alone.
+            if !task.has_changed() {
+                task.record(Verb::Update.of(memory::PATH));
+            }
+            if task.check_mode {
+                plan.memory.foresee(&mut task.foreseen)?;
+            }
         }
         if writes && plan.memory != interim {
             plan.memory.write()?;

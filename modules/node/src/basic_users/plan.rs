@@ -22,6 +22,8 @@ pub struct Plan {
     pub leaving: Vec<Leaver>,
     /// The guests whose names were somebody else's until now.
     pub new_guests: Vec<String>,
+    /// The users who were locked or removed, and are listed again.
+    pub readmitted: BTreeSet<String>,
 }
 
 pub struct Leaver {
@@ -44,6 +46,7 @@ impl Plan {
             vanished: Vec::new(),
             leaving: Vec::new(),
             new_guests: Vec::new(),
+            readmitted: BTreeSet::new(),
         };
         plan.set_groups(roster, host);
         let groups = Ids::of(&plan.accounts.group);
@@ -129,6 +132,15 @@ impl Plan {
         let found = host.accounts.shadow.get(&user.name);
         let found = found.filter(|_| host.accounts.passwd.contains(&user.name));
         let earlier = self.memory.users.remove(&user.name).unwrap_or_default();
+        let was_removed =
+            self.memory.removed.remove(&user.name) && !host.accounts.passwd.contains(&user.name);
+        let is_new_guest = user
+            .admission
+            .as_ref()
+            .is_some_and(|it| *it != earlier.admission);
+        if (earlier.lock.is_some() || was_removed) && !is_new_guest {
+            self.readmitted.insert(user.name.clone());
+        }
         let (shadow_entry, shadow_keys) = shadow::entry(user, found, &earlier, host.today);
         self.accounts.shadow.set(shadow_entry);
         self.accounts.passwd.set(vec![
@@ -207,6 +219,7 @@ impl Plan {
         self.accounts.passwd.remove(name);
         self.accounts.shadow.remove(name);
         self.memory.users.remove(name);
+        self.memory.removed.insert(name.to_owned());
     }
 
     /// Returns those whose account someone else has removed meanwhile.

@@ -5,7 +5,8 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use muster_protocol::Program;
+use muster_protocol::change::Verb;
+use muster_protocol::{Program, Task};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 
 use super::plan::Leaver;
@@ -86,10 +87,10 @@ pub fn cancel_jobs(leaving: &[Leaver], jobs: &HashMap<u32, BTreeSet<String>>) {
     }
 }
 
-/// Kills until none is left, as they may fork meanwhile. Says whether there were any.
-pub fn end(leaving: &[Leaver], check_mode: bool) -> Result<bool> {
+/// Kills until none is left, as they may fork meanwhile.
+pub fn end(leaving: &[Leaver], task: &mut Task) -> Result<()> {
     if leaving.is_empty() {
-        return Ok(false);
+        return Ok(());
     }
     let leavers: HashMap<_, _> = leaving.iter().map(|leaver| (leaver.uid, leaver)).collect();
     let is_to_end = |process: &Process| {
@@ -97,13 +98,17 @@ pub fn end(leaving: &[Leaver], check_mode: bool) -> Result<bool> {
         leaver.is_some_and(|leaver| leaver.ends_jobs || process.job.is_none())
     };
     let start = Instant::now();
-    let mut any = false;
     loop {
         let found: Vec<_> = all()?.filter(is_to_end).collect();
-        if found.is_empty() || check_mode {
-            return Ok(any || !found.is_empty());
+        for process in &found {
+            task.record(Verb::End.of(format_args!(
+                "the processes of {}",
+                leavers[&process.uid].name
+            )));
         }
-        any = true;
+        if found.is_empty() || task.check_mode {
+            return Ok(());
+        }
         ensure!(
             start.elapsed() < PATIENCE,
             "process {} of the former user {} does not end; run again when it has",

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use muster_protocol::Task;
+use muster_protocol::change::Verb;
 
 use super::acl;
 use crate::node_service::owners;
@@ -34,7 +35,7 @@ pub fn make(groups: &[&Group], task: &mut Task) -> Result<()> {
             format!("{FOLDER}/{}", group.name),
             format!("{FOLDER}/.{}.new", group.name),
         );
-        task.change_text("projects", "", &format!("{path}\n"));
+        task.record(Verb::Create.of(&path));
         if !task.check_mode {
             let made = fs::create_dir_all(&staged)
                 .map_err(anyhow::Error::from)

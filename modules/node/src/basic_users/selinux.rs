@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use super::memory::Memory;
@@ -16,7 +17,11 @@ pub fn apply(before: &Memory, after: &Memory, task: &mut Task) -> Result<()> {
             continue;
         }
         let line = |seuser: Option<&str>| seuser.map_or(String::new(), |s| format!("{name}:{s}\n"));
-        task.change_text("SELinux logins", &line(old), &line(new));
+        task.record_text(
+            Verb::Update.of(format_args!("the SELinux user of {name}")),
+            &line(old),
+            &line(new),
+        );
         let semanage = |args: &[&str]| Program::new("semanage").arg("login").args(args).arg(name);
         match new {
             _ if task.check_mode => {}

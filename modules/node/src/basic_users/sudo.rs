@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use crate::system::file::{self, Access};
@@ -14,7 +15,8 @@ const FOLDER: &str = "/etc/sudoers.d";
 const HEADER: &str = "# Written by muster.hpc.basic_users; edits are lost.\n";
 const MODE: u32 = 0o440;
 
-pub struct Change {
+pub struct Edit {
+    user: String,
     path: PathBuf,
     before: String,
     /// `None` removes the file.
@@ -26,7 +28,7 @@ pub fn plan<'a>(
     roster: &'a Roster,
     others: impl Iterator<Item = &'a String>,
     faults: &mut Faults,
-) -> Result<Vec<Change>> {
+) -> Result<Vec<Edit>> {
     let wanted = roster.users.iter().map(|user| (&user.name, rules(user)));
     let mut changes = Vec::new();
     for (name, after) in wanted.chain(others.map(|name| (name, None))) {
@@ -40,7 +42,8 @@ pub fn plan<'a>(
                 .map(|text| (text.as_bytes(), Access::own(MODE)))
         {
             let before = found.map(|file| file.bytes).unwrap_or_default();
-            changes.push(Change {
+            changes.push(Edit {
+                user: name.clone(),
                 path,
                 before: String::from_utf8_lossy(&before).into_owned(),
                 after,
@@ -94,12 +97,21 @@ fn complaint(rules: &str) -> Result<Option<String>> {
     Ok((!output.status.success()).then(|| first_line.replace("stdin:", "line ")))
 }
 
-pub fn apply(changes: &[Change], task: &mut Task) -> Result<()> {
+pub fn apply(changes: &[Edit], task: &mut Task) -> Result<()> {
     for change in changes {
         let path = &change.path;
         let after = change.after.as_deref();
         let header = path.to_string_lossy();
-        task.change_text(&header, &change.before, after.unwrap_or_default());
+        let verb = if after.is_some() {
+            Verb::Write
+        } else {
+            Verb::Remove
+        };
+        task.record_text(
+            verb.of(format_args!("the sudo rules of {}", change.user)),
+            &change.before,
+            after.unwrap_or_default(),
+        );
         match after {
             _ if task.check_mode => {}
             Some(text) => file::write(path, text.as_bytes(), Access::own(MODE))?,

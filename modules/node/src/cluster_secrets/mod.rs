@@ -9,6 +9,8 @@ mod store;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
+use muster_protocol::change::Verb;
+use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Secret, Task};
 use muster_requests::cluster_secrets::{Args, Host, LOGIN, Secrets, check, parse_ssh_key};
 use ssh_key::{LineEnding, PrivateKey};
@@ -63,17 +65,25 @@ impl Module for ClusterSecrets {
         match munge::other_key_in_use(&secrets.munge_key) {
             Some(in_use) if args.joining => secrets.munge_key = in_use,
             Some(_) if args.show.is_some() => {}
-            Some(_) if args.leaves_nodes_out => bail!(
+            Some(_) if args.leaves_nodes_out => bail!(Failure::input(
                 "the munge key is new, and a node without it is cut off from Slurm; run site.yml without --limit"
-            ),
+            )),
             Some(_) if !args.end_jobs => munge::check_no_job_runs()?,
             _ => {}
         }
         if after != before {
-            task.change();
+            let voided = guests::voided(&args, &before, &after);
+            voided.iter().try_for_each(|it| task.permit(it))?;
             if !task.check_mode {
                 store.save(&after)?;
             }
+            let verb = if before == Stored::default() {
+                Verb::Generate
+            } else {
+                Verb::Update
+            };
+            task.record(verb.of("the cluster's secrets"));
+            voided.into_iter().for_each(|it| task.record(it));
         }
         Ok(secrets)
     }

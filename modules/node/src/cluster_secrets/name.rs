@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use muster_protocol::Secret;
+use muster_protocol::failure::Failure;
 use muster_requests::cluster_secrets::{Args, Host, LOGIN, Secrets};
 
 use super::store::Stored;
@@ -29,9 +30,9 @@ impl<'a> Name<'a> {
             (name, _) if guests::names(args).any(|it| it == name) => Self::Guest(name.into()),
             ("host_authority", _) => Self::HostAuthority,
             (_, Some(host)) => Self::HostKey(host),
-            _ => bail!(
+            _ => bail!(Failure::input(
                 "there is no such secret; name munge_key, database_password, proxy_password, logs_password, host_authority, host_key:HOST or a guest"
-            ),
+            )),
         })
     }
 
@@ -72,7 +73,9 @@ impl<'a> Name<'a> {
         };
         ensure!(
             !is_overridden,
-            "the inventory sets this secret; change {variable} there, and run site.yml"
+            Failure::input(format!(
+                "the inventory sets this secret; change {variable} there, and run site.yml"
+            ))
         );
         if matches!(self, Self::MungeKey) && !args.end_jobs {
             munge::check_no_job_runs()?;

@@ -27,6 +27,9 @@ pub struct Stored {
     /// What tells each guest from earlier ones of the name. It is empty for a guest of the first release.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub guest_admissions: BTreeMap<String, String>,
+    /// The first guest's password hash while all have one passphrase, which tells when that changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_guest_hash: Option<Secret>,
     pub host_authority: Option<Secret>,
     pub login_host_key: Option<Secret>,
     pub host_keys: BTreeMap<String, Secret>,

@@ -3,6 +3,7 @@
 mod hosts_file;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::etc_hosts::{Args, Table};
 
@@ -38,8 +39,8 @@ impl Module for EtcHosts {
             if !task.check_mode {
                 file::write(&args.path, &after, access)?;
             }
-            task.change_text(
-                &args.path.to_string_lossy(),
+            task.record_text(
+                Verb::Write.of(args.path.display()),
                 &String::from_utf8_lossy(&before),
                 &String::from_utf8_lossy(&after),
             );

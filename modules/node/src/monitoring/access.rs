@@ -3,6 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use super::FOLDER;
@@ -73,15 +74,18 @@ impl Port {
     }
 
     /// Loads the rules again if somebody has removed them under the running service.
-    pub fn restore(self, task: &mut Task) -> Result<()> {
-        // In check mode, nftables itself may be among the changes that were not made.
-        if task.check_mode && task.has_changed() {
+    pub fn restore(self, unit: &str, task: &mut Task) -> Result<()> {
+        // The unit loads them as it starts.
+        let starts = [Verb::Start, Verb::Restart]
+            .iter()
+            .any(|it| task.has_recorded(&it.of(unit)));
+        if task.is_partial() || (task.check_mode && starts) {
             return Ok(());
         }
         let list = Program::new(NFT).args(["list", "table", "ip", &self.table()]);
         let listed = list.output()?.stdout;
         if !String::from_utf8_lossy(&listed).contains("jump callers") {
-            task.change_text(&self.path(), "", "load\n");
+            task.record(Verb::Reload.of(self.path()));
             if !task.check_mode {
                 Program::new(NFT).args(["--file", &self.path()]).run()?;
             }

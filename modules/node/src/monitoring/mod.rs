@@ -12,7 +12,7 @@ use muster_protocol::{Module, Nothing, Task};
 use muster_requests::monitoring::{Args, check};
 use serde_json::{Value, json};
 
-use crate::node_service::NodeService;
+use crate::node_service::{Prepared, Stops};
 use access::Port;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{
@@ -25,6 +25,8 @@ const PREFIX: &str = "/hub/monitoring";
 const ACCOUNT: &str = "prometheus";
 /// Its package and its account.
 const GRAFANA: &str = "grafana";
+const GRAFANA_UNIT: &str = "grafana-server";
+const PROMETHEUS_UNIT: &str = "prometheus";
 const ALERTMANAGER_PORT: Port = Port {
     service: "alertmanager",
     number: 9093,
@@ -63,12 +65,18 @@ impl Module for Monitoring {
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         Faults::of(&args, check).into_result(Self::NAME)?;
-        for service in [alertmanager(&args), prometheus(&args)?, grafana(&args)] {
-            NodeService::run(service, task)?;
+        let services = [alertmanager(&args), prometheus(&args)?, grafana(&args)].into_iter();
+        let services = services.map(|service| Prepared::new(service, Stops::AreHarmful, task));
+        for service in services.collect::<Result<Vec<_>>>()? {
+            service.apply(task)?;
         }
-        let ports = [ALERTMANAGER_PORT, PROMETHEUS_PORT].into_iter();
-        for port in ports.chain(args.grafana.then_some(GRAFANA_PORT)) {
-            port.restore(task)?;
+        let ports = [
+            (ALERTMANAGER_PORT, &*args.software.alertmanager),
+            (PROMETHEUS_PORT, PROMETHEUS_UNIT),
+        ]
+        .into_iter();
+        for (port, unit) in ports.chain(args.grafana.then_some((GRAFANA_PORT, GRAFANA_UNIT))) {
+            port.restore(unit, task)?;
         }
         Ok(Nothing {})
     }
@@ -188,11 +196,11 @@ fn prometheus(args: &Args) -> Result<service::Args> {
             checked("prometheus.yml", &settings, "config"),
             PROMETHEUS_PORT.rules(clients(args).chain(args.grafana.then_some(GRAFANA))),
             PROMETHEUS_PORT.firewall_drop_in(true),
-            drop_in(args, "prometheus", PROMETHEUS_PORT, &start),
+            drop_in(args, PROMETHEUS_UNIT, PROMETHEUS_PORT, &start),
         ],
         units: vec![Unit {
             port: Some(PROMETHEUS_PORT.number),
-            ..Unit::started("prometheus")
+            ..Unit::started(PROMETHEUS_UNIT)
         }],
         ..Default::default()
     })
@@ -234,7 +242,7 @@ fn grafana(args: &Args) -> service::Args {
         config("dashboards/muster.yml", &providers, 0o644),
         GRAFANA_PORT.rules(clients(args)),
         GRAFANA_PORT.firewall_drop_in(args.grafana),
-        drop_in(args, "grafana-server", GRAFANA_PORT, &settings.join("\n")),
+        drop_in(args, GRAFANA_UNIT, GRAFANA_PORT, &settings.join("\n")),
     ];
     files.extend(
         dashboards::all()
@@ -254,7 +262,7 @@ fn grafana(args: &Args) -> service::Args {
         files,
         units: vec![Unit {
             port: Some(GRAFANA_PORT.number),
-            ..Unit::new("grafana-server".into(), state)
+            ..Unit::new(GRAFANA_UNIT.into(), state)
         }],
         ..Default::default()
     }

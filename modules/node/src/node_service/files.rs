@@ -3,8 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use muster_protocol::change::{Change, Verb};
+use muster_protocol::failure::Failure;
+use muster_protocol::foreseen::Foreseen;
 use muster_protocol::{Program, Task};
+use muster_requests::basic_users::authorized_keys::Key;
 
 use super::owners;
 use crate::system::file::{self, Contents, Staged};
@@ -19,10 +23,15 @@ pub struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     /// `None` when the file is as it should be.
-    pub fn of(file: &'a File) -> Result<Option<Self>> {
+    pub fn of(file: &'a File, foreseen: &Foreseen) -> Result<Option<Self>> {
         let after = match file.bytes().map_err(anyhow::Error::msg)? {
             Some(bytes) => {
-                let access = owners::access(&file.owner, file.group.as_deref(), file.mode())?;
+                let access = owners::foreseen_access(
+                    &file.owner,
+                    file.group.as_deref(),
+                    file.mode(),
+                    foreseen,
+                )?;
                 Some(Contents { bytes, access })
             }
             None => None,
@@ -46,8 +55,13 @@ impl<'a> Edit<'a> {
             Some(_) if is_secret => format!("({hidden})\n"),
             Some(side) => String::from_utf8_lossy(&side.bytes).into_owned(),
         };
-        task.change_text(
-            &self.file.path.to_string_lossy(),
+        let verb = if self.after.is_some() {
+            Verb::Write
+        } else {
+            Verb::Remove
+        };
+        task.record_text(
+            verb.of(self.file.path.display()),
             &shown(&self.before, "secret"),
             &shown(&self.after, "a new secret"),
         );
@@ -102,10 +116,10 @@ impl<'a> Edit<'a> {
                 .replace(&*staged, &path),
         };
         let checker = self.file.validate.join(" ");
-        bail!(
+        Err(Failure::input(format!(
             "`{checker}` refuses the new {path}, so no file was changed: {}",
             said.trim()
-        )
+        )))
     }
 
     pub fn install(&self, staged: Option<Staged>) -> Result<()> {
@@ -127,4 +141,36 @@ impl<'a> Edit<'a> {
 
 fn remove(path: &Path) -> Result<()> {
     fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
+}
+
+pub fn lost_admin_keys(files: &[File]) -> Result<Vec<Change>> {
+    let keys = |bytes: Option<Vec<u8>>| {
+        Vec::from_iter(
+            String::from_utf8_lossy(&bytes.unwrap_or_default())
+                .lines()
+                .filter_map(Key::parse),
+        )
+    };
+    let mut lost = Vec::new();
+    for file in files.iter().filter(|it| it.holds_admin_keys) {
+        let before = keys(file::read(&file.path)?.map(|it| it.bytes));
+        let after = keys(file.bytes().map_err(anyhow::Error::msg)?);
+        let gone = before
+            .iter()
+            .filter(|key| !after.iter().any(|it| it.is_same_key(key)));
+        lost.extend(gone.map(|key| Verb::RemoveAdminKey.of(key.label())));
+    }
+    Ok(lost)
+}
+
+/// Lets later steps of check mode see the files as they would be.
+pub fn foresee<'a>(files: impl IntoIterator<Item = &'a File>, task: &mut Task) {
+    if task.check_mode {
+        for file in files {
+            match file.bytes().unwrap_or_default() {
+                Some(bytes) => task.foreseen.write(&file.path, bytes, file.mode()),
+                None => task.foreseen.remove(&file.path),
+            }
+        }
+    }
 }

@@ -1,18 +1,34 @@
 //! Single lines in files that are other packages'.
 
-use anyhow::{Context, Result};
-use muster_protocol::Task;
+use std::io::ErrorKind;
 
-use crate::system::file;
+use anyhow::{Context, Result, bail};
+use muster_protocol::Task;
+use muster_protocol::change::Verb;
+
+use crate::system::file::{self, Access};
 use muster_requests::node_service::Line;
 
 pub fn set(Line { path, line }: &Line, is_wanted: bool, task: &mut Task) -> Result<()> {
-    let found = match file::read(path)? {
-        None if !is_wanted => return Ok(()),
-        found => found.with_context(|| format!("there is no {}", path.display()))?,
+    let before = match task.foreseen.read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !is_wanted => return Ok(()),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("there is no {}", path.display())
+        }
+        found => {
+            String::from_utf8(found.with_context(|| format!("cannot read {}", path.display()))?)?
+        }
     };
-    let before = String::from_utf8(found.bytes)?;
     if before.lines().any(|it| it == line) == is_wanted {
+        return Ok(());
+    }
+    let (removed, added) = if is_wanted {
+        ("", &**line)
+    } else {
+        (&**line, "")
+    };
+    task.record_text(Verb::Update.of(path.display()), removed, added);
+    if task.check_mode {
         return Ok(());
     }
     let others = before.lines().filter(|it| it != line);
@@ -21,14 +37,5 @@ pub fn set(Line { path, line }: &Line, is_wanted: bool, task: &mut Task) -> Resu
             .chain(is_wanted.then_some(&**line))
             .map(|it| format!("{it}\n")),
     );
-    let (added, removed) = if is_wanted {
-        (&**line, "")
-    } else {
-        ("", &**line)
-    };
-    task.change_text(&path.to_string_lossy(), removed, added);
-    match task.check_mode {
-        true => Ok(()),
-        false => file::write(path, after.as_bytes(), found.access),
-    }
+    file::write(path, after.as_bytes(), Access::of(&path.metadata()?))
 }

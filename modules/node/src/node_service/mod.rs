@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use muster_protocol::change::Change;
 use muster_protocol::{Module, Task};
 use muster_requests::node_service::{Args, File, Mount, Notify, Unit, UnitState, check};
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ use crate::system::{devices, packages, python};
 use files::Edit;
 use muster_protocol::faults::Faults;
 use pending::Pending;
-use units::Status;
+pub use units::{Status, Stops};
 
 pub struct NodeService;
 
@@ -52,30 +53,67 @@ impl Module for NodeService {
     type Output = Installed;
 
     fn run(args: Args, task: &mut Task) -> Result<Installed> {
-        Self::run_and_prove(args, task, &|| Ok(()))
+        Prepared::new(args, Stops::AreHarmful, task)?.apply(task)
     }
 }
 
-impl NodeService {
-    /// `prove` runs once the units have the new files. If it fails, the old files are put back.
-    pub fn run_and_prove(
-        mut args: Args,
-        task: &mut Task,
-        prove: &dyn Fn() -> Result<()>,
-    ) -> Result<Installed> {
-        Faults::of(&args, check).into_result(Self::NAME)?;
+/// A service whose harmful changes are permitted. Nothing of it has been written.
+pub struct Prepared {
+    args: Args,
+    mounts: Mounts,
+    stops: Stops,
+    /// The admins' keys that leave its files.
+    lost_keys: Vec<Change>,
+}
+
+impl Prepared {
+    /// A module that has several services prepares those that may do harm before it applies any.
+    pub fn new(mut args: Args, stops: Stops, task: &mut Task) -> Result<Self> {
+        Faults::of(&args, check).into_result(NodeService::NAME)?;
         // One that stops may hold a folder or a port of one that starts.
         args.units
             .sort_by_key(|unit| unit.state != UnitState::Stopped);
         let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
-        let mounts = Mounts::plan(&args.name, lines, Guard::of_node(args.end_jobs))?;
+        let mounts = Mounts::plan(&args.name, lines, Guard::of_node(args.end_jobs), task)?;
+        let lost_keys = files::lost_admin_keys(&args.files)?;
+        for harm in lost_keys.iter().chain(&units::harms(&args.units, stops)?) {
+            task.permit(harm)?;
+        }
+        Ok(Self {
+            args,
+            mounts,
+            stops,
+            lost_keys,
+        })
+    }
+
+    pub fn apply(self, task: &mut Task) -> Result<Installed> {
+        self.apply_and_prove(task, &|| Ok(()))
+    }
+
+    /// `prove` runs once the units have the new files. If it fails, the old files are put back.
+    pub fn apply_and_prove(
+        self,
+        task: &mut Task,
+        prove: &dyn Fn() -> Result<()>,
+    ) -> Result<Installed> {
+        let Self {
+            args,
+            mounts,
+            stops,
+            lost_keys,
+        } = self;
         let found = packages::versions(&args.packages)?;
         let installed = packages::install_beside(&found, &args.packages, task)?;
         let installed = args.python.iter().try_fold(installed, |others, it| {
             anyhow::Ok(python::install(it, task)? || others)
         })?;
         if (owners::add_accounts(&args.accounts, task)? || installed) && task.check_mode {
+            task.mark_partial();
+        }
+        if task.is_partial() {
             // The owners, files and units that the packages bring are not there to compare with.
+            files::foresee(&args.files, task);
             return Ok(Installed::default());
         }
         let versions = if installed {
@@ -96,12 +134,14 @@ impl NodeService {
         }
         let mut edits = Vec::new();
         for file in &args.files {
-            edits.extend(Edit::of(file).with_context(|| at(&file.path))?);
+            edits.extend(Edit::of(file, &task.foreseen).with_context(|| at(&file.path))?);
         }
-        if args.optional && !task.check_mode {
-            retire::record(&args)?;
+        if args.optional {
+            retire::record(&args, task)?;
         }
-        install_and_start(&args, &edits, &pending, task, prove)?;
+        install_and_start(&args, stops, &edits, &pending, task, prove)?;
+        lost_keys.into_iter().for_each(|it| task.record(it));
+        files::foresee(edits.iter().map(|edit| edit.file), task);
         args.lines
             .iter()
             .try_for_each(|it| lines::set(it, true, task))?;
@@ -127,6 +167,7 @@ fn line(mount: &Mount) -> Result<Line> {
 
 fn install_and_start(
     args: &Args,
+    stops: Stops,
     edits: &[Edit],
     pending: &Pending,
     task: &mut Task,
@@ -165,7 +206,7 @@ fn install_and_start(
         Err(anyhow!(words))
     };
     for unit in units::from_first_to_change(&args.units, notify)? {
-        if let Err(error) = units::converge(unit, notify, task) {
+        if let Err(error) = units::converge(unit, notify, stops, task) {
             let was_running = were_running.iter().any(|it| it.name == unit.name);
             return fail(explanation(args, unit, &error), was_running);
         }
@@ -210,5 +251,6 @@ fn roll_back(args: &Args, edits: &[Edit], were_running: &[&Unit], notify: Notify
     edits.iter().try_for_each(Edit::undo)?;
     reload_systemd_for(args, edits, false)?;
     let mut units = were_running.iter();
-    units.try_for_each(|unit| units::converge(unit, notify, &mut Task::default()))
+    units
+        .try_for_each(|unit| units::converge(unit, notify, Stops::AreHarmful, &mut Task::default()))
 }

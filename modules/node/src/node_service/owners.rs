@@ -7,6 +7,8 @@ use std::os::unix::fs::lchown;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::change::Verb;
+use muster_protocol::foreseen::Foreseen;
 use muster_protocol::{Program, Task};
 use rustix::fs::{Mode, OFlags};
 
@@ -18,21 +20,49 @@ pub fn access(owner: &str, group: Option<&str>, mode: u32) -> Result<Access> {
     // SAFETY: the name outlives the call, and the entry is read before any other look-up.
     let user = unsafe { libc::getpwnam(owner_name.as_ptr()).as_ref() };
     let user = user.with_context(|| format!("there is no user {owner}; check `owner`"))?;
-    let (uid, mut gid) = (user.pw_uid, user.pw_gid);
-    if let Some(group) = group {
-        let group_name = CString::new(group)?;
-        // SAFETY: as above.
-        let found = unsafe { libc::getgrnam(group_name.as_ptr()).as_ref() };
-        gid = (found.with_context(|| format!("there is no group {group}; check `group`"))?).gr_gid;
-    }
+    let (uid, own_gid) = (user.pw_uid, user.pw_gid);
+    let gid = group.map_or(Ok(own_gid), gid_of)?;
     Ok(Access { uid, gid, mode })
+}
+
+/// Also knows the accounts that an earlier step of check mode would have added.
+pub fn foreseen_access(
+    owner: &str,
+    group: Option<&str>,
+    mode: u32,
+    foreseen: &Foreseen,
+) -> Result<Access> {
+    let id = |table: &str, name: &str, field: usize| {
+        let text = String::from_utf8_lossy(&foreseen.get(table)??.bytes);
+        let row = text
+            .lines()
+            .find(|row| row.split(':').next() == Some(name))?;
+        row.split(':').nth(field)?.parse().ok()
+    };
+    let mut access = match id("/etc/passwd", owner, 2).zip(id("/etc/passwd", owner, 3)) {
+        Some((uid, gid)) => Access { uid, gid, mode },
+        None => access(owner, None, mode)?,
+    };
+    if let Some(group) = group {
+        access.gid = id("/etc/group", group, 2).map_or_else(|| gid_of(group), Ok)?;
+    }
+    Ok(access)
+}
+
+fn gid_of(group: &str) -> Result<u32> {
+    let name = CString::new(group)?;
+    // SAFETY: the name outlives the call, and the entry is read before any other look-up.
+    let found = unsafe { libc::getgrnam(name.as_ptr()).as_ref() };
+    Ok(found
+        .with_context(|| format!("there is no group {group}; check `group`"))?
+        .gr_gid)
 }
 
 /// Returns whether any was missing.
 pub fn add_accounts(names: &[String], task: &mut Task) -> Result<bool> {
     let missing = Vec::from_iter(names.iter().filter(|name| access(name, None, 0).is_err()));
     for name in &missing {
-        task.change_text("accounts", "", &format!("{name}\n"));
+        task.record(Verb::AddSystemAccount.of(name));
         if !task.check_mode {
             let useradd = Program::new("useradd").args([
                 "--system",
@@ -54,7 +84,12 @@ pub fn describe(access: Access) -> String {
 pub fn converge(directory: &Directory, task: &mut Task) -> Result<()> {
     let path = &directory.path;
     let mode = directory.mode.map_or(0o755, |mode| mode.0);
-    let wanted = access(&directory.owner, directory.group.as_deref(), mode)?;
+    let wanted = foreseen_access(
+        &directory.owner,
+        directory.group.as_deref(),
+        mode,
+        &task.foreseen,
+    )?;
     let found = match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         other => Some(other?),
@@ -67,8 +102,14 @@ pub fn converge(directory: &Directory, task: &mut Task) -> Result<()> {
     if found == Some(wanted) {
         return Ok(());
     }
-    let before = found.map(describe).unwrap_or_default();
-    task.change_text(&path.to_string_lossy(), &before, &describe(wanted));
+    match found {
+        Some(found) => task.record_text(
+            Verb::Update.of(path.display()),
+            &describe(found),
+            &describe(wanted),
+        ),
+        None => task.record(Verb::Create.of(path.display())),
+    }
     if task.check_mode {
         return Ok(());
     }

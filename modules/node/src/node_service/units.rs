@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use muster_protocol::change::{Change, Verb};
 use muster_protocol::{Program, Task};
 
 use muster_requests::node_service::{Notify, Unit, UnitState};
@@ -19,6 +20,29 @@ fn show<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Result<String> {
     let properties = "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload";
     let names = units.into_iter().map(|it| &it.name);
     systemctl("show").args([properties, "--"]).args(names).run()
+}
+
+/// Whether an admin is asked before a unit that runs is stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stops {
+    AreHarmful,
+    /// The units serve nobody, or their whole service is switched off, which is asked instead.
+    AreHarmless,
+}
+
+pub fn harms(units: &[Unit], stops: Stops) -> Result<Vec<Change>> {
+    let mut harms = Vec::new();
+    for unit in units
+        .iter()
+        .filter(|it| it.state == UnitState::Stopped && stops == Stops::AreHarmful)
+    {
+        harms.extend(
+            Status::of(unit)?
+                .is_running()
+                .then(|| Verb::Stop.of(&unit.name)),
+        );
+    }
+    Ok(harms)
 }
 
 /// One question settles the units at the start that need nothing. A change of one may change those after it.
@@ -52,6 +76,23 @@ impl Status {
 
     fn is_at_rest(&self) -> bool {
         self.has("ActiveState=inactive") || self.has("ActiveState=failed")
+    }
+
+    /// How a plan words those verbs. A start implies that the unit is enabled, and a stop that it is disabled.
+    fn changes(&self, unit: &Unit, verbs: &[&str], stops: Stops) -> Vec<Change> {
+        let verbs = match unit.state {
+            UnitState::Stopped if self.is_running() && stops == Stops::AreHarmful => {
+                vec![Verb::Stop]
+            }
+            UnitState::Stopped => vec![Verb::Disable],
+            _ if !self.is_running() => vec![Verb::Start],
+            _ => Vec::from_iter(verbs.iter().map(|verb| match *verb {
+                "restart" => Verb::Restart,
+                "reload-or-restart" => Verb::Reload,
+                _ => Verb::Enable,
+            })),
+        };
+        verbs.into_iter().map(|verb| verb.of(&unit.name)).collect()
     }
 
     /// The `systemctl` verbs that make the unit what it should be.
@@ -91,7 +132,7 @@ pub fn reload_systemd() -> Result<()> {
     systemctl("daemon-reload").run().map(drop)
 }
 
-pub fn converge(unit: &Unit, notify: Notify, task: &mut Task) -> Result<()> {
+pub fn converge(unit: &Unit, notify: Notify, stops: Stops, task: &mut Task) -> Result<()> {
     let mut status = Status::of(unit)?;
     if status.has("NeedDaemonReload=yes") && !task.check_mode {
         reload_systemd()?;
@@ -101,12 +142,19 @@ pub fn converge(unit: &Unit, notify: Notify, task: &mut Task) -> Result<()> {
     if verbs.is_empty() {
         return Ok(());
     }
+    let mut changes = status.changes(unit, &verbs, stops);
     // systemd may lose track of a running unit at the reload that first sees an alias of it.
     let gains_alias = verbs.first() == Some(&"enable") && has_alias(unit)?;
     if gains_alias {
         verbs = vec!["stop", "enable", "restart"];
+        changes.extend(status.is_running().then(|| Verb::Restart.of(&unit.name)));
     }
-    task.change_text(&unit.name, "", &(verbs.join("\n") + "\n"));
+    for change in changes {
+        if change.verb.is_harmful() {
+            task.permit(&change)?;
+        }
+        task.record(change);
+    }
     if task.check_mode {
         return Ok(());
     }

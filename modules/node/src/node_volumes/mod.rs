@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::node_volumes::{Args, Filesystem, Volume};
 
@@ -42,7 +43,12 @@ impl Module for NodeVolumes {
             .sort_by(|a, b| a.mount_point.cmp(&b.mount_point));
         let found = find_all(&args.volumes, task)?;
         let guard = Guard::of_server(args.end_jobs);
-        let mounts = Mounts::plan("volumes", found.iter().map(Found::line).collect(), guard)?;
+        let mounts = Mounts::plan(
+            "volumes",
+            found.iter().map(Found::line).collect(),
+            guard,
+            task,
+        )?;
         let tools = BTreeSet::from_iter(
             found
                 .iter()
@@ -50,8 +56,8 @@ impl Module for NodeVolumes {
         );
         let lacked_tools = packages::install(&Vec::from_iter(tools), task)?;
         for it in found.iter().filter(|it| it.is_blank) {
-            task.change_text(
-                &it.title(),
+            task.record_text(
+                Verb::Format.of(it.title()),
                 "blank\n",
                 &format!("{}\n", filesystem::name(it.filesystem,)),
             );
@@ -60,7 +66,9 @@ impl Module for NodeVolumes {
             }
         }
         mounts.apply(task)?;
-        if !(lacked_tools && task.check_mode) {
+        if lacked_tools && task.check_mode {
+            task.mark_partial();
+        } else {
             found.iter().try_for_each(|it| it.grow(task))?;
         }
         Ok(Nothing {})
@@ -147,7 +155,7 @@ impl<'a> Found<'a> {
             && mounts::holds_device(path.as_ref(), device)
             && filesystem::can_grow(self.filesystem, device, path)?
         {
-            task.change_text(&self.title(), "", "grown to the size of its device\n");
+            task.record(Verb::Grow.of(self.title()));
             if !task.check_mode {
                 filesystem::grow(self.filesystem, device, path)?;
             }

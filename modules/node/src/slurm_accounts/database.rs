@@ -5,6 +5,7 @@ use std::fs;
 
 use anyhow::Result;
 use muster_protocol::Task;
+use muster_protocol::change::{Change, Verb};
 use tempfile::NamedTempFile;
 
 use super::plan::{Association, Found, HAS_LEFT, Plan};
@@ -40,7 +41,10 @@ impl<'a> Database<'a> {
             .show(&["cluster", name, "Format=Cluster"])?
             .is_empty()
         {
-            database.change(&["add", "cluster", name])?;
+            database.change(
+                [Verb::Create.of(format_args!("the cluster {name} in Slurm's database"))],
+                &["add", "cluster", name],
+            )?;
         }
         Ok(database)
     }
@@ -61,12 +65,11 @@ impl<'a> Database<'a> {
             .collect())
     }
 
-    fn change(&mut self, words: &[&str]) -> Result<()> {
+    fn change(&mut self, changes: impl IntoIterator<Item = Change>, words: &[&str]) -> Result<()> {
         if !self.task.check_mode {
             self.sacctmgr(words)?;
         }
-        self.task
-            .change_text("sacctmgr", "", &(words.join(" ") + "\n"));
+        changes.into_iter().for_each(|it| self.task.record(it));
         Ok(())
     }
 
@@ -96,7 +99,11 @@ impl<'a> Database<'a> {
             [found] if *found == description => return Ok(()),
             _ => &["modify", "qos", GUESTS, "set"],
         };
-        self.change(&[verb, &settings.each_ref().map(String::as_str)].concat())
+        let change = Verb::Update.of(format_args!("the guests' limits to {description}"));
+        self.change(
+            [change],
+            &[verb, &settings.each_ref().map(String::as_str)].concat(),
+        )
     }
 
     pub fn read(&self) -> Result<Found> {
@@ -118,14 +125,17 @@ impl<'a> Database<'a> {
     pub fn apply(&mut self, plan: &Plan) -> Result<()> {
         let cluster = &self.cluster.clone();
         for (old, new) in &plan.renamed {
-            self.change(&[
-                "modify",
-                "user",
-                "where",
-                &format!("Name={old}"),
-                "set",
-                &format!("NewName={new}"),
-            ])?;
+            self.change(
+                [Verb::Update.of(format_args!("the name {old} in Slurm to {new}"))],
+                &[
+                    "modify",
+                    "user",
+                    "where",
+                    &format!("Name={old}"),
+                    "set",
+                    &format!("NewName={new}"),
+                ],
+            )?;
         }
         for account in &plan.new_accounts {
             let limited: &[&str] = if account == GUESTS {
@@ -134,6 +144,7 @@ impl<'a> Database<'a> {
                 &[]
             };
             self.change(
+                [Verb::Create.of(format_args!("the Slurm account {account}"))],
                 &[
                     &[
                         "add",
@@ -149,17 +160,25 @@ impl<'a> Database<'a> {
         }
         for (account, users) in &plan.joining {
             for names in users.chunks(NAMES_AT_ONCE) {
-                self.change(&[
-                    "add",
-                    "user",
-                    &named(names),
-                    cluster,
-                    &format!("Account={account}"),
-                ])?;
+                self.change(
+                    each(Verb::AddToSlurmAccount, names, account),
+                    &[
+                        "add",
+                        "user",
+                        &named(names),
+                        cluster,
+                        &format!("Account={account}"),
+                    ],
+                )?;
             }
         }
         for (account, users) in &plan.returning {
-            self.modify(users, Some(account), &["GrpSubmitJobs=-1", "Comment=''"])?;
+            self.modify(
+                Verb::AddToSlurmAccount,
+                users,
+                Some(account),
+                &["GrpSubmitJobs=-1", "Comment=''"],
+            )?;
         }
         self.move_defaults(plan)?;
         for (account, users) in &plan.leaving {
@@ -174,12 +193,16 @@ impl<'a> Database<'a> {
                 busy.retain(|user| !plan.barred.contains(&(account.clone(), user.clone())));
                 // A QOS has a limit of its own for each user, which would win over `MaxSubmitJobs`.
                 self.modify(
+                    Verb::RemoveFromSlurmAccount,
                     &busy,
                     Some(account),
                     &["GrpSubmitJobs=0", &format!("Comment={HAS_LEFT}")],
                 )?;
             } else if plan.gone_accounts.contains(account) {
-                self.change(&["delete", "account", &format!("Name={account}"), cluster])?;
+                self.change(
+                    [Verb::Remove.of(format_args!("the Slurm account {account}"))],
+                    &["delete", "account", &format!("Name={account}"), cluster],
+                )?;
             }
         }
         Ok(())
@@ -193,23 +216,38 @@ impl<'a> Database<'a> {
         let listed = self.show(&["user", &self.cluster, "Format=User,DefaultAccount"])?;
         let defaults = listed.iter().filter_map(|it| it.split_once('|'));
         for (account, users) in plan.moved_defaults(defaults) {
-            self.modify(&users, None, &[&format!("DefaultAccount={account}")])?;
+            self.modify(
+                Verb::Update,
+                &users,
+                None,
+                &[&format!("DefaultAccount={account}")],
+            )?;
         }
         Ok(())
     }
 
+    /// Without an account, it changes the users' default one.
     fn modify(
         &mut self,
+        verb: Verb,
         users: &[String],
         account: Option<&String>,
         settings: &[&str],
     ) -> Result<()> {
-        let account = account.map(|it| format!("Account={it}"));
+        let selected = account.map(|it| format!("Account={it}"));
         for names in users.chunks(NAMES_AT_ONCE) {
+            let changes = match account {
+                Some(account) => each(verb, names, account),
+                None => Vec::from_iter(
+                    names
+                        .iter()
+                        .map(|it| verb.of(format_args!("the default Slurm account of {it}"))),
+                ),
+            };
             let (names, cluster) = (named(names), self.cluster.clone());
             let mut words = vec!["modify", "user", "where", &names, &cluster];
-            words.extend(account.as_deref());
-            self.change(&[&words[..], &["set"], settings].concat())?;
+            words.extend(selected.as_deref());
+            self.change(changes, &[&words[..], &["set"], settings].concat())?;
         }
         Ok(())
     }
@@ -217,13 +255,16 @@ impl<'a> Database<'a> {
     /// One user with a job fails the whole list, so it is halved until the `busy` ones are found.
     fn remove(&mut self, users: &[String], account: &str, busy: &mut Vec<String>) -> Result<()> {
         let cluster = self.cluster.clone();
-        match self.change(&[
-            "delete",
-            "user",
-            &named(users),
-            &cluster,
-            &format!("Account={account}"),
-        ]) {
+        match self.change(
+            each(Verb::RemoveFromSlurmAccount, users, account),
+            &[
+                "delete",
+                "user",
+                &named(users),
+                &cluster,
+                &format!("Account={account}"),
+            ],
+        ) {
             Err(error) if !format!("{error:#}").contains("Job(s) active") => return Err(error),
             Err(_) if users.len() == 1 => busy.extend_from_slice(users),
             Err(_) => {
@@ -240,4 +281,11 @@ impl<'a> Database<'a> {
 /// A bare list could be taken for one of sacctmgr's own words.
 fn named(users: &[String]) -> String {
     format!("Name={}", users.join(","))
+}
+
+fn each(verb: Verb, users: &[String], account: &str) -> Vec<Change> {
+    users
+        .iter()
+        .map(|user| verb.of(format_args!("{user} in {account}")))
+        .collect()
 }

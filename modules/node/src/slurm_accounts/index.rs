@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::node_facts::Family;
 
@@ -23,7 +24,7 @@ const INDEX: &str = "/var/lib/misc/passwd.db";
 const DAEMONS: [&str; 2] = ["slurmdbd", "slurmctld"];
 
 pub fn converge(task: &mut Task) -> Result<()> {
-    let passwd = String::from_utf8_lossy(&fs::read("/etc/passwd")?).into_owned();
+    let passwd = String::from_utf8_lossy(&task.foreseen.read("/etc/passwd")?).into_owned();
     let mut is_wanted = passwd.lines().count() >= LEAST_USERS && family::here()? == Family::Debian;
     if is_wanted && let Err(error) = packages::install(&["libnss-db".into()], task) {
         task.warn(format!(
@@ -35,8 +36,13 @@ pub fn converge(task: &mut Task) -> Result<()> {
         return Ok(());
     }
     let modified = |path| fs::metadata(path).and_then(|it| it.modified()).ok();
-    if is_wanted && modified(INDEX) <= modified("/etc/passwd") && !task.check_mode {
-        build(&passwd)?;
+    let is_behind =
+        modified(INDEX) <= modified("/etc/passwd") || task.foreseen.get("/etc/passwd").is_some();
+    if is_wanted && is_behind {
+        task.record(Verb::Update.of(INDEX));
+        if !task.check_mode {
+            build(&passwd)?;
+        }
     }
     let nsswitch = fs::read_to_string("/etc/nsswitch.conf")?.replace("\npasswd:", "\npasswd: db ");
     let drop_in = format!(

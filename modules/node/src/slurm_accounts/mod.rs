@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Result, ensure};
+use muster_protocol::change::Verb;
+use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::slurm_accounts::{Args, USERS_ACCOUNT};
 
@@ -40,14 +42,14 @@ impl Module for SlurmAccounts {
                 .iter()
                 .chain([&args.cluster_name])
                 .all(|it| is_plain(it, "-_.")),
-            "projects: give the names of groups"
+            Failure::input("projects: give the names of groups")
         );
         index::converge(task)?;
+        let people = People::read(&args, &task.foreseen)?;
         let mut database = Database::open(&args.cluster_name, task)?;
         if args.has_guests {
             database.limit_guests(&args)?;
         }
-        let people = People::read(&args)?;
         let plan = Plan::new(&people.accounts, &database.read()?, |name| {
             people.has_left(name)
         });
@@ -61,15 +63,13 @@ impl Module for SlurmAccounts {
             || !args.projects.is_empty()
             || (was_wanted && people.has_locked_guests());
         if is_wanted != was_wanted {
-            task.change();
+            let (path, text) = (&args.accounts_file, "{\"format\": 1}\n");
+            task.record(if is_wanted { Verb::Write } else { Verb::Remove }.of(path.display()));
             match (task.check_mode, is_wanted) {
-                (true, _) => {}
-                (_, true) => file::write(
-                    &args.accounts_file,
-                    b"{\"format\": 1}\n",
-                    Access::own(0o600),
-                )?,
-                (_, false) => fs::remove_file(&args.accounts_file)?,
+                (true, true) => task.foreseen.write(path, text, 0o600),
+                (true, false) => task.foreseen.remove(path),
+                (false, true) => file::write(path, text.as_bytes(), Access::own(0o600))?,
+                (false, false) => fs::remove_file(path)?,
             }
         }
         Ok(Nothing {})

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
+use muster_protocol::foreseen::Foreseen;
 
 use super::{Args, Names, USERS_ACCOUNT};
 use crate::basic_users::memory::Memory;
@@ -11,6 +12,7 @@ use crate::node_service::owners;
 use muster_requests::basic_users::GUESTS;
 use muster_requests::text::is_plain;
 
+const PASSWD: &str = "/etc/passwd";
 /// Of the users whom no list names, as from a site's hook.
 const LEAST_UID: u32 = 1000;
 const SERVICES: [&str; 2] = ["nobody", "slurm"];
@@ -18,18 +20,27 @@ const SERVICES: [&str; 2] = ["nobody", "slurm"];
 pub struct People {
     pub accounts: BTreeMap<String, Names>,
     local: Names,
+    /// Those whom check mode has left in `/etc/passwd`.
+    removed: Names,
     guests: Names,
     locked: Names,
     has_directory: bool,
 }
 
 impl People {
-    pub fn read(args: &Args) -> Result<Self> {
-        let (users, groups) = (table("/etc/passwd")?, table("/etc/group")?);
-        let listed = Memory::read()?.users;
+    pub fn read(args: &Args, foreseen: &Foreseen) -> Result<Self> {
+        let (users, groups) = (
+            table(&foreseen.read(PASSWD)?),
+            table(&foreseen.read("/etc/group")?),
+        );
+        let listed = Memory::foreseen(foreseen)?.users;
         let locked = listed.iter().filter(|(_, record)| record.lock.is_some());
         let locked = Names::from_iter(locked.map(|(name, _)| name.clone()));
         let local = Names::from_iter(users.iter().map(|user| user[0].clone()));
+        let on_disk = table(&fs::read(PASSWD)?)
+            .into_iter()
+            .map(|mut user| user.swap_remove(0));
+        let removed = &Names::from_iter(on_disk) - &local;
         let members = |name: &str| {
             let found = groups.iter().filter(|group| group[0] == name);
             let members = found.flat_map(|group| {
@@ -57,6 +68,7 @@ impl People {
             .filter_map(|it| it.file_name().into_string().ok());
         let from_directory = homes.filter(|name| {
             !local.contains(name)
+                && !removed.contains(name)
                 && owners::access(name, None, 0).is_ok_and(|it| it.uid >= LEAST_UID)
         });
         let everybody = users
@@ -73,6 +85,7 @@ impl People {
         Ok(Self {
             accounts,
             local,
+            removed,
             guests,
             locked,
             has_directory: args.has_directory,
@@ -84,7 +97,7 @@ impl People {
         let is_unknown = || !self.local.contains(name) && owners::access(name, None, 0).is_err();
         self.locked.contains(name)
             || self.guests.contains(name)
-            || (!self.has_directory && is_unknown())
+            || (!self.has_directory && (self.removed.contains(name) || is_unknown()))
     }
 
     pub fn has_locked_guests(&self) -> bool {
@@ -96,10 +109,10 @@ impl People {
     }
 }
 
-fn table(path: &str) -> Result<Vec<Vec<String>>> {
-    let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+fn table(bytes: &[u8]) -> Vec<Vec<String>> {
+    let text = String::from_utf8_lossy(bytes);
     let rows = text
         .lines()
         .map(|line| Vec::from_iter(line.split(':').map(String::from)));
-    Ok(rows.filter(|row| row.len() > 3).collect())
+    rows.filter(|row| row.len() > 3).collect()
 }

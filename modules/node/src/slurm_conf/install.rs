@@ -4,6 +4,7 @@ use std::fs::OpenOptions;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use super::memory::Memory;
@@ -11,7 +12,7 @@ use super::proof::Witnesses;
 use super::trial::{self, Stage};
 use super::written::{FOLDER, Written};
 use super::{Args, Files, in_use};
-use crate::node_service::{NodeService, owners};
+use crate::node_service::{Prepared, Stops, owners};
 use crate::slurm_restore;
 use crate::system::machine;
 use crate::system::running_jobs::CONTROLLER_UNIT;
@@ -23,7 +24,8 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
     // In check mode a new control may not have Slurm yet.
     let has_slurm = owners::access("slurm", None, 0).is_ok();
     if !has_slurm && task.check_mode {
-        task.change();
+        task.record(Verb::Write.of(format_args!("{FOLDER}/slurm.conf")));
+        task.mark_partial();
         return Ok(());
     }
     let has_new_settings = super::has_new_settings(files);
@@ -62,7 +64,7 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
         }
         witnesses.prove(files)
     };
-    let outcome = NodeService::run_and_prove(service, task, &prove);
+    let outcome = Prepared::new(service, Stops::AreHarmful, task)?.apply_and_prove(task, &prove);
     if outcome.is_err() {
         witnesses.end_new_drains();
     }

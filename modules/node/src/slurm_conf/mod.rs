@@ -19,6 +19,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use muster_protocol::foreseen::Foreseen;
 use muster_protocol::{Module, Task};
 use muster_requests::slurm_conf::cgroups::{Cgroups, LEGACY_MOUNT};
 use muster_requests::slurm_conf::defaults::{self, Cluster, PRIVATE_TMP};
@@ -66,7 +67,7 @@ impl Module for SlurmConf {
         let old = in_use("slurm.conf");
         let old = Some(Written(&old)).filter(|it| !it.0.is_empty());
         args.private_tmp = private_tmp_in_force(args.private_tmp, old, task);
-        let cluster = cluster_of(&args);
+        let cluster = cluster_of(&args, &task.foreseen);
         let defaults = cluster.defaults();
         let measurements = Measurements::read(&args.measurements_file)?;
         let measurements = measurements.updated(&args.nodes, &args.hardware);
@@ -112,7 +113,7 @@ impl Module for SlurmConf {
     }
 }
 
-fn cluster_of(args: &Args) -> Cluster<'_> {
+fn cluster_of<'a>(args: &'a Args, foreseen: &Foreseen) -> Cluster<'a> {
     let in_container = machine::is_container();
     Cluster {
         name: &args.cluster_name,
@@ -122,7 +123,10 @@ fn cluster_of(args: &Args) -> Cluster<'_> {
         in_container,
         cgroups: detect_cgroups(in_container),
         nodes: &args.nodes,
-        enforces_accounts: args.accounts_file.as_ref().is_some_and(|it| it.exists()),
+        enforces_accounts: args
+            .accounts_file
+            .as_ref()
+            .is_some_and(|it| foreseen.exists(it)),
         private_tmp: args.private_tmp,
         mail_program: args.mail_program.as_deref(),
         pool_idle_time: args.pool_idle_time,

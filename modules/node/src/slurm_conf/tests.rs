@@ -23,7 +23,7 @@ fn slurm_conf(config: Value) -> Result<String> {
     let cluster = Cluster {
         in_container: false,
         cgroups: Cgroups::Full,
-        ..cluster_of(&args)
+        ..cluster_of(&args, &Foreseen::default())
     };
     let offer = |node| Measurements::default().offer(node, false, None);
     let offers = Offers::from_iter(args.nodes.iter().map(|node| (&*node.name, offer(node))));

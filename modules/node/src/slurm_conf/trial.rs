@@ -8,6 +8,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use muster_protocol::Program;
+use muster_protocol::failure::Failure;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -85,11 +86,11 @@ impl Stage {
 
     fn refusal(&self, said: &str) -> anyhow::Error {
         let said = said.replace(&*self.0.path().to_string_lossy(), FOLDER);
-        anyhow::anyhow!(
+        Failure::input(format!(
             "Slurm refuses the new settings, so nothing was changed. \
              Mend slurm_config, slurm_cgroup_config or cluster_partitions:\n{}",
             said.trim()
-        )
+        ))
     }
 }
 

@@ -12,6 +12,7 @@ use std::thread::sleep;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use controller::Controller;
@@ -38,7 +39,7 @@ pub struct Args<'a> {
 /// It must run before slurmctld starts, and does nothing unless `cluster_restore` has left a state.
 pub fn finish(args: &Args, task: &mut Task) -> Result<()> {
     if args.state_dir.join(RESTORED).exists() {
-        task.change();
+        task.record(Verb::Update.of("Slurm's queue from the backup"));
         if !task.check_mode {
             restore(args, task).context(
                 "The backup's jobs are not held, so Slurm stays stopped. Mend this, and run site.yml",

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::state_volume::Args;
 use muster_slurm::state_volume::{self, Condition, RESERVE_FILE, ROOM_FOR_RESERVE, Space};
@@ -35,7 +36,9 @@ impl Module for StateVolume {
         let path = &args.path;
         ensure!(
             path.starts_with('/') && is_plain(path, "/-_."),
-            "path: use an absolute path of letters, digits, dots, hyphens and underscores"
+            Failure::input(
+                "path: use an absolute path of letters, digits, dots, hyphens and underscores"
+            )
         );
         let mut condition = measure(path)?;
         if let Condition::Usable(space) = condition

@@ -6,6 +6,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 
 use super::family::uses_rpm;
@@ -183,7 +184,11 @@ pub fn has_limits() -> bool {
 pub fn limit(task: &mut Task) -> Result<()> {
     let files = outdated_files();
     for (path, text, mode) in &files {
-        task.change_text(path, &fs::read_to_string(path).unwrap_or_default(), text);
+        task.record_text(
+            Verb::Write.of(path),
+            &fs::read_to_string(path).unwrap_or_default(),
+            text,
+        );
         if !task.check_mode {
             let path = Path::new(path);
             fs::create_dir_all(path.with_file_name(""))?;

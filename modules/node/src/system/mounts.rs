@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use muster_protocol::change::{Change, Verb};
 use muster_protocol::{Program, Task};
 
 use super::file::{self, Access};
@@ -38,8 +39,8 @@ enum Step {
 
 impl Mounts {
     /// `wanted` has a folder before those inside it. It fails for options that are known to be bad, and for a change
-    /// that the guard refuses.
-    pub fn plan(owner: &str, wanted: Vec<Line>, guard: Guard) -> Result<Self> {
+    /// that the guard refuses or that is not permitted.
+    pub fn plan(owner: &str, wanted: Vec<Line>, guard: Guard, task: &mut Task) -> Result<Self> {
         let wanted: Vec<_> = wanted.into_iter().map(|it| it.owned_by(owner)).collect();
         let found = file::read(Path::new(FSTAB))?;
         let access = found.as_ref().map_or(Access::own(0o644), |it| it.access);
@@ -64,6 +65,13 @@ impl Mounts {
             }
         }
         let harm = Vec::from_iter(steps.iter().filter_map(Step::harm));
+        for change in steps
+            .iter()
+            .flat_map(Step::changes)
+            .filter(|it| it.verb.is_harmful())
+        {
+            task.permit(&change)?;
+        }
         let guard = (!harm.is_empty()).then_some(guard);
         guard.map_or(Ok(()), |guard| guard.check(&harm.join(" and ")))?;
         Ok(Self {
@@ -84,10 +92,10 @@ impl Mounts {
     pub fn apply(mut self, task: &mut Task) -> Result<()> {
         let edits = self.after != self.before;
         if edits {
-            task.change_text(FSTAB, &self.before, &self.after);
+            task.record_text(Verb::Update.of(FSTAB), &self.before, &self.after);
         }
         for step in &self.steps {
-            task.change();
+            step.changes().into_iter().for_each(|it| task.record(it));
             if let Step::Mount { line, .. } = step
                 && has_files(&line.path)
             {
@@ -171,6 +179,17 @@ impl Step {
                 mounted.source,
                 line.path
             ),
+        }
+    }
+
+    fn changes(&self) -> Vec<Change> {
+        match self {
+            Self::Unmount(line) => vec![Verb::Unmount.of(&line.path)],
+            Self::Mount { line, .. } => vec![Verb::Mount.of(&line.path)],
+            Self::ChangeOptions { new, .. } => vec![Verb::Remount.of(&new.path)],
+            Self::ChangeSource { new, .. } => {
+                vec![Verb::Unmount.of(&new.path), Verb::Mount.of(&new.path)]
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The distribution's packages.
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::node_service::{Versions, is_package_name};
 
@@ -24,7 +25,9 @@ pub fn install_beside(installed: &Versions, wanted: &[String], task: &mut Task) 
     if missing.is_empty() {
         return Ok(false);
     }
-    task.change_text("packages", "", &(missing.join("\n") + "\n"));
+    missing
+        .iter()
+        .for_each(|name| task.record(Verb::Install.of(name)));
     if !task.check_mode {
         let _pause = auto_updates::pause();
         // The lists that it has may do.

@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result};
+use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::node_service::Python;
 
@@ -23,8 +24,15 @@ pub fn install(python: &Python, task: &mut Task) -> Result<bool> {
     if missing.is_empty() {
         return Ok(false);
     }
-    let missing = String::from_iter(missing.iter().map(|it| format!("{it}\n")));
-    task.change_text(&python.path.to_string_lossy(), "", &missing);
+    for requirement in missing {
+        // The rest may be a URL with a password in it.
+        let name = requirement
+            .split([':', '@'])
+            .next()
+            .unwrap_or_default()
+            .trim();
+        task.record(Verb::Install.of(format_args!("{name} in {}", python.path.display())));
+    }
     if task.check_mode {
         return Ok(true);
     }

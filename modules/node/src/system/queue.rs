@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use muster_protocol::Program;
+use muster_protocol::failure::Failure;
 use muster_slurm::jobs::{self, Job, SQUEUE};
 
 const WAY_OUT: &str = "go on at their cost with -e cluster_end_jobs=true";
@@ -39,12 +40,13 @@ pub fn refuse(
         lost.into_iter()
             .map(|job| format!("\n  {}", job.to_string())),
     );
-    ensure!(
-        lost.is_empty(),
+    if lost.is_empty() {
+        return Ok(());
+    }
+    Err(Failure::input(format!(
         "This would {change} under these jobs, so it was not done:{lost}\n\
          {advice}Run again when they have ended, or {WAY_OUT}"
-    );
-    Ok(())
+    )))
 }
 
 /// The ids of running and queued jobs. Without a Slurm that answers, as on a control that has just been rebuilt,

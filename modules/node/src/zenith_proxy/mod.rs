@@ -9,7 +9,7 @@ use anyhow::Result;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::zenith_proxy::{Args, check};
 
-use crate::node_service::NodeService;
+use crate::node_service::{NodeService, Prepared, Stops};
 use files::{CONFIG_FOLDER, Paths};
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self as service, File, Unit, UnitState};
@@ -39,8 +39,15 @@ impl Module for ZenithProxy {
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         Faults::of(&args, check).into_result(Self::NAME)?;
         let mut withdrawn = installed();
+        withdrawn.retain(|name| args.published().all(|it| it.name != *name));
+        let mut stopping = Vec::new();
+        for paths in withdrawn.iter().map(|name| Paths(name)) {
+            stopping.push((
+                Prepared::new(stopped(&paths, Vec::new()), Stops::AreHarmful, task)?,
+                paths,
+            ));
+        }
         for service in args.published() {
-            withdrawn.remove(&service.name);
             let paths = Paths(&service.name);
             let wanted = service::Args {
                 name: paths.service(),
@@ -51,8 +58,10 @@ impl Module for ZenithProxy {
             };
             NodeService::run(wanted, task)?;
         }
-        for name in withdrawn {
-            withdraw(&Paths(&name), task)?;
+        for (units, paths) in stopping {
+            // The units stop first, while systemd still knows how to stop them.
+            units.apply(task)?;
+            NodeService::run(stopped(&paths, paths.all().map(File::absent).into()), task)?;
         }
         Ok(Nothing {})
     }
@@ -69,15 +78,11 @@ fn units(paths: &Paths, state: UnitState) -> Vec<Unit> {
     Vec::from(names.map(|name| Unit::new(name, state)))
 }
 
-/// The units stop first, while systemd still knows how to stop them.
-fn withdraw(paths: &Paths, task: &mut Task) -> Result<Nothing> {
-    let stopped = |files| service::Args {
+fn stopped(paths: &Paths, files: Vec<File>) -> service::Args {
+    service::Args {
         name: paths.service(),
         units: units(paths, UnitState::Stopped),
         files,
         ..Default::default()
-    };
-    NodeService::run(stopped(Vec::new()), task)?;
-    NodeService::run(stopped(paths.all().map(File::absent).into()), task)?;
-    Ok(Nothing {})
+    }
 }

@@ -85,8 +85,14 @@ impl Accounts {
                 continue;
             }
             let (before, after) = without_hashes(changes);
-            task.change_text(name, &before, &after);
-            if !task.check_mode {
+            task.diff(name, &before, &after);
+            if task.check_mode {
+                task.foreseen.write(
+                    name,
+                    table.to_bytes(),
+                    Access::of(&std::fs::metadata(name)?).mode,
+                );
+            } else {
                 let path = std::fs::canonicalize(name)?;
                 let access = Access::of(&path.metadata()?);
                 let staged = file::Staged::new(&path, &table.to_bytes(), access)?;

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Task;
+use muster_protocol::change::Verb;
 use serde::{Deserialize, Serialize};
 
 use crate::system::file::{self, Access};
@@ -108,7 +109,7 @@ impl<'a> FormerGuests<'a> {
         if self.wanted == self.found {
             return Ok(());
         }
-        task.change();
+        task.record(Verb::Update.of("the record of the guests' homes"));
         if !task.check_mode {
             let made = DirBuilder::new()
                 .recursive(true)
@@ -121,8 +122,7 @@ impl<'a> FormerGuests<'a> {
                 (1..).map(|number| self.folder.join(format!("{}.{number}", guest.name)));
             let place = places.find(|it| it.symlink_metadata().is_err());
             let place = place.context("no name is free")?;
-            let news = format!("(set aside as {})\n", place.display());
-            task.change_text(&home.to_string_lossy(), "(a former guest's home)\n", &news);
+            task.record(Verb::Move.of(format_args!("{} to {}", home.display(), place.display())));
             if !task.check_mode {
                 fs::rename(home, &place)
                     .with_context(|| format!("cannot move {home:?} to {place:?}"))?;

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use muster_protocol::change::{Change, Verb};
 use muster_protocol::{Program, Task};
 use ssh_key::rand_core::OsRng;
 use ssh_key::{Algorithm, LineEnding, PrivateKey};
@@ -12,6 +13,11 @@ use super::folder::{Folder, Owner};
 use muster_requests::basic_users::KeyType;
 use muster_requests::basic_users::authorized_keys::{self, Key};
 use muster_requests::basic_users::roster::User;
+
+/// Whatever happens to a user's keys is this one change.
+pub fn change(user: &User) -> Change {
+    Verb::Update.of(format_args!("the ssh keys of {}", user.name))
+}
 
 pub fn converge(user: &User, owner: Owner, home: &Folder, task: &mut Task) -> Result<()> {
     // A cluster key that cannot be had must not keep a replaced key valid.
@@ -24,11 +30,11 @@ pub fn converge(user: &User, owner: Owner, home: &Folder, task: &mut Task) -> Re
     {
         wanted.push(own.clone());
     }
-    owner.does(|| authorize(&wanted, home, task))?;
+    owner.does(|| authorize(user, &wanted, home, task))?;
     own.map(drop)
 }
 
-fn authorize(wanted: &[Key], home: &Folder, task: &mut Task) -> Result<()> {
+fn authorize(user: &User, wanted: &[Key], home: &Folder, task: &mut Task) -> Result<()> {
     let (ssh, name) = (Path::new(".ssh"), OsStr::new("authorized_keys"));
     let folder = home.find(ssh)?;
     let before = folder.as_ref().map(|folder| folder.read(name));
@@ -39,7 +45,8 @@ fn authorize(wanted: &[Key], home: &Folder, task: &mut Task) -> Result<()> {
             home.make(ssh)?.write(name, &merged.bytes, 0o600)?;
         }
         let path = home.path.join(ssh).join(name);
-        task.change_text(
+        task.record(change(user));
+        task.diff(
             &path.to_string_lossy(),
             &merged.ours_before,
             &merged.ours_after,
@@ -49,7 +56,7 @@ fn authorize(wanted: &[Key], home: &Folder, task: &mut Task) -> Result<()> {
     if let Some(folder) = folder.filter(|_| !wanted.is_empty()) {
         for name in [OsStr::new("."), name] {
             if folder.restrict(name, task.check_mode)? {
-                task.change();
+                task.record(change(user));
             }
         }
     }
@@ -94,14 +101,15 @@ fn cluster_key(
             if !task.check_mode {
                 owner.does(|| write_public(&home.make(parent)?, &key))?;
             }
-            task.change();
+            task.record(change(user));
         }
         return Ok(Some(key));
     }
 
     let header = home.path.join(file).to_string_lossy().into_owned();
     if task.check_mode {
-        task.change_text(&header, "", "(a new key)\n");
+        task.record(change(user));
+        task.diff(&header, "", "(a new key)\n");
         return Ok(None);
     }
     let mut private = generate(user)?;
@@ -118,7 +126,8 @@ fn cluster_key(
         folder.write(name, text.as_bytes(), 0o600)?;
         write_public(&folder, &key)
     })?;
-    task.change_text(&header, "", "(a new key)\n");
+    task.record(change(user));
+    task.diff(&header, "", "(a new key)\n");
     Ok(Some(key))
 }
 

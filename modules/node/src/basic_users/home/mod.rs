@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Task;
+use muster_protocol::change::Verb;
 
 use super::Host;
 use super::accounts::{HOME, PRIMARY_GID};
@@ -203,15 +204,15 @@ impl<'a> Homes<'a> {
         let mut outermost_first = Vec::from_iter(&mut self.present);
         outermost_first.sort_by_key(|home| home.path.iter().count());
         for home in outermost_first {
-            let news = match &home.state {
-                State::ToMake { skeleton } => format!("(a new home, from {skeleton})\n"),
-                State::ToMove { from } => format!("(moved from {})\n", from.display()),
-                State::ToMakeCommon(common) | State::ToShare(common) => {
-                    format!("(a common home, for uid {})\n", some_of(&common.uids))
+            let path = home.path.display();
+            task.record(match &home.state {
+                State::ToMake { .. } | State::ToMakeCommon(_) => Verb::Create.of(path),
+                State::ToMove { from } => {
+                    Verb::Move.of(format_args!("{} to {path}", from.display()))
                 }
+                State::ToShare(_) => Verb::Update.of(path),
                 State::Ready | State::Unusable(_) => continue,
-            };
-            task.change_text(&home.path.to_string_lossy(), "", &news);
+            });
             if task.check_mode {
                 continue;
             }
@@ -241,6 +242,10 @@ impl<'a> Homes<'a> {
                     .and_then(|folder| keys::converge(user, home.owner, &folder, task))
                     .err()
                     .map(|error| format!("{error:#}")),
+                State::ToMake { .. } if task.check_mode && expects_keys => {
+                    task.record(keys::change(user));
+                    None
+                }
                 State::Unusable(why) if expects_keys => {
                     Some(format!("the home is left alone, as {why}"))
                 }
@@ -270,7 +275,7 @@ impl<'a> Homes<'a> {
             };
             match (!task.check_mode).then(remove) {
                 Some(Err(error)) => task.warn(format!("{path:?} is not fully deleted: {error:#}.")),
-                _ => task.change_text(&path.to_string_lossy(), "(a home)\n", ""),
+                _ => task.record(Verb::Remove.of(path.display())),
             }
         }
     }

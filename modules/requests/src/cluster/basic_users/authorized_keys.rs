@@ -7,8 +7,9 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use muster_protocol::public_keys;
+use sha2::{Digest, Sha256};
 use ssh_key::PublicKey;
 
 pub const MOST_KEYS: usize = 100;
@@ -42,6 +43,18 @@ impl Key {
 
     pub fn line(&self) -> &str {
         &self.line
+    }
+
+    /// Its comment, or else its fingerprint.
+    pub fn label(&self) -> String {
+        let after_key = self.line.split_once(&STANDARD.encode(&self.blob));
+        match after_key.map_or("", |(_, comment)| comment.trim()) {
+            "" => format!(
+                "SHA256:{}",
+                STANDARD_NO_PAD.encode(Sha256::digest(&self.blob))
+            ),
+            comment => comment.replace(char::is_control, " "),
+        }
     }
 
     /// Whether it can be written as one line that is read back as it is.

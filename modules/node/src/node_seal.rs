@@ -1,23 +1,24 @@
 //! The `node_seal` module.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_requests::node_seal::Args;
 
 use crate::system::packages;
 
 const BUILDER: &str = "image-builder";
 
 /// Each is a folder, and the start of the names that go from it.
-const OF_THIS_NODE: [(&str, &str); 20] = [
+const OF_THIS_NODE: [(&str, &str); 21] = [
     ("/etc", "hostname"),
     ("/etc", "gshadow-"),
     ("/etc", "shadow-"),
     ("/etc/munge", ""),
+    ("/etc/muster", "generation"),
     ("/etc/netplan", "50-cloud-init"),
     ("/etc/ssh", "ssh_host_"),
     ("/etc/sudoers.d", "90-cloud-init-users"),
@@ -38,20 +39,6 @@ const OF_THIS_NODE: [(&str, &str); 20] = [
 
 pub struct NodeSeal;
 
-/// Remove a node's identity and secrets, so that an image can be made of it.
-///
-/// It runs only on the node of `image_builder`, and nobody can log in to that afterwards.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The account that cloud-init made, and makes again on each node.
-    admin_user: String,
-    /// Its home.
-    admin_home: PathBuf,
-    /// Units that start only once the roles have configured them.
-    #[serde(default)]
-    disable: Vec<String>,
-}
-
 impl Module for NodeSeal {
     const NAME: &str = "node_seal";
     const EXAMPLES: &str = "
@@ -71,7 +58,7 @@ impl Module for NodeSeal {
             name.split('.').next() == Some(BUILDER),
             "{name} is not the node that an image is built on, and stays as it is"
         );
-        task.change();
+        task.record(Verb::Remove.of("the node's identity and secrets"));
         if task.check_mode {
             return Ok(Nothing {});
         }

@@ -2,18 +2,15 @@
 
 mod accounts;
 mod acl;
-mod args;
+mod changes;
 mod clashes;
 mod crontabs;
 mod directory;
-mod entry;
 mod home;
 pub mod memory;
-mod overlaps;
 mod plan;
 mod processes;
 mod projects;
-mod roster;
 mod selinux;
 mod shadow;
 mod sudo;
@@ -22,22 +19,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Task};
+use muster_requests::basic_users::Args;
+use muster_requests::basic_users::roster::Roster;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::faults::Faults;
 use accounts::Accounts;
 use accounts::locks::{AccountLocks, lock_whole_file};
-use args::Args;
 use directory::Directory;
 use home::{Homes, Places};
 use memory::Memory;
+use muster_protocol::faults::Faults;
 use plan::Plan;
-pub use roster::GUESTS;
-use roster::Roster;
 
-const MOST_ENTRIES: usize = 50_000;
 /// Held for the whole run, whereas the account locks are given back before the slower work.
 const RUN_LOCK: &str = "/run/muster-basic-users.lock";
 
@@ -114,10 +110,6 @@ impl Module for BasicUsers {
 
     fn run(args: Args, task: &mut Task) -> Result<Output> {
         ensure!(
-            args.users.len().max(args.groups.len()) <= MOST_ENTRIES,
-            "basic_users: `users` and `groups` may hold {MOST_ENTRIES} entries each; use a directory for more"
-        );
-        ensure!(
             rustix::process::geteuid().is_root(),
             "basic_users needs root; set `become: true`"
         );
@@ -138,6 +130,9 @@ impl Module for BasicUsers {
         let folders =
             (places.homes_path.as_ref()).map(|_| projects::missing_folders(&roster, &mut faults));
         let mut homes = Homes::plan(&places, &roster, &host, &plan, &mut faults)?;
+        for name in &plan.readmitted {
+            task.permit(&Verb::Readmit.of(name))?;
+        }
         faults.into_result(Self::NAME)?;
 
         let interim = host.memory.on_the_way_to(&plan.memory);
@@ -151,6 +146,9 @@ impl Module for BasicUsers {
         homes.make(task)?;
         crontabs::set_aside(&plan.new_guests, task)?;
         let saved = plan.accounts.save(&host.accounts, task)?;
+        changes::of(&plan, &host.accounts)
+            .into_iter()
+            .for_each(|it| task.record(it));
         drop(account_locks);
         if saved {
             directory::flush_caches();
@@ -159,12 +157,16 @@ impl Module for BasicUsers {
         sudo::apply(&sudoers, task)?;
         let unserved = homes.set_keys(task);
         selinux::apply(&host.memory, &plan.memory, task)?;
-        if processes::end(&plan.leaving, task.check_mode)? {
-            task.change();
-        }
+        processes::end(&plan.leaving, task)?;
         homes.remove(task);
         if plan.memory != host.memory {
-            task.change();
+            // It follows from any other change, and is named only when it is alone.
+            if !task.has_changed() {
+                task.record(Verb::Update.of(memory::PATH));
+            }
+            if task.check_mode {
+                plan.memory.foresee(&mut task.foreseen)?;
+            }
         }
         if writes && plan.memory != interim {
             plan.memory.write()?;
@@ -174,7 +176,7 @@ impl Module for BasicUsers {
         Ok(Output {
             locked: plan.vanished,
             unserved,
-            projects: projects::of(&roster).map(|it| it.name.clone()).collect(),
+            projects: roster.projects().map(|it| it.name.clone()).collect(),
         })
     }
 }

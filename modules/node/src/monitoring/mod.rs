@@ -5,19 +5,19 @@ mod alerts;
 mod dashboards;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::Result;
-use muster_protocol::{Module, Nothing, Secret, Task};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use muster_protocol::{Module, Nothing, Task};
+use muster_requests::monitoring::{Args, check};
 use serde_json::{Value, json};
 
-use crate::faults::Faults;
-use crate::node_service::NodeService;
-use crate::node_service::args::{self as service, Directory, File, Mode, Notify, Unit, UnitState};
-use crate::text::{is_plain, is_url};
+use crate::node_service::{Prepared, Stops};
 use access::Port;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{
+    self as service, Directory, File, Mode, Notify, Unit, UnitState,
+};
 
 const FOLDER: &str = "/etc/muster/monitoring";
 /// Where the hub passes signed-in users on.
@@ -25,6 +25,8 @@ const PREFIX: &str = "/hub/monitoring";
 const ACCOUNT: &str = "prometheus";
 /// Its package and its account.
 const GRAFANA: &str = "grafana";
+const GRAFANA_UNIT: &str = "grafana-server";
+const PROMETHEUS_UNIT: &str = "prometheus";
 const ALERTMANAGER_PORT: Port = Port {
     service: "alertmanager",
     number: 9093,
@@ -42,86 +44,6 @@ const EXPORTER_PORT: u16 = 9100;
 const PARTS_OF_THE_VOLUME: u64 = 5;
 
 pub struct Monitoring;
-
-/// Run Prometheus, Alertmanager and Grafana on control.
-///
-/// All three listen on loopback alone, where only root and `clients` may connect to them. Prometheus keeps at most a fifth of the state volume.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The cluster's name, for the alerts.
-    cluster_name: String,
-    /// Where the state volume is mounted.
-    state_dir: String,
-    /// The nodes.
-    targets: Vec<Target>,
-    /// The distribution's packages and units.
-    software: Software,
-    /// Whether to run Grafana. Its dashboards are written either way.
-    #[serde(default)]
-    grafana: bool,
-    /// The accounts that may connect to the three. One that is missing is made, as a system account.
-    #[serde(default)]
-    clients: Vec<String>,
-    /// The portal's address, for links in alerts.
-    url: Option<String>,
-    /// How many days metrics are kept.
-    #[schemars(range(min = 1))]
-    retention_days: u32,
-    /// How many seconds a fault lasts before it is an alert.
-    alert_delay: u32,
-    /// The addresses that alerts are mailed to.
-    #[serde(default)]
-    #[schemars(extend("x-commas" = true))]
-    mail_to: Vec<String>,
-    /// How mail is sent.
-    mail: Option<Mail>,
-    /// The URL of a Slack incoming webhook.
-    slack_url: Option<Secret>,
-    /// A URL that alerts are posted to.
-    webhook_url: Option<Secret>,
-    /// A URL that is posted to every minute, so that its owner can tell when control is gone.
-    heartbeat_url: Option<Secret>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Target {
-    /// Its name.
-    host: String,
-    /// Where its exporter listens.
-    address: IpAddr,
-    /// Whether it may be off.
-    #[serde(default)]
-    pool: bool,
-    /// Whether it runs slurmd.
-    #[serde(default)]
-    compute: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Software {
-    /// Those of Prometheus and Alertmanager.
-    packages: Vec<String>,
-    /// Alertmanager's program and unit.
-    alertmanager: String,
-    /// MariaDB's socket.
-    database_socket: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Mail {
-    /// The server.
-    relay: Option<String>,
-    /// Its port.
-    port: u16,
-    /// The sender's address.
-    sender: Option<String>,
-    /// Whether StartTLS is required.
-    tls: bool,
-    /// The account there.
-    user: Option<String>,
-    /// Its password.
-    password: Option<Secret>,
-}
 
 impl Module for Monitoring {
     const NAME: &str = "monitoring";
@@ -142,62 +64,22 @@ impl Module for Monitoring {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        check(&args)?;
-        for service in [alertmanager(&args), prometheus(&args)?, grafana(&args)] {
-            NodeService::run(service, task)?;
+        Faults::of(&args, check).into_result(Self::NAME)?;
+        let services = [alertmanager(&args), prometheus(&args)?, grafana(&args)].into_iter();
+        let services = services.map(|service| Prepared::new(service, Stops::AreHarmful, task));
+        for service in services.collect::<Result<Vec<_>>>()? {
+            service.apply(task)?;
         }
-        let ports = [ALERTMANAGER_PORT, PROMETHEUS_PORT].into_iter();
-        for port in ports.chain(args.grafana.then_some(GRAFANA_PORT)) {
-            port.restore(task)?;
+        let ports = [
+            (ALERTMANAGER_PORT, &*args.software.alertmanager),
+            (PROMETHEUS_PORT, PROMETHEUS_UNIT),
+        ]
+        .into_iter();
+        for (port, unit) in ports.chain(args.grafana.then_some((GRAFANA_PORT, GRAFANA_UNIT))) {
+            port.restore(unit, task)?;
         }
         Ok(Nothing {})
     }
-}
-
-fn check(args: &Args) -> Result<()> {
-    let mut faults = Faults::default();
-    for (name, url) in [
-        ("slack_url", &args.slack_url),
-        ("webhook_url", &args.webhook_url),
-        ("heartbeat_url", &args.heartbeat_url),
-    ] {
-        if !url.iter().all(|it| {
-            is_url(
-                it.expose().trim().split('?').next().unwrap_or_default(),
-                &["http", "https"],
-            )
-        }) {
-            faults.add(
-                format!("monitoring_{name}"),
-                "give a URL that starts with https://",
-            );
-        }
-    }
-    if !args
-        .mail_to
-        .iter()
-        .all(|it| it.contains('@') && is_plain(it.trim(), "-_.+@"))
-    {
-        faults.add("monitoring_mail_to", "list mail addresses");
-    }
-    if !args.mail_to.is_empty()
-        && args
-            .mail
-            .as_ref()
-            .is_none_or(|it| it.relay.is_none() || it.sender.is_none())
-    {
-        faults.add(
-            "monitoring_mail_to",
-            "it needs mail_relay and mail_sender; set them",
-        );
-    }
-    if !is_plain(&args.state_dir, "/-_.") || !args.url.iter().all(|it| is_url(it, &["https"])) {
-        faults.add("state_dir", "give a plain path, and a plain `url`");
-    }
-    if !args.clients.iter().all(|it| is_plain(it, "-_.")) {
-        faults.add("clients", "list the names of accounts");
-    }
-    faults.into_result(Monitoring::NAME)
 }
 
 /// JSON is YAML too.
@@ -314,11 +196,11 @@ fn prometheus(args: &Args) -> Result<service::Args> {
             checked("prometheus.yml", &settings, "config"),
             PROMETHEUS_PORT.rules(clients(args).chain(args.grafana.then_some(GRAFANA))),
             PROMETHEUS_PORT.firewall_drop_in(true),
-            drop_in(args, "prometheus", PROMETHEUS_PORT, &start),
+            drop_in(args, PROMETHEUS_UNIT, PROMETHEUS_PORT, &start),
         ],
         units: vec![Unit {
             port: Some(PROMETHEUS_PORT.number),
-            ..Unit::started("prometheus")
+            ..Unit::started(PROMETHEUS_UNIT)
         }],
         ..Default::default()
     })
@@ -360,7 +242,7 @@ fn grafana(args: &Args) -> service::Args {
         config("dashboards/muster.yml", &providers, 0o644),
         GRAFANA_PORT.rules(clients(args)),
         GRAFANA_PORT.firewall_drop_in(args.grafana),
-        drop_in(args, "grafana-server", GRAFANA_PORT, &settings.join("\n")),
+        drop_in(args, GRAFANA_UNIT, GRAFANA_PORT, &settings.join("\n")),
     ];
     files.extend(
         dashboards::all()
@@ -380,7 +262,7 @@ fn grafana(args: &Args) -> service::Args {
         files,
         units: vec![Unit {
             port: Some(GRAFANA_PORT.number),
-            ..Unit::new("grafana-server".into(), state)
+            ..Unit::new(GRAFANA_UNIT.into(), state)
         }],
         ..Default::default()
     }

@@ -7,12 +7,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use muster_protocol::change::Verb;
 use muster_protocol::{Module, Program, Task};
+use muster_requests::node_facts::Family;
 
 use crate::node_service::NodeService;
-use crate::node_service::args::{Args, File, Unit, UnitState};
-use crate::system::family::Family;
+use crate::system::family;
 use crate::system::packages;
+use muster_requests::node_service::{Args, File, Unit, UnitState};
 
 /// Below this many users, the look-ups take less than a second.
 const LEAST_USERS: usize = 2000;
@@ -22,8 +24,8 @@ const INDEX: &str = "/var/lib/misc/passwd.db";
 const DAEMONS: [&str; 2] = ["slurmdbd", "slurmctld"];
 
 pub fn converge(task: &mut Task) -> Result<()> {
-    let passwd = String::from_utf8_lossy(&fs::read("/etc/passwd")?).into_owned();
-    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && Family::here()? == Family::Debian;
+    let passwd = String::from_utf8_lossy(&task.foreseen.read("/etc/passwd")?).into_owned();
+    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && family::here()? == Family::Debian;
     if is_wanted && let Err(error) = packages::install(&["libnss-db".into()], task) {
         task.warn(format!(
             "With this many users, Slurm reloads slowly without libnss-db: {error:#}"
@@ -34,8 +36,13 @@ pub fn converge(task: &mut Task) -> Result<()> {
         return Ok(());
     }
     let modified = |path| fs::metadata(path).and_then(|it| it.modified()).ok();
-    if is_wanted && modified(INDEX) <= modified("/etc/passwd") && !task.check_mode {
-        build(&passwd)?;
+    let is_behind =
+        modified(INDEX) <= modified("/etc/passwd") || task.foreseen.get("/etc/passwd").is_some();
+    if is_wanted && is_behind {
+        task.record(Verb::Update.of(INDEX));
+        if !task.check_mode {
+            build(&passwd)?;
+        }
     }
     let nsswitch = fs::read_to_string("/etc/nsswitch.conf")?.replace("\npasswd:", "\npasswd: db ");
     let drop_in = format!(

@@ -8,13 +8,14 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use muster_protocol::Program;
+use muster_protocol::failure::Failure;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::settings::Settings;
 use super::written::{FOLDER, Written};
 use super::{Files, in_use};
-use crate::faults::Faults;
+use muster_protocol::faults::Faults;
+use muster_requests::slurm_conf::settings::Settings;
 
 /// The plugins that slurmctld never loads, each with the start of its file's name.
 const OTHERS_PLUGINS: [(&str, &str); 4] = [
@@ -85,11 +86,11 @@ impl Stage {
 
     fn refusal(&self, said: &str) -> anyhow::Error {
         let said = said.replace(&*self.0.path().to_string_lossy(), FOLDER);
-        anyhow::anyhow!(
+        Failure::input(format!(
             "Slurm refuses the new settings, so nothing was changed. \
              Mend slurm_config, slurm_cgroup_config or cluster_partitions:\n{}",
             said.trim()
-        )
+        ))
     }
 }
 

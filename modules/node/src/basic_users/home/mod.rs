@@ -1,6 +1,5 @@
 //! The homes that this host makes. One home's trouble never keeps another from being served.
 
-pub mod authorized_keys;
 mod common;
 mod folder;
 mod former_guests;
@@ -16,15 +15,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Task;
+use muster_protocol::change::Verb;
 
 use super::Host;
 use super::accounts::{HOME, PRIMARY_GID};
-use super::overlaps::CommonHome;
 use super::plan::Plan;
-use super::roster::{Roster, User};
-use crate::faults::{Faults, some_of};
 use folder::{Folder, Owner};
 use former_guests::FormerGuests;
+use muster_protocol::faults::{Faults, some_of};
+use muster_requests::basic_users::overlaps::CommonHome;
+use muster_requests::basic_users::roster::{Roster, User};
 use places::Place;
 pub use places::Places;
 use skeleton::Skeleton;
@@ -204,15 +204,15 @@ impl<'a> Homes<'a> {
         let mut outermost_first = Vec::from_iter(&mut self.present);
         outermost_first.sort_by_key(|home| home.path.iter().count());
         for home in outermost_first {
-            let news = match &home.state {
-                State::ToMake { skeleton } => format!("(a new home, from {skeleton})\n"),
-                State::ToMove { from } => format!("(moved from {})\n", from.display()),
-                State::ToMakeCommon(common) | State::ToShare(common) => {
-                    format!("(a common home, for uid {})\n", some_of(&common.uids))
+            let path = home.path.display();
+            task.record(match &home.state {
+                State::ToMake { .. } | State::ToMakeCommon(_) => Verb::Create.of(path),
+                State::ToMove { from } => {
+                    Verb::Move.of(format_args!("{} to {path}", from.display()))
                 }
+                State::ToShare(_) => Verb::Update.of(path),
                 State::Ready | State::Unusable(_) => continue,
-            };
-            task.change_text(&home.path.to_string_lossy(), "", &news);
+            });
             if task.check_mode {
                 continue;
             }
@@ -242,6 +242,10 @@ impl<'a> Homes<'a> {
                     .and_then(|folder| keys::converge(user, home.owner, &folder, task))
                     .err()
                     .map(|error| format!("{error:#}")),
+                State::ToMake { .. } if task.check_mode && expects_keys => {
+                    task.record(keys::change(user));
+                    None
+                }
                 State::Unusable(why) if expects_keys => {
                     Some(format!("the home is left alone, as {why}"))
                 }
@@ -271,7 +275,7 @@ impl<'a> Homes<'a> {
             };
             match (!task.check_mode).then(remove) {
                 Some(Err(error)) => task.warn(format!("{path:?} is not fully deleted: {error:#}.")),
-                _ => task.change_text(&path.to_string_lossy(), "(a home)\n", ""),
+                _ => task.record(Verb::Remove.of(path.display())),
             }
         }
     }
@@ -297,7 +301,7 @@ fn another_owner(path: &Path, found: &fs::Metadata) -> String {
 
 fn state_of_common<'a>(common: &CommonHome, path: &Path) -> Result<State<'a>> {
     match path.metadata() {
-        Ok(_) if common.is_at(path) => Ok(State::Ready),
+        Ok(_) if common::is_at(common, path) => Ok(State::Ready),
         Ok(found) if common::is_common(path) || common.uids.contains(&found.uid()) => {
             Ok(State::ToShare(common.clone()))
         }
@@ -345,11 +349,11 @@ impl Home<'_> {
             }
             State::ToMakeCommon(common) => {
                 let draft = self.draft_in(parent)?;
-                common.apply_to(&draft.to_file()?)?;
+                common::apply(common, &draft.to_file()?)?;
                 draft.path
             }
             State::ToShare(common) => {
-                return common.apply_to(&Folder::open(&self.path)?.to_file()?);
+                return common::apply(common, &Folder::open(&self.path)?.to_file()?);
             }
             State::Ready | State::Unusable(_) => return Ok(()),
         };

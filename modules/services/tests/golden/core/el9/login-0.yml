@@ -1,0 +1,326 @@
+---
+- module: node_system
+  args:
+    auth_profile: ''
+    booleans: [use_nfs_home_dirs]
+    labelled_like: {}
+    open: []
+    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
+    permissive: []
+    repositories: [crb]
+    streams: []
+    trusted: 10.213.16.2,10.213.16.5,10.213.16.3,10.213.16.4
+- module: node_volumes
+  args:
+    end_jobs: false
+    volumes: []
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/muster/.ssh
+      owner: muster
+      mode: '0700'
+    files:
+    - path: /var/lib/muster/.ssh/authorized_keys
+      content: |
+        ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
+      owner: muster
+      mode: '0600'
+      notify: nothing
+    - path: /etc/ssh/muster_host_key
+      content: |
+        made-up-private-key-of-login-0
+      mode: '0600'
+      notify: reload
+    - path: /etc/ssh/muster_host_key-cert.pub
+      content: |
+        ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-login-0
+      notify: reload
+    - path: /etc/ssh/muster_known_hosts
+      content: |
+        @cert-authority * ssh-ed25519 made-up-authority
+      notify: nothing
+    - path: /etc/ssh/ssh_config.d/90-muster.conf
+      content: |
+        GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      notify: nothing
+    - path: /etc/pam.d/sshd-jobs
+      content: |
+        # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
+        auth substack password-auth
+        account required pam_nologin.so
+        account substack password-auth
+        password include password-auth
+        -session required pam_selinux.so close
+        session required pam_loginuid.so
+        -session required pam_selinux.so open env_params
+        session required pam_limits.so
+        session required pam_unix.so
+        account sufficient pam_succeed_if.so quiet user in root:muster
+        account sufficient pam_succeed_if.so quiet user ingroup [adm]
+        account required pam_slurm_adopt.so service=sshd nodename=login-0
+      notify: nothing
+    - path: /etc/ssh/sshd_config.d/10-muster.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        HostKey /etc/ssh/muster_host_key
+        HostCertificate /etc/ssh/muster_host_key-cert.pub
+        PasswordAuthentication no
+        KbdInteractiveAuthentication no
+        PermitEmptyPasswords no
+        PermitRootLogin no
+        LoginGraceTime 60
+        # Ansible reaches many nodes through this one at once.
+        MaxStartups 100:30:200
+        X11Forwarding yes
+      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      notify: reload
+    name: sshd
+    units:
+    - name: sshd
+- module: etc_hosts
+  args:
+    extra: ''
+    hosts: '[{"address":"10.213.16.2","names":["control-0.hpc.invalid","control-0"]},{"address":"10.213.16.5","names":["cpu-0.hpc.invalid","cpu-0"]},{"address":"10.213.16.3","names":["extra-0.hpc.invalid","extra-0"]},{"address":"10.213.16.4","names":["login-0.hpc.invalid","login-0"]}]'
+- module: node_service
+  args:
+    files:
+    - path: /etc/chrony.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        server 10.213.16.2 iburst
+        driftfile /var/lib/chrony/chrony.drift
+        makestep 1 3
+        rtcsync
+      validate: [chronyd, -p, -f, '%s']
+    - path: /etc/systemd/system/chronyd.service.d/muster.conf
+      content: |
+        # Written by Muster. A container has its host's clock, so chronyd only watches it.
+        [Unit]
+        ConditionCapability=
+        [Service]
+        ExecStart=
+        ExecStart=!/usr/sbin/chronyd -x
+      state: absent
+    name: chrony
+    packages: [chrony]
+    units:
+    - name: chronyd
+- module: node_shares
+  args:
+    end_jobs: false
+    is_server: false
+    own:
+    - path: /home
+      source: null
+      volume_id: volume-home
+      type: auto
+      options: [nodev, nosuid]
+    packages:
+      nfs: [nfs-utils]
+      ceph: [ceph-common]
+      lustre: []
+    runs_jobs: false
+    shares: []
+- module: basic_users
+  args:
+    default_shell: ''
+    exclusive: true
+    generate_ssh_key: true
+    groups: []
+    guests: []
+    homes_path: /home
+    manage_homes: false
+    override_directory: false
+    server_shares: [/home]
+    shares: [/home]
+    uid_min: 1000
+    user_defaults: {}
+    users:
+    - name: alice
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+      uid: 2001
+- module: node_service
+  args:
+    files:
+    - path: /etc/munge/munge.key
+      content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
+      owner: munge
+      mode: '0400'
+    name: munge
+    packages: [munge]
+    units:
+    - name: munge
+- module: node_service
+  args:
+    directories:
+    - path: /var/log/slurm
+      owner: slurm
+    - path: /var/lib/slurm/slurmd
+      owner: slurm
+    files:
+    - path: /etc/systemd/system/slurmd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the mounts and the controller are there.
+        [Unit]
+        After=munge.service muster-gpus.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStartPre=/usr/local/libexec/muster-mount
+        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
+        ExecStart=
+        ExecStart=/usr/sbin/slurmd --systemd -N login-0 --conf-server 10.213.16.2 $SLURMD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+        # Running jobs read the configuration that is cached there.
+        RuntimeDirectoryPreserve=yes
+      state: absent
+    - path: /usr/local/libexec/muster-mount
+      content: |
+        #!/bin/sh
+        # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
+        awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
+          mountpoint --quiet "$path" || mount "$path" || exit
+        done
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-slurmd-prepare
+      content: |
+        #!/bin/bash
+        # Written by Muster. Runs before slurmd.
+        set -euo pipefail
+        # The configuration that slurmd has cached may name an earlier control.
+        export SLURM_CONF=/run/muster-slurmd-prepare.conf SLURM_TIME_FORMAT=%s
+        printf '%s\n' ClusterName=hpc SlurmUser=slurm 'SlurmctldHost=control(10.213.16.2)' >$SLURM_CONF
+        node=login-0
+
+        # slurmd makes only the last folder of a path.
+        scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
+          xargs --no-run-if-empty --delimiter='\n' mkdir --parents
+
+        # Slurm may keep the jobs that died with this node for as long as their limits. It requeues or fails those of a node
+        # that is set down, and takes the node back when slurmd registers. A job that lives has a slurmstepd.
+        ! grep --quiet --no-messages '^slurmstepd: \[' /proc/[0-9]*/cmdline || exit 0
+
+        booted=$(($(date +%s) - $(cut --delimiter=. --fields=1 /proc/uptime)))
+        dead=$(squeue --all --noheader --nodelist="$node" --Format='JobID:0 ,State:0 ,StartTime:0' |
+          awk -v booted="$booted" '($2 == "RUNNING" || $2 == "SUSPENDED" || $2 == "STOPPED") && $3 <= booted {print $1}')
+        [ -n "$dead" ] || exit 0
+
+        echo "These jobs began before this boot: ${dead//$'\n'/ }"
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0')
+        # A drain keeps its reason.
+        [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
+        scontrol update NodeName="$node" State=DOWN Reason="$reason"
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-task-prolog
+      content: |
+        #!/bin/sh
+        # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
+        # A job inherits those of the login session, which name what this node lacks or loses at a logout.
+        echo "unset XDG_SESSION_ID"
+        case ${DBUS_SESSION_BUS_ADDRESS-} in
+          *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
+        esac
+        [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+
+        case ${XDG_RUNTIME_DIR-} in
+          "" | /run/user/*) ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+        esac
+        # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
+        folder=/tmp/.runtime
+        # shellcheck disable=SC3065,SC3067 # dash and bash have both tests.
+        if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder 2>/dev/null || [ -d $folder ]; }; then
+          echo "export XDG_RUNTIME_DIR=$folder"
+        else
+          echo "unset XDG_RUNTIME_DIR"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/systemd/logind.conf.d/muster.conf
+      content: |
+        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
+        [Login]
+        RemoveIPC=no
+        KillUserProcesses=no
+      state: absent
+    - path: /usr/local/libexec/muster-health
+      content: |
+        #!/bin/bash
+        # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
+        PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        node=login-0
+        gpus=0
+        mark='[muster: health]'
+
+        fault() {
+          local path number
+          while read -r path; do
+            # A share whose server is away does not answer, and cannot be interrupted gently.
+            timeout --signal=KILL 10 mountpoint --quiet "$path" || { echo "$path is not mounted, or hangs"; return; }
+          done < <(awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab)
+          for ((number = 0; number < gpus; number++)); do
+            [ -e /dev/nvidia$number ] || { echo "GPU $number is missing"; return; }
+          done
+          # A device file outlasts a GPU that has fallen off the bus.
+          if ((gpus)) && command -v nvidia-smi >/dev/null; then
+            number=$(timeout --signal=KILL 20 nvidia-smi --list-gpus | grep -c ^GPU)
+            ((number >= gpus)) || echo "only $number of $gpus GPUs answer"
+          fi
+        }
+
+        found=$(fault)
+        # A healthy node asks the controller only while it has a drain to end.
+        [ -n "$found" ] || [ ! -e /run/muster-healthy ] || exit 0
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0') || exit 0
+        rm -f /run/muster-healthy
+        if [ -z "$found" ]; then
+          [[ $reason != *"$mark" ]] || scontrol update NodeName="$node" State=RESUME || exit
+          touch /run/muster-healthy
+        elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
+          scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/logrotate.d/muster-slurm
+      content: |
+        /var/log/slurm/*.log {
+          weekly
+          rotate 4
+          compress
+          copytruncate
+          missingok
+        }
+      state: present
+      notify: nothing
+    - path: /etc/systemd/system/sackd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the controller is there.
+        [Unit]
+        After=munge.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=
+        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.16.2 $SACKD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+      state: present
+    - path: /etc/slurm/slurm.conf
+      state: absent
+    name: slurm
+    no_newer_than:
+      package: slurm-ohpc
+      version: '24.11.5-4'
+      peer: control-0
+    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-sackd-ohpc]
+    units:
+    - name: slurmd
+      state: stopped
+    - name: sackd
+      state: started
+    - name: systemd-logind
+      state: unchanged
+    - name: logrotate.timer
+      follows_files: false

@@ -1,0 +1,1060 @@
+---
+- module: site_network
+  args:
+    ca_certificates:
+    - |
+      -----BEGIN CERTIFICATE-----
+      made-up-site-authority
+      -----END CERTIFICATE-----
+    no_proxy: mirror.example.org,10.0.0.0/8,.hpc.example.org
+    only_these: true
+    proxy: http://proxy.example.org:3128
+    python_index: https://mirror.example.org/python/simple
+    repositories: ['deb https://mirror.example.org/debian trixie main']
+    resolvers: ['192.0.2.53']
+    search_domains: [example.org]
+- module: node_system
+  args:
+    auth_profile: sssd
+    booleans: [use_nfs_home_dirs]
+    labelled_like:
+      /var/lib/state/mariadb: /var/lib/mysql
+      /var/lib/state/logs: /var/log
+      /var/lib/state/monitoring/grafana: /var/lib/grafana
+    open: []
+    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
+    permissive: []
+    repositories: []
+    streams: []
+    trusted: 10.213.7.254,10.213.4.2,10.213.4.4,10.213.4.5,10.213.4.3
+- module: node_volumes
+  args:
+    end_jobs: false
+    volumes:
+    - id: volume-home
+      label: home
+      mount_point: /exports/home
+      filesystem: null
+      mount_options: []
+      provenance: empty
+    - id: volume-project
+      label: project
+      mount_point: /exports/project
+      filesystem: null
+      mount_options: []
+      provenance: empty
+    - id: volume-scratch
+      label: scratch
+      mount_point: /exports/scratch
+      filesystem: null
+      mount_options: []
+      provenance: empty
+    - id: volume-state
+      label: state
+      mount_point: /var/lib/state
+      filesystem: null
+      mount_options: []
+      provenance: empty
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/muster/.ssh
+      owner: muster
+      mode: '0700'
+    files:
+    - path: /var/lib/muster/.ssh/authorized_keys
+      content: |
+        ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
+      owner: muster
+      mode: '0600'
+      notify: nothing
+    - path: /etc/ssh/muster_host_key
+      content: |
+        made-up-private-key-of-control-0
+      mode: '0600'
+      notify: reload
+    - path: /etc/ssh/muster_host_key-cert.pub
+      content: |
+        ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-control-0
+      notify: reload
+    - path: /etc/ssh/muster_known_hosts
+      content: |
+        @cert-authority * ssh-ed25519 made-up-authority
+      notify: nothing
+    - path: /etc/ssh/ssh_config.d/90-muster.conf
+      content: |
+        GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      notify: nothing
+    - path: /etc/pam.d/sshd-jobs
+      content: |
+        # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
+        @include common-auth
+        account required pam_nologin.so
+        account substack common-account
+        session required pam_loginuid.so
+        @include common-session-noninteractive
+        session required pam_limits.so
+        session required pam_env.so
+        @include common-password
+        account sufficient pam_succeed_if.so quiet user in root:muster
+        account sufficient pam_succeed_if.so quiet user ingroup [operators]
+        account required pam_slurm_adopt.so service=sshd-jobs nodename=control-0
+      notify: nothing
+    - path: /etc/ssh/sshd_config.d/10-muster.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        HostKey /etc/ssh/muster_host_key
+        HostCertificate /etc/ssh/muster_host_key-cert.pub
+        PasswordAuthentication no
+        KbdInteractiveAuthentication no
+        PermitEmptyPasswords no
+        PermitRootLogin no
+        LoginGraceTime 60
+        AuthorizedKeysCommand /usr/bin/sss_ssh_authorizedkeys
+        AuthorizedKeysCommandUser nobody
+        # Forwarding needs no shell, and sftp may need none.
+        Match User *,!muster
+          DisableForwarding yes
+          AllowGroups "operators"
+      validate: [sshd, -G, -f, '%s']
+      notify: reload
+    name: sshd
+    units:
+    - name: ssh
+- module: etc_hosts
+  args:
+    extra: |
+      192.0.2.7 licences
+    hosts: '[{"address":"10.213.7.254","names":["burst-0.hpc.example.org","burst-0"]},{"address":"10.213.4.2","names":["control-0.hpc.example.org","control-0"]},{"address":"10.213.4.4","names":["cpu-0.hpc.example.org","cpu-0"]},{"address":"10.213.4.5","names":["gpu-0.hpc.example.org","gpu-0"]},{"address":"10.213.4.3","names":["login-0.hpc.example.org","login-0"]}]'
+- module: node_service
+  args:
+    files:
+    - path: /etc/chrony/chrony.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        server time-0.example.org iburst
+        server time-1.example.org iburst
+        local stratum 10
+        allow
+        driftfile /var/lib/chrony/chrony.drift
+        makestep 1 3
+        rtcsync
+      validate: [chronyd, -p, -f, '%s']
+    - path: /etc/systemd/system/chrony.service.d/muster.conf
+      content: |
+        # Written by Muster. A container has its host's clock, so chronyd only watches it.
+        [Unit]
+        ConditionCapability=
+        [Service]
+        ExecStart=
+        ExecStart=!/usr/sbin/chronyd -x
+      state: present
+    name: chrony
+    packages: [chrony]
+    units:
+    - name: chrony
+- module: nfs_exports
+  args:
+    clients: ['10.213.7.254', '10.213.4.4', '10.213.4.5', '10.213.4.3']
+    end_jobs: false
+    folders: [/exports/home, /exports/project, /exports/scratch]
+    packages: [nfs-kernel-server]
+- module: node_shares
+  args:
+    end_jobs: false
+    is_server: true
+    own:
+    - path: /home
+      source: /exports/home
+      volume_id: null
+      type: none
+      options: [bind, nodev, nosuid]
+    - path: /project
+      source: /exports/project
+      volume_id: null
+      type: none
+      options: [bind, nodev, nosuid]
+    - path: /scratch
+      source: /exports/scratch
+      volume_id: null
+      type: none
+      options: [bind, nodev, nosuid]
+    packages:
+      nfs: [nfs-common]
+      ceph: [ceph-common]
+      lustre: []
+    runs_jobs: false
+    shares:
+    - options: [ro]
+      path: /apps
+      source: files.example.org:/apps
+    - key: made-up-ceph-key
+      path: /data
+      source: 192.0.2.20:6789:/data
+      type: cephfs
+      user: hpc
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/state/logs
+      mode: '0700'
+    files:
+    - path: /etc/rsyslog.d/10-muster.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        module(load="imtcp" MaxSessions="10000")
+        # With the sender's address, since a message may name any host.
+        $template FromNode,"%timegenerated:::date-rfc3339% %hostname% %fromhost-ip% %msg%\n"
+        $outchannel nodes,/var/lib/state/logs/nodes.log,209715200,/usr/local/libexec/muster-rotate-log
+        ruleset(name="nodes") {
+          # Any user can connect. Only the nodes' rsyslog knows the password, which it sends as the message's id.
+          if $msgid == "made-up-logs-password" then :omfile:$nodes;FromNode
+        }
+        input(type="imtcp" port="601" ruleset="nodes")
+      mode: '0600'
+      validate: [sh, -c, sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin, '%s']
+    - path: /usr/local/libexec/muster-rotate-log
+      content: |
+        #!/bin/sh
+        mv /var/lib/state/logs/nodes.log /var/lib/state/logs/nodes.log.1
+      mode: '0755'
+      state: present
+    name: logs
+    optional: true
+    packages: [rsyslog]
+    units:
+    - name: rsyslog
+- module: sssd
+  args:
+    domains:
+    - access_filter: (memberOf=cn=hpc,ou=groups,dc=example,dc=org)
+      bind_dn: cn=reader,dc=example,dc=org
+      bind_password: made-up-bind-password
+      name: campus
+      search_base: dc=example,dc=org
+      uris: ['ldaps://ldap.example.org']
+    mode: '0640'
+    packages: [sssd-ldap, libnss-sss, libpam-sss]
+    shell: /usr/sbin/nologin
+- module: basic_users
+  args:
+    default_shell: /bin/false
+    exclusive: true
+    generate_ssh_key: false
+    groups:
+    - gid: 3000
+      name: chemistry
+      project: true
+    - gid: 3001
+      name: operators
+    guests:
+    - name: guest001
+      uid: 58001
+      password: $6$made-up$hash-of-guest001
+      admission: '0000000000000001'
+    - name: guest002
+      uid: 58002
+      password: $6$made-up$hash-of-guest002
+      admission: '0000000000000002'
+    homes_path: /home
+    manage_homes: true
+    override_directory: true
+    server_shares: [/home, /project, /scratch, /apps, /data]
+    shares: [/home, /project, /scratch, /apps, /data]
+    uid_min: 2000
+    user_defaults:
+      ssh_key_type: ecdsa
+    users:
+    - groups: [chemistry]
+      name: alice
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+      sudo: alice ALL=(ALL) NOPASSWD:ALL
+      uid: 2001
+    - name: bob
+      shell: /bin/sh
+      uid: 2002
+    - name: carol
+      state: absent
+      uid: 2003
+- module: node_service
+  args:
+    files:
+    - path: /etc/munge/munge.key
+      content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
+      owner: munge
+      mode: '0400'
+    name: munge
+    packages: [munge]
+    units:
+    - name: munge
+- module: state_volume
+  args:
+    path: /var/lib/state
+- module: node_service
+  args:
+    files:
+    - path: /usr/local/libexec/muster-make-home
+      content: |
+        #!/bin/bash
+        # Written by Muster. Gives a directory user a home and a Slurm account.
+        # Standard input has the user's name in a munge credential of root's.
+        set -euo pipefail
+        read -r -t 10 -n 4096 credential
+        { read -r _ _ sender; read -r; name=$(cat); } < <(unmunge --keys=UID <<<"$credential")
+        [ "$sender" = "(0)" ]
+
+        IFS=: read -r name _ _ _ _ home _ < <(getent --service=sss passwd -- "$name")
+        [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
+        exec 9>/run/muster-homes.lock
+        flock 9
+        if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+          mkhomedir_helper "$name" 0077
+        fi
+        if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
+          sacctmgr --immediate --quiet add user "Name=$name" Account=users
+        fi
+      mode: '0755'
+    - path: /etc/systemd/system/muster-homes.socket
+      content: |
+        # Written by Muster.
+        [Socket]
+        ListenStream=10.213.4.2:6830
+        FreeBind=yes
+        Accept=yes
+        MaxConnections=256
+        TriggerLimitBurst=0
+        [Install]
+        WantedBy=sockets.target
+    - path: /etc/systemd/system/muster-homes@.service
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Make a directory user's home
+        CollectMode=inactive-or-failed
+        [Service]
+        ExecStart=/usr/local/libexec/muster-make-home
+        StandardInput=socket
+        StandardError=journal
+        RuntimeMaxSec=120
+    name: directory_homes
+    optional: true
+    units:
+    - name: muster-homes.socket
+- module: node_service
+  args:
+    files:
+    - path: /etc/squid/squid.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        http_port 3128
+        acl cluster src 127.0.0.1
+        acl cluster src 10.213.7.254
+        acl cluster src 10.213.4.2
+        acl cluster src 10.213.4.4
+        acl cluster src 10.213.4.5
+        acl cluster src 10.213.4.3
+        acl servers dstdomain -n .cern.ch .eessi.science .computecanada.ca .computecanada.net .opensciencegrid.org .gridpp.rl.ac.uk .bnl.gov .fnal.gov
+        acl web port 80 8000
+        http_access allow cluster servers web
+        http_access deny all
+        collapsed_forwarding on
+        maximum_object_size 1024 MB
+        maximum_object_size_in_memory 128 KB
+        cache_dir ufs /var/spool/squid 16384 16 256
+        access_log none
+        shutdown_lifetime 1 second
+      validate: [squid, -k, parse, -f, '%s']
+    name: cvmfs_proxy
+    optional: true
+    packages: [squid]
+    units:
+    - name: squid
+      port: 3128
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/state/mariadb
+      owner: mysql
+      mode: '0700'
+    files:
+    - path: /usr/local/libexec/muster-mariadb-init
+      content: |
+        #!/bin/sh
+        # Written by Muster. Makes the data directory $1 if there is none; it appears only when it is whole.
+        set -eu
+        [ ! -e "$1" ] || exit 0
+        rm -rf "$1.new"
+        mariadb-install-db --no-defaults --datadir="$1.new" --skip-test-db --auth-root-socket-user=root >/dev/null
+        mv "$1.new" "$1"
+      mode: '0755'
+      notify: nothing
+    - path: /etc/mysql/muster.sql
+      content: |
+        CREATE DATABASE IF NOT EXISTS slurm_acct_db;
+        CREATE OR REPLACE USER slurm@localhost IDENTIFIED BY 'made-up-database-password';
+        GRANT ALL ON slurm_acct_db.* TO slurm@localhost;
+      group: mysql
+      mode: '0640'
+    - path: /etc/mysql/mariadb.conf.d/90-muster.cnf
+      content: |
+        # Written by Muster; change it through the inventory.
+        [mariadbd]
+        datadir = /var/lib/state/mariadb/data
+        init_file = /etc/mysql/muster.sql
+        skip_networking
+        innodb_buffer_pool_size = 2048M
+        innodb_lock_wait_timeout = 900
+        # slurmdbd's transactions fail under it.
+        loose_innodb_snapshot_isolation = OFF
+    - path: /etc/systemd/system/mariadb.service.d/muster.conf
+      content: |
+        # Written by Muster.
+        [Unit]
+        RequiresMountsFor=/var/lib/state
+        AssertPathIsMountPoint=/var/lib/state
+        [Service]
+        ExecStartPre=/usr/local/libexec/muster-mariadb-init /var/lib/state/mariadb/data
+    name: mariadb
+    packages: [mariadb-server]
+    units:
+    - name: mariadb
+- module: node_service
+  args:
+    directories:
+    - path: /var/log/slurm
+      owner: slurm
+    files:
+    - path: /etc/slurm/slurmdbd.conf
+      content: |
+        # Written by Muster.
+        DbdHost=localhost
+        SlurmUser=slurm
+        # Otherwise a user with a capital letter could have no account.
+        Parameters=PreserveCaseUser
+        StorageType=accounting_storage/mysql
+        StorageHost=localhost
+        StorageUser=slurm
+        StoragePass=made-up-database-password
+        LogFile=/var/log/slurm/slurmdbd.log
+        PidFile=/run/slurmdbd/slurmdbd.pid
+      owner: slurm
+      mode: '0600'
+    - path: /etc/systemd/system/slurmdbd.service.d/muster.conf
+      content: |
+        # Written by Muster.
+        [Unit]
+        After=mariadb.service
+        RequiresMountsFor=/var/lib/state
+        [Service]
+        ExecStartPre=+/usr/local/libexec/muster-slurmdbd-prepare /var/lib/state
+        # A conversion that is cut off leaves the database in halves.
+        TimeoutStartSec=infinity
+        Restart=on-failure
+        RestartSec=5
+    - path: /usr/local/libexec/muster-slurmdbd-prepare
+      content: sha256:37e3fb3cc1438bb1ec0d84bb1660f67afc4a28aa0d2ba9306363265ccf778d78
+      mode: '0755'
+    name: slurmdbd
+    packages: [slurmdbd, slurm-wlm-mysql-plugin]
+    units:
+    - name: slurmdbd
+      port: 6819
+- module: slurm_accounts
+  args:
+    accounts_file: /var/lib/state/muster/accounts.json
+    cluster_name: hpc
+    guest_limits:
+      cpus: 2
+      hours: 4
+    has_directory: true
+    has_guests: true
+    nodes:
+    - name: burst-0
+      address: '10.213.7.254'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: true
+      gpus: 0
+      mig: {}
+    - name: cpu-0
+      address: '10.213.4.4'
+      vcpus: 2
+      ram_mib: 2048
+      features: [fast]
+      pool: false
+      gpus: 0
+      mig: {}
+    - name: gpu-0
+      address: '10.213.4.5'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: false
+      gpus: 2
+      mig:
+        1g.10gb: 2
+        3g.40gb: 1
+    projects: [chemistry]
+- module: node_service
+  args:
+    files:
+    - path: /etc/muster/mail.json
+      content: '{"relay": "smtp.example.org", "port": 2525, "sender": "hpc@example.org", "tls": false, "user": "hpc", "password": "made-up-mail-password", "domain": "users.example.org"}'
+      group: slurm
+      mode: '0640'
+    - path: /usr/local/libexec/muster-mail
+      content: sha256:2fd0db6c628f3f903106832eda06fd5b705a1cedb2790fa30c16bd4fd45485bc
+      mode: '0755'
+    name: mail
+    optional: true
+- module: node_service
+  args:
+    files:
+    - path: /etc/systemd/system/muster-agent.service
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Launch Slurm's pool nodes, and rebuild outdated ones
+        After=network-online.target slurmctld.service
+        RequiresMountsFor=/var/lib/state
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=/var/lib/state/muster/bundle/muster-deploy agent serve
+        Environment=LC_ALL=C.UTF-8
+        EnvironmentFile=-/etc/muster/proxy
+        RuntimeDirectory=muster-agent
+        Restart=always
+        RestartSec=3
+        [Install]
+        WantedBy=multi-user.target
+    name: agent
+    packages: [ansible-core]
+    python: ''
+- module: node_service
+  args:
+    name: slurm_packages
+    packages: [slurm-client, logrotate, libpmix2t64, slurmctld]
+- module: slurm_conf
+  args:
+    accounts_file: /var/lib/state/muster/accounts.json
+    cgroup_config:
+      ConstrainSwapSpace: 'no'
+    cluster_name: hpc
+    config:
+      MaxArraySize: 10000
+      Prolog: /etc/slurm/prolog.sh
+      SchedulerParameters: [bf_continue, sched_interval=30]
+    control_address: '10.213.4.2'
+    end_jobs: false
+    hardware:
+      control-0:
+        sockets: 1
+        cores_per_socket: 2
+        threads_per_core: 1
+        memory_mib: 1960
+      cpu-0:
+        sockets: 1
+        cores_per_socket: 2
+        threads_per_core: 1
+        memory_mib: 1960
+      gpu-0:
+        sockets: 1
+        cores_per_socket: 2
+        threads_per_core: 1
+        memory_mib: 1960
+      login-0:
+        sockets: 1
+        cores_per_socket: 2
+        threads_per_core: 1
+        memory_mib: 1960
+    mail_program: /usr/local/libexec/muster-mail
+    measurements_file: /var/lib/state/muster/hardware.json
+    missing_programs: ''
+    nodes:
+    - name: burst-0
+      address: '10.213.7.254'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: true
+      gpus: 0
+      mig: {}
+    - name: cpu-0
+      address: '10.213.4.4'
+      vcpus: 2
+      ram_mib: 2048
+      features: [fast]
+      pool: false
+      gpus: 0
+      mig: {}
+    - name: gpu-0
+      address: '10.213.4.5'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: false
+      gpus: 2
+      mig:
+        1g.10gb: 2
+        3g.40gb: 1
+    partitions:
+    - name: cpu
+      nodes: [cpu-0]
+      default: true
+      maxtime: '2-0'
+      params: {}
+    - name: gpu
+      nodes: [gpu-0]
+      default: null
+      maxtime: '60-0'
+      params:
+        PriorityTier: 2
+    - name: burst
+      nodes: [burst-0]
+      default: null
+      maxtime: '60-0'
+      params: {}
+    plugstack: |
+      optional /usr/local/lib/spank.so
+    pool_idle_time: 900
+    private_tmp: false
+    reserved_memory: 512
+    state_dir: /var/lib/state/slurm
+    unit: |
+      # Written by Muster.
+      [Unit]
+      After=slurmdbd.service
+      RequiresMountsFor=/var/lib/state
+      AssertPathIsMountPoint=/var/lib/state
+      [Service]
+      # Unlike a signal, it waits for the new configuration, and says when that is refused.
+      ExecReload=
+      ExecReload=/usr/bin/env SLURM_CONF=/etc/muster/slurm-reload.conf /usr/bin/scontrol reconfigure
+      TimeoutStartSec=20min
+      Restart=on-failure
+      RestartSec=5
+- module: node_service
+  args:
+    directories:
+    - path: /var/log/slurm
+      owner: slurm
+    - path: /var/lib/slurm/slurmd
+      owner: slurm
+    files:
+    - path: /etc/systemd/system/slurmd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the mounts and the controller are there.
+        [Unit]
+        After=munge.service muster-gpus.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStartPre=/usr/local/libexec/muster-mount
+        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
+        ExecStart=
+        ExecStart=/usr/sbin/slurmd --systemd -N control-0 --conf-server 10.213.4.2 $SLURMD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+        # Running jobs read the configuration that is cached there.
+        RuntimeDirectoryPreserve=yes
+      state: absent
+    - path: /usr/local/libexec/muster-mount
+      content: |
+        #!/bin/sh
+        # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
+        awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
+          mountpoint --quiet "$path" || mount "$path" || exit
+        done
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-slurmd-prepare
+      content: |
+        #!/bin/bash
+        # Written by Muster. Runs before slurmd.
+        set -euo pipefail
+        # The configuration that slurmd has cached may name an earlier control.
+        export SLURM_CONF=/run/muster-slurmd-prepare.conf SLURM_TIME_FORMAT=%s
+        printf '%s\n' ClusterName=hpc SlurmUser=slurm 'SlurmctldHost=control(10.213.4.2)' >$SLURM_CONF
+        node=control-0
+
+        # slurmd makes only the last folder of a path.
+        scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
+          xargs --no-run-if-empty --delimiter='\n' mkdir --parents
+
+        # Slurm may keep the jobs that died with this node for as long as their limits. It requeues or fails those of a node
+        # that is set down, and takes the node back when slurmd registers. A job that lives has a slurmstepd.
+        ! grep --quiet --no-messages '^slurmstepd: \[' /proc/[0-9]*/cmdline || exit 0
+
+        booted=$(($(date +%s) - $(cut --delimiter=. --fields=1 /proc/uptime)))
+        dead=$(squeue --all --noheader --nodelist="$node" --Format='JobID:0 ,State:0 ,StartTime:0' |
+          awk -v booted="$booted" '($2 == "RUNNING" || $2 == "SUSPENDED" || $2 == "STOPPED") && $3 <= booted {print $1}')
+        [ -n "$dead" ] || exit 0
+
+        echo "These jobs began before this boot: ${dead//$'\n'/ }"
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0')
+        # A drain keeps its reason.
+        [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
+        scontrol update NodeName="$node" State=DOWN Reason="$reason"
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-task-prolog
+      content: |
+        #!/bin/sh
+        # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
+        # A job inherits those of the login session, which name what this node lacks or loses at a logout.
+        echo "unset XDG_SESSION_ID"
+        case ${DBUS_SESSION_BUS_ADDRESS-} in
+          *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
+        esac
+        [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+
+        case ${XDG_RUNTIME_DIR-} in
+          "" | /run/user/*) ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+        esac
+        # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
+        folder=/tmp/.runtime
+        # shellcheck disable=SC3065,SC3067 # dash and bash have both tests.
+        if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder 2>/dev/null || [ -d $folder ]; }; then
+          echo "export XDG_RUNTIME_DIR=$folder"
+        else
+          echo "unset XDG_RUNTIME_DIR"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/systemd/logind.conf.d/muster.conf
+      content: |
+        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
+        [Login]
+        RemoveIPC=no
+        KillUserProcesses=no
+      state: absent
+    - path: /usr/local/libexec/muster-health
+      content: |
+        #!/bin/bash
+        # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
+        PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        node=control-0
+        gpus=0
+        mark='[muster: health]'
+
+        fault() {
+          local path number
+          while read -r path; do
+            # A share whose server is away does not answer, and cannot be interrupted gently.
+            timeout --signal=KILL 10 mountpoint --quiet "$path" || { echo "$path is not mounted, or hangs"; return; }
+          done < <(awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab)
+          for ((number = 0; number < gpus; number++)); do
+            [ -e /dev/nvidia$number ] || { echo "GPU $number is missing"; return; }
+          done
+          # A device file outlasts a GPU that has fallen off the bus.
+          if ((gpus)) && command -v nvidia-smi >/dev/null; then
+            number=$(timeout --signal=KILL 20 nvidia-smi --list-gpus | grep -c ^GPU)
+            ((number >= gpus)) || echo "only $number of $gpus GPUs answer"
+          fi
+        }
+
+        found=$(fault)
+        # A healthy node asks the controller only while it has a drain to end.
+        [ -n "$found" ] || [ ! -e /run/muster-healthy ] || exit 0
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0') || exit 0
+        rm -f /run/muster-healthy
+        if [ -z "$found" ]; then
+          [[ $reason != *"$mark" ]] || scontrol update NodeName="$node" State=RESUME || exit
+          touch /run/muster-healthy
+        elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
+          scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/logrotate.d/muster-slurm
+      content: |
+        /var/log/slurm/*.log {
+          weekly
+          rotate 4
+          compress
+          copytruncate
+          missingok
+        }
+      state: absent
+      notify: nothing
+    - path: /etc/systemd/system/sackd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the controller is there.
+        [Unit]
+        After=munge.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=
+        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.4.2 $SACKD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+      state: absent
+    name: slurm
+    no_newer_than:
+      package: slurm-client
+      version: '24.11.5-4'
+      peer: control-0
+    packages: [slurm-client, logrotate, libpmix2t64]
+    units:
+    - name: slurmd
+      state: stopped
+    - name: sackd
+      state: stopped
+    - name: systemd-logind
+      state: unchanged
+    - name: logrotate.timer
+      follows_files: false
+- module: node_service
+  args:
+    files:
+    - path: /etc/systemd/system/prometheus-node-exporter.service.d/muster.conf
+      content: |
+        # Written by Muster. The address may come later than the unit.
+        [Unit]
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=
+        ExecStart=/usr/bin/prometheus-node-exporter --web.listen-address=10.213.4.2:9100 \
+          --collector.systemd --collector.systemd.unit-include=slurmd.service \
+          --collector.filesystem.mount-points-exclude=^/(dev|proc|run|sys|var/spool/jobs/.+|var/lib/cloud/seed)($$|/) \
+          --collector.textfile.directory=/run/muster-metrics
+        Restart=always
+        RestartSec=3
+    name: monitoring_node
+    optional: true
+    packages: [prometheus-node-exporter]
+    units:
+    - name: prometheus-node-exporter
+- module: node_service
+  args:
+    files:
+    - path: /etc/muster/watcher.json
+      content: '{"cluster_name": "hpc", "file": "/run/muster-metrics/slurm.prom", "interval": 15, "expiries": {"the cloud credential": "2030-06-30"}, "portal_host": "login-0", "portal_names": ["hpc.example.org"]}'
+    - path: /etc/muster/jobs.sql
+      content: |
+        -- Written by Muster. Grafana can read this one view, which has what squeue and sacct show to everybody.
+        CREATE DATABASE IF NOT EXISTS muster;
+        CREATE TABLE IF NOT EXISTS muster.users (uid INT UNSIGNED PRIMARY KEY, name VARCHAR(255));
+        CREATE OR REPLACE VIEW muster.jobs AS SELECT
+          id_job AS job, job_name AS name, COALESCE(users.name, id_user) AS user, account, `partition`,
+          ELT(1 + (state & 255), 'pending', 'running', 'suspended', 'completed', 'cancelled', 'failed', 'timeout', 'node failed',
+            'preempted', 'boot failed', 'deadline', 'out of memory') AS state,
+          nodelist AS nodes,
+          0 + REGEXP_SUBSTR(CONCAT(',', IF(tres_alloc = '', tres_req, tres_alloc)), '(?<=,1=)[0-9]+') AS cpus,
+          0 + REGEXP_SUBSTR(CONCAT(',', IF(tres_alloc = '', tres_req, tres_alloc)), '(?<=,2=)[0-9]+') AS memory_mib,
+          time_submit AS submit_time, FROM_UNIXTIME(time_submit) AS submitted,
+          FROM_UNIXTIME(NULLIF(time_start, 0)) AS started, FROM_UNIXTIME(NULLIF(time_end, 0)) AS ended,
+          IF(time_start, IF(time_end, time_end, UNIX_TIMESTAMP()) - time_start, 0) AS seconds,
+          exit_code >> 8 AS exit_code, id_user AS uid
+        FROM slurm_acct_db.`hpc_job_table` LEFT JOIN muster.users ON users.uid = id_user;
+        CREATE USER IF NOT EXISTS grafana@localhost IDENTIFIED VIA unix_socket;
+        GRANT SELECT ON muster.jobs TO grafana@localhost;
+    - path: /usr/local/libexec/muster-metrics
+      content: sha256:bea9061910ef9dabbdf3843d0c0db718fdcc6a73023a5253b9b7cfcf3a4445b4
+      mode: '0755'
+    - path: /etc/systemd/system/muster-metrics.service
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Slurm's metrics for Prometheus, and its jobs for Grafana
+        After=slurmctld.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStartPre=/usr/local/libexec/muster-metrics check
+        ExecStart=/usr/local/libexec/muster-metrics
+        RuntimeDirectory=muster-metrics
+        Restart=always
+        RestartSec=10
+        [Install]
+        WantedBy=multi-user.target
+    name: monitoring
+    optional: true
+    packages: [openssl]
+    units:
+    - name: muster-metrics
+- module: monitoring
+  args:
+    alert_delay: 60
+    clients: [muster, jupyterhub]
+    cluster_name: hpc
+    grafana: false
+    heartbeat_url: https://heartbeat.example.org/made-up
+    mail:
+      relay: smtp.example.org
+      port: 2525
+      sender: hpc@example.org
+      tls: false
+      user: hpc
+      password: made-up-mail-password
+    mail_to: [admins@example.org]
+    retention_days: 30
+    slack_url: https://slack.example.org/made-up
+    software:
+      packages: [prometheus, prometheus-alertmanager]
+      alertmanager: prometheus-alertmanager
+      database_socket: /run/mysqld/mysqld.sock
+    state_dir: /var/lib/state
+    targets:
+    - host: burst-0
+      address: '10.213.7.254'
+      pool: true
+      compute: true
+    - host: control-0
+      address: '10.213.4.2'
+      pool: false
+      compute: false
+    - host: cpu-0
+      address: '10.213.4.4'
+      pool: false
+      compute: true
+    - host: gpu-0
+      address: '10.213.4.5'
+      pool: false
+      compute: true
+    - host: login-0
+      address: '10.213.4.3'
+      pool: false
+      compute: false
+    url: https://hpc.example.org
+    webhook_url: https://alerts.example.org/made-up
+- module: node_service
+  args:
+    accounts: [jupyterhub]
+    directories:
+    - path: /var/lib/state/portal/hub
+      owner: jupyterhub
+      mode: '0700'
+    files:
+    - path: /etc/jupyterhub/settings.json
+      content: '{"cluster_name": "hpc", "address": "10.213.4.2", "state_dir": "/var/lib/state", "admin_user": "muster", "partitions": [{"name": "cpu", "nodes": ["cpu-0"], "default": true, "maxtime": "2-0", "params": {}}, {"name": "gpu", "nodes": ["gpu-0"], "default": null, "maxtime": "60-0", "params": {"PriorityTier": 2}}, {"name": "burst", "nodes": ["burst-0"], "default": null, "maxtime": "60-0", "params": {}}], "has_gpus": true, "monitoring": {"admins": ["alice"]}, "proxy_user": "alice", "proxy_password": "made-up-proxy-password"}'
+      group: jupyterhub
+      mode: '0640'
+    - path: /etc/jupyterhub/jupyterhub_config.py
+      content: |
+        """Written by Muster. What differs between clusters is in settings.json."""
+
+        from privileged import SETTINGS
+        from signing_in import PasswordAuthenticator, first_page
+        from spawning import SlurmSpawner
+        from traitlets.config import get_config
+
+        c = get_config()
+        c.JupyterHub.bind_url = f"http://{SETTINGS['address']}:8000"
+        c.JupyterHub.hub_bind_url = f"http://{SETTINGS['address']}:8081"
+        c.JupyterHub.authenticator_class = PasswordAuthenticator
+        c.JupyterHub.default_url = first_page
+        c.JupyterHub.spawner_class = SlurmSpawner
+        # Jobs outlive the hub, which finds them again.
+        c.JupyterHub.cleanup_servers = False
+        # A job may wait in the queue, and a whole class starts at once.
+        c.JupyterHub.concurrent_spawn_limit = 0
+        c.JupyterHub.cookie_max_age_days = 1
+        # The hub sees plain HTTP from its proxy, and so would not mark its cookies by itself.
+        c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1, "cookie_options": {"secure": True}}
+    - path: /etc/jupyterhub/signing_in.py
+      content: sha256:6d9029e2db9bf671d7bf5243234dd3a0db9df226a0df8a69cac406862032e251
+    - path: /etc/jupyterhub/sessions.py
+      content: sha256:e764c0c4cf50477955af76d098b262116dbc362141e16ae7ca9587b1dff2baa5
+    - path: /etc/jupyterhub/spawning.py
+      content: sha256:2a42265b039e23d50d353624066c7567965e8e58eb4ede5cdc4f23dca3201884
+    - path: /etc/jupyterhub/monitoring.py
+      content: sha256:502c9189064609cddbbf9f39e7cc3c76c2a56c61a3065b7d1aba6495eef719c3
+    - path: /etc/jupyterhub/privileged.py
+      content: |
+        """Written by Muster. The hub is not root, and asks one small program that is."""
+
+        from __future__ import annotations
+
+        import asyncio
+        import json
+        from pathlib import Path
+        from typing import Any
+
+        FOLDER = Path(__file__).parent
+        SETTINGS = json.loads((FOLDER / "settings.json").read_text())
+
+
+        async def run(*command: str, stdin: str = "") -> str:
+            pipe = asyncio.subprocess.PIPE
+            process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
+            printed, complaint = await process.communicate(stdin.encode())
+            if process.returncode:
+                raise RuntimeError(complaint.decode(errors="replace").strip())
+            return printed.decode(errors="replace").strip()
+
+
+        async def as_root(action: str, **details: Any) -> str:
+            request = json.dumps({"action": action, **details})
+            return await run("sudo", "--non-interactive", "/usr/local/libexec/muster-portal", stdin=request)
+    - path: /etc/jupyterhub/form.html
+      content: sha256:5b722edcc04aabfb73473d493d66fe320177bd6eb8ded5f8cec1118d41710227
+    - path: /etc/jupyterhub/job.sh
+      content: |
+        # The end of a portal job's script. The hub's variables, its token among them, come before it.
+        # shellcheck shell=bash
+        chmod 600 .portal.log
+        export PATH=/opt/muster/jupyter/bin:$PATH SHELL
+        SHELL=$(getent passwd "$USER" | cut -d: -f7)
+        XDG_RUNTIME_DIR=$(mktemp --directory)
+        export XDG_RUNTIME_DIR JUPYTER_RUNTIME_DIR=$XDG_RUNTIME_DIR/jupyter
+        # With -I, neither a file in the home nor PYTHONPATH can take the place of a library.
+        port=$(python -I -c 'import socket; print(socket.create_server(("", 0)).getsockname()[1])')
+        export JUPYTERHUB_SERVICE_URL=http://0.0.0.0:$port$JUPYTERHUB_SERVICE_PREFIX
+        scontrol update JobId="$SLURM_JOB_ID" Comment="$port"
+        exec python -I /opt/muster/jupyter/bin/jupyterhub-singleuser
+    - path: /usr/local/libexec/muster-portal
+      content: sha256:de902acfb115e498b95a01376c770580a5f6eed7e5b8b99803d81d1960d6ac6a
+      mode: '0755'
+    - path: /etc/pam.d/muster-portal
+      content: |
+        @include common-auth
+        @include common-account
+    - path: /etc/sudoers.d/muster-portal
+      content: |
+        jupyterhub ALL=(root) NOPASSWD:/usr/local/libexec/muster-portal ""
+      mode: '0440'
+      validate: [visudo, -cf, '%s']
+    - path: /etc/systemd/system/jupyterhub.service
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=JupyterHub, which starts notebooks as Slurm jobs
+        After=network-online.target slurmctld.service
+        RequiresMountsFor=/var/lib/state
+        StartLimitIntervalSec=0
+        [Service]
+        Type=exec
+        User=jupyterhub
+        WorkingDirectory=/var/lib/state/portal/hub
+        Environment=PYTHONPATH=/etc/jupyterhub PATH=/opt/muster/jupyter/bin:/usr/bin
+        UMask=0077
+        ExecStart=/opt/muster/jupyter/bin/jupyterhub --upgrade-db --config=/etc/jupyterhub/jupyterhub_config.py
+        # It is ready when its proxy leads to it.
+        ExecStartPost=/bin/bash -c 'until { printf "GET /hub/health HTTP/1.0\r\n\r\n" >&3; grep -q " 200 " <&3; } 3<>/dev/tcp/10.213.4.2/8000; do [ -e /proc/$MAINPID ] || exit; sleep 0.2; done 2>/dev/null'
+        Restart=always
+        RestartSec=3
+        [Install]
+        WantedBy=multi-user.target
+    name: portal_hub
+    optional: true
+    packages: [python3-venv, node-configurable-http-proxy]
+    python:
+      path: /opt/muster/jupyter
+      interpreter: /usr/bin/python3
+      requirements: [jupyter-remote-desktop-proxy~=3.0, jupyterhub~=5.3, notebook~=7.4]
+    units:
+    - name: jupyterhub
+- module: slurm_programs
+  args:
+    compute: false
+    config:
+      MaxArraySize: 10000
+      Prolog: /etc/slurm/prolog.sh
+      SchedulerParameters: [bf_continue, sched_interval=30]
+    control: true
+    has_hooks: false
+    login: false
+    name: control-0
+    plugstack: |
+      optional /usr/local/lib/spank.so

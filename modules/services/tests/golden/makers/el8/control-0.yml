@@ -1,0 +1,734 @@
+---
+- module: node_system
+  args:
+    auth_profile: ''
+    booleans: [use_nfs_home_dirs, httpd_can_network_connect]
+    labelled_like:
+      /var/lib/state/mariadb: /var/lib/mysql
+      /var/lib/state/logs: /var/log
+      /var/lib/state/monitoring/grafana: /var/lib/grafana
+    open: [http, https]
+    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
+    permissive: [sshd_t]
+    repositories: [powertools]
+    streams: ['mariadb:10.11']
+    trusted: '10.213.64.2'
+- module: node_volumes
+  args:
+    end_jobs: false
+    volumes:
+    - id: volume-home
+      label: home
+      mount_point: /exports/home
+      filesystem: null
+      mount_options: []
+      provenance: empty
+    - id: volume-state
+      label: state
+      mount_point: /var/lib/state
+      filesystem: null
+      mount_options: []
+      provenance: empty
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/muster/.ssh
+      owner: muster
+      mode: '0700'
+    files:
+    - path: /var/lib/muster/.ssh/authorized_keys
+      content: |
+        ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
+      owner: muster
+      mode: '0600'
+      notify: nothing
+    - path: /etc/ssh/muster_host_key
+      content: |
+        made-up-private-key-of-control-0
+      mode: '0600'
+      notify: reload
+    - path: /etc/ssh/muster_host_key-cert.pub
+      content: |
+        ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-control-0
+      notify: reload
+    - path: /etc/ssh/muster_known_hosts
+      content: |
+        @cert-authority * ssh-ed25519 made-up-authority
+      notify: nothing
+    - path: /etc/ssh/ssh_config.d/90-muster.conf
+      content: |
+        GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      notify: nothing
+    - path: /etc/pam.d/sshd-jobs
+      content: |
+        # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
+        auth substack password-auth
+        account required pam_nologin.so
+        account substack password-auth
+        password include password-auth
+        -session required pam_selinux.so close
+        session required pam_loginuid.so
+        -session required pam_selinux.so open env_params
+        session required pam_limits.so
+        session required pam_unix.so
+        account sufficient pam_succeed_if.so quiet user in root:muster
+        account sufficient pam_succeed_if.so quiet user ingroup [adm]
+        account required pam_slurm_adopt.so service=sshd nodename=control-0
+      notify: nothing
+    - path: /etc/ssh/sshd_config
+      content: |
+        # Written by Muster; change it through the inventory.
+        UsePAM yes
+        SyslogFacility AUTHPRIV
+        AcceptEnv LANG LC_*
+        Subsystem sftp internal-sftp
+        HostKey /etc/ssh/muster_host_key
+        HostCertificate /etc/ssh/muster_host_key-cert.pub
+        PasswordAuthentication no
+        KbdInteractiveAuthentication no
+        PermitEmptyPasswords no
+        PermitRootLogin no
+        LoginGraceTime 60
+        # Ansible reaches many nodes through this one at once.
+        MaxStartups 100:30:200
+        X11Forwarding yes
+        AuthorizedKeysCommand /usr/bin/sss_ssh_authorizedkeys
+        AuthorizedKeysCommandUser nobody
+      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      notify: reload
+    name: sshd
+    units:
+    - name: sshd
+- module: etc_hosts
+  args:
+    extra: ''
+    hosts: '[{"address":"10.213.64.2","names":["control-0.hpc.example.org","control-0"]}]'
+- module: node_service
+  args:
+    files:
+    - path: /etc/chrony.conf
+      content: |
+        # Written by Muster; change it through the inventory.
+        pool 2.pool.ntp.org iburst
+        sourcedir /run/chrony-dhcp
+        local stratum 10
+        allow
+        driftfile /var/lib/chrony/chrony.drift
+        makestep 1 3
+        rtcsync
+      validate: [chronyd, -p, -f, '%s']
+    - path: /etc/systemd/system/chronyd.service.d/muster.conf
+      content: |
+        # Written by Muster. A container has its host's clock, so chronyd only watches it.
+        [Unit]
+        ConditionCapability=
+        [Service]
+        ExecStart=
+        ExecStart=!/usr/sbin/chronyd -x
+      state: absent
+    name: chrony
+    packages: [chrony]
+    units:
+    - name: chronyd
+- module: node_shares
+  args:
+    end_jobs: false
+    is_server: true
+    own:
+    - path: /home
+      source: null
+      volume_id: volume-home
+      type: auto
+      options: [nodev, nosuid]
+    packages:
+      nfs: [nfs-utils]
+      ceph: [ceph-common]
+      lustre: []
+    runs_jobs: true
+    shares: []
+- module: node_service
+  args:
+    files:
+    - path: /usr/local/libexec/muster-leave-freeipa
+      content: |
+        #!/bin/sh
+        # Ends the node's enrolment in FreeIPA. It runs when the node has left the group freeipa.
+        set -eu
+
+        status=0
+        if [ -e /etc/ipa/default.conf ]; then
+          # It also works when the server cannot be reached. The status 2 means that the node is not enrolled.
+          ipa-client-install --uninstall --unattended || status=$?
+        fi
+
+        # The uninstaller leaves sssd running on some nodes, and the users must be shut out even if it has failed.
+        if systemctl cat sssd.service >/dev/null 2>&1; then
+          systemctl --quiet disable --now sssd.service
+        fi
+        rm -f /var/lib/sss/mc/*
+
+        [ "$status" = 0 ] || [ "$status" = 2 ]
+      mode: '0755'
+    name: freeipa
+    on_retire: [/usr/local/libexec/muster-leave-freeipa]
+    optional: true
+- module: basic_users
+  args:
+    default_shell: ''
+    exclusive: true
+    generate_ssh_key: true
+    groups: []
+    guests: []
+    homes_path: /home
+    manage_homes: true
+    override_directory: false
+    server_shares: [/home]
+    shares: [/home]
+    uid_min: 1000
+    user_defaults: {}
+    users:
+    - name: alice
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+      uid: 2001
+- module: node_service
+  args:
+    files:
+    - path: /etc/munge/munge.key
+      content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
+      owner: munge
+      mode: '0400'
+    name: munge
+    packages: [munge]
+    units:
+    - name: munge
+- module: state_volume
+  args:
+    path: /var/lib/state
+- module: node_service
+  args:
+    files:
+    - path: /usr/local/libexec/muster-make-home
+      content: |
+        #!/bin/bash
+        # Written by Muster. Gives a directory user a home and a Slurm account.
+        # Standard input has the user's name in a munge credential of root's.
+        set -euo pipefail
+        read -r -t 10 -n 4096 credential
+        { read -r _ _ sender; read -r; name=$(cat); } < <(unmunge --keys=UID <<<"$credential")
+        [ "$sender" = "(0)" ]
+
+        IFS=: read -r name _ _ _ _ home _ < <(getent --service=sss passwd -- "$name")
+        [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
+        exec 9>/run/muster-homes.lock
+        flock 9
+        if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+          mkhomedir_helper "$name" 0077
+        fi
+        if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
+          sacctmgr --immediate --quiet add user "Name=$name" Account=users
+        fi
+      mode: '0755'
+    - path: /etc/systemd/system/muster-homes.socket
+      content: |
+        # Written by Muster.
+        [Socket]
+        ListenStream=10.213.64.2:6830
+        FreeBind=yes
+        Accept=yes
+        MaxConnections=256
+        TriggerLimitBurst=0
+        [Install]
+        WantedBy=sockets.target
+    - path: /etc/systemd/system/muster-homes@.service
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Make a directory user's home
+        CollectMode=inactive-or-failed
+        [Service]
+        ExecStart=/usr/local/libexec/muster-make-home
+        StandardInput=socket
+        StandardError=journal
+        RuntimeMaxSec=120
+    name: directory_homes
+    optional: true
+    units:
+    - name: muster-homes.socket
+- module: node_service
+  args:
+    files:
+    - path: /usr/local/libexec/muster-ask-for-home
+      content: |
+        #!/bin/bash
+        # Written by Muster. Has control prepare the directory user $PAM_USER, and waits for that.
+        PATH=/usr/bin:/bin
+        ! getent --service=files passwd "$PAM_USER" >/dev/null || exit 0
+        # shellcheck disable=SC2016
+        printf %s "$PAM_USER" | munge |
+          timeout 60 bash -c 'exec 3<>"/dev/tcp/$1/$2" && cat >&3 && cat <&3' ask 10.213.64.2 6830
+      mode: '0755'
+    lines:
+    - path: /etc/pam.d/sshd
+      line: session optional pam_exec.so quiet type=open_session /usr/local/libexec/muster-ask-for-home
+    name: directory_login
+    optional: true
+- module: node_service
+  args:
+    directories:
+    - path: /var/lib/state/mariadb
+      owner: mysql
+      mode: '0700'
+    files:
+    - path: /usr/local/libexec/muster-mariadb-init
+      content: |
+        #!/bin/sh
+        # Written by Muster. Makes the data directory $1 if there is none; it appears only when it is whole.
+        set -eu
+        [ ! -e "$1" ] || exit 0
+        rm -rf "$1.new"
+        mariadb-install-db --no-defaults --datadir="$1.new" --skip-test-db --auth-root-socket-user=root >/dev/null
+        mv "$1.new" "$1"
+      mode: '0755'
+      notify: nothing
+    - path: /etc/my.cnf.d/muster.sql
+      content: |
+        CREATE DATABASE IF NOT EXISTS slurm_acct_db;
+        CREATE OR REPLACE USER slurm@localhost IDENTIFIED BY 'made-up-database-password';
+        GRANT ALL ON slurm_acct_db.* TO slurm@localhost;
+      group: mysql
+      mode: '0640'
+    - path: /etc/my.cnf.d/zz-muster.cnf
+      content: |
+        # Written by Muster; change it through the inventory.
+        [mariadbd]
+        datadir = /var/lib/state/mariadb/data
+        init_file = /etc/my.cnf.d/muster.sql
+        skip_networking
+        innodb_buffer_pool_size = 256M
+        innodb_lock_wait_timeout = 900
+        # slurmdbd's transactions fail under it.
+        loose_innodb_snapshot_isolation = OFF
+    - path: /etc/systemd/system/mariadb.service.d/muster.conf
+      content: |
+        # Written by Muster.
+        [Unit]
+        RequiresMountsFor=/var/lib/state
+        AssertPathIsMountPoint=/var/lib/state
+        [Service]
+        # The package's own would make the data folder where it might be left half made.
+        ExecStartPre=
+        ExecStartPre=/usr/local/libexec/muster-mariadb-init /var/lib/state/mariadb/data
+    name: mariadb
+    packages: [mariadb-server]
+    units:
+    - name: mariadb
+- module: node_service
+  args:
+    directories:
+    - path: /var/log/slurm
+      owner: slurm
+    files:
+    - path: /etc/slurm/slurmdbd.conf
+      content: |
+        # Written by Muster.
+        DbdHost=localhost
+        SlurmUser=slurm
+        # Otherwise a user with a capital letter could have no account.
+        Parameters=PreserveCaseUser
+        StorageType=accounting_storage/mysql
+        StorageHost=localhost
+        StorageUser=slurm
+        StoragePass=made-up-database-password
+        LogFile=/var/log/slurm/slurmdbd.log
+        PidFile=/run/slurmdbd/slurmdbd.pid
+      owner: slurm
+      mode: '0600'
+    - path: /etc/systemd/system/slurmdbd.service.d/muster.conf
+      content: |
+        # Written by Muster.
+        [Unit]
+        After=mariadb.service
+        RequiresMountsFor=/var/lib/state
+        [Service]
+        ExecStartPre=+/usr/local/libexec/muster-slurmdbd-prepare /var/lib/state
+        # A conversion that is cut off leaves the database in halves.
+        TimeoutStartSec=infinity
+        Restart=on-failure
+        RestartSec=5
+    - path: /usr/local/libexec/muster-slurmdbd-prepare
+      content: sha256:37e3fb3cc1438bb1ec0d84bb1660f67afc4a28aa0d2ba9306363265ccf778d78
+      mode: '0755'
+    name: slurmdbd
+    packages: [slurm-slurmdbd-ohpc]
+    units:
+    - name: slurmdbd
+      port: 6819
+- module: slurm_accounts
+  args:
+    accounts_file: /var/lib/state/muster/accounts.json
+    cluster_name: hpc
+    guest_limits: {}
+    has_directory: true
+    has_guests: false
+    nodes:
+    - name: control-0
+      address: '10.213.64.2'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: false
+      gpus: 0
+      mig: {}
+    projects: []
+- module: node_service
+  args:
+    name: slurm_packages
+    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-slurmctld-ohpc]
+- module: slurm_conf
+  args:
+    accounts_file: /var/lib/state/muster/accounts.json
+    cgroup_config: {}
+    cluster_name: hpc
+    config: {}
+    control_address: '10.213.64.2'
+    end_jobs: false
+    hardware:
+      control-0:
+        sockets: 1
+        cores_per_socket: 2
+        threads_per_core: 1
+        memory_mib: 1960
+    mail_program: ''
+    measurements_file: /var/lib/state/muster/hardware.json
+    missing_programs: ''
+    nodes:
+    - name: control-0
+      address: '10.213.64.2'
+      vcpus: 2
+      ram_mib: 2048
+      features: []
+      pool: false
+      gpus: 0
+      mig: {}
+    partitions:
+    - name: cpu
+      nodes: [control-0]
+      default: null
+      maxtime: '60-0'
+      params: {}
+    plugstack: ''
+    pool_idle_time: 600
+    private_tmp: true
+    reserved_memory: ''
+    state_dir: /var/lib/state/slurm
+    unit: |
+      # Written by Muster.
+      [Unit]
+      After=slurmdbd.service
+      RequiresMountsFor=/var/lib/state
+      AssertPathIsMountPoint=/var/lib/state
+      [Service]
+      # Unlike a signal, it waits for the new configuration, and says when that is refused.
+      ExecReload=
+      ExecReload=/usr/bin/env SLURM_CONF=/etc/muster/slurm-reload.conf /usr/bin/scontrol reconfigure
+      TimeoutStartSec=20min
+      Restart=on-failure
+      RestartSec=5
+- module: node_service
+  args:
+    directories:
+    - path: /var/log/slurm
+      owner: slurm
+    - path: /var/lib/slurm/slurmd
+      owner: slurm
+    files:
+    - path: /etc/systemd/system/slurmd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the mounts and the controller are there.
+        [Unit]
+        After=munge.service muster-gpus.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStartPre=/usr/local/libexec/muster-mount
+        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
+        ExecStart=
+        ExecStart=/usr/sbin/slurmd --systemd -N control-0 --conf-server 10.213.64.2 $SLURMD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+        # Running jobs read the configuration that is cached there.
+        RuntimeDirectoryPreserve=yes
+      state: present
+    - path: /usr/local/libexec/muster-mount
+      content: |
+        #!/bin/sh
+        # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
+        awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
+          mountpoint --quiet "$path" || mount "$path" || exit
+        done
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-slurmd-prepare
+      content: |
+        #!/bin/bash
+        # Written by Muster. Runs before slurmd.
+        set -euo pipefail
+        # The configuration that slurmd has cached may name an earlier control.
+        export SLURM_CONF=/run/muster-slurmd-prepare.conf SLURM_TIME_FORMAT=%s
+        printf '%s\n' ClusterName=hpc SlurmUser=slurm 'SlurmctldHost=control(10.213.64.2)' >$SLURM_CONF
+        node=control-0
+
+        # slurmd makes only the last folder of a path.
+        scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
+          xargs --no-run-if-empty --delimiter='\n' mkdir --parents
+
+        # Slurm may keep the jobs that died with this node for as long as their limits. It requeues or fails those of a node
+        # that is set down, and takes the node back when slurmd registers. A job that lives has a slurmstepd.
+        ! grep --quiet --no-messages '^slurmstepd: \[' /proc/[0-9]*/cmdline || exit 0
+
+        booted=$(($(date +%s) - $(cut --delimiter=. --fields=1 /proc/uptime)))
+        dead=$(squeue --all --noheader --nodelist="$node" --Format='JobID:0 ,State:0 ,StartTime:0' |
+          awk -v booted="$booted" '($2 == "RUNNING" || $2 == "SUSPENDED" || $2 == "STOPPED") && $3 <= booted {print $1}')
+        [ -n "$dead" ] || exit 0
+
+        echo "These jobs began before this boot: ${dead//$'\n'/ }"
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0')
+        # A drain keeps its reason.
+        [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
+        scontrol update NodeName="$node" State=DOWN Reason="$reason"
+      mode: '0755'
+      notify: nothing
+    - path: /usr/local/libexec/muster-task-prolog
+      content: |
+        #!/bin/sh
+        # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
+        # A job inherits those of the login session, which name what this node lacks or loses at a logout.
+        echo "unset XDG_SESSION_ID"
+        case ${DBUS_SESSION_BUS_ADDRESS-} in
+          *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
+        esac
+        [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+
+        case ${XDG_RUNTIME_DIR-} in
+          "" | /run/user/*) ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+        esac
+        # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
+        folder=/tmp/.runtime
+        # shellcheck disable=SC3065,SC3067 # dash and bash have both tests.
+        if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder 2>/dev/null || [ -d $folder ]; }; then
+          echo "export XDG_RUNTIME_DIR=$folder"
+        else
+          echo "unset XDG_RUNTIME_DIR"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/systemd/logind.conf.d/muster.conf
+      content: |
+        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
+        [Login]
+        RemoveIPC=no
+        KillUserProcesses=no
+      state: present
+    - path: /usr/local/libexec/muster-health
+      content: |
+        #!/bin/bash
+        # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
+        PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        node=control-0
+        gpus=0
+        mark='[muster: health]'
+
+        fault() {
+          local path number
+          while read -r path; do
+            # A share whose server is away does not answer, and cannot be interrupted gently.
+            timeout --signal=KILL 10 mountpoint --quiet "$path" || { echo "$path is not mounted, or hangs"; return; }
+          done < <(awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab)
+          for ((number = 0; number < gpus; number++)); do
+            [ -e /dev/nvidia$number ] || { echo "GPU $number is missing"; return; }
+          done
+          # A device file outlasts a GPU that has fallen off the bus.
+          if ((gpus)) && command -v nvidia-smi >/dev/null; then
+            number=$(timeout --signal=KILL 20 nvidia-smi --list-gpus | grep -c ^GPU)
+            ((number >= gpus)) || echo "only $number of $gpus GPUs answer"
+          fi
+        }
+
+        found=$(fault)
+        # A healthy node asks the controller only while it has a drain to end.
+        [ -n "$found" ] || [ ! -e /run/muster-healthy ] || exit 0
+        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0') || exit 0
+        rm -f /run/muster-healthy
+        if [ -z "$found" ]; then
+          [[ $reason != *"$mark" ]] || scontrol update NodeName="$node" State=RESUME || exit
+          touch /run/muster-healthy
+        elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
+          scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
+        fi
+      mode: '0755'
+      notify: nothing
+    - path: /etc/logrotate.d/muster-slurm
+      content: |
+        /var/log/slurm/*.log {
+          weekly
+          rotate 4
+          compress
+          copytruncate
+          missingok
+        }
+      state: present
+      notify: nothing
+    - path: /etc/systemd/system/sackd.service.d/muster.conf
+      content: |
+        # Written by Muster. It is tried until the controller is there.
+        [Unit]
+        After=munge.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=
+        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.64.2 $SACKD_OPTIONS
+        Restart=on-failure
+        RestartSec=3
+      state: absent
+    name: slurm
+    no_newer_than:
+      package: slurm-ohpc
+      version: '24.11.5-4'
+      peer: control-0
+    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-slurmd-ohpc, slurm-pam_slurm-ohpc]
+    units:
+    - name: slurmd
+      state: started
+    - name: sackd
+      state: stopped
+    - name: systemd-logind
+      state: unchanged
+    - name: crond
+      follows_files: false
+- module: node_service
+  args:
+    files:
+    - path: /opt/muster/jupyter/etc/jupyter/labconfig/default_setting_overrides.json
+      content: |
+        {
+          "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": false}
+        }
+    - path: /opt/muster/jupyter/etc/jupyter/jupyter_server_config.py
+      content: |
+        """Written by Muster. The settings of each user's Jupyter server."""
+
+        from traitlets.config import get_config
+
+        c = get_config()
+        # For how many seconds the hub's word on a cookie or token is good. It is 300 by default, and 0 means for ever.
+        c.HubOAuth.cache_max_age = 1
+        c.ServerApp.tornado_settings = {"xsrf_cookie_kwargs": {"secure": True}}
+    - path: /opt/muster/jupyter/share/jupyter/kernels/python3/kernel.json
+      content: |
+        {
+          "argv": [
+            "python",
+            "-c",
+            "import sys; sys.path[:] = filter(None, sys.path); from ipykernel.kernelapp import IPKernelApp; IPKernelApp.launch_instance()",
+            "-f",
+            "{connection_file}"
+          ],
+          "display_name": "Python 3 (ipykernel)",
+          "language": "python",
+          "metadata": {"debugger": true}
+        }
+    - path: /opt/muster/jupyter/bin/vncserver
+      content: sha256:5d693374cfdee69456baadbe29e50cabaa90b25053766ea9806c9186b406ef19
+      mode: '0755'
+    name: portal_jupyter
+    packages: [python3.11, tigervnc-server, dbus-x11, xfce4-session, xfwm4, xfce4-panel, xfdesktop, xfce4-settings, xfce4-terminal, Thunar, adwaita-icon-theme, dejavu-sans-fonts]
+    python:
+      path: /opt/muster/jupyter
+      interpreter: /usr/bin/python3.11
+      requirements: [jupyter-remote-desktop-proxy~=3.0, jupyterhub~=5.3, notebook~=7.4, numpy>=2]
+- module: node_service
+  args:
+    files:
+    - path: /etc/ssl/muster-ood.crt
+      content: |
+        -----BEGIN CERTIFICATE-----
+        made-up-ondemand-certificate
+        -----END CERTIFICATE-----
+    - path: /etc/ssl/muster-ood.key
+      content: |
+        -----BEGIN PRIVATE KEY-----
+        made-up-ondemand-key
+        -----END PRIVATE KEY-----
+      mode: '0600'
+    - path: /var/www/ood/apps/sys/muster/form.yml
+      content: |
+        attributes:
+            cores:
+                label: Cores
+                min: 1
+                value: 1
+                widget: number_field
+            kind:
+                label: Start with
+                options:
+                -   - Notebook
+                    - lab
+                -   - Terminal
+                    - terminals/1
+                -   - Desktop
+                    - desktop/
+                widget: select
+        cluster: muster
+        form:
+        - kind
+        - auto_queues
+        - cores
+        - bc_num_hours
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/manifest.yml
+      content: |-
+        ---
+        name: Notebook, terminal or desktop
+        category: Interactive Apps
+        role: batch_connect
+        description: Starts a Slurm job under your name, and opens it in the browser.
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/submit.yml.erb
+      content: |-
+        ---
+        batch_connect:
+          template: basic
+          set_host: host=$SLURMD_NODENAME
+          conn_params: [page]
+        script:
+          native: ["--nodes=1", "--ntasks=1", "--cpus-per-task=<%= [cores.to_i, 1].max %>"]
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/view.html.erb
+      content: <a class="btn btn-primary" target="_blank" href="/node/<%= host %>/<%= port %>/<%= page %>?token=<%= password %>">Open</a>
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/template/before.sh.erb
+      content: |-
+        port=$(find_port)
+        password=$(create_passwd 32)
+        page=<%= Shellwords.escape(context.kind) %>
+        export port JUPYTER_TOKEN=$password JUPYTER_BASE=/node/$host/$port/
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/template/after.sh
+      content: |-
+        # shellcheck shell=bash disable=SC2154
+        wait_until_port_used "$host:$port" 300 || clean_up 1
+      notify: nothing
+    - path: /var/www/ood/apps/sys/muster/template/script.sh
+      content: |-
+        #!/bin/bash -l
+        # shellcheck disable=SC2154
+        cd || exit
+        export PATH=/opt/muster/jupyter/bin:$PATH
+        exec python -I -m jupyterlab --no-browser --ip=0.0.0.0 --port="$port" --port-retries=0 --ServerApp.base_url="$JUPYTER_BASE"
+      mode: '0755'
+      notify: nothing
+    name: openondemand
+    optional: true
+    packages: [httpd, mod_authnz_external, pwauth]
+    units:
+    - name: httpd

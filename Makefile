@@ -68,8 +68,8 @@ bench: bench-inventory bench-scale bench-users bench-provision bench-pool
 bench-inventory: development
 	python tests/bench/inventory.py
 
-bench-scale: development needs-local
-	python tests/bench/scale.py
+bench-scale: development needs-local .cache/peers/.installed .cache/pyinfra/.pyinfra
+	python tests/bench/scale.py $(OPTIONS)
 
 bench-pool: development needs-local
 	python tests/bench/pool.py
@@ -87,6 +87,8 @@ opentofu: .cache/opentofu/.providers .cache/moto/.moto
 	@touch $@
 
 .cache/moto/.moto: tests/requirements/moto.txt
+.cache/pyinfra/.pyinfra: tests/requirements/pyinfra.txt
+.cache/moto/.moto .cache/pyinfra/.pyinfra:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@

@@ -12,9 +12,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness.cluster import STORE, Cluster, as_root
+from harness.targets import Targets
 
 REPEATS = 5
-MOST_SECONDS_BEYOND_BOOT = 15
+MOST_SECONDS = 4
 JOB = """date +%s.%N
 systemctl show --value --property=UserspaceTimestampMonotonic
 systemctl show --value --property=ActiveEnterTimestampMonotonic cloud-final"""
@@ -37,12 +38,9 @@ def main():
         cluster.up()
         wait, boot = map(statistics.median, zip(*(measure(cluster) for _ in range(REPEATS))))
     as_root("rm", "-rf", STORE / "images" / cluster.name)
-    is_met = wait - boot <= MOST_SECONDS_BEYOND_BOOT
-    verdict = f"at most {MOST_SECONDS_BEYOND_BOOT}: {'met' if is_met else 'MISSED'}"
-    print(
-        f"submit to start / boot: {wait:.1f} s / {boot:.1f} s = {wait / boot:.1f}; {wait - boot:.1f} s more ({verdict})"
-    )
-    sys.exit(0 if is_met else 1)
+    with Targets() as targets:
+        targets.count("cold pool node: seconds from sbatch to the job's start", wait, most=MOST_SECONDS)
+        targets.ratio("the same / the node's boot", wait, boot)
 
 
 if __name__ == "__main__":

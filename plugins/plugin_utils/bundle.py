@@ -3,98 +3,112 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
 import importlib
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
-from ansible.vars.manager import VariableManager
 
-from ansible_collections.muster.hpc.plugins.plugin_utils import cache
+from ansible_collections.muster.hpc.plugins.plugin_utils import cache, hooks, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import COLLECTION, builds_of, encode
+from ansible_collections.muster.hpc.plugins.plugin_utils.bundle_variables import BundleVariables, Variables
 from ansible_collections.muster.hpc.plugins.plugin_utils.compiler import PROGRAMS
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
+from ansible_collections.muster.hpc.plugins.plugin_utils.scanning.documents import Documents
+from ansible_collections.muster.hpc.plugins.plugin_utils.scanning.uses import uses_in
 
-Variables = dict[str, Any]
-
-# What every run of Ansible sets by itself.
-OF_THE_RUN = (
-    r"ansible_.*|discovered_interpreter_.*|environment|gather_subset|group_names|groups|hostvars|module_setup|omit"
-    r"|inventory_(dir|file|hostname.*)|muster_(cached|cluster|node)|play_hosts|playbook_dir|role_names|vars"
-)
-# What is known of a node only once it runs.
-OF_THE_NODE = r"ansible_\w+|muster_(node|cluster|facts)|instance_id|node_(addresses|public_address)|secrets_store"
-TEMPLATE = "__muster_template"
+# By host, shell patterns of the variables that control may hold.
+Allowed = dict[str, list[str]]
 SHORTEST_TELLTALE = 8
 
 
 class BundleContents:
-    def __init__(self, templar: Any, hostvars: Any, variables: list[str], deploy_key: str | None) -> None:
-        self._templar, self._hostvars, self._loader = templar, hostvars, hostvars._loader
-        # A new one has the inventory's variables, and nothing that tasks have registered.
-        self._manager = VariableManager(loader=self._loader, inventory=hostvars._inventory)
-        self._stays_behind = re.compile("|".join([OF_THE_RUN, *map(fnmatch.translate, variables)])).fullmatch
+    def __init__(self, templar: Any, hostvars: Any, deploy_key: str | None) -> None:
+        self._templar, self._hostvars = templar, hostvars
+        self._loader, self._inventory = internals.loader_of(hostvars), internals.inventory_of(hostvars)
         keys = [Path(deploy_key)] if deploy_key else Path.home().glob(".ssh/id_*")
         self._secrets = [_body_of(key) for key in keys if key.suffix != ".pub"]
-        passwords = (secret.bytes for _name, secret in self._loader._vault.secrets or ())
-        self._secrets += [[it] if len(it) >= SHORTEST_TELLTALE else [b'"%s"' % it] for it in passwords]
+        for password in internals.vault_passwords(hostvars):
+            self._secrets.append([password if len(password) >= SHORTEST_TELLTALE else b'"%s"' % password])
         self._withheld: set[str] = set()
-        # By identity, the values that hold no template: most are the same for all hosts.
-        self._plain: dict[int, tuple[Any, Any]] = {}
 
-    def of(self, environment: Environment, hosts: list[str], collections: list[str]) -> Variables:
-        own = {host: self._variables(host) for host in hosts}
-        first = own[hosts[0]]
+    def of(
+        self, environment: Environment, allowed: Allowed, collections: list[str], runs_ansible: bool, control: str
+    ) -> dict[str, Any]:
+        own: dict[str, Variables] = {host: {} for host in allowed}
+        layers, files, needs = {}, {}, {}
+        if runs_ansible:
+            variables = BundleVariables(self._templar, self._hostvars, allowed)
+            own = {host: variables.of(host, self._admits) for host in allowed}
+            layers = _places_of(environment.layers)
+            files = dict(self._hook_files(environment, layers))
+            needs = self._needs(environment, variables, list(allowed), control)
+        first = next(iter(own.values()), {})
         common = {name: it for name, it in first.items() if all(_has(other, name, it) for other in own.values())}
-        groups = self._hostvars._inventory.groups
         return {
             "groups": {
                 name: {"hosts": [it.name for it in group.hosts], "children": [it.name for it in group.child_groups]}
-                for name, group in groups.items()
+                for name, group in self._inventory.groups.items()
                 if name not in ("all", "ungrouped", *cache.GROUPS)
             },
             "common": common,
             "own": {host: {name: it for name, it in its.items() if name not in common} for host, its in own.items()},
             "collection": COLLECTION,
             "binaries": {program: builds_of(program) for program in PROGRAMS},
-            "hooks": self._hooks(environment.folder / "hooks"),
-            "other_collections": {name: _folder_of(name) for name in collections},
+            "hooks": files,
+            "layers": [str(place) for place in layers.values()],
+            "other_collections": {name: _folder_of(name) for name in collections if runs_ansible},
             "withheld": sorted(self._withheld),
+            "needs": needs,
         }
 
-    def _variables(self, host_name: str) -> Variables:
-        host = self._hostvars._inventory.hosts[host_name]
-        given = self._manager.get_vars(host=host, include_hostvars=False)
-        templar = self._templar.copy_with_new_env(available_variables={**given, "hostvars": self._hostvars})
-        given = {name: it for name, it in given.items() if not self._stays_behind(name)}
-        unknown = {name: it for name, it in given.items() if id(it) not in self._plain}
-        mentions_the_node = _mention_of_the_node(unknown)
-        variables = {name: self._plain[id(it)][1] for name, it in given.items() if name not in unknown}
-        for name, raw in unknown.items():
-            # One from a vault that this run cannot open is of no use to this run's roles either.
-            with contextlib.suppress(AnsibleError):
-                value = _rendered(raw, templar, mentions_the_node)
-                if self._admits(f"the variable {name}", encode(value)):
-                    variables[name] = value
-                    if not _is_template(encode(raw).decode()):
-                        self._plain[id(raw)] = (raw, value)
-        return variables
+    def needs(self, environment: Environment, allowed: Allowed, control: str) -> dict[str, list[str]]:
+        """The variables that Ansible on control would read and that are not allowed, each with what reads it."""
+        variables = BundleVariables(self._templar, self._hostvars, allowed)
+        return self._needs(environment, variables, list(allowed), control)
 
-    def _hooks(self, folder: Path) -> dict[str, str]:
-        found = (Path(parent, name) for parent, _dirs, names in os.walk(folder, followlinks=True) for name in names)
-        hooks = {}
-        for path in found:
-            name = path.relative_to(folder)
-            if path.is_file() and not {".git", "__pycache__"} & set(name.parts):
+    def _needs(
+        self, environment: Environment, variables: BundleVariables, hosts: list[str], control: str
+    ) -> dict[str, list[str]]:
+        configured = [host for host in hosts if host != control]
+        # On control, the hosts that it configures are among the run's nodes, and not set apart as the pool.
+        groups = {**self._inventory.get_groups_dict(), cache.NODES: hosts, cache.CONTROL: [control], cache.POOL: []}
+        found = hooks.hooks_of(environment, self._loader)
+        readers: dict[str, set[str]] = defaultdict(set)
+        # Other makers' roles may read any variable that is allowed.
+        read = {(name, host) for host in configured for name in variables.names(host)}
+        read = {(name, host) for name, host in read if not variables.is_stub(name, host)}
+        for use in uses_in(found["pre"] + found["post"], set(configured), groups, Documents(self._loader)):
+            of_hosts = use.hosts or hosts
+            read.update((use.name, host) for host in of_hosts)
+            if any(variables.is_stub(use.name, host) for host in of_hosts):
+                readers[use.name].add(hooks.name_of(use.file, environment))
+        waiting = list(read)
+        while waiting:
+            name, host = waiting.pop()
+            for other in variables.read_on_control(name, host):
+                if variables.is_stub(other, host):
+                    readers[other].add(f"the variable {name}")
+                if (other, host) not in read:
+                    read.add((other, host))
+                    waiting.append((other, host))
+        return {name: sorted(readers[name]) for name in sorted(readers)}
+
+    def _hook_files(self, environment: Environment, layers: dict[Path, Path]) -> Iterator[tuple[str, str]]:
+        """Each file's path in the bundle, and that of its text in clear."""
+        running = hooks.hooks_of(environment, self._loader)
+        for layer, place in layers.items():
+            for path in _files_in(layer / "hooks"):
                 with contextlib.suppress(AnsibleError):
                     in_clear = self._loader.get_real_file(str(path))
-                    if self._admits(f"hooks/{name}", Path(in_clear).read_bytes()):
-                        hooks[str(name)] = in_clear
-        return hooks
+                    if self._admits(hooks.name_of(path, environment), Path(in_clear).read_bytes()):
+                        yield str(place / path.relative_to(layer)), in_clear
+            for name, paths in running.items():
+                for hook in set(hooks.files_of(layer / "hooks", name)) - set(paths):
+                    yield str(place / hooks.skip_mark_of(hook).relative_to(layer)), os.devnull
 
     def _admits(self, what: str, content: bytes) -> bool:
         texts = (content, b'"%s"' % content.strip())
@@ -104,50 +118,25 @@ class BundleContents:
         return True
 
 
+def _places_of(layers: list[Path]) -> dict[Path, Path]:
+    """The bundle's folder for each layer with hooks. They lie to each other as here, so relative paths keep working."""
+    layers = [layer for layer in layers if any(_files_in(layer / "hooks"))]
+    return {layer: "layers" / layer.relative_to(os.path.commonpath([it.parent for it in layers])) for layer in layers}
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, _folders, names in os.walk(folder, followlinks=True):
+        for path in (Path(parent, name) for name in names):
+            if path.is_file() and not {".git", "__pycache__"} & set(path.relative_to(folder).parts):
+                yield path
+
+
 def _has(variables: Variables, name: str, value: Any) -> bool:
     return name in variables and (variables[name] is value or encode(variables[name]) == encode(value))
 
 
 def _body_of(key: Path) -> list[bytes]:
     return [line.strip() for line in key.read_bytes().splitlines() if line.strip() and b"-----" not in line]
-
-
-def _is_template(text: str) -> bool:
-    return "{{" in text or "{%" in text
-
-
-def _mention_of_the_node(variables: Variables) -> re.Pattern[str]:
-    """Finds the names whose values depend on the node, directly or through others."""
-    templates = {}
-    for name, value in variables.items():
-        with contextlib.suppress(AnsibleError):
-            if _is_template(text := encode(value).decode()):
-                templates[name] = text
-    names = [OF_THE_NODE]
-    while True:
-        pattern = re.compile(rf"\b({'|'.join(names)})\b")
-        found = [name for name, text in templates.items() if pattern.search(text)]
-        if not found:
-            return pattern
-        names += map(re.escape, found)
-        templates = {name: text for name, text in templates.items() if name not in found}
-
-
-def _rendered(raw: Any, templar: Any, mentions_the_node: re.Pattern[str]) -> Any:
-    """Lookups work only on the deploy host, and facts only on control; each template is rendered where it can be."""
-    if isinstance(raw, Mapping):
-        return {key: _rendered(it, templar, mentions_the_node) for key, it in raw.items()}
-    if isinstance(raw, (list, tuple)):
-        return [_rendered(it, templar, mentions_the_node) for it in raw]
-    if not isinstance(raw, str) or not _is_template(raw):
-        return raw
-    try:
-        value = templar.template(raw)
-        encode(value)
-    except AnsibleError:
-        return {TEMPLATE: raw}
-    # Text that is marked unsafe comes back as it was, and stays text.
-    return {TEMPLATE: raw} if value != raw and mentions_the_node.search(raw) else value
 
 
 def _folder_of(collection: str) -> str:

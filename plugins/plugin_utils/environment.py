@@ -19,16 +19,22 @@ class Environment:
         paths = (source for source in sources if source and ("," not in source or os.path.exists(source)))
         self.sources = [Path(os.path.abspath(os.path.expanduser(path))) for path in paths]
         last = self.sources[-1] if self.sources else Path.cwd()
-        inventory = last if last.is_dir() else last.parent
-        self.folder = inventory.parent if inventory.name == "inventory" else inventory
-        self.generated_file = inventory / GENERATED
+        self.folder = folder_of(last)
+        self.generated_file = _inventory_of(last) / GENERATED
+        folders = [*(folder_of(source) for source in self.sources if _is_of_an_environment(source)), self.folder]
+        # The stacked environments, each once and at its last place, as for variables. The last is `folder`.
+        self.layers: list[Path] = [
+            folder
+            for place, folder in enumerate(folders)
+            if folder.resolve() not in (later.resolve() for later in folders[place + 1 :])
+        ]
 
     def reads_generated_file(self) -> bool:
         return any(source in (self.generated_file, self.generated_file.parent) for source in self.sources)
 
     def variable_files(self) -> Iterator[dict[str, str | bool]]:
         """What is in the sources' `group_vars` and `host_vars`, each with the name that Ansible reads it for."""
-        for folder in dict.fromkeys(source if source.is_dir() else source.parent for source in self.sources):
+        for folder in dict.fromkeys(map(_inventory_of, self.sources)):
             for kind in ("group_vars", "host_vars"):
                 for path in sorted(folder.glob(f"{kind}/*")):
                     name = path.stem if path.suffix in YAML_FILENAME_EXTENSIONS else path.name
@@ -41,7 +47,7 @@ class Environment:
                 yield from self._files_in(source)
 
     def _files_in(self, source: Path) -> Iterator[Path]:
-        if source.name == GENERATED or source == self.folder / "hooks":
+        if source.name == GENERATED or (source.name == "hooks" and source.parent in self.layers):
             return
         if not source.is_dir():
             yield source
@@ -49,3 +55,19 @@ class Environment:
         for entry in sorted(source.iterdir()):
             if not IGNORED.search(os.fsencode(entry.name)):
                 yield from self._files_in(entry)
+
+
+def folder_of(source: Path) -> Path:
+    inventory = _inventory_of(source)
+    return inventory.parent if inventory.name == "inventory" else inventory
+
+
+def _inventory_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+def _is_of_an_environment(source: Path) -> bool:
+    """A loose file may lie anywhere, and /etc/ansible is the machine's: what is beside them is not this cluster's."""
+    if folder_of(source) in (DEFAULT_SOURCE, DEFAULT_SOURCE.parent):
+        return False
+    return source.is_dir() or "inventory" in (source.name, source.parent.name)

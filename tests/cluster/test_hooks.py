@@ -1,8 +1,12 @@
-"""Every file that is named like a hook runs, or is refused."""
+"""Every file that is named like a hook runs, or is refused, in the playbook that admins run."""
 
+import re
+
+import pytest
 import yaml
 
-from harness.cluster import Cluster
+from harness.cluster import PLAYBOOKS, Cluster
+from harness.sandbox import ROOT
 
 PLAY = yaml.safe_dump([{"name": "The site's own play", "hosts": "all", "tasks": []}])
 
@@ -35,3 +39,17 @@ def test_files_that_would_never_run_are_refused_together(tmp_path):
 
 def test_a_misnamed_folder_is_refused(tmp_path):
     assert "rename it to hooks" in list_plays(tmp_path, {"hook/post.yml": PLAY}, ok=False)
+
+
+@pytest.mark.parametrize(
+    ("last", "plays"),
+    [
+        ("staging", ["Apply the site's conventions"]),
+        ("production", ["Apply the site's conventions", "Mark production"]),
+    ],
+)
+def test_the_examples_run_the_hooks_of_their_layers_in_order(tmp_path, last, plays):
+    layers = ["common", "examples/site", f"examples/{last}"]
+    sources = [f"--inventory={ROOT}/environments/{layer}/inventory" for layer in layers]
+    listed = Cluster(tmp_path).execute(["ansible-playbook", *sources, PLAYBOOKS / "site.yml", "--list-tasks"])
+    assert re.findall("Apply the site's conventions|Mark production", listed.words) == plays

@@ -47,7 +47,6 @@ def compiled(collection: Path) -> Path:
 def _digest(collection: Path) -> str:
     digest = hashlib.sha256()
     sources = [*collection.glob("modules/*/Cargo.toml"), *collection.glob("modules/*/src/**/*")]
-    sources += collection.glob("roles/portal/files/requirements.txt")
     for path in sorted([*collection.glob("Cargo.*"), *sources]):
         if path.is_file():
             digest.update(os.fsencode(path.relative_to(collection)) + b"\0" + path.read_bytes())

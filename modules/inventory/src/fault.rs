@@ -55,7 +55,9 @@ impl Faults {
     }
 
     pub fn with(mut self, others: &Self) -> Self {
-        self.0.extend(others.0.clone());
+        for (fault, hosts) in &others.0 {
+            self.0.entry(fault.clone()).or_default().extend(hosts.clone());
+        }
         self
     }
 

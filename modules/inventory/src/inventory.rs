@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_protocol::args::Reader;
 use muster_slurm::hostlist;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use crate::vars::{ClusterVars, State};
 
 pub const CONTROL: &str = "control";
 pub const LOGIN: &str = "login";
@@ -40,6 +43,23 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// One of the cluster's variables as control has it, for what must be known although the rest has faults.
+    fn on_control(&self, variable: &str) -> ClusterVars {
+        let control = self.hosts.values().find(|it| it.groups.contains(CONTROL));
+        let given = control.and_then(|host| host.vars.get_key_value(variable));
+        let given = given.map(|(name, value)| (name.clone(), value.clone()));
+        let reading = Reader::default().read(Map::from_iter(given));
+        reading.value.unwrap_or_default()
+    }
+
+    pub fn own_variables(&self) -> Vec<String> {
+        self.on_control("cluster_own_variables").cluster_own_variables
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.on_control("cluster_state").cluster_state == State::Absent
+    }
+
     /// Hooks may have hosts of their own, so these are no fault; but a group may only lack its parent.
     pub fn note_on_other_hosts(&self) -> Option<String> {
         let hosts = BTreeSet::from_iter(self.groups.values().flatten());
@@ -72,8 +92,6 @@ pub struct Host {
     pub groups: BTreeSet<String>,
     /// Only Muster's own variables.
     pub vars: Map<String, Value>,
-    /// Those of the services' variables that are checked here, where they can be rendered already.
-    pub service_vars: Map<String, Value>,
     /// The variables whose templates failed, with Ansible's message.
     pub unreadable: BTreeMap<String, String>,
 }

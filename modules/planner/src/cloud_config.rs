@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 /// Above the range that sites give to people, so that a user list may start at 1000.
-const ADMIN_UID: u32 = 59000;
+pub const ADMIN_UID: u32 = 59000;
 
 /// Changes when a rebuild would boot the node with other user data. Admin keys are left out,
 /// since `site.yml` applies them.

@@ -5,8 +5,8 @@
 //! every fault at once, and only then deserialised. No fault quotes a value, as it may be a secret.
 //!
 //! A field can ask for more through `#[schemars(extend(...))]`:
-//! `"x-aliases" = [..]` gives it other names, `"x-keep-empty" = true` makes `""` a value, and
-//! `"x-commas" = true` lets a list be written as `a,b`.
+//! `"x-aliases" = [..]` gives it other names, `"x-keep-empty" = true` makes `""` a value,
+//! `"x-commas" = true` lets a list be written as `a,b`, and `"x-unit" = "MiB"` lets a number be written as `8G`.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -250,9 +250,11 @@ fn boolean(given: &Value) -> Fitted {
 fn integer(schema: Schema, given: &Value) -> Fitted {
     let spelling = spelling(given).unwrap_or_default();
     let whole = spelling.strip_suffix(".0").unwrap_or(&spelling);
-    let value: i64 = whole
-        .parse()
-        .map_err(|_| expected("a whole number", given))?;
+    let value: i64 = match (whole.parse(), schema.unit()) {
+        (Ok(value), _) => value,
+        (_, Some(unit)) => (unit.count(&spelling)).ok_or_else(|| format!("expected {}", unit.wanted()))?,
+        (_, None) => return Err(expected("a whole number", given)),
+    };
     let (least, most) = match schema.get("format").and_then(Value::as_str) {
         Some("uint32") => (0, u32::MAX.into()),
         Some("int32") => (i32::MIN.into(), i32::MAX.into()),

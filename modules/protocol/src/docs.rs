@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Schema, Shape, schema_of};
+pub use crate::schema::schema_of;
+use crate::schema::{Schema, Shape};
 
 pub(crate) fn module<Args: JsonSchema, Output: JsonSchema>(name: &str, examples: &str) -> Value {
     let args = schema_of::<Args>();
@@ -73,7 +74,9 @@ fn returned(field: Schema, _required: bool) -> Map<String, Value> {
 
 fn described(field: Schema) -> Map<String, Value> {
     let mut entry = Map::new();
-    entry.insert("description".into(), paragraphs(field).into());
+    let mut description = paragraphs(field);
+    description.extend(field.unit().map(|unit| format!("Give {}.", unit.wanted())));
+    entry.insert("description".into(), description.into());
     entry.insert("type".into(), type_name(field).into());
     if let Shape::List(item) = field.shape() {
         entry.insert("elements".into(), type_name(item).into());
@@ -85,12 +88,17 @@ fn type_name(schema: Schema) -> &'static str {
     match schema.shape() {
         Shape::Any => "raw",
         Shape::Bool => "bool",
+        Shape::Integer if schema.unit().is_some() => "raw",
         Shape::Integer => "int",
         Shape::Number => "float",
         Shape::Text | Shape::Choice(_) => "str",
         Shape::List(_) => "list",
         Shape::Map(_) | Shape::Struct(_) => "dict",
     }
+}
+
+pub fn paragraphs_of(schema: &Value) -> Vec<String> {
+    paragraphs(Schema(schema))
 }
 
 fn paragraphs(schema: Schema) -> Vec<String> {

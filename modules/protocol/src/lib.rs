@@ -15,6 +15,7 @@ mod schema;
 mod secret;
 mod serve;
 mod task;
+mod units;
 
 pub use module::{Entry, Module, Nothing, answer, run_part};
 pub use program::Program;

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+use crate::units::Unit;
+
+pub fn schema_of<T: JsonSchema>() -> Value {
     SchemaSettings::default()
         .with(|settings| settings.inline_subschemas = true)
         .into_generator()
@@ -38,6 +40,10 @@ impl<'a> Schema<'a> {
         self.0
             .get(keyword)
             .or_else(|| self.0.get("anyOf")?.get(0)?.get(keyword))
+    }
+
+    pub fn unit(self) -> Option<Unit> {
+        Unit::named(self.get("x-unit")?.as_str()?)
     }
 
     pub fn flag(self, keyword: &str) -> bool {

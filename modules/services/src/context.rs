@@ -1,6 +1,6 @@
 //! All that a service may know when it compiles for one node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
@@ -18,6 +18,9 @@ use crate::settings::Variables;
 pub struct Site<'a> {
     /// `None` for hosts that are no cluster's.
     pub cluster: Option<&'a ClusterValues>,
+    pub control: &'a str,
+    /// The names of all hosts.
+    pub hosts: &'a BTreeSet<String>,
     pub variables: &'a Variables,
     /// Of the nodes that have answered.
     pub facts: &'a BTreeMap<String, Facts>,
@@ -25,6 +28,8 @@ pub struct Site<'a> {
     pub secrets: Option<&'a Secrets>,
     /// What the deploy host has read from `basic_users_home_files`.
     pub home_files: &'a [File],
+    /// A hook may yet install the programs that Slurm's settings name.
+    pub may_install_programs: bool,
 }
 
 /// What a service needs and cannot have yet.
@@ -33,6 +38,8 @@ pub enum Lacks {
     Cluster,
     Facts,
     Secrets,
+    /// One of its variables cannot be rendered yet.
+    Variables,
 }
 
 pub struct Context<'a> {
@@ -72,10 +79,27 @@ impl<'a> Context<'a> {
         (self.site.cluster).is_some_and(|cluster| cluster.services.contains(service))
     }
 
-    pub fn settings_of<T>(&self, host: &str) -> Rc<T>
+    pub fn has_directory(&self) -> bool {
+        self.cluster_runs("sssd") || self.cluster_runs("freeipa")
+    }
+
+    /// With the line that names the node's Python.
+    pub fn python_script(&self, source: &str) -> Result<String, Lacks> {
+        Ok(format!("#!{} -I\n{source}", self.distribution()?.python))
+    }
+
+    pub(crate) fn own_settings<T>(&self) -> Result<Rc<T>, Lacks>
     where
         T: DeserializeOwned + JsonSchema + Default + 'static,
     {
-        self.site.variables.read::<T>(host).settings
+        self.settings_of(&self.node.name)
+    }
+
+    pub fn settings_of<T>(&self, host: &str) -> Result<Rc<T>, Lacks>
+    where
+        T: DeserializeOwned + JsonSchema + Default + 'static,
+    {
+        let reading = self.site.variables.read::<T>(host);
+        reading.is_complete.then_some(reading.settings).ok_or(Lacks::Variables)
     }
 }

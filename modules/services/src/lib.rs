@@ -8,13 +8,17 @@
 
 pub mod base;
 pub mod catalog;
+mod checks;
+pub mod compile;
 pub mod context;
 pub mod distributions;
 pub mod manifest;
 pub mod optional;
+pub mod placement;
 pub mod plan;
 pub mod reference;
-mod service;
+pub mod selection;
+pub mod service;
 pub mod settings;
 mod template;
 pub mod validate;

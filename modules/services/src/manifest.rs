@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use muster_requests::Request;
 use muster_requests::node_converge::Entry;
 use muster_requests::node_service::{Directory, File, Mode, Notify, Unit};
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::context::Lacks;
@@ -34,7 +33,7 @@ pub enum Phase {
     Admission,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Step {
     pub phase: Phase,
     /// The part of the service that it is for.
@@ -78,29 +77,17 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn add<R: Request + Serialize>(&mut self, phase: Phase, request: R) -> &mut Step {
+    pub fn add<R: Request>(&mut self, phase: Phase, request: R) -> &mut Step {
         let (role, part) = self.compiling;
         self.steps.push(Step {
             phase,
             part,
             ignores_limit: false,
             ignores_tags: false,
-            entry: entry(role, &request),
+            entry: Entry::new(role, &request),
         });
         let last = self.steps.len() - 1;
         &mut self.steps[last]
-    }
-}
-
-pub fn entry<R: Request + Serialize>(role: &str, request: &R) -> Entry {
-    let Ok(Value::Object(args)) = serde_json::to_value(request) else {
-        unreachable!("a module's arguments are a struct");
-    };
-    Entry {
-        service: role.to_owned(),
-        module: R::MODULE.to_owned(),
-        args,
-        wants_output: false,
     }
 }
 

@@ -19,11 +19,13 @@ pub trait Service: 'static {
     /// For a role of several parts, this part's name.
     const NAME: &'static str = Self::ROLE;
     const SWITCH: Switch = Switch::AlwaysOn;
-    /// Its variables. The doc comment of the role's first part describes the role.
+    /// As shell patterns, the variables of the makers' role that it runs.
+    const MAKERS_VARIABLES: &'static [&'static str] = &[];
+    /// Its variables. The doc comment describes the role.
     type Settings: DeserializeOwned + JsonSchema + Default + 'static;
 
     fn runs_on(place: &Place) -> bool {
-        place.is_member || Self::SWITCH == Switch::AlwaysOn
+        place.is_member
     }
 
     /// What the types cannot say. It needs no node, so `provision.yml` checks it too.
@@ -61,7 +63,7 @@ pub enum Switch {
 /// A node, as far as it decides what runs there.
 pub struct Place<'a> {
     pub roles: Roles,
-    /// The node is in one of the service's groups.
+    /// The node is in one of the service's groups, or the service needs none.
     pub is_member: bool,
     /// Users come in here: it is a login node, or control where there is none.
     pub is_way_in: bool,

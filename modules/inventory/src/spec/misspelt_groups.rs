@@ -1,14 +1,14 @@
 //! Groups, and files of variables, that Ansible takes and nothing would read.
 
-use super::services;
 use crate::fault::Faults;
 use crate::inventory::{CLUSTER_GROUPS, Inventory};
 
 /// Below this, one letter turns a word into another: `main` is no slip for `mail`.
 const SHORTEST_WITH_SLIPS: usize = 5;
 
-pub(super) fn check(inventory: &Inventory, faults: &mut Faults) {
-    let known = Vec::from_iter(CLUSTER_GROUPS.into_iter().chain(services::groups()));
+/// `services` are the groups that switch a service on.
+pub fn check(inventory: &Inventory, services: &[&str], faults: &mut Faults) {
+    let known = [&CLUSTER_GROUPS, services].concat();
     let others = inventory.groups.iter();
     for (name, hosts) in others.filter(|(name, _)| !known.contains(&name.as_str())) {
         for meant in &known {
@@ -77,7 +77,7 @@ mod tests {
         inventory["groups"]["control"] = json!(["control-0"]);
         inventory["groups"]["compute"] = json!(["cpu-0"]);
         let mut faults = Faults::default();
-        check(&serde_json::from_value(inventory).unwrap(), &mut faults);
+        check(&serde_json::from_value(inventory).unwrap(), &["fail2ban", "logs", "mail", "monitoring", "openondemand", "portal", "site_network", "software"], &mut faults);
         faults.in_short()
     }
 

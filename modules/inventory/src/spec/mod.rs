@@ -2,10 +2,9 @@
 
 mod builder;
 mod cluster;
-mod line_breaks;
-mod misspelt_groups;
+pub mod misspelt_groups;
 mod model;
-mod near_miss;
+pub mod near_miss;
 mod node;
 mod provider;
 mod read;
@@ -16,7 +15,7 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::fault::Faults;
-use crate::inventory::{CONTROL, Inventory, LOGIN, MOST_HOSTS};
+use crate::inventory::{CONTROL, Inventory, MOST_HOSTS};
 use crate::vars::Provider;
 use cluster::{partitions, security};
 use provider::{local, openstack, opentofu};
@@ -24,7 +23,6 @@ use provider::{local, openstack, opentofu};
 pub use builder::BUILDER;
 pub use cluster::is_cluster_name;
 pub use cluster::security::{CLUSTER_GROUP, LOGIN_GROUP};
-pub use line_breaks::ONE_LINE_VARIABLES;
 pub use model::*;
 pub use node::volumes::sizes as volume_sizes;
 pub use provider::openstack::{LONGEST_TEXT, OWN_METADATA};
@@ -57,8 +55,7 @@ impl Spec {
                 opentofu::adapt(&mut vars, &mut node_vars, &mut faults)
             }
         };
-        let has_login = inventory.hosts.values().any(|it| it.groups.contains(LOGIN));
-        let way_in = if has_login { LOGIN } else { CONTROL };
+        let way_in = services::way_in(inventory);
         let mark = cluster::mark(&vars, &inventory.environment, &mut faults);
         cluster::check(&vars, inventory, &mut faults);
         let mut nodes: BTreeMap<_, _> = node_vars
@@ -78,7 +75,7 @@ impl Spec {
             })
             .collect();
         node::check_together(&nodes, &mut faults);
-        services::assign(&mut nodes, inventory, way_in, &mut faults);
+        services::assign(&mut nodes, inventory, &mut faults);
         opentofu::check_gpus_counted(vars.cluster_provider, &nodes, &mut faults);
         let has_portal = nodes.values().any(Node::is_portal);
         let spec = Self {
@@ -99,8 +96,7 @@ impl Spec {
         if spec.is_absent() {
             faults.forget(&ONLY_TO_CREATE);
         } else {
-            misspelt_groups::check(inventory, &mut faults);
-            line_breaks::check(inventory, &mut faults);
+            misspelt_groups::check(inventory, &[], &mut faults);
         }
         unread.and_unexplained(faults, control).or(spec)
     }
@@ -134,6 +130,6 @@ fn control_host(inventory: &Inventory) -> Result<&str, Faults> {
         _ => format!("it holds {}; keep one host", controls.join(" and ")),
     };
     let mut faults = Faults::one("group control", problem);
-    misspelt_groups::check(inventory, &mut faults);
+    misspelt_groups::check(inventory, &[], &mut faults);
     Err(faults)
 }

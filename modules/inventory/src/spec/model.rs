@@ -9,6 +9,7 @@ use muster_slurm::layout::Partition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::inventory::{COMPUTE, CONTROL, LOGIN};
 use crate::vars::{ClusterVars, Filesystem, ImagePlan, SecurityGroup, State};
 
 pub const STATE_LABEL: &str = "state";
@@ -116,6 +117,10 @@ pub struct Roles {
 }
 
 impl Roles {
+    pub fn of(groups: &BTreeSet<String>) -> Self {
+        Self { control: groups.contains(CONTROL), login: groups.contains(LOGIN), compute: groups.contains(COMPUTE) }
+    }
+
     pub fn slurm(self) -> bool {
         self.control || self.login || self.compute
     }

@@ -50,24 +50,34 @@ pub struct ClusterVars {
     /// root disks. It is how Azimuth patches a cluster.
     pub cluster_rebuild_outdated: bool,
     /// How many seconds a change waits for the jobs that it would end, before it gives up.
+    #[schemars(extend("x-unit" = "seconds"))]
     pub cluster_drain_timeout: u32,
     /// Do not wait: end the jobs that are in a change's way.
     pub cluster_end_jobs: bool,
     /// How many seconds a pool node is idle before its server is deleted.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "seconds"))]
     pub cluster_pool_idle_time: u32,
     /// How many seconds a pool node stays down after its launch has failed. It doubles with each
     /// further failure, up to ten times.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "seconds"))]
     pub cluster_pool_retry_time: u32,
     /// How many seconds a pool server that Slurm has as off is left before control deletes it.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "seconds"))]
     pub cluster_pool_orphan_time: u32,
     /// An application credential for control, where your own login cannot make one. Muster never revokes it.
     pub cluster_control_credential: Option<ControlCredential>,
     /// Other collections that the hooks use. Control gets a copy of each, to configure nodes with.
     #[schemars(extend("x-commas" = true))]
     pub cluster_hook_collections: Vec<String>,
+    /// The inventory's own variables that hooks on pool nodes may read, as names or shell patterns. Control gets no others.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_hook_variables: Vec<String>,
+    /// Variables of the site's own that only look like one of Muster's or the StackHPC appliance's, and so are no error.
+    #[schemars(extend("x-commas" = true))]
+    pub cluster_own_variables: Vec<String>,
     /// How many steps of a plan run at once.
     #[schemars(range(min = 1, max = 200))]
     pub cluster_parallelism: u32,
@@ -102,15 +112,19 @@ pub struct ClusterVars {
     pub cluster_adopt_known_hosts: String,
     /// The size in GB of control's `state` volume, which holds the secrets, Slurm's state and its database.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub state_volume_size: u32,
     /// The size in GB of control's `home` volume.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub home_volume_size: u32,
     /// The size in GB of a `project` volume, which every node mounts at `/project`. Default: there is none.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub project_volume_size: Option<u32>,
     /// The same for a `scratch` volume at `/scratch`, where every user may write.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub scratch_volume_size: Option<u32>,
     /// An outside NFS share, as `server:/path`, to mount at `/home` in place of the `home` volume.
     /// It must not squash control's root, which makes the homes.
@@ -147,6 +161,8 @@ impl Default for ClusterVars {
             cluster_pool_orphan_time: 300,
             cluster_control_credential: None,
             cluster_hook_collections: Vec::new(),
+            cluster_hook_variables: Vec::new(),
+            cluster_own_variables: Vec::new(),
             cluster_parallelism: 20,
             cluster_admin_user: "muster".into(),
             cluster_ssh_keys: Vec::new(),

@@ -111,6 +111,7 @@ pub struct VolumeVars {
     pub label: String,
     /// In GB. It can grow, and never shrink.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub size: Option<u32>,
     /// Where it is mounted. Default: `/mnt/LABEL`; `/var/lib/state` and `/exports/home` for control's own two.
     pub mount_point: Option<String>,
@@ -140,6 +141,7 @@ pub enum Filesystem {
 pub struct RootVolume {
     /// In GB.
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "GB"))]
     pub size: u32,
     /// The cloud's volume type.
     #[serde(rename = "type")]

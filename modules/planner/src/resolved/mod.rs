@@ -9,7 +9,7 @@ use std::net::IpAddr;
 use muster_inventory::spec::{Node, NodeVolume, Roles, STATE_LABEL, Spec};
 use muster_inventory::vars::Filesystem;
 use muster_slurm::{hostlist, layout};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::cloud_config::admin_home;
@@ -41,7 +41,8 @@ pub struct Connection {
     pub node_public_address: Option<IpAddr>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct NodeValues {
     pub name: String,
     pub fqdn: String,
@@ -68,7 +69,7 @@ pub struct NodeValues {
     pub services: BTreeSet<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct VolumeValues {
     pub id: VolumeId,
     pub label: String,
@@ -78,7 +79,7 @@ pub struct VolumeValues {
     pub provenance: Option<Provenance>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct ClusterValues {
     pub name: String,
     pub domain: String,
@@ -87,6 +88,8 @@ pub struct ClusterValues {
     pub control_address: Option<IpAddr>,
     pub state_dir: String,
     pub state_volume_id: Option<VolumeId>,
+    /// In GB.
+    pub state_volume_size: u32,
     /// A server has a volume that is yet to be formatted.
     pub has_empty_volumes: bool,
     pub end_jobs: bool,
@@ -123,7 +126,7 @@ pub struct ClusterValues {
     pub outside_limit: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Portal {
     pub host: String,
     /// Where users reach it.
@@ -133,7 +136,7 @@ pub struct Portal {
 }
 
 /// A node, as monitoring knows it.
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Target {
     pub host: String,
     pub address: IpAddr,
@@ -141,7 +144,7 @@ pub struct Target {
     pub compute: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct HostKeyRequest {
     pub host: String,
     pub login: bool,
@@ -325,6 +328,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             volume.attachment.is_some()
                 && provenance(spec, owned, volume) == Some(Provenance::Empty)
         }),
+        state_volume_size: spec.vars.state_volume_size,
         end_jobs: spec.vars.cluster_end_jobs,
         control_acts: control::acts(spec, owned),
         on_control: owned.all.is_seen_from_control,

@@ -1,7 +1,7 @@
 //! Which hosts a run can connect to.
 
 use muster_inventory::spec::Node;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::attached;
 use crate::observed::{Owned, ServerState};
@@ -11,7 +11,7 @@ const BOOT_SECONDS: u64 = 600;
 const GRACE_SECONDS: u64 = 15;
 
 /// Whether it is worth connecting to a host, and for how long.
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Reach {
     pub problem: Option<String>,
     pub wait: u64,

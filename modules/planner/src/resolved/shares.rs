@@ -1,20 +1,20 @@
 //! The cluster's shared volumes: what control exports, and what each node mounts.
 
 use muster_inventory::spec::{HOME_LABEL, Node, SHARED_LABELS, Spec};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{attached, clusters_volume};
 use crate::observed::{Owned, VolumeId};
 
 /// A `source` of some `type`, or a volume.
-#[derive(Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Share {
     pub path: String,
     pub source: Option<String>,
     pub volume_id: Option<VolumeId>,
     #[serde(rename = "type")]
-    pub kind: &'static str,
-    pub options: Vec<&'static str>,
+    pub kind: String,
+    pub options: Vec<String>,
 }
 
 pub fn exports(spec: &Spec, owned: &Owned) -> Vec<String> {
@@ -33,11 +33,11 @@ pub fn of(spec: &Spec, node: &Node, owned: &Owned) -> Vec<Share> {
 }
 
 fn share(spec: &Spec, node: &Node, owned: &Owned, label: &str) -> Option<Share> {
-    let mount = |source, kind, options: &[_]| Share {
+    let mount = |source, kind: &str, options: &[&str]| Share {
         path: format!("/{label}"),
         source,
-        kind,
-        options: options.to_vec(),
+        kind: kind.to_owned(),
+        options: options.iter().map(|it| it.to_string()).collect(),
         volume_id: None,
     };
     let nfs = |source| mount(Some(source), "nfs", &["hard", "nodev", "nosuid", "_netdev"]);

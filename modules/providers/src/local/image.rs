@@ -16,7 +16,7 @@ const STOCK: &str = include_str!("image/stock.packages");
 const CLUSTER: &str = include_str!("image/cluster.packages");
 const SERVICES: &str = include_str!("image/services.packages");
 const JUPYTER: &str = include_str!("image/jupyter.sh");
-const REQUIREMENTS: &str = include_str!("../../../../roles/portal/files/requirements.txt");
+const REQUIREMENTS: &str = include_str!("../../../services/src/optional/portal/requirements.txt");
 const PREPARE: &str = include_str!("image/prepare.sh");
 
 struct Recipe {

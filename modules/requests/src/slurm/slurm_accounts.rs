@@ -53,6 +53,7 @@ pub struct Limits {
     /// In MiB. Default: the share of memory that goes with those CPUs.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "MiB"))]
     pub memory: Option<u64>,
     /// Running and queued. Default: 20.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,5 +62,6 @@ pub struct Limits {
     /// The longest job. Default: 12.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "hours"))]
     pub hours: Option<u64>,
 }

@@ -126,8 +126,8 @@ impl Service for BasicUsers {
         }
         let shares_of = |host: &str| {
             let own = node.node.shares.iter().map(|share| share.path.clone());
-            let given = node.settings_of::<nfs::Settings>(host);
-            Vec::from_iter(own.chain(given.nfs_shares.iter().map(|share| share.path.clone())))
+            let given = node.settings_of::<nfs::Settings>(host)?;
+            Ok(Vec::from_iter(own.chain(given.nfs_shares.iter().map(|share| share.path.clone()))))
         };
         let guests = guests.iter().map(|guest| GuestArgs {
             name: guest.name.clone(),
@@ -140,8 +140,8 @@ impl Service for BasicUsers {
             guests: guests.collect(),
             default_shell: (roles.control && !roles.login).then(|| settings.control.basic_users_control_shell.clone()),
             manage_homes: is_server,
-            shares: shares_of(&node.node.name),
-            server_shares: Some(shares_of(server)),
+            shares: shares_of(&node.node.name)?,
+            server_shares: Some(shares_of(server)?),
             ..settings.request()
         };
         manifest.add(Phase::Users, users);
@@ -177,7 +177,7 @@ impl Service for SlurmAccounts {
         let Some(cluster) = node.site.cluster else {
             return Ok(());
         };
-        let users = node.settings_of::<Settings>(&node.node.name);
+        let users = node.settings_of::<Settings>(&node.node.name)?;
         let groups = users.basic_users_groups.iter();
         let projects = groups.filter(|group| group.project && group.state != Some(State::Absent));
         let accounts = slurm_accounts::Args {

@@ -40,9 +40,7 @@ impl Settings {
             ignore: self.fail2ban_ignore.clone(),
             max_failures: self.fail2ban_max_failures,
             ban_time: self.fail2ban_ban_time,
-            packages: Vec::new(),
-            cluster: Vec::new(),
-            has_portal: false,
+            ..Default::default()
         }
     }
 }

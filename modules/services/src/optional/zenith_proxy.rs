@@ -53,12 +53,13 @@ impl Default for Settings {
 
 impl Settings {
     fn request(&self, state_dir: &str) -> zenith_proxy::Args {
+        let module = zenith_proxy::Args::default();
         zenith_proxy::Args {
             services: self.zenith_proxy_services.clone(),
             registrar_url: self.zenith_registrar_url.as_deref().map(str::to_owned),
-            verify_ssl: self.zenith_registrar_verify_ssl.unwrap_or_else(zenith_proxy::yes),
+            verify_ssl: self.zenith_registrar_verify_ssl.unwrap_or(module.verify_ssl),
             sshd_host: self.zenith_sshd_host.clone(),
-            sshd_port: self.zenith_sshd_port.unwrap_or_else(zenith_proxy::ssh),
+            sshd_port: self.zenith_sshd_port.unwrap_or(module.sshd_port),
             state_dir: state_dir.into(),
             registry: self.zenith_proxy_registry.clone(),
             version: self.zenith_proxy_version.clone(),

@@ -10,6 +10,6 @@ pub use variables::{HostVariables, Reading, Variables, names_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Of a part that has no variables of its own.
+// For a part that has no variables of its own.
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct NoSettings {}

@@ -100,13 +100,24 @@ impl Variables {
         kept
     }
 
+    /// Hosts with the same places have the same values.
+    pub fn places(&self, host: &str, names: &[String]) -> Vec<Option<usize>> {
+        let own = self.hosts.get(host);
+        Vec::from_iter(names.iter().map(|name| own?.values.get(name).copied()))
+    }
+
+    /// Each with Ansible's message.
+    pub fn unreadable<'a>(&'a self, host: &str, names: &'a [String]) -> impl Iterator<Item = (&'a String, &'a String)> {
+        let all = self.hosts.get(host).into_iter().flat_map(|own| &own.unreadable);
+        all.filter(|(name, _)| names.contains(name))
+    }
+
     pub fn read<T>(&self, host: &str) -> Reading<T>
     where
         T: DeserializeOwned + JsonSchema + Default + 'static,
     {
-        let (cache, own) = (self.cache::<T>(), self.hosts.get(host));
-        let place = |name: &String| own?.values.get(name).copied();
-        let places = Vec::from_iter(cache.names.iter().map(place));
+        let cache = self.cache::<T>();
+        let places = self.places(host, &cache.names);
         let mut readings = cache.readings.borrow_mut();
         let (settings, faults) = readings.entry(places).or_insert_with_key(|places| {
             let given = (cache.names.iter().zip(places))
@@ -117,11 +128,10 @@ impl Variables {
                 reading.faults.into(),
             )
         });
-        let waits = |name| own.is_some_and(|own| own.unreadable.contains_key(name));
         Reading {
             settings: settings.clone(),
             faults: faults.clone(),
-            is_complete: !cache.names.iter().any(waits),
+            is_complete: self.unreadable(host, &cache.names).next().is_none(),
         }
     }
 

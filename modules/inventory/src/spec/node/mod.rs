@@ -18,7 +18,7 @@ use super::model::{
 use super::services::NVIDIA;
 use super::text::{is_domain, is_label, is_word, trimmed};
 use crate::fault::{Faults, Report};
-use crate::inventory::{ADDITIONAL, COMPUTE, CONTROL, Host, LOGIN};
+use crate::inventory::{ADDITIONAL, Host};
 use crate::vars::{ClusterVars, NodeVars, Spot};
 
 /// Linux's limit on a host name.
@@ -34,11 +34,7 @@ pub(super) fn resolve(
     faults: &mut Faults,
 ) -> Node {
     let mut fault = |variable: &str, problem: &str| faults.add_for(name, variable, problem);
-    let roles = Roles {
-        control: host.groups.contains(CONTROL),
-        login: host.groups.contains(LOGIN),
-        compute: host.groups.contains(COMPUTE),
-    };
+    let roles = Roles::of(&host.groups);
     if roles.slurm() && host.groups.contains(ADDITIONAL) {
         fault(
             "group additional",

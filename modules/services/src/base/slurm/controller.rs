@@ -62,6 +62,7 @@ impl Service for Controller {
 
     fn check(settings: &Settings, faults: &mut Faults) {
         slurm_conf::check_settings("slurm_config", &settings.slurm_config, faults);
+        slurm_conf::check_overrides(&settings.slurm_config, faults);
         slurm_conf::check_settings("slurm_cgroup_config", &settings.slurm_cgroup_config, faults);
     }
 

@@ -102,7 +102,7 @@ fn files(node: &Context) -> Result<Vec<File>, Lacks> {
 }
 
 fn look_for_programs(node: &Context, manifest: &mut Manifest) -> Compiled {
-    let settings = node.settings_of::<controller::Settings>(node.site.control);
+    let settings = node.settings_of::<controller::Settings>(node.site.control)?;
     if settings.slurm_config.is_empty() && settings.slurm_plugstack.trim().is_empty() {
         return Ok(());
     }

@@ -1,4 +1,13 @@
 use muster_planner::cloud_config::ADMIN_UID;
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::context::{Context, Lacks};
+use crate::manifest::{FileOptions, Manifest, Phase, directory, program};
+use crate::service::{Compiled, Place, Service, Switch, packages};
+use crate::template::render;
 
 /// Below 1024, so that no user of control can listen on it and learn the password.
 const PORT: u16 = 601;

@@ -96,13 +96,7 @@ impl Settings {
     fn request(&self) -> monitoring::Args {
         let text = |line: &Option<Line>| line.as_deref().map(str::to_owned);
         monitoring::Args {
-            cluster_name: String::new(),
             state_dir: "/".into(),
-            targets: Vec::new(),
-            software: monitoring::Software { packages: Vec::new(), alertmanager: String::new(), database_socket: String::new() },
-            grafana: false,
-            clients: Vec::new(),
-            url: None,
             retention_days: self.monitoring_retention_days,
             alert_delay: self.monitoring_alert_delay,
             mail_to: self.monitoring_mail_to.clone(),
@@ -117,6 +111,7 @@ impl Settings {
             slack_url: self.monitoring_slack_url.clone(),
             webhook_url: self.monitoring_webhook_url.clone(),
             heartbeat_url: self.monitoring_heartbeat_url.clone(),
+            ..Default::default()
         }
     }
 

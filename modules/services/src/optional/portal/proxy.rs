@@ -12,7 +12,7 @@ use muster_inventory::spec::services::PORTAL;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
-use crate::service::{Compiled, Place, Service, Switch, packages};
+use crate::service::{Compiled, Place, Service, Switch, packages, strings};
 use super::shared::{Names, ROLE, names};
 
 /// Caddy's certificates. The state volume keeps a copy.

@@ -8,7 +8,6 @@ use serde::{Deserialize};
 use muster_planner::resolved::ClusterValues;
 
 use crate::context::{Context, Lacks};
-use crate::service::{strings};
 use crate::service::strings;
 use crate::settings::Line;
 use crate::settings::Variables;

@@ -1,0 +1,78 @@
+//! Which services a run is for.
+
+use std::collections::BTreeSet;
+
+use crate::catalog::{Listed, SERVICES};
+use crate::service::Switch;
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    roles: BTreeSet<&'static str>,
+    /// Switch off the services that a node has left.
+    pub retires: bool,
+    /// It is `site.yml`, some of whose steps run under any tags.
+    pub is_site: bool,
+}
+
+fn of_site() -> impl Iterator<Item = &'static Listed> {
+    SERVICES.iter().filter(|it| it.switch != Switch::RoleAlone)
+}
+
+impl Selection {
+    pub fn everything() -> Self {
+        Self::of_tags(&["all".into()], &[])
+    }
+
+    /// Each role is a tag. Switching services off has none.
+    pub fn of_tags(wanted: &[String], skipped: &[String]) -> Self {
+        let has = |tags: &[String], names: [&str; 3]| tags.iter().any(|tag| names.contains(&&**tag));
+        let is_chosen = |names| has(wanted, names) && !has(skipped, names);
+        let roles = of_site().map(|it| it.role);
+        Self {
+            roles: roles.filter(|role| is_chosen([role, "all", "tagged"])).collect(),
+            retires: is_chosen(["untagged", "all", "all"]),
+            is_site: true,
+        }
+    }
+
+    /// The error is a name that no role has.
+    pub fn of_roles(names: &[String]) -> Result<Self, &String> {
+        let roles = names.iter().map(|name| {
+            let mut roles = SERVICES.iter().map(|it| it.role);
+            roles.find(|role| role == name).ok_or(name)
+        });
+        Ok(Self { roles: roles.collect::<Result<_, _>>()?, retires: false, is_site: false })
+    }
+
+    pub fn has(&self, role: &str) -> bool {
+        self.roles.contains(role)
+    }
+
+    pub fn is_only(&self, role: &str) -> bool {
+        !self.is_site && self.roles.iter().all(|it| *it == role)
+    }
+
+    /// Whether its variables are judged. All of `site.yml`'s are, whatever the tags.
+    pub fn judges(&self, service: &Listed) -> bool {
+        self.has(service.role) || (self.is_site && service.switch != Switch::RoleAlone)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tags_choose_as_they_do_for_tasks() {
+        let chosen = |wanted: &str, skipped: &str| {
+            let selection = Selection::of_tags(&[wanted.into()], &[skipped.into()]);
+            (selection.has("nfs"), selection.has("slurm"), selection.retires)
+        };
+        assert_eq!(chosen("all", ""), (true, true, true));
+        assert_eq!(chosen("nfs", ""), (true, false, false));
+        assert_eq!(chosen("all", "nfs"), (false, true, true));
+        assert_eq!(chosen("tagged", ""), (true, true, false));
+        assert_eq!(chosen("a hook's own", ""), (false, false, false));
+        assert!(!Selection::everything().has("zenith_proxy"));
+    }
+}

@@ -1,0 +1,202 @@
+//! What each kind of node gets on each distribution. After a deliberate change, `MUSTER_BLESS=1` writes the files anew.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use muster_inventory::inventory::Inventory;
+use muster_planner::resolved::{ClusterValues, NodeValues};
+use muster_protocol::args::Reader;
+use muster_requests::cluster_secrets::Secrets;
+use muster_requests::node_facts::{Facts, Family};
+use muster_requests::{self as requests, Request};
+use muster_services::compile::{compile, variables_used};
+use muster_services::context::Site;
+use muster_services::distributions::{Distribution, FAMILIES};
+use muster_services::manifest::Manifest;
+use muster_services::selection::Selection;
+use muster_services::settings::Variables;
+use muster_services::{placement, validate};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+const CASES: [&str; 3] = ["core", "everything", "makers"];
+
+#[derive(Deserialize)]
+struct Case {
+    cluster: ClusterValues,
+    nodes: BTreeMap<String, NodeValues>,
+    groups: BTreeMap<String, BTreeSet<String>>,
+    variables: BTreeMap<String, Map<String, Value>>,
+    facts: Facts,
+    secrets: Secrets,
+}
+
+fn folder(case: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(case)
+}
+
+impl Case {
+    fn read(name: &str) -> Self {
+        serde_json::from_slice(&fs::read(folder(name).join("input.json")).unwrap()).unwrap()
+    }
+
+    fn variables(&self) -> Variables {
+        let mut variables = Variables::default();
+        for (host, own) in &self.variables {
+            own.iter().for_each(|(name, value)| variables.set(host, name, value.clone()));
+        }
+        variables
+    }
+
+    fn manifest(&self, host: &str, family: Family, variables: &Variables) -> Manifest {
+        let slurm = Distribution::of(family).slurm.common[0];
+        let facts = Facts {
+            family,
+            container: family == Family::Debian,
+            versions: [(slurm.to_owned(), "24.11.5-4".to_owned())].into(),
+            ..self.facts.clone()
+        };
+        let reached = self.nodes.values().filter(|node| !node.by_control);
+        let site = Site {
+            cluster: Some(&self.cluster),
+            control: &self.cluster.control,
+            hosts: &self.nodes.keys().cloned().collect(),
+            variables,
+            facts: &reached.map(|node| (node.name.clone(), facts.clone())).collect(),
+            secrets: Some(&self.secrets),
+            home_files: &[],
+            may_install_programs: false,
+        };
+        let mut selection = Selection::everything();
+        selection.retires = false;
+        let manifest = compile(&site, &self.nodes[host], &selection);
+        assert!(manifest.lacking.is_empty() && manifest.faults.is_empty());
+        manifest
+    }
+}
+
+fn requests_of(manifest: &Manifest) -> Vec<Value> {
+    let entries = manifest.steps.iter().map(|step| &step.entry);
+    entries.map(|entry| as_read(&entry.module, &entry.args)).collect()
+}
+
+/// A request as its module reads it, so that a default that is left out equals one that is given.
+fn as_read(module: &str, args: &Map<String, Value>) -> Value {
+    macro_rules! read_by {
+        ($($name:ident),*) => {
+            match module {
+                $(<requests::$name::Args>::MODULE => {
+                    let reading = Reader::<requests::$name::Args>::default().read(args.clone());
+                    assert_eq!(reading.faults, [], "{module}");
+                    json!(reading.value)
+                })*
+                other => panic!("add {other} to this list"),
+            }
+        };
+    }
+    let mut args = read_by!(
+        basic_users, etc_hosts, fail2ban, monitoring, nfs_exports, node_service, node_shares, node_system, node_volumes,
+        portal_proxy, site_network, slurm_accounts, slurm_conf, slurm_programs, sssd, state_volume
+    );
+    prune(&mut args);
+    json!({"module": module, "args": args})
+}
+
+fn prune(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(prune),
+        Value::Object(keys) => {
+            if keys.get("state").is_some_and(|state| state == "absent") && keys.contains_key("path") {
+                keys.retain(|key, _| ["path", "state", "notify"].contains(&&**key));
+            }
+            let usual = json!({"mode": if keys.contains_key("notify") { "0644" } else { "0755" }});
+            keys.retain(|key, value| !value.is_null() && *value != json!([]) && usual.get(key) != Some(value));
+            keys.values_mut().for_each(prune);
+        }
+        _ => {}
+    }
+}
+
+/// A long file that has no template stands as its hash, and data is compared as data.
+fn as_stored(actual: &mut Value, stored: &Value) {
+    match (actual, stored) {
+        (Value::String(text), Value::String(old)) if old.starts_with("sha256:") => *text = format!("sha256:{:x}", Sha256::digest(&text)),
+        (Value::String(text), Value::String(old)) => {
+            let data = |text: &str| serde_json::from_str::<Map<String, Value>>(text).ok();
+            if data(text).is_some() && data(text) == data(old) {
+                text.clone_from(old);
+            }
+        }
+        (Value::Array(items), _) => items.iter_mut().enumerate().for_each(|(index, item)| as_stored(item, &stored[index])),
+        (Value::Object(keys), _) => keys.iter_mut().for_each(|(key, value)| as_stored(value, &stored[key])),
+        _ => {}
+    }
+}
+
+fn differences(at: String, stored: &Value, actual: &Value, found: &mut Vec<String>) {
+    match (stored, actual) {
+        _ if stored == actual => {}
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            (0..old.len()).for_each(|index| differences(format!("{at}[{index}]"), &old[index], &new[index], found));
+        }
+        (Value::Object(old), Value::Object(new)) => {
+            for key in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+                differences(format!("{at}.{key}"), &stored[key], &actual[key], found);
+            }
+        }
+        _ => found.push(format!("{at}\n  stored:   {:.900}\n  compiled: {:.900}", stored.to_string(), actual.to_string())),
+    }
+}
+
+#[test]
+fn each_node_gets_what_its_golden_file_says() {
+    let mut found = Vec::new();
+    for name in CASES {
+        let case = Case::read(name);
+        for (family, node) in FAMILIES.iter().flat_map(|it| case.nodes.values().map(move |node| (*it, node))) {
+            if node.by_control {
+                continue;
+            }
+            let place = format!("{}/{}.yml", json!(family).as_str().unwrap(), node.name);
+            let path = folder(name).join(&place);
+            let stored: Vec<Value> = serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+            let stored = stored.iter().map(|it| as_read(it["module"].as_str().unwrap(), it["args"].as_object().unwrap()));
+            let stored = Value::from_iter(stored);
+            let mut actual = json!(requests_of(&case.manifest(&node.name, family, &case.variables())));
+            as_stored(&mut actual, &stored);
+            match std::env::var_os("MUSTER_BLESS") {
+                Some(_) if actual != stored => fs::write(path, serde_saphyr::to_string(&actual).unwrap()).unwrap(),
+                _ => differences(format!("{name}/{place}"), &stored, &actual, &mut found),
+            }
+        }
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+#[test]
+fn the_groups_place_the_services_and_the_variables_are_sound() {
+    for case in CASES.map(Case::read) {
+        let hosts = Map::from_iter(case.groups.iter().map(|(host, groups)| (host.clone(), json!({"groups": groups}))));
+        let inventory: Inventory = serde_json::from_value(json!({"hosts": hosts})).unwrap();
+        for (host, services) in placement::of(&inventory) {
+            assert_eq!(services, case.nodes[&host].services, "{host}");
+        }
+        validate::nodes(case.nodes.values(), &case.variables(), &Selection::everything(), true).unwrap();
+    }
+}
+
+#[test]
+fn a_compute_node_gets_the_same_from_the_variables_that_control_holds() {
+    let case = Case::read("everything");
+    let all = case.variables();
+    for host in ["cpu-0", "gpu-0"] {
+        let held = all.only(variables_used(&case.nodes[host], &all, &case.cluster.control));
+        let compiled = |variables| requests_of(&case.manifest(host, Family::Debian, variables));
+        assert_eq!(compiled(&held), compiled(&all));
+        for secret in ["mail_password", "monitoring_slack_url", "portal_key"] {
+            assert!(all.get(host, secret).is_some() && held.get(host, secret).is_none(), "{secret}");
+        }
+    }
+}

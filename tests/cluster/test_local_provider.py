@@ -9,21 +9,46 @@ from harness.sandbox import SUDO
 from harness.traces import ids_of, loop_of, traces_of
 
 
-@pytest.mark.parametrize("moment", ["server cpu-0: creating", "volume {name}-home: attaching"])
-def test_a_run_killed_mid_apply_is_finished_by_the_next(new_cluster, moment):
-    cluster = new_cluster(cluster_parallelism=1)
-    killed = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
-    assert any(line.startswith(moment.format(name=cluster.name)) for line in killed.stdout)
-    kill_tree(killed.pid)
-    killed.wait()
+def kill_at(cluster, moment):
+    """Starts provision.yml, and kills it once it has printed this."""
+    run = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
+    assert any(line.startswith(moment) for line in run.stdout)
+    kill_tree(run.pid)
+    run.wait()
 
-    # On a busy machine, the last steps may be over before the signal is there.
-    assert cluster.provision().changed or "attaching" in moment
+
+def test_a_run_killed_while_it_creates_a_server_is_finished_by_the_next(new_cluster):
+    cluster = new_cluster(cluster_parallelism=1)
+    kill_at(cluster, "server cpu-0: creating")
+
+    assert cluster.provision().changed
     assert not cluster.provision().changed
     assert sorted(server["host"] for server in cluster.records("servers")) == ["control-0", "cpu-0", "cpu-1", "login-0"]
     assert (len(cluster.records("volumes")), len(cluster.records("networks"))) == (2, 1)
     cluster.site()
     assert cluster.as_alice("srun --nodes=2 echo up") == "up\nup"
+
+
+def test_a_run_killed_while_it_attaches_a_volume_is_finished_by_the_next(new_cluster):
+    cluster = new_cluster(compute=())
+    cluster.provision()
+    cluster.vars["project_volume_size"] = 1
+    # Attaching writes the server's next record here. Nobody reads the pipe, so the step cannot end before the kill.
+    next_record = STORE / "servers" / cluster.server("control-0")["id"] / "record.new"
+    as_root("mkfifo", next_record)
+    try:
+        kill_at(cluster, f"volume {cluster.name}-project: attaching")
+    finally:
+        as_root("rm", next_record)
+    volume = cluster.volume("project")["id"]
+    assert volume not in cluster.server("control-0")["volumes"]
+
+    assert cluster.provision().plan.endswith("Plan: 0 to add, 1 to change, 0 to destroy.")
+    assert cluster.volume("project")["id"] == volume
+    assert volume in cluster.server("control-0")["volumes"]
+    assert not cluster.provision().changed
+    cluster.site()
+    assert cluster.as_alice("srun mountpoint /project") == "/project is a mountpoint"
 
 
 def test_a_second_run_is_told_who_holds_the_cluster(new_cluster):

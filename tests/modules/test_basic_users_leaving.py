@@ -1,5 +1,6 @@
 """Users who are absent, and users who have merely vanished from the list."""
 
+import json
 import subprocess
 
 import pytest
@@ -37,7 +38,9 @@ def test_an_absent_user_loses_account_logins_and_sudo_and_keeps_the_home(host):
     host.settle(ABSENT)
     assert login.wait(timeout=20) != 0
     assert not runs(host, detached) and runs(host, bobs)
-    assert not host.succeeds("grep -r alice /etc/{passwd,shadow,group,gshadow,sudoers.d,muster}")
+    assert not host.succeeds("grep -r alice /etc/{passwd,shadow,group,gshadow,sudoers.d}")
+    memory = json.loads(host.read("/etc/muster/basic_users.json"))
+    assert memory.pop("removed") == ["alice"] and "alice" not in json.dumps(memory)
     assert host.sh("find /home -printf '%p %i %U %C@ '") == homes
 
 

@@ -30,44 +30,67 @@ mod system;
 mod zenith_proxy;
 
 use std::io::{self, Write};
+use std::marker::PhantomData;
 use std::process::ExitCode;
 
-use muster_protocol::Entry;
+use anyhow::Result;
+use muster_protocol::{Entry, Module, Task};
 
-/// Those that an entry of `node_converge` can name.
-const SINGLE: &[Entry] = &[
-    Entry::of::<basic_users::BasicUsers>(),
-    Entry::of::<cluster_record::ClusterRecord>(),
-    Entry::of::<cluster_secrets::ClusterSecrets>(),
-    Entry::of::<etc_hosts::EtcHosts>(),
-    Entry::of::<fail2ban::Fail2ban>(),
-    Entry::of::<hpctests::Hpctests>(),
-    Entry::of::<monitoring::Monitoring>(),
-    Entry::of::<nfs_exports::NfsExports>(),
-    Entry::of::<node_facts::NodeFacts>(),
-    Entry::of::<node_folder::NodeFolder>(),
-    Entry::of::<node_service::retire::NodeRetire>(),
-    Entry::of::<node_shares::NodeShares>(),
-    Entry::of::<node_seal::NodeSeal>(),
-    Entry::of::<node_service::NodeService>(),
-    Entry::of::<node_system::NodeSystem>(),
-    Entry::of::<node_updates::NodeUpdates>(),
-    Entry::of::<node_volumes::NodeVolumes>(),
-    Entry::of::<portal_proxy::PortalProxy>(),
-    Entry::of::<site_network::SiteNetwork>(),
-    Entry::of::<slurm_accounts::SlurmAccounts>(),
-    Entry::of::<slurm_conf::SlurmConf>(),
-    Entry::of::<slurm_nodes::SlurmNodes>(),
-    Entry::of::<slurm_programs::SlurmPrograms>(),
-    Entry::of::<sssd::Sssd>(),
-    Entry::of::<state_volume::StateVolume>(),
-    Entry::of::<zenith_proxy::ZenithProxy>(),
+use node_converge::{Catalog, NodeConverge};
+
+/// Lists the modules twice: as the entries of a manifest, and as calls of their own.
+macro_rules! modules {
+    ($($module:ty,)*) => {
+        impl Catalog for Manifest {
+            const MODULES: &[Entry] = &[$(Entry::of::<$module>(),)*];
+        }
+
+        const ALL: &[Entry] = &[$(Entry::of::<Call<$module>>(),)* Entry::of::<Call<NodeConverge<Manifest>>>()];
+    };
+}
+
+modules![
+    basic_users::BasicUsers,
+    cluster_record::ClusterRecord,
+    cluster_secrets::ClusterSecrets,
+    etc_hosts::EtcHosts,
+    fail2ban::Fail2ban,
+    hpctests::Hpctests,
+    monitoring::Monitoring,
+    nfs_exports::NfsExports,
+    node_facts::NodeFacts,
+    node_folder::NodeFolder,
+    node_service::retire::NodeRetire,
+    node_shares::NodeShares,
+    node_seal::NodeSeal,
+    node_service::NodeService,
+    node_system::NodeSystem,
+    node_updates::NodeUpdates,
+    node_volumes::NodeVolumes,
+    portal_proxy::PortalProxy,
+    site_network::SiteNetwork,
+    slurm_accounts::SlurmAccounts,
+    slurm_conf::SlurmConf,
+    slurm_nodes::SlurmNodes,
+    slurm_programs::SlurmPrograms,
+    sssd::Sssd,
+    state_volume::StateVolume,
+    zenith_proxy::ZenithProxy,
 ];
 
-struct Single;
+struct Manifest;
 
-impl node_converge::Catalog for Single {
-    const MODULES: &[Entry] = SINGLE;
+struct Call<M>(PhantomData<M>);
+
+impl<M: Module> Module for Call<M> {
+    const NAME: &str = M::NAME;
+    const EXAMPLES: &str = M::EXAMPLES;
+    type Args = M::Args;
+    type Output = M::Output;
+
+    fn run(args: M::Args, task: &mut Task) -> Result<M::Output> {
+        system::call::run(task, |task| M::run(args, task))
+    }
 }
 
 fn main() -> ExitCode {
@@ -78,7 +101,5 @@ fn main() -> ExitCode {
         let tables = serde_json::json!(slurm_conf::page::tables());
         return ExitCode::from(u8::from(writeln!(io::stdout(), "{tables}").is_err()));
     }
-    let mut modules = Vec::from(SINGLE);
-    modules.push(Entry::of::<node_converge::NodeConverge<Single>>());
-    muster_protocol::serve(&modules)
+    muster_protocol::serve(ALL)
 }

@@ -9,10 +9,11 @@ use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::node_shares::{Args, JOB_FOLDERS, Kind, Share, check};
 
-use crate::node_service::{NodeService, Prepared, Status, Stops};
+use crate::node_service::{NodeService, Prepared, Stops};
 use crate::system::mounts;
+use crate::system::systemd::Status;
 use muster_protocol::faults::Faults;
-use muster_requests::node_service::{self as service, File, Mount, Unit};
+use muster_requests::node_service::{self as service, File, Mount};
 
 const EPHEMERAL: &str = "/dev/disk/by-label/ephemeral0";
 const SCRATCH: &str = "/scratch";
@@ -42,7 +43,7 @@ impl Module for NodeShares {
         mounts.extend(args.shares.iter().map(mount));
         let had_disk = mounts::source_at(JOB_FOLDERS)?.is_some();
         let disk = match args.runs_jobs && (had_disk || !has_job_folders()) {
-            true => ephemeral_disk(task)?,
+            true => ephemeral_disk(had_disk, task)?,
             false => Disk::Unusable,
         };
         mounts.extend((disk != Disk::Unusable).then(job_folders));
@@ -74,8 +75,7 @@ impl Module for NodeShares {
         shares.apply(task)?;
         NodeService::run(keys(old_keys), task)?;
         // slurmd makes its folder there only when it starts.
-        if !had_disk && disk != Disk::Unusable && Status::of(&Unit::started("slurmd"))?.is_running()
-        {
+        if !had_disk && disk != Disk::Unusable && Status::of("slurmd")?.is_running() {
             task.record(Verb::Restart.of("slurmd"));
             if !task.check_mode {
                 Program::new("systemctl")
@@ -165,9 +165,12 @@ enum Disk {
 }
 
 /// Nova formats it as FAT unless told otherwise, which has no owners. Only an empty one is formatted anew.
-fn ephemeral_disk(task: &mut Task) -> Result<Disk> {
+fn ephemeral_disk(is_mounted: bool, task: &mut Task) -> Result<Disk> {
     if !Path::new(EPHEMERAL).exists() {
         return Ok(Disk::Unusable);
+    }
+    if is_mounted {
+        return Ok(Disk::Ready);
     }
     let kind = Program::new("blkid")
         .args(["--probe", "--match-tag=TYPE", "--output=value", EPHEMERAL])

@@ -10,7 +10,7 @@ use muster_protocol::{Module, Task};
 use muster_requests::node_converge::{Args, Entry, Outcome, Report};
 use serde_json::Value;
 
-use crate::system::generation;
+use crate::system::{generation, packages, systemd};
 
 /// The modules that an entry can name.
 pub trait Catalog {
@@ -47,6 +47,7 @@ impl<C: Catalog> Module for NodeConverge<C> {
             return Ok(report);
         }
         task.permitted = args.permitted.map(FromIterator::from_iter);
+        args.entries.iter().for_each(expect);
         let mut failures = Vec::new();
         for entry in args.entries {
             let outcome = run_entry(C::MODULES, entry, task);
@@ -56,6 +57,9 @@ impl<C: Catalog> Module for NodeConverge<C> {
                     .iter()
                     .map(|it| format!("{}: {it}", outcome.service)),
             );
+            if !outcome.changes.is_empty() && !task.check_mode {
+                systemd::forget();
+            }
             report.entries.push(outcome);
             if !failures.is_empty() && !task.check_mode {
                 break;
@@ -86,4 +90,25 @@ fn run_entry(modules: &[muster_protocol::Entry], entry: Entry, task: &mut Task) 
         failure,
         output,
     }
+}
+
+/// So that the package manager and systemd are each asked once. A name that is missed only costs another question.
+fn expect(entry: &Entry) {
+    let list = |key| {
+        entry
+            .args
+            .get(key)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+    };
+    let by_type = entry
+        .args
+        .get("packages")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
+    let for_shares = by_type.filter_map(|(_, names)| names.as_array()).flatten();
+    packages::expect(list("packages").chain(for_shares).filter_map(Value::as_str));
+    systemd::expect(list("units").filter_map(|unit| unit["name"].as_str()));
 }

@@ -12,7 +12,7 @@ use muster_requests::basic_users::authorized_keys::Key;
 
 use super::owners;
 use crate::system::file::{self, Contents, Staged};
-use crate::system::selinux;
+use crate::system::{selinux, systemd};
 use muster_requests::node_service::{FOR_EVERYONE, File};
 
 pub struct Edit<'a> {
@@ -123,15 +123,17 @@ impl<'a> Edit<'a> {
     }
 
     pub fn install(&self, staged: Option<Staged>) -> Result<()> {
+        systemd::note_edit(&self.file.path, self.before.is_none())?;
         match staged {
             Some(staged) => staged
-                .install()
+                .install_unsynced()
                 .and_then(|()| selinux::relabel(&self.file.path)),
             None => remove(&self.file.path),
         }
     }
 
     pub fn undo(&self) -> Result<()> {
+        systemd::note_edit(&self.file.path, false)?;
         match &self.before {
             Some(before) => file::write(&self.file.path, &before.bytes, before.access),
             None => remove(&self.file.path),

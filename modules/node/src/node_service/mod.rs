@@ -20,11 +20,12 @@ use serde::Serialize;
 use crate::system::fstab::Line;
 use crate::system::mounts::Mounts;
 use crate::system::running_jobs::Guard;
+use crate::system::systemd::{self, Status};
 use crate::system::{devices, packages, python};
 use files::Edit;
 use muster_protocol::faults::Faults;
 use pending::Pending;
-pub use units::{Status, Stops};
+pub use units::Stops;
 
 pub struct NodeService;
 
@@ -75,6 +76,7 @@ impl Prepared {
             .sort_by_key(|unit| unit.state != UnitState::Stopped);
         let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
         let mounts = Mounts::plan(&args.name, lines, Guard::of_node(args.end_jobs), task)?;
+        systemd::expect(args.units.iter().map(|it| &*it.name));
         let lost_keys = files::lost_admin_keys(&args.files)?;
         for harm in lost_keys.iter().chain(&units::harms(&args.units, stops)?) {
             task.permit(harm)?;
@@ -103,8 +105,7 @@ impl Prepared {
             stops,
             lost_keys,
         } = self;
-        let found = packages::versions(&args.packages)?;
-        let installed = packages::install_beside(&found, &args.packages, task)?;
+        let installed = packages::install(&args.packages, task)?;
         let installed = args.python.iter().try_fold(installed, |others, it| {
             anyhow::Ok(python::install(it, task)? || others)
         })?;
@@ -116,11 +117,7 @@ impl Prepared {
             files::foresee(&args.files, task);
             return Ok(Installed::default());
         }
-        let versions = if installed {
-            packages::versions(&args.packages)?
-        } else {
-            found
-        };
+        let versions = packages::versions(&args.packages)?;
         if let Some(ceiling) = &args.no_newer_than {
             ceiling.check(&versions)?;
         }
@@ -180,24 +177,29 @@ fn install_and_start(
         edits.iter().try_for_each(Edit::rehearse)?;
     } else if notify.is_some() {
         let staged: Vec<_> = edits.iter().map(Edit::stage).collect::<Result<_>>()?;
+        pending.set(notify)?;
+        for (edit, staged) in edits.iter().zip(staged) {
+            edit.install(staged)?;
+        }
+        systemd::forget();
+        // Nothing tells which files a package has brought, or a killed run has written.
+        if owed.is_some() && !args.units.is_empty() {
+            systemd::reload()?;
+        }
+        systemd::expect(args.units.iter().map(|it| &*it.name));
         for unit in args
             .units
             .iter()
             .filter(|it| it.state != UnitState::Stopped)
         {
-            were_running.extend(Status::of(unit)?.is_running().then_some(unit));
+            were_running.extend(Status::of(&unit.name)?.is_running().then_some(unit));
         }
-        pending.set(notify)?;
-        for (edit, staged) in edits.iter().zip(staged) {
-            edit.install(staged)?;
-        }
-        reload_systemd_for(args, edits, owed.is_some())?;
     }
     edits.iter().for_each(|edit| edit.report(task));
     let notify = notify.unwrap_or(Notify::Nothing);
     let fail = |mut words: String, can_go_back: bool| {
         if can_go_back && !edits.is_empty() {
-            words += &match roll_back(args, edits, &were_running, notify) {
+            words += &match roll_back(edits, &were_running, notify) {
                 Ok(()) => "\nThe old files are back, and it runs with them.".into(),
                 Err(error) => format!("\nIt does not run with the old files either: {error:#}"),
             };
@@ -205,7 +207,9 @@ fn install_and_start(
         }
         Err(anyhow!(words))
     };
-    for unit in units::from_first_to_change(&args.units, notify)? {
+    units::catch_up(task)?;
+    for (index, unit) in args.units.iter().enumerate() {
+        systemd::expect(args.units[index..].iter().map(|it| &*it.name));
         if let Err(error) = units::converge(unit, notify, stops, task) {
             let was_running = were_running.iter().any(|it| it.name == unit.name);
             return fail(explanation(args, unit, &error), was_running);
@@ -222,34 +226,20 @@ fn install_and_start(
     Ok(())
 }
 
-fn reload_systemd_for(args: &Args, edits: &[Edit], unsure: bool) -> Result<()> {
-    let is_unit_file = |edit: &Edit| edit.file.path.starts_with("/etc/systemd");
-    match edits.iter().any(is_unit_file) || (unsure && !args.units.is_empty()) {
-        true => units::reload_systemd(),
-        false => Ok(()),
-    }
-}
-
 fn explanation(args: &Args, unit: &Unit, error: &anyhow::Error) -> String {
     let name = &unit.name;
-    // systemctl adds it after each `enable`, and it is never the cause.
-    let error = format!("{error:#}");
-    let error = error
-        .split(" Warning: The unit file")
-        .next()
-        .unwrap_or_default();
     match args.files.iter().any(File::is_secret) {
-        true => format!("{name} failed: {error}\n`journalctl -u {name}` on the node says why."),
+        true => format!("{name} failed: {error:#}\n`journalctl -u {name}` on the node says why."),
         false => format!(
-            "{name} failed: {error}\nIts log ends:\n{}",
+            "{name} failed: {error:#}\nIts log ends:\n{}",
             units::log(unit)
         ),
     }
 }
 
-fn roll_back(args: &Args, edits: &[Edit], were_running: &[&Unit], notify: Notify) -> Result<()> {
+fn roll_back(edits: &[Edit], were_running: &[&Unit], notify: Notify) -> Result<()> {
     edits.iter().try_for_each(Edit::undo)?;
-    reload_systemd_for(args, edits, false)?;
+    systemd::forget();
     let mut units = were_running.iter();
     units
         .try_for_each(|unit| units::converge(unit, notify, Stops::AreHarmful, &mut Task::default()))

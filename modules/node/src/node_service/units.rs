@@ -7,20 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use muster_protocol::change::{Change, Verb};
 use muster_protocol::{Program, Task};
-
 use muster_requests::node_service::{Notify, Unit, UnitState};
 
+use crate::system::systemd::{self, Status, systemctl};
+
 const LISTEN_LIMIT: Duration = Duration::from_secs(600);
-
-fn systemctl(verb: &str) -> Program {
-    Program::new("systemctl").args(["--quiet", verb])
-}
-
-fn show<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Result<String> {
-    let properties = "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload";
-    let names = units.into_iter().map(|it| &it.name);
-    systemctl("show").args([properties, "--"]).args(names).run()
-}
+const SYSTEMD: &str = "systemd";
 
 /// Whether an admin is asked before a unit that runs is stopped.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +22,17 @@ pub enum Stops {
     AreHarmless,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Unmask,
+    Enable,
+    Disable,
+    Stop,
+    /// Not `start`, which would wait out a retry that runs on the old files.
+    Restart,
+    Reload,
+}
+
 pub fn harms(units: &[Unit], stops: Stops) -> Result<Vec<Change>> {
     let mut harms = Vec::new();
     for unit in units
@@ -37,7 +40,7 @@ pub fn harms(units: &[Unit], stops: Stops) -> Result<Vec<Change>> {
         .filter(|it| it.state == UnitState::Stopped && stops == Stops::AreHarmful)
     {
         harms.extend(
-            Status::of(unit)?
+            Status::of(&unit.name)?
                 .is_running()
                 .then(|| Verb::Stop.of(&unit.name)),
         );
@@ -45,129 +48,101 @@ pub fn harms(units: &[Unit], stops: Stops) -> Result<Vec<Change>> {
     Ok(harms)
 }
 
-/// One question settles the units at the start that need nothing. A change of one may change those after it.
-pub fn from_first_to_change(units: &[Unit], notify: Notify) -> Result<&[Unit]> {
-    if units.len() < 2 || notify != Notify::Nothing {
-        return Ok(units);
-    }
-    let shown = show(units)?;
-    let statuses = shown.split("\n\n").map(|it| Status(it.to_owned()));
-    let is_settled = |(unit, status): &(&Unit, Status)| {
-        !status.has("NeedDaemonReload=yes") && status.verbs(unit, notify).is_empty()
+/// Those that make the unit what it should be.
+fn actions(unit: &Unit, status: &Status, notify: Notify) -> Vec<Action> {
+    let actions = match unit.state {
+        UnitState::Stopped => [
+            status.is_enabled().then_some(Action::Disable),
+            (!status.is_at_rest()).then_some(Action::Stop),
+            None,
+        ],
+        UnitState::Unchanged if !status.is_running() => [None; 3],
+        UnitState::Started | UnitState::Restarted | UnitState::Unchanged => {
+            let is_managed = unit.state != UnitState::Unchanged;
+            let is_masked = is_managed && status.is_masked();
+            [
+                is_masked.then_some(Action::Unmask),
+                (is_masked || (is_managed && status.is_disabled())).then_some(Action::Enable),
+                match notify {
+                    _ if !status.is_running() || unit.state == UnitState::Restarted => {
+                        Some(Action::Restart)
+                    }
+                    _ if !unit.follows_files => None,
+                    Notify::Restart => Some(Action::Restart),
+                    Notify::Reload => Some(Action::Reload),
+                    Notify::Nothing => None,
+                },
+            ]
+        }
     };
-    Ok(&units[units.iter().zip(statuses).take_while(is_settled).count()..])
+    actions.into_iter().flatten().collect()
 }
 
-/// What `systemctl show` says of one unit.
-pub struct Status(String);
-
-impl Status {
-    pub fn of(unit: &Unit) -> Result<Self> {
-        show([unit]).map(Self)
-    }
-
-    fn has(&self, property: &str) -> bool {
-        self.0.lines().any(|line| line == property)
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.has("ActiveState=active") || self.has("ActiveState=reloading")
-    }
-
-    fn is_at_rest(&self) -> bool {
-        self.has("ActiveState=inactive") || self.has("ActiveState=failed")
-    }
-
-    /// How a plan words those verbs. A start implies that the unit is enabled, and a stop that it is disabled.
-    fn changes(&self, unit: &Unit, verbs: &[&str], stops: Stops) -> Vec<Change> {
-        let verbs = match unit.state {
-            UnitState::Stopped if self.is_running() && stops == Stops::AreHarmful => {
-                vec![Verb::Stop]
-            }
-            UnitState::Stopped => vec![Verb::Disable],
-            _ if !self.is_running() => vec![Verb::Start],
-            _ => Vec::from_iter(verbs.iter().map(|verb| match *verb {
-                "restart" => Verb::Restart,
-                "reload-or-restart" => Verb::Reload,
-                _ => Verb::Enable,
-            })),
-        };
-        verbs.into_iter().map(|verb| verb.of(&unit.name)).collect()
-    }
-
-    /// The `systemctl` verbs that make the unit what it should be.
-    fn verbs(&self, unit: &Unit, notify: Notify) -> Vec<&'static str> {
-        let verbs = match unit.state {
-            UnitState::Stopped => [
-                self.has("UnitFileState=enabled").then_some("disable"),
-                (!self.is_at_rest()).then_some("stop"),
-                None,
-            ],
-            UnitState::Unchanged if !self.is_running() => [None; 3],
-            UnitState::Started | UnitState::Restarted | UnitState::Unchanged => {
-                let is_managed = unit.state != UnitState::Unchanged;
-                let is_masked = is_managed && self.has("LoadState=masked");
-                let is_disabled = is_managed && self.has("UnitFileState=disabled");
-                [
-                    is_masked.then_some("unmask"),
-                    (is_masked || is_disabled).then_some("enable"),
-                    match notify {
-                        // Not `start`, which would wait out a retry that runs on the old files.
-                        _ if !self.is_running() || unit.state == UnitState::Restarted => {
-                            Some("restart")
-                        }
-                        _ if !unit.follows_files => None,
-                        Notify::Restart => Some("restart"),
-                        Notify::Reload => Some("reload-or-restart"),
-                        Notify::Nothing => None,
-                    },
-                ]
-            }
-        };
-        verbs.into_iter().flatten().collect()
+/// How a plan words an action. A start implies that the unit is enabled, and a stop that it is disabled.
+fn verb(action: Action, unit: &Unit, status: &Status, stops: Stops) -> Verb {
+    match (unit.state, action) {
+        (UnitState::Stopped, _) if status.is_running() && stops == Stops::AreHarmful => Verb::Stop,
+        (UnitState::Stopped, _) | (_, Action::Disable) => Verb::Disable,
+        _ if !status.is_running() => Verb::Start,
+        (_, Action::Unmask | Action::Enable) => Verb::Enable,
+        (_, Action::Stop | Action::Restart) => Verb::Restart,
+        (_, Action::Reload) => Verb::Reload,
     }
 }
 
-pub fn reload_systemd() -> Result<()> {
-    systemctl("daemon-reload").run().map(drop)
+/// Makes up for the reload of systemd that a killed call has missed.
+pub fn catch_up(task: &mut Task) -> Result<()> {
+    if systemd::has_missed_reload() {
+        task.record(Verb::Reload.of(SYSTEMD));
+        if !task.check_mode {
+            systemd::reload()?;
+        }
+    }
+    Ok(())
 }
 
 pub fn converge(unit: &Unit, notify: Notify, stops: Stops, task: &mut Task) -> Result<()> {
-    let mut status = Status::of(unit)?;
-    if status.has("NeedDaemonReload=yes") && !task.check_mode {
-        reload_systemd()?;
-        status = Status::of(unit)?;
+    if systemd::is_relinked(&unit.name) {
+        systemd::reload()?;
     }
-    let mut verbs = status.verbs(unit, notify);
-    if verbs.is_empty() {
-        return Ok(());
+    let mut status = Status::of(&unit.name)?;
+    if status.is_outdated() && !systemd::owes_reload() {
+        task.record(Verb::Reload.of(SYSTEMD));
     }
-    let mut changes = status.changes(unit, &verbs, stops);
+    let is_needed = status.is_outdated() || !actions(unit, &status, notify).is_empty();
+    if !task.check_mode && is_needed && systemd::is_behind(&status) {
+        systemd::reload()?;
+        status = Status::of(&unit.name)?;
+    }
+    let mut actions = actions(unit, &status, notify);
     // systemd may lose track of a running unit at the reload that first sees an alias of it.
-    let gains_alias = verbs.first() == Some(&"enable") && has_alias(unit)?;
-    if gains_alias {
-        verbs = vec!["stop", "enable", "restart"];
-        changes.extend(status.is_running().then(|| Verb::Restart.of(&unit.name)));
+    let aliases = match actions.first() {
+        Some(Action::Enable) => status.aliases(),
+        _ => Vec::new(),
+    };
+    if !aliases.is_empty() && !status.is_at_rest() {
+        actions = vec![Action::Stop, Action::Enable, Action::Restart];
     }
-    for change in changes {
+    for action in &actions {
+        let change = verb(*action, unit, &status, stops).of(&unit.name);
         if change.verb.is_harmful() {
             task.permit(&change)?;
         }
         task.record(change);
     }
-    if task.check_mode {
+    if task.check_mode || actions.is_empty() {
         return Ok(());
     }
-    if status.has("ActiveState=failed") {
+    systemd::forget();
+    if status.has_failed() {
         // It may have used up the starts that systemd allows.
         systemctl("reset-failed").args(["--", &unit.name]).run()?;
     }
-    for verb in verbs {
-        // Otherwise each of them makes systemd read all units again.
-        let no_reload =
-            (["enable", "disable"].contains(&verb) && !gains_alias).then_some("--no-reload");
-        let done = systemctl(verb).args(no_reload).args(["--", &unit.name]);
-        done.run()?;
+    for action in actions {
+        take(action, &unit.name)?;
+        if action == Action::Enable && !aliases.is_empty() {
+            make_known(&aliases, &unit.name)?;
+        }
     }
     match unit.port.filter(|_| unit.state != UnitState::Stopped) {
         Some(port) => await_port(unit, port),
@@ -175,15 +150,34 @@ pub fn converge(unit: &Unit, notify: Notify, stops: Stops, task: &mut Task) -> R
     }
 }
 
-fn has_alias(unit: &Unit) -> Result<bool> {
-    let text = systemctl("cat").args(["--", &unit.name]).run()?;
-    Ok(text.lines().any(|line| line.starts_with("Alias=")))
+fn take(action: Action, unit: &str) -> Result<()> {
+    let verb = match action {
+        Action::Enable => return systemd::relink("enable", unit),
+        Action::Disable => return systemd::relink("disable", unit),
+        Action::Unmask => "unmask",
+        Action::Stop => "stop",
+        Action::Restart => "restart",
+        Action::Reload => "reload-or-restart",
+    };
+    systemctl(verb).args(["--", unit]).run().map(drop)
+}
+
+/// systemd finds them by itself for a unit that it has not loaded.
+fn make_known(aliases: &[String], unit: &str) -> Result<()> {
+    let status = Status::of(unit)?;
+    systemd::forget();
+    match aliases.iter().all(|it| status.has_name(it)) {
+        true => Ok(()),
+        false => systemd::reload(),
+    }
 }
 
 fn await_port(unit: &Unit, port: u16) -> Result<()> {
     let started = Instant::now();
     while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
-        if !Status::of(unit)?.is_running() {
+        let is_running = Status::of(&unit.name)?.is_running();
+        systemd::forget();
+        if !is_running {
             bail!("it stopped before it listened on port {port}");
         }
         ensure!(

@@ -6,12 +6,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use muster_protocol::Task;
 use muster_protocol::change::Verb;
-use muster_protocol::{Program, Task};
 
 use super::family::uses_rpm;
-use super::file::{self, Access};
+use super::file::{self, Access, Staged};
 use super::processes::{self, Process};
+use super::systemd;
 
 /// Globs of package names, in both families. Only `update_packages.yml` and a new image change these.
 const KEPT_BACK: [&[&str]; 7] = [
@@ -192,11 +193,11 @@ pub fn limit(task: &mut Task) -> Result<()> {
         if !task.check_mode {
             let path = Path::new(path);
             fs::create_dir_all(path.with_file_name(""))?;
-            file::write(path, text.as_bytes(), Access::own(*mode))?;
+            Staged::new(path, text.as_bytes(), Access::own(*mode))?.install_unsynced()?;
         }
     }
     if !files.is_empty() && !task.check_mode {
-        Program::new("systemctl").arg("daemon-reload").run()?;
+        systemd::reload_later()?;
         // One that has begun meanwhile knows nothing of the limits.
         pause();
     }

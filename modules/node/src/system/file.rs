@@ -1,5 +1,7 @@
 //! Replacing a file in one step.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -10,6 +12,8 @@ use tempfile::NamedTempFile;
 use xattr::FileExt;
 
 const SELINUX_LABEL: &str = "security.selinux";
+
+thread_local!(static UNSYNCED_FOLDERS: RefCell<BTreeSet<PathBuf>> = RefCell::default());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -107,8 +111,17 @@ impl Staged {
     }
 
     pub fn install(self) -> Result<()> {
+        self.install_unsynced()?;
+        sync_folders()
+    }
+
+    /// Until [`sync_folders`], a power cut may bring back the old file, whole.
+    pub fn install_unsynced(self) -> Result<()> {
         let installed = match self.temporary.persist(&self.target) {
-            Ok(_) => File::open(self.target.with_file_name(".")).and_then(|dir| dir.sync_all()),
+            Ok(_) => {
+                UNSYNCED_FOLDERS.with_borrow_mut(|all| all.insert(self.target.with_file_name("")));
+                Ok(())
+            }
             Err(refused) if refused.error.kind() == ErrorKind::ResourceBusy => {
                 overwrite(&self.target, refused.file.path(), self.access)
             }
@@ -126,4 +139,14 @@ fn overwrite(target: &Path, staged: &Path, access: Access) -> std::io::Result<()
     file.set_len(bytes.len() as u64)?;
     access.apply(&file)?;
     file.sync_all()
+}
+
+pub fn sync_folders() -> Result<()> {
+    for folder in UNSYNCED_FOLDERS.take() {
+        match File::open(&folder).and_then(|it| it.sync_all()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            synced => synced.with_context(|| format!("cannot sync {}", folder.display()))?,
+        }
+    }
+    Ok(())
 }

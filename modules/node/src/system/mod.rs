@@ -1,6 +1,7 @@
 //! What the modules share of the operating system.
 
 pub mod auto_updates;
+pub mod call;
 pub mod devices;
 pub mod family;
 pub mod file;
@@ -16,3 +17,4 @@ pub mod queue;
 pub mod running_jobs;
 pub mod selinux;
 pub mod stored;
+pub mod systemd;

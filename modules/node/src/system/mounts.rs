@@ -6,13 +6,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use muster_protocol::Task;
 use muster_protocol::change::{Change, Verb};
-use muster_protocol::{Program, Task};
 
 use super::file::{self, Access};
 use super::fstab::{self, Line};
 use super::mount_commands as commands;
 use super::running_jobs::Guard;
+use super::systemd;
 
 const FSTAB: &str = "/etc/fstab";
 
@@ -112,9 +113,14 @@ impl Mounts {
             guard.clear_the_way(task);
         }
         let outcome = self.take_steps(edits, task);
-        if edits {
-            // systemd makes units of fstab; a host without it has none to update.
-            Program::new("systemctl").arg("daemon-reload").output().ok();
+        if !self.steps.is_empty() {
+            systemd::forget();
+        }
+        // systemd makes units of fstab.
+        match edits {
+            true if self.after.starts_with(&self.before) => systemd::reload_later()?,
+            true => drop(systemd::reload()),
+            false => {}
         }
         outcome?;
         // Until then, systemd may undo a mount whose old line names a device that is gone.
@@ -130,7 +136,11 @@ impl Mounts {
 
     /// The file follows each step, so that it tells the truth after a later one has failed.
     fn take_steps(&mut self, edits: bool, task: &mut Task) -> Result<()> {
-        let save = |text: &str| file::write(Path::new(FSTAB), text.as_bytes(), self.access);
+        let mut saved = self.before.clone();
+        let mut save = |text: &str| match std::mem::replace(&mut saved, text.to_owned()) == text {
+            true => Ok(()),
+            false => file::write(Path::new(FSTAB), text.as_bytes(), self.access),
+        };
         for step in &self.steps {
             let (path, line) = step.take(task)?;
             put(&mut self.lines, path, line);

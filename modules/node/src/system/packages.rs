@@ -1,21 +1,44 @@
 //! The distribution's packages.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
 use anyhow::{Context, Result, ensure};
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::node_service::{Versions, is_package_name};
 
-use super::auto_updates;
 use super::family::uses_rpm;
+use super::{auto_updates, systemd};
 use crate::site_network::{dnf_options, with_proxy};
+
+const DPKG_STATUS: &str = "/var/lib/dpkg/status";
+const DPKG_JOURNAL: &str = "/var/lib/dpkg/updates";
+
+#[derive(Default)]
+struct Known {
+    /// `None` for one that is not installed.
+    versions: BTreeMap<String, Option<String>>,
+    /// They are asked about along with any other.
+    expected: BTreeSet<String>,
+}
+
+thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
+
+/// Names packages that will be asked about, so that one question does for all.
+pub fn expect<'a>(names: impl IntoIterator<Item = &'a str>) {
+    let names = names.into_iter().filter(|it| is_package_name(it));
+    KNOWN.with_borrow_mut(|known| known.expected.extend(names.map(String::from)));
+}
+
+pub fn forget() {
+    KNOWN.take();
+}
 
 /// Returns whether any was missing.
 pub fn install(wanted: &[String], task: &mut Task) -> Result<bool> {
-    install_beside(&versions(wanted)?, wanted, task)
-}
-
-/// For a caller that has asked for the versions already.
-pub fn install_beside(installed: &Versions, wanted: &[String], task: &mut Task) -> Result<bool> {
+    let installed = versions(wanted)?;
     let missing = Vec::from_iter(
         wanted
             .iter()
@@ -52,8 +75,27 @@ pub fn versions(names: &[String]) -> Result<Versions> {
             "packages: {name:?} is not a package's name; give names alone, one to an entry"
         );
     }
-    if names.is_empty() {
-        return Ok(Versions::new());
+    KNOWN.with_borrow_mut(|known| {
+        if names.iter().any(|it| !known.versions.contains_key(it)) {
+            let all = BTreeSet::from_iter(names.iter().chain(&known.expected));
+            let mut found = query(&all)?;
+            known
+                .versions
+                .extend(all.into_iter().map(|it| (it.clone(), found.remove(it))));
+        }
+        let installed = names
+            .iter()
+            .filter_map(|it| Some((it.clone(), known.versions[it].clone()?)));
+        Ok(installed.collect())
+    })
+}
+
+fn query(names: &BTreeSet<&String>) -> Result<Versions> {
+    // While dpkg works, and after it was killed, the newest states are in its journal.
+    let is_at_rest = fs::read_dir(DPKG_JOURNAL).is_ok_and(|mut entries| entries.next().is_none());
+    if !uses_rpm() && is_at_rest {
+        let status = fs::read(DPKG_STATUS).with_context(|| format!("cannot read {DPKG_STATUS}"))?;
+        return Ok(installed_in(&String::from_utf8_lossy(&status), names));
     }
     // It fails for a name that it has never seen, and still lists the others.
     let query = match uses_rpm() {
@@ -74,6 +116,17 @@ pub fn versions(names: &[String]) -> Result<Versions> {
     Ok(installed
         .map(|(name, version)| (name.into(), version.into()))
         .collect())
+}
+
+/// Reading dpkg's own file takes a fraction of the time that `dpkg-query` does.
+fn installed_in(status: &str, names: &BTreeSet<&String>) -> Versions {
+    let installed = status.split("\n\n").filter_map(|package| {
+        let field = |key| package.lines().find_map(|line| line.strip_prefix(key));
+        let name = field("Package: ")?.to_owned();
+        let is_installed = names.contains(&name) && field("Status: ")?.ends_with(" installed");
+        is_installed.then(|| Some((name, field("Version: ")?.to_owned())))?
+    });
+    installed.collect()
 }
 
 /// It removes no package.
@@ -141,7 +194,10 @@ fn manager() -> Program {
     }
 }
 
+/// What is known of packages and units is dropped, since the caller runs it at once.
 fn change(verb: &[&str]) -> Program {
+    KNOWN.with_borrow_mut(|known| known.versions.clear());
+    systemd::forget();
     match uses_rpm() {
         true => manager().args(verb).arg("--setopt=install_weak_deps=False"),
         false => manager().args(verb).args([
@@ -161,4 +217,27 @@ fn refresh() -> Result<()> {
         .args(["--force-confold", "--configure", "--pending"])
         .output()?;
     manager().args(["update", "--error-on=any"]).run().map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_package_that_is_wholly_installed_has_a_version() {
+        let states = [
+            "hold ok installed",
+            "install ok half-installed",
+            "deinstall ok config-files",
+            "install ok installed",
+        ];
+        let status = String::from_iter(["a", "b", "c", "d"].iter().zip(states).map(|(name, state)| {
+            format!("Package: {name}\nStatus: {state}\nDescription: x\n Version: 0\nVersion: 1:2-3\n\n")
+        }));
+        let names = ["a", "b", "c"].map(String::from);
+        assert_eq!(
+            installed_in(&status, &names.iter().collect()),
+            [("a".into(), "1:2-3".into())].into()
+        );
+    }
 }

@@ -41,7 +41,7 @@ lint: development .cache/checkers/bin/actionlint .cache/opentofu/.providers
 	ruff check
 	ruff format --check
 	mypy --package ansible_collections.muster.hpc.plugins
-	mypy tools roles/*/files/*.py
+	mypy tools $(addprefix modules/services/src/optional/,mail/send.py monitoring/watcher.py portal/jupyter/vncserver.py)
 	ansible-lint </dev/null
 	.cache/checkers/bin/actionlint -shellcheck .cache/checkers/bin/shellcheck
 	.cache/opentofu/bin/tofu fmt -check -recursive modules tests

@@ -12,11 +12,7 @@
       become: true
       vars:
         ansible_connection: local
-      register: muster_resolved
+      register: muster_found
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: parts/publish.yml
-
-    - name: DNS
-      ansible.builtin.import_role: {name: muster.hpc.dns, rolespec_validate: false}
-      when: "'dns' in muster_cluster.services or muster_cluster.dns_location is mapping"

@@ -1,17 +1,4 @@
 ---
-- name: Run the environment's hooks/first.yml
-  ansible.builtin.import_playbook: "{{ lookup('muster.hpc.hook', 'first') }}"
-
-- name: Find the nodes
-  ansible.builtin.import_playbook: parts/find.yml
-  vars:
-    _muster_check_pool: true
-
-- name: Reach the nodes
-  ansible.builtin.import_playbook: parts/reach.yml
-
-- name: Configure them
-  ansible.builtin.import_playbook: parts/configure.yml
-
-- name: Sum up
-  ansible.builtin.import_playbook: parts/sum_up.yml
+# It is parts/converge.yml, with the environment's hooks and other makers' roles at its pauses.
+- name: Configure the cluster
+  ansible.builtin.import_playbook: "{{ lookup('muster.hpc.site') }}"

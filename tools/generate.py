@@ -21,7 +21,12 @@ NOTICE = "Generated from the Rust types by `make generate`; do not edit."
 
 # Which action plugin runs a binary's modules, and the modules that have their own.
 ACTIONS = {"muster-node": "node", "muster-deploy": "deploy"}
-OWN_ACTIONS = {"node_facts": "node_patiently"}
+OWN_ACTIONS = {
+    "node_facts": "node_patiently",
+    **dict.fromkeys(["cluster_converge", "cluster_outcome", "host_converge"], "deploy_for_host"),
+}
+# These have more tasks than the one that every service's role has.
+HAVE_OWN_TASKS = ("freeipa", "hpctests", "openondemand")
 
 STUB = """#!/usr/bin/python
 # {notice}
@@ -117,6 +122,27 @@ def formatted(source: str) -> str:
     return subprocess.run(ruff, input=source, cwd=ROOT, check=True, capture_output=True, text=True).stdout
 
 
+def role_files(name: str, role: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    def option(described: dict[str, Any]) -> dict[str, Any]:
+        entry = {key: described[key] for key in ("type", "elements", "default") if described.get(key) is not None}
+        # Ansible's own check would quote a bad value, password and all. Muster's follows it.
+        if {"no_log", "suboptions"} & set(described):
+            entry = {"type": "raw"}
+        return {"description": markup(described["description"]), **entry}
+
+    summary, *description = role["description"]
+    summary = summary.replace("`", "").rstrip(".")
+    options = {variable: option(described) for variable, described in role["options"].items()}
+    main = {"short_description": summary, "description": markup(description), "options": options}
+    about = {"author": "The Muster authors", "description": summary, "license": "Apache-2.0"}
+    yield f"roles/{name}/meta/argument_specs.yml", as_yaml({"argument_specs": {"main": main}})
+    yield f"roles/{name}/meta/main.yml", as_yaml({"galaxy_info": {**about, "min_ansible_version": "2.15"}})
+    if name not in HAVE_OWN_TASKS:
+        converge = {"name": "muster.hpc.converge", "rolespec_validate": False}
+        task = {"name": f"Converge {name}", "ansible.builtin.import_role": converge}
+        yield f"roles/{name}/tasks/main.yml", as_yaml([{**task, "vars": {"converge_services": [name]}}])
+
+
 def generated() -> Iterator[tuple[str, str]]:
     routing = {}
     for program, action in ACTIONS.items():
@@ -126,7 +152,11 @@ def generated() -> Iterator[tuple[str, str]]:
             yield from module_files(module)
     yield "meta/runtime.yml", as_yaml({"requires_ansible": ">=2.15.0", "plugin_routing": {"modules": routing}})
     yield "docs/slurm-defaults.md", reference.slurm_page(ask("muster-node", "--describe-slurm"), NOTICE)
-    yield "docs/inventory.md", reference.page(ask("muster-deploy", "--describe-inventory"), ROOT / "roles", NOTICE)
+    inventory = ask("muster-deploy", "--describe-inventory")
+    for name, role in inventory["roles"].items():
+        yield from role_files(name, role)
+    yield "docs/inventory.md", reference.page(inventory, NOTICE)
+    yield "meta/inventory.schema.json", json.dumps(inventory["schema"], indent=1) + "\n"
 
 
 def main() -> None:
@@ -135,6 +165,7 @@ def main() -> None:
     if "--check" in sys.argv and stale:
         sys.exit(f"Run `make generate`; these are stale: {', '.join(stale)}")
     for name in stale:
+        (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
         (ROOT / name).write_text(files[name])
 
 

@@ -1,14 +1,10 @@
-"""The reference pages, from the Rust types and the roles' argument specs."""
+"""The reference pages, from the Rust types."""
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 Options = dict[str, dict[str, Any]]
 
@@ -30,8 +26,17 @@ that one is named `inventory`.
 
 One host may be in several of the first three. Hosts in none of them are left alone.
 
-An unknown key inside a structure is an error. An unknown variable is an error only when it is a near miss, such as
-`node_flavour_name`. All faults are reported together, before any change.
+`provision.yml` and `site.yml` both check the variables of the cluster and of the services that are on, and report all
+faults together, before any change. Removing a cluster checks no service's.
+
+- An unknown key inside a structure is an error. An unknown variable is one only when it is a near miss, such as
+  `slurm_confg`, or [the StackHPC appliance's](migration.md). List one that is your own in `cluster_own_variables`.
+- Sizes and times take units, such as `8G`, `90min` or `2weeks`. Sizes count in 1024s. A bare number has the unit that
+  its row names.
+- A template may read `muster_cluster`, `muster_node`, `muster_facts` and `secrets_store`. It is checked by `site.yml`,
+  once those exist.
+- `meta/inventory.schema.json` lets an editor complete and check an inventory or a file of variables. With the YAML
+  language server, start the file with `# yaml-language-server: $schema=PATH`.
 """
 
 SLURM = """\
@@ -54,7 +59,7 @@ def slurm_page(tables: str, notice: str) -> str:
     return SLURM.format(tables=tables, notice=notice)
 
 
-def page(variables: dict[str, Options], roles: Path, notice: str) -> str:
+def page(variables: dict[str, Any], notice: str) -> str:
     sections = [
         INTRODUCTION.format(notice=notice),
         "## The cluster\n\nA `cluster_*` variable must be the same for all hosts.\n",
@@ -64,9 +69,8 @@ def page(variables: dict[str, Options], roles: Path, notice: str) -> str:
         "## Roles\n\n`site.yml` runs each role under a tag of its name.",
         "`zenith_proxy` runs only [under Azimuth](azimuth.md).\n",
     ]
-    for path in sorted(roles.glob("*/meta/argument_specs.yml")):
-        role = yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]
-        sections.append(f"### {path.parents[1].name}\n\n{role['short_description']}. {_text(role)}\n")
+    for name, role in variables["roles"].items():
+        sections.append(f"### {name}\n\n{_text(role)}\n")
         if role["options"]:
             sections.append(_table(role["options"]))
     return "\n".join(sections)
@@ -90,6 +94,4 @@ def _code(value: object) -> str:
 
 
 def _text(described: dict[str, Any]) -> str:
-    paragraphs = described["description"]
-    text = paragraphs if isinstance(paragraphs, str) else " ".join(paragraphs)
-    return re.sub(r"\b[CM]\(([^)]*)\)", r"`\1`", text).replace("|", r"\|")
+    return " ".join(described["description"]).replace("|", r"\|")

@@ -14,9 +14,6 @@
         msg: No node was tested, since none of these hosts is a node that this run reaches. To test pool nodes alone, add control to --limit.
       when: ansible_play_hosts | intersect(groups.muster_nodes | default([])) | length == 0
 
-- name: Reach the nodes
-  ansible.builtin.import_playbook: ../parts/reach.yml
-
 - name: Test the idle nodes
   hosts: "{{ lookup('muster.hpc.nodes') }}"
   gather_facts: false

@@ -14,21 +14,16 @@
       become: true
       vars:
         ansible_connection: local
-      register: muster_resolved
+      register: muster_found
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: ../parts/publish.yml
 
-    - name: Find control's facts
-      muster.hpc.node_facts:
-      delegate_to: "{{ muster_cluster.control }}"
-      become: true
-      register: muster_control_facts
-      when: muster_resolved.roll is truthy
-
     - name: Hand the work to control
-      ansible.builtin.import_role: {name: muster.hpc.agent, rolespec_validate: false}
+      muster.hpc.cluster_bundle:
+        roll: "{{ muster_found.roll }}"
+      delegate_to: localhost
       become: true
       vars:
-        _agent_roll: "{{ muster_resolved.roll }}"
-      when: muster_resolved.roll is truthy
+        ansible_connection: local
+      when: muster_found.roll is truthy

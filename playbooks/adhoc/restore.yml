@@ -2,9 +2,6 @@
 - name: Find the nodes
   ansible.builtin.import_playbook: ../parts/find.yml
 
-- name: Reach the nodes
-  ansible.builtin.import_playbook: ../parts/reach.yml
-
 - name: Restore the cluster
   hosts: "{{ 'muster_control' if 'muster_control' in groups else '!all' }}"
   gather_facts: false

@@ -27,11 +27,13 @@
       ansible.builtin.import_tasks: ../parts/need_control.yml
 
     - name: Find the controller's version
-      ansible.builtin.import_role: {name: muster.hpc.slurm, tasks_from: version, rolespec_validate: false}
+      ansible.builtin.import_role: {name: muster.hpc.converge, rolespec_validate: false}
+      vars:
+        converge_services: []
 
     - name: Upgrade the other nodes
       muster.hpc.node_updates:
-        no_newer_than: "{{ _slurm_ceiling }}"
+        no_newer_than: "{{ converge_result.facts.slurm_ceiling }}"
       register: muster_updates
       when: not muster_node.control
 

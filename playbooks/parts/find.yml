@@ -9,11 +9,10 @@
   tasks:
     - name: Validate the inventory, and look at the cluster
       muster.hpc.cluster_facts:
-        check_pool: "{{ _muster_check_pool | default(false) }}"
       delegate_to: localhost
       vars:
         ansible_connection: local
-      register: muster_resolved
+      register: muster_found
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: publish.yml

@@ -1,28 +1,16 @@
 ---
-# What control's agent runs from its bundle, limited to the nodes that it has launched or rebuilt.
-- name: Reach the nodes
-  ansible.builtin.import_playbook: reach.yml
+# What control's agent runs where there are hooks or makers' roles, limited to the nodes that it has launched or rebuilt.
+- name: Configure the nodes
+  ansible.builtin.import_playbook: "{{ lookup('muster.hpc.site', on_control=true) }}"
 
-- name: Configure them
-  ansible.builtin.import_playbook: configure.yml
-
-- name: Admit jobs
+- name: Tell the agent
   hosts: muster_nodes
   gather_facts: false
-  become: true
   tasks:
-    - name: Start slurmd, and keep the agent's key only in the pool
-      muster.hpc.node_service:
-        name: admission
-        files:
-          - path: "{{ muster_node.admin_home }}/.ssh/authorized_keys"
-            content: "{{ (muster_cluster.admin_keys if muster_node.pool else muster_cluster.admin_keys[:-1]) | join('\n') }}\n"
-            owner: "{{ muster_node.admin_user }}"
-            mode: "0600"
-            notify: nothing
-        units:
-          - name: slurmd
+    - name: Fail where a service has
+      muster.hpc.cluster_outcome:
+        host: "{{ inventory_hostname }}"
 
-    - name: Tell the agent
+    - name: Note that the node is configured
       ansible.builtin.set_fact:
         muster_configured: true

@@ -11,14 +11,15 @@ import platform
 import shlex
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import IO, Any, cast
 
-from ansible.constants import COLOR_CHANGED, COLOR_DIFF_ADD, COLOR_DIFF_REMOVE
+from ansible.constants import COLOR_CHANGED, COLOR_DIFF_ADD, COLOR_DIFF_REMOVE, COLOR_ERROR, DEFAULT_LOCAL_TMP
 from ansible.errors import AnsibleActionFail, AnsiblePromptInterrupt, AnsiblePromptNoninteractive
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ansible_collections.muster.hpc.plugins.plugin_utils import cache
+from ansible_collections.muster.hpc.plugins.plugin_utils import cache, failures, hooks, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import (
     builds_of,
     encode,
@@ -28,6 +29,8 @@ from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import (
 from ansible_collections.muster.hpc.plugins.plugin_utils.bundle import BundleContents
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
 from ansible_collections.muster.hpc.plugins.plugin_utils.gather import gather
+from ansible_collections.muster.hpc.plugins.plugin_utils.routes import routes
+from ansible_collections.muster.hpc.plugins.plugin_utils.variables import HostsVariables
 
 Result = dict[str, Any]
 display = Display()
@@ -39,7 +42,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self._vars = task_vars or {}
-        self._environment = Environment(self._vars["hostvars"]._inventory._sources)
+        self._environment = Environment(internals.sources_of(self._vars["hostvars"]))
+        self._hosts_variables = HostsVariables(self._templar, self._task, self._vars)
         try:
             result = self._converse()
         finally:
@@ -65,7 +69,7 @@ class ActionModule(ActionBase):
         if result is None:
             raise AnsibleActionFail(f"muster-deploy ended without a result (exit status {process.returncode}). {said}")
         if said:
-            display.vvv(said)
+            display.v(said)
         return result
 
     def _serve(self, requests: IO[bytes], replies: IO[bytes]) -> Result | None:
@@ -86,15 +90,54 @@ class ActionModule(ActionBase):
     def _on_gather(self, **wanted: Any) -> Result:
         return gather(self._templar, self._vars, self._environment, **wanted)
 
-    def _on_bundle_contents(self, hosts: list[str], collections: list[str], **left_out: Any) -> Result:
-        contents = BundleContents(self._templar, self._vars["hostvars"], **left_out)
-        return contents.of(self._environment, hosts, collections)
+    def _on_variables(self, hosts: list[str], names: list[str], is_early: bool) -> Result:
+        return self._hosts_variables.rendered(dict.fromkeys(hosts, names), is_early)
+
+    def _on_render_late(self, names: dict[str, list[str]], shared: Result, facts: Result) -> Result:
+        self._hosts_variables.add({*names, *facts}, shared, facts)
+        return self._hosts_variables.rendered(names, is_early=False)
+
+    def _on_routes(self, nodes: Result) -> Result:
+        self._hosts_variables.publish(nodes)
+        return routes(self._hosts_variables, nodes)
+
+    def _on_run_folder(self) -> str:
+        return str(DEFAULT_LOCAL_TMP)
+
+    def _on_surroundings(self) -> Result:
+        found, tags = hooks.hooks_of(self._environment, self._loader), list(self._vars["ansible_run_tags"])
+        working = set(self._vars["ansible_play_hosts"])
+        return {
+            "environment": self._environment.folder,
+            "folder": DEFAULT_LOCAL_TMP,
+            # Each task runs in a fork of that process.
+            "process": os.getppid(),
+            "builds": builds_of("muster-node"),
+            "hooks": hooks.names_of(self._environment, self._loader),
+            "has_later_hooks": bool(found["pre"] or found["post"]),
+            # A playbook that imports site.yml may give all of it a tag.
+            "tags": ["all"] if set(self._task.tags) & set(tags) - {"always"} else tags,
+            "skipped_tags": list(self._vars["ansible_skip_tags"]),
+            "diff": bool(self._task.diff),
+            "verbosity": display.verbosity,
+            "hosts": sorted(working),
+            "failed": {it: failures.noted(it) for it in self._vars["ansible_play_hosts_all"] if it not in working},
+            "stopped_by": failures.noted(None) or failures.UNKNOWN,
+        }
+
+    def _on_files_in(self, folder: str) -> dict[str, str]:
+        paths = (Path(parent, name) for parent, _dirs, names in os.walk(folder, followlinks=True) for name in names)
+        return {str(path.relative_to(folder)): self._loader.get_real_file(str(path)) for path in paths}
+
+    def _on_bundle_contents(self, deploy_key: str | None, **wanted: Any) -> Result:
+        with self._hosts_variables.unpublished():
+            return BundleContents(self._templar, self._vars["hostvars"], deploy_key).of(self._environment, **wanted)
 
     def _on_collections_folder(self) -> Result:
         return {"folder": unusual_collections_folder()}
 
     def _on_show(self, text: str) -> None:
-        colours = {"+": COLOR_DIFF_ADD, "-": COLOR_DIFF_REMOVE, "~": COLOR_CHANGED}
+        colours = {"+": COLOR_DIFF_ADD, "-": COLOR_DIFF_REMOVE, "~": COLOR_CHANGED, "!": COLOR_ERROR}
         for line in text.split("\n"):
             display.display(line, color=colours.get(line.lstrip()[:1]))
 
@@ -126,7 +169,7 @@ class ActionModule(ActionBase):
 
     def _hosts(self, nodes: Result) -> list[Result]:
         """The arguments of `add_host`, for an inventory that is a single file and so never reads the generated one."""
-        inventory = self._vars["hostvars"]._inventory
+        inventory = internals.inventory_of(self._vars["hostvars"])
         return [
             {"name": name, "groups": cache.groups_of(values), **cache.additions(inventory.hosts[name].vars, values)}
             for name, values in nodes.items()

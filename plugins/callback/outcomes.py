@@ -34,7 +34,9 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not ignore_errors:
             task, message = result._task.name or result._task.action, str(result._result.get("msg", "it failed"))
-            self._outcomes[result._host.name] = {"failed": {"task": task, "message": message}}
+            # Its message names the service already.
+            is_handed_over = result._task.action.endswith("cluster_outcome")
+            self._outcomes[result._host.name] = {"failed": message if is_handed_over else f"{task}: {message}"}
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.v2_runner_on_failed(result)

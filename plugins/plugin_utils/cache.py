@@ -20,6 +20,11 @@ def additions(own: Mapping[str, Any], resolved: Mapping[str, Any]) -> dict[str, 
     return {**added, CACHED: list(added)}
 
 
+def remove_from(own: dict[str, Any]) -> dict[str, Any]:
+    """Leaves only the user's variables, and returns the others."""
+    return {name: own.pop(name) for name in [*own.get(CACHED, ()), CACHED] if name in own}
+
+
 def groups_of(resolved: Mapping[str, Any]) -> list[str]:
     if resolved["muster_node"].get("by_control"):
         return [POOL]

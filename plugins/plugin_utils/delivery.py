@@ -71,8 +71,9 @@ class Delivery:
         cache = action._templar.template(task_vars.get("muster_cache_dir", ""))
         self._locate = LOCATE.format(cache=shlex.quote(str(cache)), hashes=hashes)
 
-    def run(self) -> Result:
-        request = request_of(self._action)
+    def run(self, request: bytes | None = None) -> Result:
+        """Without a request, the task's own arguments are sent."""
+        request = request or request_of(self._action)
         if not self._action._task.async_val:
             reply = self._shell(RUN + STATE, request)
             if (cache := _cache_of(reply)) and cache.state == "missing":

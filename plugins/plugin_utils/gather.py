@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
+from ansible_collections.muster.hpc.plugins.plugin_utils import cache, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
-from ansible_collections.muster.hpc.plugins.plugin_utils.cache import CACHED
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
 
 
@@ -19,11 +19,10 @@ def gather(
     environment: Environment,
     groups: list[str],
     variables: list[str],
-    service_variables: list[str],
     most_hosts: int,
 ) -> dict[str, Any]:
     hostvars = task_vars["hostvars"]
-    inventory = hostvars._inventory
+    inventory = internals.inventory_of(hostvars)
     present = [inventory.groups[name] for name in groups if name in inventory.groups]
     members = {host.name: host for group in present for host in group.get_hosts()}
     hosts = {}
@@ -31,17 +30,14 @@ def gather(
     too_many = len(members) if len(members) > most_hosts else None
     for name, host in () if too_many else members.items():
         # This process is a fork, so the playbook's own inventory keeps them.
-        for cached in host.vars.pop(CACHED, ()):
-            host.vars.pop(cached, None)
+        cache.remove_from(host.vars)
         own = hostvars.raw_get(name)
         for variable in own:
             variable_names.setdefault(variable, name)
         # Not through `hostvars`, where Ansible 2.15 leaves a template that fails as its text.
         strict = templar.copy_with_new_env(available_variables={**own, "hostvars": hostvars})
         hosts[name] = {"groups": [group.name for group in host.get_groups()], **_rendered(strict, own, variables)}
-        # One of these may need what only a later task knows.
-        hosts[name]["service_vars"] = _rendered(strict, own, service_variables)["vars"]
-    parsed = {os.path.abspath(source) for source in inventory._inventory.processed_sources if source}
+    parsed = {os.path.abspath(source) for source in internals.parsed_sources(hostvars)}
     limited = [host.name for host in inventory.get_hosts("all", ignore_restrictions=True) if host.name in members]
     return {
         "environment_folder": str(environment.folder),

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.vars.manager import VariableManager
+
+LISTS_OF_HOSTS = ("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch")
 
 
 def inventory_of(hostvars: Any) -> Any:
@@ -26,3 +29,32 @@ def inventory_variables(hostvars: Any, hosts: list[str]) -> dict[str, dict[str, 
     inventory = inventory_of(hostvars)
     manager = VariableManager(loader=loader_of(hostvars), inventory=inventory)
     return {name: manager.get_vars(host=inventory.hosts[name], include_hostvars=False) for name in hosts}
+
+
+def sources_of(hostvars: Any) -> list[str]:
+    return list(inventory_of(hostvars)._sources)
+
+
+def parsed_sources(hostvars: Any) -> list[str]:
+    return [source for source in inventory_of(hostvars)._inventory.processed_sources if source]
+
+
+def task_variables(task: Any, task_vars: Mapping[str, Any], host: str) -> dict[str, Any]:
+    """What the task would have on another host, not rendered: the play's variables and the role's parameters too."""
+    hostvars = task_vars["hostvars"]
+    # Otherwise the lists of the play's hosts are made again for each host.
+    lists = {name: task_vars[name] for name in LISTS_OF_HOSTS if name in task_vars}
+    found = hostvars._variable_manager.get_vars(
+        play=task.get_play(), host=inventory_of(hostvars).get_host(host), task=task, _hosts=[host], _hosts_all=[host]
+    )
+    return {**found, **lists, "hostvars": hostvars}
+
+
+def set_for_this_task(hostvars: Any, host: str, variables: dict[str, Any]) -> None:
+    """As `set_fact` would. A task runs in a fork, so no other sees them."""
+    hostvars._variable_manager.set_nonpersistent_facts(host, variables)
+
+
+def leave_out_of_later_plays(hostvars: Any, limit: str | None, group: str) -> None:
+    """Nothing public does this: a condition on a play would skip its `run_once` tasks for all hosts."""
+    inventory_of(hostvars).subset(f"{limit or 'all,localhost'},!{group}")

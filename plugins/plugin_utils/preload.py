@@ -11,7 +11,7 @@ from ansible.plugins import loader
 from ansible_collections.muster.hpc.plugins.plugin_utils.delivery import hashes_of_builds
 
 PLUGINS = [
-    (loader.action_loader, ["muster.hpc.node", "muster.hpc.node_patiently"]),
+    (loader.action_loader, ["muster.hpc.node", "muster.hpc.node_patiently", "muster.hpc.deploy_for_host"]),
     (loader.lookup_loader, ["muster.hpc.template", "ansible.builtin.template", "ansible.builtin.file"]),
     (loader.connection_loader, ["ssh"]),
     (loader.become_loader, ["sudo"]),

@@ -5,17 +5,21 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_inventory::fault::Faults;
+use muster_inventory::inventory::Inventory;
 use muster_inventory::spec::{Pick, Spec};
-use muster_planner::observed::{Observed, Volume, VolumeNotes};
+use muster_planner::observed::{Observed, Provenance, Volume, VolumeNotes};
 use muster_planner::opentofu::Cloud;
 use muster_planner::ownership::{self, Location};
 use muster_planner::resolved::{self, ClusterValues, HostVars};
 use muster_planner::ssh::Access;
 use muster_protocol::Task;
 use muster_providers::engine::Engine;
+use muster_services::selection::Selection;
+use muster_services::settings::Variables;
+use muster_services::{placement, validate};
 
-use crate::agent::{self, BUNDLE_VARIABLE, Bundle};
-use crate::dialogue;
+use crate::bundle::stored::Bundle;
+use crate::dialogue::{self, Gathered};
 use crate::environment::Environment;
 
 pub struct Cluster {
@@ -45,20 +49,27 @@ impl Published {
 }
 
 impl Cluster {
+    /// The services' variables are not judged.
     pub async fn from_inventory() -> Result<Self> {
-        if let Some(folder) = std::env::var_os(BUNDLE_VARIABLE) {
-            let bundle = Bundle::open(folder.as_ref())?;
-            return Self::on_control(&bundle, &dialogue::locate()?.environment_folder).await;
+        if let Some(bundle) = Bundle::of_this_play()? {
+            return Self::on_control(&bundle, &dialogue::surroundings()?.environment).await;
         }
         let gathered = dialogue::gather()?;
-        let spec = Spec::from_inventory(&gathered.inventory)?;
+        Self::of(spec_of(&gathered.inventory)?, gathered).await
+    }
+
+    /// With the services' variables, which are checked too unless the cluster is to be removed.
+    pub async fn with_services(selection: &Selection) -> Result<(Self, Variables)> {
+        let gathered = dialogue::gather()?;
+        let (spec, variables) = checked(&gathered.inventory, selection)?;
+        Ok((Self::of(spec, gathered).await?, variables))
+    }
+
+    async fn of(spec: Spec, gathered: Gathered) -> Result<Self> {
         if let Some(note) = gathered.inventory.note_on_other_hosts() {
             dialogue::show(&note)?;
         }
-        let environment = Environment {
-            folder: gathered.environment_folder,
-            generated_file: gathered.generated_file,
-        };
+        let environment = Environment { folder: gathered.environment_folder, generated_file: gathered.generated_file };
         Self::connect(spec, environment, gathered.inventory.limit).await
     }
 
@@ -72,7 +83,7 @@ impl Cluster {
     pub async fn builder(image: Option<Pick>, flavor: Option<Pick>) -> Result<Self> {
         let gathered = dialogue::gather()?;
         let environment = Environment::at(&gathered.environment_folder);
-        let mut spec = Spec::from_inventory(&gathered.inventory)?.builder(image, flavor);
+        let mut spec = spec_of(&gathered.inventory)?.builder(image, flavor);
         refuse_on_opentofu(
             &spec,
             "build_image.yml",
@@ -93,7 +104,7 @@ impl Cluster {
             provider: muster_providers::connect_from_control(
                 &spec,
                 &bundle.credential()?,
-                agent::log,
+                |line| { tracing::info!("{line}"); Ok(()) },
             )
             .await?,
             key_faults: Faults::default(),
@@ -154,16 +165,20 @@ impl Cluster {
         self.environment.check_unmoved(&self.location(observed))
     }
 
-    /// Does the work while no other run can change the cluster.
-    pub async fn claimed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let user = std::env::var("USER").unwrap_or("a user".into());
-        let holder = format!(
-            "{user} on {}, process {}, from {}",
+    /// How others are told of this run.
+    pub fn holder(&self) -> String {
+        format!(
+            "{} on {}, process {}, from {}",
+            std::env::var("USER").unwrap_or("a user".into()),
             rustix::system::uname().nodename().to_string_lossy(),
             std::process::id(),
             self.environment.folder.display()
-        );
-        self.provider.claim(&holder).await?;
+        )
+    }
+
+    /// Does the work while no other run can change the cluster's resources.
+    pub async fn claimed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.provider.claim(&self.holder()).await?;
         let outcome = work.await;
         if let Err(error) = self.provider.release().await {
             dialogue::show(&format!(
@@ -194,6 +209,16 @@ impl Cluster {
             self.publish(&self.observe().await?).map(drop)
         })
         .await
+    }
+
+    /// From then on these volumes are never formatted, whatever they read as.
+    pub async fn record_formatted(&self, observed: &Observed, ids: &BTreeSet<String>, task: &mut Task) -> Result<()> {
+        let record = |volume: &Volume, notes: &mut VolumeNotes| {
+            if notes.is_empty_volume() && ids.contains(&volume.id.0) {
+                notes.provenance = Some(Provenance::Formatted);
+            }
+        };
+        self.edit_volume_notes(observed, record, task).await
     }
 
     fn edited_notes<'a>(
@@ -234,6 +259,25 @@ impl Cluster {
             .write_generated(location.as_ref(), &published.nodes)?;
         Ok(published)
     }
+}
+
+fn spec_of(inventory: &Inventory) -> Result<Spec, Faults> {
+    let (mut spec, mut placed) = (Spec::from_inventory(inventory)?, placement::of(inventory));
+    for (name, node) in &mut spec.nodes {
+        node.services = placed.remove(name).unwrap_or_default();
+    }
+    Ok(spec)
+}
+
+/// The faults of the cluster and of its services are reported together.
+fn checked(inventory: &Inventory, selection: &Selection) -> Result<(Spec, Variables)> {
+    let (hosts, mut faults) = (Vec::from_iter(inventory.hosts.keys().map(String::as_str)), Faults::default());
+    let variables = dialogue::variables(&hosts, &validate::variables_to_read(inventory, selection), true)?;
+    if !inventory.is_absent() {
+        validate::inventory(inventory, &variables, selection, &mut faults);
+    }
+    let spec = spec_of(inventory).map_err(|own| own.with(&faults))?;
+    Ok(faults.or((spec, variables))?)
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use muster_planner::observed::{Owned, Server};
 use muster_planner::resolved;
 use muster_protocol::Secret;
+use muster_slurm::agent::LAUNCH_LIMIT;
 
 use crate::agent::memory::{self, Memory};
 use crate::agent::{SUBCOMMAND, UNIT};
@@ -21,13 +22,12 @@ const INSPECT: &str = r#"
 uname -m
 echo "$(cat bundle/version 2>/dev/null)"
 echo "$(cat agent/label 2>/dev/null)"
-sha256sum <secrets.json
 cat "agent/$1" 2>/dev/null || true
 "#;
 
 const UNPACK: &str = r#"
 rm -rf "$1"
-mkdir -p "$1/hooks" agent
+mkdir -p "$1" agent
 tar --extract --no-same-owner --touch --directory="$1"
 [ -e agent/id_ed25519.pub ] || { rm -f agent/id_ed25519; ssh-keygen -q -t ed25519 -N '' -C muster-agent -f agent/id_ed25519; }
 "#;
@@ -67,7 +67,6 @@ pub struct Found {
     /// Empty when there is no bundle.
     pub version: String,
     pub credential_label: String,
-    pub secrets_digest: String,
     pub memory: Memory,
 }
 
@@ -90,7 +89,7 @@ impl<'a> Control<'a> {
 
     pub async fn inspect(&self) -> Result<Found> {
         let printed = self.script(INSPECT, &[memory::FILE], &[]).await?;
-        let [machine, version, label, digest, memory] = Vec::from_iter(printed.splitn(5, '\n'))[..]
+        let [machine, version, label, memory] = Vec::from_iter(printed.splitn(4, '\n'))[..]
         else {
             bail!("control gave no account of its bundle");
         };
@@ -98,7 +97,6 @@ impl<'a> Control<'a> {
             machine: machine.into(),
             version: version.into(),
             credential_label: label.into(),
-            secrets_digest: digest.into(),
             memory: Memory::parse(memory)?,
         })
     }
@@ -129,6 +127,13 @@ impl<'a> Control<'a> {
     pub async fn agent_in(&self, folder: &str, arguments: &[&str], input: &[u8]) -> Result<String> {
         self.script(ASK, &[&[folder, SUBCOMMAND], arguments].concat(), input)
             .await
+    }
+
+    /// Waits for the agent to configure the pool nodes that run, and returns what it prints of their problems.
+    pub async fn settle(&self) -> Result<String> {
+        let script = format!("{ENTER}\n{ASK}");
+        let command = ["sh", "-c", &script, "sh", &self.folder, "bundle", SUBCOMMAND, "settle"];
+        self.shell.run_within(self.server, &command, &[], Duration::from_secs(LAUNCH_LIMIT)).await
     }
 
     /// The outer error is that control cannot be asked; the inner one that it does not finish with the hosts.

@@ -1,18 +1,18 @@
 //! What only Ansible's process can do, asked of the action plugin: a line of JSON on stdout, and
 //! for a question a line of JSON back on stdin.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use muster_inventory::inventory::{CLUSTER_GROUPS, Inventory, MOST_HOSTS};
-use muster_inventory::spec::ONE_LINE_VARIABLES;
 use muster_inventory::vars;
+use muster_planner::resolved::HostVars;
+use muster_services::settings::Variables;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-
-use crate::bundle::Contents;
 
 #[derive(Deserialize)]
 pub struct Gathered {
@@ -22,38 +22,74 @@ pub struct Gathered {
     pub generated_file: PathBuf,
 }
 
-pub fn gather() -> Result<Gathered> {
-    question(
-        "gather",
-        json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "service_variables": ONE_LINE_VARIABLES, "most_hosts": MOST_HOSTS}),
-    )
+/// The run of Ansible that this task is part of.
+#[derive(Deserialize)]
+pub struct Surroundings {
+    pub environment: PathBuf,
+    /// Private, and removed when the run ends.
+    pub folder: PathBuf,
+    /// The id of `ansible-playbook`.
+    pub process: i32,
+    /// The node binary, by machine.
+    pub builds: BTreeMap<String, PathBuf>,
+    /// The names of those that `site.yml` runs.
+    pub hooks: Vec<String>,
+    /// There is a `pre.yml` or a `post.yml` among them.
+    has_later_hooks: bool,
+    pub tags: Vec<String>,
+    pub skipped_tags: Vec<String>,
+    pub diff: bool,
+    pub verbosity: u64,
+    /// The play's hosts that have not failed.
+    pub hosts: Vec<String>,
+    /// The others, each with its own error if it has one.
+    pub failed: BTreeMap<String, String>,
+    /// The error of a task that runs once, which fails all hosts.
+    pub stopped_by: String,
 }
 
-/// Where the environment is, for a run that does not read its inventory.
-pub fn locate() -> Result<Gathered> {
-    question(
-        "gather",
-        json!({"groups": [], "variables": [], "service_variables": [], "most_hosts": 0}),
-    )
+impl Surroundings {
+    pub fn has_hooks(&self) -> bool {
+        self.has_later_hooks
+    }
+}
+
+pub fn gather() -> Result<Gathered> {
+    question("gather", json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "most_hosts": MOST_HOSTS}))
+}
+
+pub fn surroundings() -> Result<Surroundings> {
+    question("surroundings", json!({}))
+}
+
+pub fn run_folder() -> Result<PathBuf> {
+    question("run_folder", json!({}))
+}
+
+/// With `is_early`, a template that reads facts, `muster_*` or the secrets fails, even if it has a default for them.
+pub fn variables(hosts: &[&str], names: &BTreeSet<String>, is_early: bool) -> Result<Variables> {
+    question("variables", json!({"hosts": hosts, "names": names, "is_early": is_early}))
+}
+
+/// Renders these variables of each host, when all hosts have `shared` and each its `muster_facts`.
+pub fn render_late(names: &BTreeMap<String, BTreeSet<String>>, shared: &Value, facts: &BTreeMap<String, Value>) -> Result<Variables> {
+    question("render_late", json!({"names": names, "shared": shared, "facts": facts}))
+}
+
+/// Gives the hosts their values for the rest of this task, and returns how Ansible's settings then have ssh reach each.
+pub fn routes<T: DeserializeOwned>(nodes: &BTreeMap<String, HostVars>) -> Result<BTreeMap<String, T>> {
+    question("routes", json!({"nodes": nodes}))
+}
+
+/// Each file's path inside the folder, and that of its text out of the vault.
+pub fn files_in(folder: &Path) -> Result<BTreeMap<PathBuf, PathBuf>> {
+    question("files_in", json!({"folder": folder}))
 }
 
 /// The folder that holds `ansible_collections/muster/hpc`, unless Ansible looks there by itself.
 pub fn collections_folder() -> Result<Option<PathBuf>> {
     let reply: Value = question("collections_folder", json!({}))?;
     Ok(reply["folder"].as_str().map(PathBuf::from))
-}
-
-/// `variables` are shell patterns of the names that stay behind.
-pub fn bundle_contents(
-    hosts: &[String],
-    collections: &[String],
-    variables: &[&str],
-    deploy_key: &Option<String>,
-) -> Result<Contents> {
-    question(
-        "bundle_contents",
-        json!({"hosts": hosts, "collections": collections, "variables": variables, "deploy_key": deploy_key}),
-    )
 }
 
 /// On the screen, and in no log.
@@ -85,7 +121,7 @@ fn send(request: &str, arguments: Value) -> Result<()> {
     writeln!(io::stdout(), "{line}").context("Ansible has gone away")
 }
 
-fn question<T: DeserializeOwned>(request: &str, arguments: Value) -> Result<T> {
+pub fn question<T: DeserializeOwned>(request: &str, arguments: Value) -> Result<T> {
     send(request, arguments)?;
     let mut lines = io::stdin().lines();
     let line = lines.find(|line| !line.as_ref().is_ok_and(String::is_empty));

@@ -5,12 +5,15 @@ mod backup;
 mod bundle;
 mod cluster;
 mod control;
+mod converge;
 mod deploy_key;
 mod dialogue;
+mod dns_records;
 mod environment;
 mod modules;
 mod provision;
 mod shell;
+mod site;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -27,19 +30,25 @@ fn main() -> ExitCode {
     exit(match arguments.first().map(String::as_str) {
         Some(agent::SUBCOMMAND) => agent::subcommand(&arguments[1..]),
         Some(local::SUBCOMMAND) => local::subcommand(&arguments[1..]),
+        Some(converge::lease::SUBCOMMAND) => converge::lease::keep(&arguments[1..]),
         Some("--describe-inventory") => describe_inventory(),
         _ => {
             return muster_protocol::serve(&[
                 Entry::of::<modules::ClusterBackup>(),
                 Entry::of::<modules::ClusterBundle>(),
-                Entry::of::<modules::ClusterFacts>(),
+                Entry::of::<modules::ClusterConverge>(),
+Entry::of::<modules::ClusterFacts>(),
                 Entry::of::<modules::ClusterHostKeys>(),
                 Entry::of::<modules::ClusterInfo>(),
-                Entry::of::<modules::ClusterProvision>(),
+                Entry::of::<modules::ClusterOutcome>(),
+Entry::of::<modules::ClusterProvision>(),
                 Entry::of::<modules::ClusterReboot>(),
                 Entry::of::<modules::ClusterRestore>(),
-                Entry::of::<modules::ClusterVolumes>(),
-                Entry::of::<modules::DnsRecords>(),
+                Entry::of::<modules::ClusterSecret>(),
+Entry::of::<modules::ClusterTests>(),
+Entry::of::<modules::ClusterVolumes>(),
+                Entry::of::<dns_records::DnsRecords>(),
+Entry::of::<modules::HostConverge>(),
                 Entry::of::<modules::ImageBuilder>(),
                 Entry::of::<modules::NewEnvironment>(),
                 Entry::of::<modules::Rebuild>(),
@@ -64,6 +73,8 @@ fn describe_inventory() -> anyhow::Result<()> {
     let variables = serde_json::json!({
         "cluster": docs::options::<ClusterVars>(),
         "node": docs::options::<NodeVars>(),
+        "roles": muster_services::reference::roles(),
+        "schema": muster_services::reference::json_schema(),
     });
     Ok(writeln!(std::io::stdout(), "{variables}")?)
 }

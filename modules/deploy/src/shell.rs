@@ -51,27 +51,11 @@ impl Shell<'_> {
             known_hosts: known_hosts.path().display().to_string(),
             ..self.access.clone()
         };
-        let mut options = ssh::options(server, self.owned, &access);
-        options.extend(
-            [
-                "BatchMode=yes",
-                "ConnectTimeout=10",
-                "ControlPath=none",
-                "LogLevel=ERROR",
-            ]
-            .map(String::from),
-        );
+        let words = ssh::command(server, self.owned, &access);
         let remote = shlex::try_join(["sudo", "-n"].iter().chain(command).copied())?;
         tracing::debug!("on {}: {remote}", server.host);
-        let mut ssh =
-            std::process::Command::new(which::which("ssh").context("ssh is not installed")?);
-        ssh.args(options.iter().flat_map(|option| ["-o", option]));
-        ssh.args([
-            "-l",
-            &server.disk.admin_user,
-            &ssh::address(server, self.owned).to_string(),
-            &remote,
-        ]);
+        let mut ssh = std::process::Command::new(which::which(&words[0]).context("ssh is not installed")?);
+        ssh.args(&words[1..]).arg(remote);
         Ok((ssh, known_hosts))
     }
 
@@ -85,6 +69,10 @@ impl Shell<'_> {
         command: &[&str],
         input: &[u8],
     ) -> Result<String> {
+        self.run_within(server, command, input, COMMAND_LIMIT).await
+    }
+
+    pub async fn run_within(&self, server: &Server, command: &[&str], input: &[u8], limit: Duration) -> Result<String> {
         let (ssh, _known_hosts) = self.command(server, command)?;
         let mut ssh = Command::from(ssh);
         ssh.stdin(Stdio::piped())
@@ -94,7 +82,7 @@ impl Shell<'_> {
         let mut stdin = child.stdin.take().context("ssh takes no input")?;
         // A command that leaves its input unread says why through its exit status.
         let write = async move { stdin.write_all(input).await.ok() };
-        let output = timeout(COMMAND_LIMIT, async {
+        let output = timeout(limit, async {
             tokio::join!(write, child.wait_with_output()).1
         })
         .await;

@@ -107,6 +107,14 @@ impl Task {
         Ok(())
     }
 
+    pub fn wants_diff(&self) -> bool {
+        self.wants_diff
+    }
+
+    pub fn into_warnings(self) -> Vec<String> {
+        self.warnings
+    }
+
     pub fn has_changed(&self) -> bool {
         self.changed
     }

@@ -1,6 +1,7 @@
 //! All that a service may know when it compiles for one node.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::net::IpAddr;
 use std::rc::Rc;
 
@@ -40,6 +41,17 @@ pub enum Lacks {
     Secrets,
     /// One of its variables cannot be rendered yet.
     Variables,
+}
+
+impl fmt::Display for Lacks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cluster => "a cluster",
+            Self::Facts => "the nodes' facts",
+            Self::Secrets => "the secrets on the state volume",
+            Self::Variables => "variables that cannot be rendered yet",
+        })
+    }
 }
 
 pub struct Context<'a> {

@@ -44,12 +44,21 @@ impl Selection {
         Ok(Self { roles: roles.collect::<Result<_, _>>()?, retires: false, is_site: false })
     }
 
+    pub fn without_retiring(self) -> Self {
+        Self { retires: false, ..self }
+    }
+
+    /// Such a run only finds the nodes' facts.
+    pub fn is_empty(&self) -> bool {
+        !self.is_site && self.roles.is_empty()
+    }
+
     pub fn has(&self, role: &str) -> bool {
         self.roles.contains(role)
     }
 
     pub fn is_only(&self, role: &str) -> bool {
-        !self.is_site && self.roles.iter().all(|it| *it == role)
+        !self.is_site && self.roles.iter().eq([&role])
     }
 
     /// Whether its variables are judged. All of `site.yml`'s are, whatever the tags.

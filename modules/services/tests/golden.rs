@@ -69,8 +69,7 @@ impl Case {
             home_files: &[],
             may_install_programs: false,
         };
-        let mut selection = Selection::everything();
-        selection.retires = false;
+        let selection = Selection::everything().without_retiring();
         let manifest = compile(&site, &self.nodes[host], &selection);
         assert!(manifest.lacking.is_empty() && manifest.faults.is_empty());
         manifest
@@ -195,7 +194,7 @@ fn a_compute_node_gets_the_same_from_the_variables_that_control_holds() {
         let held = all.only(variables_used(&case.nodes[host], &all, &case.cluster.control));
         let compiled = |variables| requests_of(&case.manifest(host, Family::Debian, variables));
         assert_eq!(compiled(&held), compiled(&all));
-        for secret in ["mail_password", "monitoring_slack_url", "portal_key"] {
+        for secret in ["mail_password", "monitoring_slack_url"] {
             assert!(all.get(host, secret).is_some() && held.get(host, secret).is_none(), "{secret}");
         }
     }

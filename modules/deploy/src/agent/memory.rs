@@ -7,7 +7,9 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, FORMAT};
+use super::Bundle;
+
+const FORMAT: u64 = 1;
 
 pub const FILE: &str = "memory.json";
 

@@ -1,9 +1,9 @@
-//! Configuring nodes by the bundle's playbook. Those that are ready at about the same time share one run.
+//! Nodes that are ready at about the same time are configured together. Ansible runs only for hooks and makers' roles.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::rc::Rc;
@@ -20,14 +20,14 @@ use tokio::task::spawn_local;
 use tokio::time::sleep;
 
 use super::service::Agent;
-use super::{BUNDLE_VARIABLE, Bundle, log};
+use super::{Bundle, configure as manifests, log};
+use crate::bundle::stored::{BUNDLE_VARIABLE, COLLECTION};
 use crate::bundle::inventory::as_text;
 use crate::cluster::Cluster;
 
-const PLAYBOOK: &str =
-    "collections/ansible_collections/muster/hpc/playbooks/parts/from_control.yml";
+const PLAYBOOK: &str = "playbooks/parts/from_control.yml";
 const RUNS_AT_ONCE: usize = 3;
-const GATHERING: Duration = Duration::from_millis(400);
+const GATHERING: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Failure {
@@ -38,6 +38,12 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// `details` start with the service or the task that failed, and a colon. The rest is not for every user's eyes.
+    fn of_setup(details: &str) -> Self {
+        let cause = format!("setup failed: {}", details.split(':').next().unwrap_or_default());
+        Self { cause, details: details.to_owned() }
+    }
+
     pub fn public(cause: String) -> Self {
         Self {
             details: cause.clone(),
@@ -73,7 +79,7 @@ impl Default for Waves {
 #[serde(rename_all = "snake_case")]
 enum Noted {
     Configured,
-    Failed { task: String, message: String },
+    Failed(String),
 }
 
 pub async fn configure(agent: &Rc<Agent>, host: &String) -> Outcome {
@@ -97,6 +103,7 @@ pub async fn configure(agent: &Rc<Agent>, host: &String) -> Outcome {
 async fn wave(agent: Rc<Agent>) {
     sleep(GATHERING).await;
     let _permit = agent.waves.runs.acquire().await;
+    agent.await_lease().await;
     let mut waiting = agent.waves.waiting.take();
     // A playbook ends when all hosts of one play have failed, and takes the others with it.
     while !waiting.is_empty() {
@@ -120,6 +127,9 @@ async fn wave(agent: Rc<Agent>) {
 
 /// It has the outcome of at least one of the hosts.
 async fn run(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outcome>> {
+    if !bundle.manifest.runs_ansible {
+        return run_directly(bundle, hosts).await;
+    }
     let folder = environment(bundle).await?;
     fs::write(folder.path().join("limit"), hosts.join("\n"))?;
     let printed = ansible(bundle, folder.path(), "--limit=@limit").await?.1;
@@ -134,11 +144,7 @@ async fn run(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outco
     );
     let outcome = |noted| match noted {
         Noted::Configured => Ok(()),
-        // A task's message is not for every user's eyes.
-        Noted::Failed { task, message } => Err(Failure {
-            cause: format!("setup failed: {task}"),
-            details: format!("{task}: {message}"),
-        }),
+        Noted::Failed(details) => Err(Failure::of_setup(&details)),
     };
     Ok(noted
         .into_iter()
@@ -146,8 +152,19 @@ async fn run(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outco
         .collect())
 }
 
+async fn run_directly(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outcome>> {
+    let folder = private_folder()?;
+    let cluster = Cluster::on_control(bundle, folder.path()).await?;
+    let run = manifests::stage(bundle, &cluster, hosts.iter().cloned().collect(), Default::default(), log).await?;
+    let outcome = |host| run.progress.failures.get(host).map_or(Ok(()), |why| Err(Failure::of_setup(why)));
+    Ok(hosts.iter().map(|host| (host.clone(), outcome(host))).collect())
+}
+
 /// Finds a hook that control cannot run before any job depends on it.
 pub async fn check(bundle: &Bundle) -> Result<()> {
+    if !bundle.manifest.runs_ansible {
+        return Ok(());
+    }
     let folder = environment(bundle).await?;
     let (is_sound, printed) = ansible(bundle, folder.path(), "--syntax-check").await?;
     ensure!(
@@ -158,13 +175,14 @@ pub async fn check(bundle: &Bundle) -> Result<()> {
     Ok(())
 }
 
+fn private_folder() -> Result<TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
+    Ok(tempfile::Builder::new().prefix("muster-").permissions(private).tempdir_in(runtime())?)
+}
+
 /// What `site.yml`'s first play would have left.
 async fn environment(bundle: &Bundle) -> Result<TempDir> {
-    let private = fs::Permissions::from_mode(0o700);
-    let folder = tempfile::Builder::new()
-        .prefix("muster-")
-        .permissions(private)
-        .tempdir_in(runtime())?;
+    let folder = private_folder()?;
     let cluster = Cluster::on_control(bundle, folder.path()).await?;
     let published = cluster.publish(&cluster.observe().await?)?;
     let values = as_text(json!({"all": {"vars": {"muster_cluster": published.cluster}}}));
@@ -172,7 +190,6 @@ async fn environment(bundle: &Bundle) -> Result<TempDir> {
         folder.path().join("inventory/values.json"),
         values.to_string(),
     )?;
-    symlink(bundle.folder.join("hooks"), folder.path().join("hooks"))?;
     Ok(folder)
 }
 
@@ -194,8 +211,9 @@ async fn ansible(bundle: &Bundle, folder: &Path, option: &str) -> Result<(bool, 
         ])
         .arg("--inventory")
         .arg(bundle.folder.join("inventory.json"))
+        .args(bundle.manifest.layers.iter().map(|layer| format!("--inventory={}/{layer}/inventory", bundle.folder.display())))
         .args(["--inventory", "inventory"])
-        .arg(bundle.folder.join(PLAYBOOK))
+        .arg(bundle.folder.join(COLLECTION).join(PLAYBOOK))
         .current_dir(folder)
         // Where the distribution's own Ansible is too old.
         .env(

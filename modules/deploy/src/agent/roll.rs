@@ -44,6 +44,7 @@ async fn state_of(host: &str) -> Result<NodeState> {
 }
 
 async fn rebuild_one(agent: &Rc<Agent>, host: &String) -> Result<(), Failure> {
+    agent.await_lease().await;
     let cluster = agent.connect().await?;
     let observed = cluster.provider.observe().await?;
     let hosts = Hosts::from([host.clone()]);

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use muster_planner::resolved;
 use muster_slurm::drain::AWAITS_REBUILD;
 use muster_slurm::hostlist;
 use tokio::net::UnixDatagram;
@@ -21,6 +22,7 @@ use super::play::Waves;
 use super::slurm::{self, Nodes};
 use super::{Bundle, RUNTIME, launch, locks, log, now, programs, roll, sweep};
 use crate::cluster::Cluster;
+use crate::converge::lease;
 
 const ROUND: Duration = Duration::from_secs(3);
 /// Anybody can ring the bell.
@@ -91,6 +93,14 @@ pub async fn serve(bundle: Bundle) -> Result<()> {
 impl Agent {
     pub async fn connect(&self) -> Result<Cluster> {
         Cluster::on_control(&self.bundle, Path::new(RUNTIME)).await
+    }
+
+    /// Returns when no `site.yml` is between its first change and the new bundle's Slurm.
+    pub async fn await_lease(&self) {
+        let state_dir = resolved::state_dir(&self.bundle.manifest.spec);
+        while lease::is_applying(&state_dir) {
+            sleep(2 * SHORTEST_ROUND).await;
+        }
     }
 
     pub fn remember<T>(&self, change: impl FnOnce(&mut Memory) -> T) -> Result<T> {

@@ -60,8 +60,8 @@ impl Archive {
         Ok(())
     }
 
-    pub fn digest(&self, salt: &str) -> String {
-        let mut digest = Sha256::new_with_prefix(salt);
+    pub fn digest(&self) -> String {
+        let mut digest = Sha256::new();
         for (name, (bytes, is_program)) in &self.files {
             digest.update(format!("\0{name}\0{is_program}\0{}\0", bytes.len()));
             digest.update(bytes);

@@ -1,5 +1,4 @@
 use anyhow::{Result, bail};
-use muster_planner::control;
 use muster_protocol::{Module, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,11 +13,7 @@ pub struct ClusterFacts;
 /// It changes nothing in the cluster. It writes the environment's caches (the generated inventory
 /// file, `known_hosts` and `ssh_config`), in check mode too, since connecting needs them.
 #[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// Also fail unless control can launch the pool's nodes.
-    #[serde(default)]
-    check_pool: bool,
-}
+pub struct Args {}
 
 impl Module for ClusterFacts {
     const NAME: &str = "cluster_facts";
@@ -32,26 +27,12 @@ impl Module for ClusterFacts {
     type Args = Args;
     type Output = Resolved;
 
-    fn run(args: Args, _: &mut Task) -> Result<Resolved> {
+    fn run(_: Args, _: &mut Task) -> Result<Resolved> {
         let published =
             block_on(async {
                 let cluster = Cluster::from_inventory().await?;
                 cluster.key_faults.clone().or(())?;
-                let (spec, observed) = (&cluster.spec, cluster.observe().await?);
-                let owned = observed.owned_by(&spec.mark);
-                // A cluster without control is told of that.
-                if args.check_pool && owned.controller().is_some() {
-                    control::check_pool(spec, &owned).or(())?;
-                    if cluster.limit.as_ref().is_some_and(|it| {
-                        !it.is_empty() && it.iter().all(|host| spec.is_in_pool(host))
-                    }) {
-                        bail!(
-                            "--limit has only pool nodes, which control configures; add {} to it",
-                            spec.control
-                        );
-                    }
-                }
-                cluster.publish(&observed)
+                cluster.publish(&cluster.observe().await?)
             })?;
         let values = &published.cluster;
         if let Some(problem) = values.reach[&values.control]

@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
-use muster_planner::observed::{HostKeys, Observed, Server};
+use anyhow::Result;
+use muster_planner::observed::HostKeys;
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cluster::{Cluster, block_on};
+use crate::converge::host_keys::{State, Wanted};
 
 pub struct ClusterHostKeys;
 
@@ -23,13 +24,6 @@ pub struct Args {
     public_keys: BTreeMap<String, String>,
     /// `expected` accepts the key beside the others; `installed` retires the others.
     state: State,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum State {
-    Expected,
-    Installed,
 }
 
 impl Module for ClusterHostKeys {
@@ -51,7 +45,8 @@ impl Module for ClusterHostKeys {
         block_on(async {
             let cluster = Cluster::from_inventory().await?;
             let observed = cluster.observe().await?;
-            let pending = updates(&cluster, &observed, &args)?;
+            let wanted = Wanted { hosts: &args.hosts, public_keys: &args.public_keys, state: args.state };
+            let pending = wanted.updates(&cluster, &observed)?;
             for (server, keys) in &pending {
                 let lines =
                     |keys: &HostKeys| keys.all().map(|key| format!("{key}\n")).collect::<String>();
@@ -62,48 +57,9 @@ impl Module for ClusterHostKeys {
                 );
             }
             if !pending.is_empty() && !task.check_mode {
-                cluster.claimed(record(&cluster, &args)).await?;
+                wanted.record(&cluster).await?;
             }
             Ok(Nothing {})
         })
     }
-}
-
-async fn record(cluster: &Cluster, args: &Args) -> Result<()> {
-    let observed = cluster.observe().await?;
-    let parallelism = cluster.spec.vars.cluster_parallelism as usize;
-    cluster
-        .provider
-        .set_all_host_keys(&updates(cluster, &observed, args)?, parallelism)
-        .await?;
-    cluster.publish(&cluster.observe().await?).map(drop)
-}
-
-fn updates<'a>(
-    cluster: &Cluster,
-    observed: &'a Observed,
-    args: &Args,
-) -> Result<Vec<(&'a Server, HostKeys)>> {
-    let owned = observed.owned_by(&cluster.spec.mark);
-    let mut updates = Vec::new();
-    for host in &args.hosts {
-        let server = *owned
-            .servers
-            .get(&**host)
-            .with_context(|| format!("{host} has no server"))?;
-        let key = args
-            .public_keys
-            .get(host)
-            .with_context(|| format!("public_keys has none for {host}"))?;
-        let keys = match args.state {
-            State::Expected => server.host_keys.expecting(key),
-            // A server that was rebuilt meanwhile does not expect the key, and does not have it.
-            State::Installed if !server.host_keys.lasting.contains(key) => continue,
-            State::Installed => HostKeys::only(key),
-        };
-        if keys != server.host_keys {
-            updates.push((server, keys));
-        }
-    }
-    Ok(updates)
 }

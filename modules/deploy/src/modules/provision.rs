@@ -1,16 +1,18 @@
 use anyhow::Result;
 use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
+use muster_services::selection::Selection;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Applied;
 use crate::cluster::{Cluster, block_on};
 use crate::provision::{SiteResources, plan_and_apply};
+use crate::site::{dns, variables};
 
 pub struct ClusterProvision;
 
-/// Make the cluster's servers, volumes, networks and security groups what the inventory says.
+/// Make the cluster's servers, volumes, networks, security groups and DNS records what the inventory says.
 ///
 /// It reads the whole inventory, shows a plan, asks, and applies that plan. In check mode it stops
 /// after the plan. With `--limit` it changes only those hosts and removes nothing.
@@ -34,7 +36,7 @@ impl Module for ClusterProvision {
 
     fn run(_: Args, task: &mut Task) -> Result<Applied> {
         block_on(async {
-            let cluster = Cluster::from_inventory().await?;
+            let (cluster, mut variables) = Cluster::with_services(&Selection::everything()).await?;
             let scope = cluster
                 .limit
                 .clone()
@@ -60,6 +62,10 @@ impl Module for ClusterProvision {
                 None => {}
             }
             plan.changes.extend(theirs);
+            if dns::is_due(&published.cluster) {
+                variables::complete_without_nodes(&mut variables, &published)?;
+                dns::converge(&cluster, &cluster.observe().await?, &published.cluster, &variables, task).await?;
+            }
             Applied::of((plan, published))
         })
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, ensure};
 use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
+use muster_services::selection::Selection;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -54,7 +55,7 @@ impl Module for Rebuild {
 }
 
 async fn rebuild(args: Args, task: &mut Task) -> Result<Applied> {
-    let cluster = Cluster::from_inventory().await?;
+    let (cluster, _) = Cluster::with_services(&Selection::everything()).await?;
     let hosts: BTreeSet<_> = match (args.hosts, &cluster.limit) {
         (Some(hosts), None) => hosts.into_iter().collect(),
         (Some(hosts), Some(limit)) => {

@@ -7,6 +7,7 @@ use muster_planner::control;
 use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use muster_slurm::drain::{self, REBUILD_FAILED, SINFO};
+use muster_services::selection::Selection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -69,7 +70,7 @@ impl Module for RebuildViaSlurm {
 }
 
 async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
-    let cluster = Cluster::from_inventory().await?;
+    let (cluster, _) = Cluster::with_services(&Selection::everything()).await?;
     refuse_on_opentofu(
         &cluster.spec,
         "rebuild_via_slurm.yml",

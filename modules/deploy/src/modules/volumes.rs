@@ -1,7 +1,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use muster_planner::observed::{Provenance, Volume, VolumeNotes};
 use muster_protocol::{Module, Nothing, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,14 +33,9 @@ impl Module for ClusterVolumes {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        let record = |volume: &Volume, notes: &mut VolumeNotes| {
-            if notes.is_empty_volume() && args.formatted.contains(&volume.id.0) {
-                notes.provenance = Some(Provenance::Formatted);
-            }
-        };
         block_on(async {
             let (cluster, observed) = Cluster::observed().await?;
-            cluster.edit_volume_notes(&observed, record, task).await?;
+            cluster.record_formatted(&observed, &args.formatted, task).await?;
             Ok(Nothing {})
         })
     }

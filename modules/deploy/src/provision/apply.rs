@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use muster_planner::control;
+use muster_planner::{control, ssh};
 use muster_planner::guard::{Consent, guard};
 use muster_planner::observed::{Observed, Owned};
 use muster_planner::plan::{Plan, Scope};
@@ -13,6 +13,8 @@ use muster_protocol::Task;
 use super::slurm::Slurm;
 use crate::cluster::{Cluster, Published};
 use crate::control::Control;
+use crate::converge::Route;
+use crate::converge::lease::Lease;
 use crate::dialogue;
 use crate::shell::Shell;
 
@@ -52,8 +54,18 @@ pub async fn plan_and_apply(
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
     };
-    let after = cluster.claimed(work).await?;
+    let after = leased(cluster, found, cluster.claimed(work)).await?;
     Ok((plan, after.since(before)))
+}
+
+/// Keeps `site.yml` away meanwhile, and refuses while one runs.
+async fn leased<T>(cluster: &Cluster, found: &Observed, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let owned = found.owned_by(&cluster.spec.mark);
+    let Some(control) = owned.controller().filter(|it| it.is_in_service() && it.is_running()) else {
+        return work.await;
+    };
+    let (route, around) = (Route::by_ssh(ssh::command(control, &owned, &cluster.access), None), dialogue::surroundings()?);
+    Lease::of_run(&around.folder).during(&route, cluster.holder(), around.process, work).await
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.

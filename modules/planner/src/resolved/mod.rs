@@ -3,6 +3,8 @@
 mod reach;
 mod shares;
 
+pub use reach::Reach;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
@@ -133,6 +135,8 @@ pub struct Portal {
     pub address: IpAddr,
     /// Unless `portal_names` is set.
     pub names: Vec<String>,
+    /// `site.yml` fills it in.
+    pub url: Option<String>,
 }
 
 /// A node, as monitoring knows it.
@@ -353,6 +357,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
         portal: provisioned()
             .find(|(node, _)| node.is_portal())
             .map(|(node, it)| Portal {
+                url: None,
                 host: node.name.clone(),
                 address: it.public_address.unwrap_or(it.address),
                 names: [format!("portal.{}", spec.domain())]

@@ -39,6 +39,9 @@ pub struct Run {
     /// Whether the checkout differed from that commit.
     #[serde(default)]
     pub has_edits: bool,
+    /// The hooks that it ran.
+    #[serde(default)]
+    pub hooks: Vec<String>,
     /// Whether it ended well.
     #[serde(default)]
     pub succeeded: bool,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// Most hosts have the same values, so each distinct one is held, and read into its type, once.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Variables {
     values: Vec<Value>,
     pub hosts: BTreeMap<String, HostVariables>,
@@ -81,6 +81,11 @@ impl Variables {
                 own.unreadable.insert(name, message);
             }
         }
+    }
+
+    pub fn of_hosts(mut self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        self.hosts.retain(|host, _| is_wanted(host));
+        self
     }
 
     /// Only these variables, each given with its host.

@@ -50,8 +50,6 @@ pub struct Settings {
     exporter: ExporterSettings,
     #[serde(flatten)]
     mail: mail::Server,
-    #[serde(flatten)]
-    admins: portal::MonitoringAdmins,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -86,7 +84,6 @@ impl Default for Settings {
             monitoring_expiries: BTreeMap::new(),
             exporter: Default::default(),
             mail: Default::default(),
-            admins: Default::default(),
         }
     }
 }

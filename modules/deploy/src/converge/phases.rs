@@ -1,0 +1,117 @@
+//! Applying the manifests, a phase at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use muster_protocol::change::Verb;
+use muster_requests::node_converge::{self, Entry, Outcome};
+use muster_services::manifest::{Phase, Step};
+use muster_slurm::hostlist;
+
+use super::fleet::Call;
+use super::host_keys::{State, Wanted};
+use super::run::Run;
+
+/// A phase that takes longer says what it is doing.
+const QUIET_FOR: Duration = Duration::from_secs(10);
+
+pub type Outcomes = BTreeMap<String, Vec<Outcome>>;
+
+impl Run<'_> {
+    /// A node that fails is left out from then on. When control fails, so does the run.
+    pub async fn apply(&mut self, phase: Phase) -> Result<Outcomes> {
+        let (control, mut hosts) = (self.control().to_owned(), self.changing());
+        if phase == Phase::System && hosts.remove(&control) {
+            self.apply_on(&[control].into(), |step| step.phase == phase).await?;
+        }
+        self.apply_on(&hosts, |step| step.phase == phase).await
+    }
+
+    pub fn changing(&self) -> BTreeSet<String> {
+        self.working().filter(|host| self.progress.changing.contains(*host)).cloned().collect()
+    }
+
+    pub async fn apply_on(&mut self, hosts: &BTreeSet<String>, is_wanted: impl Fn(&Step) -> bool) -> Result<Outcomes> {
+        let entries = |run: &Self, host: &str| run.entries(host, &is_wanted);
+        self.apply_entries(hosts, entries).await
+    }
+
+    pub async fn apply_entries(&mut self, hosts: &BTreeSet<String>, entries: impl Fn(&Self, &str) -> Vec<Entry>) -> Result<Outcomes> {
+        let request = |host: &str| {
+            // What a new node's image or user data has started is nobody's yet.
+            let permitted = self.progress.permitted.as_ref().filter(|_| !self.progress.new.contains(host));
+            let request = node_converge::Args {
+                entries: entries(self, host),
+                generation: self.progress.generation,
+                permitted: permitted.map(|all| all.get(host).cloned().unwrap_or_default()),
+            };
+            (!request.entries.is_empty()).then_some(request)
+        };
+        let news = async {
+            loop {
+                tokio::time::sleep(QUIET_FOR).await;
+                let roles = hosts.iter().take(3).flat_map(|host| entries(self, host)).map(|entry| entry.service);
+                let roles = Vec::from_iter(BTreeSet::from_iter(roles)).join(", ");
+                (self.show)(&format!("Still configuring {}: {roles}...", hostlist::fold(hosts))).ok();
+                tokio::time::sleep(5 * QUIET_FOR).await;
+            }
+        };
+        let answers = tokio::select! {
+            answers = self.fleet.converge_each(hosts.clone(), request, Call::REAL) => answers,
+            never = news => never,
+        };
+        let mut reported = Outcomes::new();
+        for (host, answer) in answers {
+            match answer {
+                Ok(outcomes) => {
+                    self.take_note(&host, &outcomes);
+                    reported.insert(host, outcomes);
+                }
+                Err(error) => drop(self.progress.failures.insert(host, format!("{error:#}"))),
+            }
+        }
+        self.need_control().map(|()| reported)
+    }
+
+    fn take_note(&mut self, host: &str, outcomes: &[Outcome]) {
+        self.note_warnings(host, outcomes);
+        for outcome in outcomes {
+            if !outcome.changes.is_empty() {
+                self.progress.applied.entry(host.to_owned()).or_default().extend(outcome.changes.clone());
+            }
+            if let Some(failure) = &outcome.failure {
+                self.progress.failures.insert(host.to_owned(), format!("{}: {}", outcome.service, failure.message));
+            }
+        }
+    }
+
+    pub fn note_warnings(&mut self, host: &str, outcomes: &[Outcome]) {
+        for warning in outcomes.iter().flat_map(|outcome| &outcome.warnings) {
+            self.warnings.entry(warning.clone()).or_default().insert(host.to_owned());
+        }
+    }
+
+    /// A key is expected before it is installed, and the throwaway one is retired before any user is admitted.
+    pub async fn apply_access(&mut self) -> Result<()> {
+        self.record_host_keys(State::Expected).await?;
+        self.apply(Phase::Access).await?;
+        self.record_host_keys(State::Installed).await
+    }
+
+    async fn record_host_keys(&mut self, state: State) -> Result<()> {
+        let Some(secrets) = self.secrets.as_ref().filter(|_| self.selection.has("sshd")) else {
+            return Ok(());
+        };
+        let wanted = Wanted { hosts: &self.working_targets(), public_keys: &secrets.public_keys, state };
+        let updates = wanted.updates(self.cluster, &self.observed)?;
+        let hosts = Vec::from_iter(updates.iter().map(|(server, _)| server.host.clone()));
+        if !hosts.is_empty() {
+            self.observed = wanted.record(self.cluster).await?;
+        }
+        for host in hosts {
+            self.progress.applied.entry(host).or_default().push(Verb::Update.of("the record of its host key"));
+        }
+        Ok(())
+    }
+}

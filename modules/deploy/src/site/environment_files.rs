@@ -1,0 +1,79 @@
+//! The environment's own files that `basic_users` reads and writes.
+
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_protocol::change::{Change, Verb};
+use muster_requests::node_service::{File, Notify};
+use muster_services::base::basic_users::Settings;
+use muster_services::settings::Variables;
+
+use crate::converge::Run;
+use crate::dialogue;
+use crate::environment::Environment;
+
+/// They cross to the homes' server in one request.
+const MOST_HOME_FILES_MIB: u64 = 256;
+
+/// What `basic_users_home_files` puts in the skeleton of the homes' server.
+pub fn home_files(variables: &Variables, server: &str, environment: &Environment) -> Result<Vec<File>> {
+    let settings = variables.read::<Settings>(server).settings;
+    let Some(given) = &settings.basic_users_home_files else {
+        return Ok(Vec::new());
+    };
+    let folder = environment.path(given);
+    ensure!(folder.is_dir(), "basic_users_home_files on {server}: {} is no folder; name one", folder.display());
+    let mut total = 0;
+    let files = dialogue::files_in(&folder)?.into_iter().map(|(name, in_clear)| {
+        let metadata = folder.join(&name).metadata()?;
+        total += metadata.len();
+        ensure!(
+            total >> 20 < MOST_HOME_FILES_MIB,
+            "basic_users_home_files on {server}: every home would get over {MOST_HOME_FILES_MIB} MiB; put large files on a share"
+        );
+        Ok(File {
+            content: None,
+            content_base64: Some(BASE64_STANDARD.encode(fs::read(in_clear)?).into()),
+            notify: Notify::Nothing,
+            ..File::new(Path::new("/etc/skel").join(name), "", metadata.permissions().mode() & 0o777)
+        })
+    });
+    files.collect()
+}
+
+/// The guests' names and passphrases. Its folder is ignored by git.
+pub struct Handout {
+    path: PathBuf,
+    text: Option<String>,
+}
+
+impl Handout {
+    /// `None` when it is as it should be.
+    pub fn of(run: &Run) -> Option<Self> {
+        let is_due = run.selection.has("basic_users") && run.targets.contains(run.control());
+        let secrets = run.secrets.as_ref().filter(|_| is_due)?;
+        let path = run.cluster.environment.own_folder().join("guests.csv");
+        let text = (!secrets.guests.is_empty()).then(|| secrets.handout.expose().to_owned());
+        (fs::read_to_string(&path).ok() != text).then_some(Self { path, text })
+    }
+
+    pub fn change(&self) -> Change {
+        self.text.as_ref().map_or(Verb::Remove, |_| Verb::Write).of(".muster/guests.csv")
+    }
+
+    pub fn write(&self) -> Result<()> {
+        let Some(text) = &self.text else {
+            return Ok(fs::remove_file(&self.path)?);
+        };
+        let folder = self.path.parent().context("it is not a file")?;
+        DirBuilder::new().recursive(true).create(folder)?;
+        // Only its owner can read a temporary file.
+        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+        staged.write_all(text.as_bytes())?;
+        Ok(staged.persist(&self.path).map(drop)?)
+    }
+}

@@ -1,0 +1,102 @@
+"""Renders the services' variables for the deploy binary, which judges them."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ansible import template
+from ansible.errors import AnsibleError
+from ansible.utils.unsafe_proxy import wrap_var
+
+from ansible_collections.muster.hpc.plugins.plugin_utils import cache, internals
+from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
+
+Variables = dict[str, Any]
+
+OF_THE_RUN = ("muster_cluster", "muster_facts", "secrets_store")
+OF_THE_SERVER = (
+    *("ansible_host", "ansible_user", "instance_id", "muster_node"),
+    *("node_addresses", "node_fqdn", "node_public_address"),
+)
+# Unlike a variable that is undefined, it fails under `default` too. Before 2.19, all text is trusted.
+NOT_YET = getattr(template, "trust_as_template", str)(
+    "{{ muster_unset | mandatory('it needs what only site.yml knows, once it has reached the node') }}"
+)
+TEMPLATE = re.compile(rb"\{[{%#]")
+
+
+class HostsVariables:
+    """What is set here lasts for one task, which runs in a fork."""
+
+    def __init__(self, templar: Any, task: Any, task_vars: Mapping[str, Any]) -> None:
+        self._templar, self._task, self._task_vars = templar, task, task_vars
+        self._hostvars = task_vars["hostvars"]
+        self._hosts = internals.inventory_of(self._hostvars).hosts
+        # By identity, whether a value holds no template: most are the same for all hosts. It keeps them alive.
+        self._is_plain: dict[int, tuple[Any, bool]] = {}
+
+    def of(self, host: str) -> Variables:
+        return internals.task_variables(self._task, self._task_vars, host)
+
+    def publish(self, nodes: Mapping[str, Variables]) -> None:
+        """As the generated inventory file does for the next run."""
+        for name, values in nodes.items():
+            own = self._hosts[name].vars
+            cache.remove_from(own)
+            own.update(wrap_var(cache.additions(own, values)))
+
+    @contextlib.contextmanager
+    def unpublished(self) -> Iterator[None]:
+        removed = {name: cache.remove_from(host.vars) for name, host in self._hosts.items()}
+        yield
+        for name, values in removed.items():
+            self._hosts[name].vars.update(values)
+
+    def add(self, hosts: Iterable[str], shared: Variables, facts: Variables) -> None:
+        known = wrap_var({name: value for name, value in shared.items() if value is not None})
+        for host in hosts:
+            own = {"muster_facts": wrap_var(facts[host])} if host in facts else {}
+            internals.set_for_this_task(self._hostvars, host, {**dict.fromkeys(OF_THE_RUN, NOT_YET), **known, **own})
+
+    def rendered(self, names: Mapping[str, Iterable[str]], is_early: bool) -> Variables:
+        """Each distinct value once, and for each host the places of its own."""
+        if is_early:
+            for own in (self._hosts[host].vars for host in names):
+                own.update(cache.additions(own, dict.fromkeys(OF_THE_RUN + OF_THE_SERVER, NOT_YET)))
+        values: list[Any] = []
+        places: dict[bytes | int, int] = {}
+        hosts: dict[str, Variables] = {}
+        for host, wanted in names.items():
+            scope = {**self.of(host), **dict.fromkeys(OF_THE_RUN if is_early else (), NOT_YET)}
+            found = hosts[host] = {"values": {}, "unreadable": {}}
+            for name in filter(scope.__contains__, wanted):
+                try:
+                    value = self.render(scope[name], scope)
+                    # A vaulted value fails only when it is read.
+                    key = id(value) if self._has_no_template(scope[name]) else encode(value)
+                except AnsibleError as error:
+                    found["unreadable"][name] = str(error)
+                    continue
+                if key not in places:
+                    places[key] = len(values)
+                    values.append(value)
+                found["values"][name] = places[key]
+        return {"values": values, "hosts": hosts}
+
+    def render(self, raw: Any, scope: Variables) -> Any:
+        """Ansible would walk and copy all of a long list of users for each host."""
+        if self._has_no_template(raw):
+            return raw
+        if isinstance(raw, Mapping):
+            return {key: self.render(value, scope) for key, value in raw.items()}
+        if isinstance(raw, list):
+            return [self.render(item, scope) for item in raw]
+        return self._templar.copy_with_new_env(available_variables=scope).template(raw)
+
+    def _has_no_template(self, raw: Any) -> bool:
+        if id(raw) not in self._is_plain:
+            self._is_plain[id(raw)] = (raw, not TEMPLATE.search(encode(raw)))
+        return self._is_plain[id(raw)][1]

@@ -1,2 +1,0 @@
----
-_directory_homes_port: 6830

@@ -1,2 +1,0 @@
----
-etc_hosts_extra_hosts: ""

@@ -1,2 +1,0 @@
----
-_freeipa_role: freeipa.ansible_freeipa.ipaclient

@@ -1,2 +1,0 @@
----
-hpctests_wake: false

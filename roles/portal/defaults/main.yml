@@ -1,2 +1,0 @@
----
-portal_kernel_packages: []

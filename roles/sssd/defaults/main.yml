@@ -1,2 +1,0 @@
----
-sssd_domains: []

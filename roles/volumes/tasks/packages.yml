@@ -1,5 +1,0 @@
----
-- name: Install the packages
-  muster.hpc.node_service:
-    name: volumes
-    packages: [e2fsprogs, xfsprogs]

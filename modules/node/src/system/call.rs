@@ -3,7 +3,8 @@
 use anyhow::Result;
 use muster_protocol::Task;
 
-use super::{file, packages, systemd};
+use crate::system::files::file;
+use crate::system::{packages, systemd};
 
 /// Also what a module that fails has put off is done.
 pub fn run<T>(task: &mut Task, work: impl FnOnce(&mut Task) -> Result<T>) -> Result<T> {

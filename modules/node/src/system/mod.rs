@@ -1,20 +1,10 @@
-//! What the modules share of the operating system.
+//! What the modules share of the operating system. Nothing here imports a module.
 
-pub mod auto_updates;
 pub mod call;
-pub mod devices;
-pub mod family;
-pub mod file;
-pub mod fstab;
-pub mod generation;
-pub mod machine;
-mod mount_commands;
+pub mod files;
+pub mod host;
 pub mod mounts;
 pub mod packages;
-mod processes;
-pub mod python;
-pub mod queue;
-pub mod running_jobs;
-pub mod selinux;
-pub mod stored;
+pub mod service;
+pub mod slurm;
 pub mod systemd;

@@ -1,12 +1,12 @@
 //! What the `node_converge` module takes.
 
 use muster_protocol::change::Change;
-pub use muster_protocol::failure::{Failure, FailureKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Request;
+pub use muster_protocol::failure::{Failure, FailureKind};
 
 /// Run a list of the nodes' modules in one call, and report on each.
 ///

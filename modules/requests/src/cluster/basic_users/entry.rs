@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::path::{Component, Path, PathBuf};
 
-use super::args::{KeyType, Settings};
 use muster_protocol::faults::Faults;
+
+use super::args::{KeyType, Settings};
 
 const LONGEST_NAME: usize = 32;
 const LONGEST_FIELD: usize = 512;

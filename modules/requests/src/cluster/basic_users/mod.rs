@@ -5,6 +5,7 @@ pub mod authorized_keys;
 mod entry;
 pub mod overlaps;
 pub mod roster;
+mod user;
 
 use muster_protocol::faults::Faults;
 

@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::roster::User;
 use muster_protocol::faults::{Faults, some_of};
+
+use super::user::User;
 
 const FOR_SERVICE_ACCOUNTS: &str = "Service accounts may have such a home: give each `home` and \
      `system: true` (or `generate_ssh_key: false`), and no `public_key`";

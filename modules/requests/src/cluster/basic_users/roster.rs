@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use muster_protocol::faults::{Faults, some_of};
 use sha2::{Digest, Sha256};
 
 use super::args::{Args, GroupArgs, Settings, State, UserArgs};
 use super::authorized_keys::{self, Key};
 use super::entry::{Entry, is_name};
 use super::overlaps::{self, CommonHome};
+pub use super::user::User;
 use crate::slurm_accounts::USERS_ACCOUNT;
-use muster_protocol::faults::{Faults, some_of};
 
 /// Above the ranges of subordinate ids, of containers and of sssd's id mapping, and below 2^31.
 const DERIVED_GIDS: (u32, u32) = (2_010_000_000, 2_109_999_999);
@@ -30,24 +31,6 @@ pub struct Roster {
     pub exclusive: bool,
 }
 
-pub struct User {
-    /// How a fault names the entry.
-    pub at: String,
-    pub name: String,
-    /// Zero for an absent user who is listed without one.
-    pub uid: u32,
-    pub home: String,
-    /// The entry itself has `home`.
-    pub names_home: bool,
-    /// What tells a guest from earlier ones of the name.
-    pub admission: Option<String>,
-    pub shell: String,
-    pub keys: Vec<Key>,
-    /// Relative to the home; `None` when no key is to be generated.
-    pub key_file: Option<PathBuf>,
-    pub hides_directory: bool,
-    pub settings: Settings,
-}
 
 pub struct Group {
     pub at: String,
@@ -61,35 +44,6 @@ pub struct Group {
     pub is_project: bool,
 }
 
-impl User {
-    pub fn primary_group(&self) -> &str {
-        self.settings.group.as_deref().map_or(&self.name, str::trim)
-    }
-
-    pub fn other_groups(&self) -> impl Iterator<Item = &str> {
-        let groups = self.settings.groups.iter().flatten();
-        groups
-            .map(|name| name.trim())
-            .filter(|name| !name.is_empty())
-    }
-
-    pub fn creates_home(&self) -> bool {
-        self.settings.create_home != Some(false)
-    }
-
-    /// Its entry names its home, and asks for no way in by ssh key.
-    pub fn is_service_account(&self) -> bool {
-        let asks_for_key = match self.settings.system {
-            Some(true) => self.settings.generate_ssh_key == Some(true),
-            _ => self.key_file.is_some(),
-        };
-        self.names_home && self.keys.is_empty() && !asks_for_key
-    }
-
-    pub fn non_unique(&self) -> bool {
-        self.settings.non_unique == Some(true)
-    }
-}
 
 impl Roster {
     pub fn new(mut args: Args, faults: &mut Faults) -> Self {

@@ -1,10 +1,10 @@
 //! A site's `slurm_config` laid over Muster's defaults.
 
+use muster_protocol::faults::Faults;
 use serde_json::{Map, Value, json};
 
 use super::defaults::{Default, Rule};
 use super::settings::Settings;
-use muster_protocol::faults::Faults;
 
 /// A site's setting that one of Muster's would defeat or contradict. Muster's gives way.
 pub struct Rival {

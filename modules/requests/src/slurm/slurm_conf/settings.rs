@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use muster_protocol::faults::Faults;
 use muster_slurm::layout::setting;
 use serde_json::{Map, Value};
-
-use muster_protocol::faults::Faults;
 
 /// Slurm takes these once on each line, where other lists have commas.
 const REPEATED: [&str; 4] = ["Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld"];

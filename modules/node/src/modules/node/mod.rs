@@ -1,0 +1,12 @@
+//! What any node is made of.
+
+pub mod node_converge;
+pub mod node_facts;
+pub mod node_folder;
+pub mod node_retire;
+pub mod node_seal;
+pub mod node_service;
+pub mod node_shares;
+pub mod node_system;
+pub mod node_updates;
+pub mod node_volumes;

@@ -1,0 +1,83 @@
+//! The `node_facts` module.
+
+use std::fs;
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use muster_protocol::{Module, Task};
+use muster_requests::node_facts::{Args, Facts, Family};
+
+use crate::system::files::generation;
+use crate::system::host::{family, machine};
+use crate::system::packages::{self, auto_updates};
+use crate::system::service::record;
+
+/// Then the action plugin says what it waits for, and calls again.
+const CLOUD_INIT_PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct NodeFacts;
+
+impl Module for NodeFacts {
+    const NAME: &str = "node_facts";
+    const EXAMPLES: &str = "
+- name: Wait for a new node
+  muster.hpc.node_facts:
+    wait: 600
+    first_boot: true
+  register: muster_facts
+";
+    type Args = Args;
+    type Output = Facts;
+
+    fn run(args: Args, task: &mut Task) -> Result<Facts> {
+        let booting = args.first_boot && !await_cloud_init(task);
+        if !task.check_mode {
+            auto_updates::postpone();
+        }
+        let family = family::here()?;
+        let services = record::recorded();
+        Ok(Facts {
+            booting,
+            unprepared: family != Family::Debian
+                || !auto_updates::has_limits()
+                || services.iter().any(|it| !args.services.contains(it)),
+            family,
+            python: if family == Family::Debian {
+                "/usr/bin/python3".into()
+            } else {
+                "/usr/bin/python3.11".into()
+            },
+            kernel: rustix::system::uname().release().to_string_lossy().into(),
+            container: machine::is_container(),
+            has_agent: Path::new("/etc/systemd/system/muster-agent.service").exists(),
+            services,
+            hardware: machine::measure()?,
+            versions: packages::versions(&args.versions_of)?,
+            generation: generation::current()?,
+            is_enrolled: Path::new("/etc/ipa/default.conf").exists(),
+        })
+    }
+}
+
+/// The user's own cloud-config may still be installing packages. Says whether cloud-init has ended.
+fn await_cloud_init(task: &mut Task) -> bool {
+    let folder = Path::new("/run/cloud-init");
+    let started = Instant::now();
+    while folder.join("status.json").exists() {
+        if let Ok(result) = fs::read(folder.join("result.json")) {
+            let result: serde_json::Value = serde_json::from_slice(&result).unwrap_or_default();
+            // Its messages may quote the user data.
+            if result["v1"]["errors"].get(0).is_some() {
+                task.warn("cloud-init reported errors; `cloud-init status --long` on the node shows them.");
+            }
+            break;
+        }
+        if started.elapsed() > CLOUD_INIT_PATIENCE {
+            return false;
+        }
+        sleep(Duration::from_millis(100));
+    }
+    true
+}

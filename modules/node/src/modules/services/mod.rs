@@ -1,0 +1,8 @@
+//! The optional services that have a module of their own.
+
+pub mod fail2ban;
+pub mod monitoring;
+pub mod portal_proxy;
+pub mod site_network;
+pub mod sssd;
+pub mod zenith_proxy;

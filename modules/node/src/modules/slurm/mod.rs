@@ -1,0 +1,7 @@
+//! Slurm, and the tests that run on it.
+
+pub mod hpctests;
+pub mod slurm_accounts;
+pub mod slurm_conf;
+pub mod slurm_nodes;
+pub mod slurm_programs;

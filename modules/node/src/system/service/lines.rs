@@ -1,0 +1,41 @@
+//! Single lines in files that are other packages'.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result, bail};
+use muster_protocol::Task;
+use muster_protocol::change::Verb;
+use muster_requests::node_service::Line;
+
+use crate::system::files::file::{self, Access};
+
+pub fn set(Line { path, line }: &Line, is_wanted: bool, task: &mut Task) -> Result<()> {
+    let before = match task.foreseen.read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !is_wanted => return Ok(()),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("there is no {}", path.display())
+        }
+        found => {
+            String::from_utf8(found.with_context(|| format!("cannot read {}", path.display()))?)?
+        }
+    };
+    if before.lines().any(|it| it == line) == is_wanted {
+        return Ok(());
+    }
+    let (removed, added) = if is_wanted {
+        ("", &**line)
+    } else {
+        (&**line, "")
+    };
+    task.record_text(Verb::Update.of(path.display()), removed, added);
+    if task.check_mode {
+        return Ok(());
+    }
+    let others = before.lines().filter(|it| it != line);
+    let after = String::from_iter(
+        others
+            .chain(is_wanted.then_some(&**line))
+            .map(|it| format!("{it}\n")),
+    );
+    file::write(path, after.as_bytes(), Access::of(&path.metadata()?))
+}

@@ -1,0 +1,219 @@
+//! One service: its packages, accounts, mounts, directories, files and units.
+
+mod directories;
+mod files;
+pub mod lines;
+mod pending;
+pub mod record;
+mod units;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use muster_protocol::Task;
+use muster_protocol::change::Change;
+use muster_protocol::faults::Faults;
+use muster_requests::Request;
+use muster_requests::node_service::{Args, File, Mount, Notify, Unit, UnitState, Versions, check};
+
+use crate::system::host::owners;
+use crate::system::mounts::fstab::Line;
+use crate::system::mounts::{Mounts, devices};
+use crate::system::packages::{self, python};
+use crate::system::slurm::running_jobs::Guard;
+use crate::system::systemd::{self, Status};
+use files::Edit;
+use pending::Pending;
+pub use units::Stops;
+
+/// For a module that has one service. Returns the versions of its packages.
+pub fn converge(args: Args, task: &mut Task) -> Result<Versions> {
+    Prepared::new(args, Stops::AreHarmful, task)?.apply(task)
+}
+
+/// A service whose harmful changes are permitted. Nothing of it has been written.
+pub struct Prepared {
+    args: Args,
+    mounts: Mounts,
+    stops: Stops,
+    /// The admins' keys that leave its files.
+    lost_keys: Vec<Change>,
+}
+
+impl Prepared {
+    /// A module that has several services prepares those that may do harm before it applies any.
+    pub fn new(mut args: Args, stops: Stops, task: &mut Task) -> Result<Self> {
+        Faults::of(&args, check).into_result(Args::MODULE)?;
+        // One that stops may hold a folder or a port of one that starts.
+        args.units
+            .sort_by_key(|unit| unit.state != UnitState::Stopped);
+        let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
+        let mounts = Mounts::plan(&args.name, lines, Guard::of_node(args.end_jobs), task)?;
+        systemd::expect(args.units.iter().map(|it| &*it.name));
+        let lost_keys = files::lost_admin_keys(&args.files)?;
+        for harm in lost_keys.iter().chain(&units::harms(&args.units, stops)?) {
+            task.permit(harm)?;
+        }
+        Ok(Self {
+            args,
+            mounts,
+            stops,
+            lost_keys,
+        })
+    }
+
+    pub fn apply(self, task: &mut Task) -> Result<Versions> {
+        self.apply_and_prove(task, &|| Ok(()))
+    }
+
+    /// `prove` runs once the units have the new files. If it fails, the old files are put back.
+    pub fn apply_and_prove(
+        self,
+        task: &mut Task,
+        prove: &dyn Fn() -> Result<()>,
+    ) -> Result<Versions> {
+        let Self {
+            args,
+            mounts,
+            stops,
+            lost_keys,
+        } = self;
+        let installed = packages::install(&args.packages, task)?;
+        let installed = args.python.iter().try_fold(installed, |others, it| {
+            anyhow::Ok(python::install(it, task)? || others)
+        })?;
+        if (owners::add_accounts(&args.accounts, task)? || installed) && task.check_mode {
+            task.mark_partial();
+        }
+        if task.is_partial() {
+            // The owners, files and units that the packages bring are not there to compare with.
+            files::foresee(&args.files, task);
+            return Ok(Versions::new());
+        }
+        let versions = packages::versions(&args.packages)?;
+        if let Some(ceiling) = &args.no_newer_than {
+            ceiling.check(&versions)?;
+        }
+        let pending = Pending::of(&args.name);
+        if installed {
+            pending.set(Some(Notify::Restart))?;
+        }
+        mounts.apply(task)?;
+        for directory in &args.directories {
+            directories::converge(directory, task).with_context(|| at(&directory.path))?;
+        }
+        let mut edits = Vec::new();
+        for file in &args.files {
+            edits.extend(Edit::of(file, &task.foreseen).with_context(|| at(&file.path))?);
+        }
+        if args.optional {
+            record::write(&args, task)?;
+        }
+        install_and_start(&args, stops, &edits, &pending, task, prove)?;
+        lost_keys.into_iter().for_each(|it| task.record(it));
+        files::foresee(edits.iter().map(|edit| edit.file), task);
+        args.lines
+            .iter()
+            .try_for_each(|it| lines::set(it, true, task))?;
+        Ok(versions)
+    }
+}
+
+fn at(path: &Path) -> String {
+    path.display().to_string()
+}
+
+fn line(mount: &Mount) -> Result<Line> {
+    Ok(Line {
+        source: match &mount.volume_id {
+            Some(id) => at(&devices::of_volume(id)?),
+            None => mount.source.clone().unwrap_or_default(),
+        },
+        path: mount.path.trim_end_matches('/').to_owned(),
+        kind: mount.kind.clone(),
+        options: mount.options.clone(),
+    })
+}
+
+fn install_and_start(
+    args: &Args,
+    stops: Stops,
+    edits: &[Edit],
+    pending: &Pending,
+    task: &mut Task,
+    prove: &dyn Fn() -> Result<()>,
+) -> Result<()> {
+    let owed = pending.get();
+    let notify = edits.iter().map(|edit| edit.file.notify).chain(owed).max();
+    let mut were_running = Vec::new();
+    if task.check_mode {
+        edits.iter().try_for_each(Edit::rehearse)?;
+    } else if notify.is_some() {
+        let staged: Vec<_> = edits.iter().map(Edit::stage).collect::<Result<_>>()?;
+        pending.set(notify)?;
+        for (edit, staged) in edits.iter().zip(staged) {
+            edit.install(staged)?;
+        }
+        systemd::forget();
+        // Nothing tells which files a package has brought, or a killed run has written.
+        if owed.is_some() && !args.units.is_empty() {
+            systemd::reload()?;
+        }
+        systemd::expect(args.units.iter().map(|it| &*it.name));
+        for unit in args
+            .units
+            .iter()
+            .filter(|it| it.state != UnitState::Stopped)
+        {
+            were_running.extend(Status::of(&unit.name)?.is_running().then_some(unit));
+        }
+    }
+    edits.iter().for_each(|edit| edit.report(task));
+    let notify = notify.unwrap_or(Notify::Nothing);
+    let fail = |mut words: String, can_go_back: bool| {
+        if can_go_back && !edits.is_empty() {
+            words += &match roll_back(edits, &were_running, notify) {
+                Ok(()) => "\nThe old files are back, and it runs with them.".into(),
+                Err(error) => format!("\nIt does not run with the old files either: {error:#}"),
+            };
+            pending.set(owed)?;
+        }
+        Err(anyhow!(words))
+    };
+    units::catch_up(task)?;
+    for (index, unit) in args.units.iter().enumerate() {
+        systemd::expect(args.units[index..].iter().map(|it| &*it.name));
+        if let Err(error) = units::converge(unit, notify, stops, task) {
+            let was_running = were_running.iter().any(|it| it.name == unit.name);
+            return fail(explanation(args, unit, &error), was_running);
+        }
+    }
+    if !task.check_mode
+        && let Err(error) = prove()
+    {
+        return fail(format!("{error:#}"), !were_running.is_empty());
+    }
+    if !task.check_mode {
+        pending.set(None)?;
+    }
+    Ok(())
+}
+
+fn explanation(args: &Args, unit: &Unit, error: &anyhow::Error) -> String {
+    let name = &unit.name;
+    match args.files.iter().any(File::is_secret) {
+        true => format!("{name} failed: {error:#}\n`journalctl -u {name}` on the node says why."),
+        false => format!(
+            "{name} failed: {error:#}\nIts log ends:\n{}",
+            units::log(unit)
+        ),
+    }
+}
+
+fn roll_back(edits: &[Edit], were_running: &[&Unit], notify: Notify) -> Result<()> {
+    edits.iter().try_for_each(Edit::undo)?;
+    systemd::forget();
+    let mut units = were_running.iter();
+    units
+        .try_for_each(|unit| units::converge(unit, notify, Stops::AreHarmful, &mut Task::default()))
+}

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
-use std::path::PathBuf;
 
 use muster_protocol::faults::{Faults, some_of};
 use sha2::{Digest, Sha256};
 
 use super::args::{Args, GroupArgs, Settings, State, UserArgs};
-use super::authorized_keys::{self, Key};
+use super::authorized_keys::{self};
 use super::entry::{Entry, is_name};
 use super::overlaps::{self, CommonHome};
 pub use super::user::User;
@@ -31,7 +30,6 @@ pub struct Roster {
     pub exclusive: bool,
 }
 
-
 pub struct Group {
     pub at: String,
     pub name: String,
@@ -43,7 +41,6 @@ pub struct Group {
     pub force: bool,
     pub is_project: bool,
 }
-
 
 impl Roster {
     pub fn new(mut args: Args, faults: &mut Faults) -> Self {

@@ -53,4 +53,3 @@ impl User {
         self.settings.non_unique == Some(true)
     }
 }
-

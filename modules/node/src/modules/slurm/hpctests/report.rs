@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use muster_slurm::hostlist;
 
+use super::Group;
 use super::findings::LinkStandard;
-use super::{Group, plots};
+use super::plots::{self, escaped};
 
 const STYLE: &str = "
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 960px; margin: 2em auto; padding: 0 1em }
@@ -25,7 +26,6 @@ footer { color: #566274; font-size: 14px }
 const METHOD: &str = "Each figure is the best of several tries, and what seems slow is measured up to three times. Latency is half the round trip of one byte, and bandwidth \
 is that of 1 MiB messages. Against the best quarter of its partition, a link is slow with three times the latency or \
 half the bandwidth, and a node with less than 80% of the speed of those with as many cores.";
-
 
 pub fn page(
     cluster: &str,

@@ -154,6 +154,28 @@ def test_a_missing_package_makes_the_plan_partial_and_hides_no_harm(host):
     assert plan["entries"][0]["is_partial"] and not plan.get("failed")
 
 
+def test_check_mode_does_not_fail_for_a_directory_that_it_has_not_made(host):
+    checked = {"path": "/etc/a", "content": "", "validate": ["ls", "/var/demo", "%s"]}
+    service = files(checked, directories=[{"path": "/var/demo"}])
+    assert run(host, service, check=True)["entries"][0]["is_partial"]
+    assert settle(host, service) == ["create /var/demo", "write /etc/a"]
+
+
+def test_the_mode_of_scratch_is_planned(host):
+    host.sh("mkdir -p /run/root; mount -t tmpfs tmpfs /run/root; cd /run/root; mkdir usr etc proc dev var")
+    host.sh(f"cd /run/root; for it in *; do mount --rbind /$it $it; done; cp -d /bin /sbin /lib* .; cp {NODE} node")
+    shares = entry("node_shares", is_server=True, own=[{**SHARE, "path": "/scratch", "options": ["mode=755"]}])
+
+    def in_a_root_of_its_own(check):
+        asked = request("node_converge", check, entries=[shares])
+        return changes(json.loads(host.run("chroot", "/run/root", "/node", "-", stdin=asked).stdout))
+
+    in_a_root_of_its_own(check=False)
+    host.sh("chmod 755 /run/root/scratch")
+    assert in_a_root_of_its_own(check=True) == in_a_root_of_its_own(check=False) == ["update /scratch"]
+    assert host.sh("stat --format=%a /run/root/scratch") == "1777"
+
+
 def test_a_real_run_stops_at_a_failure_and_check_mode_goes_on(host):
     rejected = files({"path": "/etc/b", "content": "not sudoers\n", "validate": ["visudo", "-cf", "%s"]})
     entries = [

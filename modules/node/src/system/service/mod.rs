@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use muster_protocol::Task;
-use muster_protocol::change::Change;
+use muster_protocol::change::{Change, Verb};
 use muster_protocol::faults::Faults;
 use muster_requests::Request;
 use muster_requests::node_service::{Args, File, Mount, Notify, Unit, UnitState, Versions, check};
@@ -147,7 +147,7 @@ fn install_and_start(
     let notify = edits.iter().map(|edit| edit.file.notify).chain(owed).max();
     let mut were_running = Vec::new();
     if task.check_mode {
-        edits.iter().try_for_each(Edit::rehearse)?;
+        rehearse(args, edits, task)?;
     } else if notify.is_some() {
         let staged: Vec<_> = edits.iter().map(Edit::stage).collect::<Result<_>>()?;
         pending.set(notify)?;
@@ -197,6 +197,29 @@ fn install_and_start(
         pending.set(None)?;
     }
     Ok(())
+}
+
+/// A checker may need a directory or a mount that check mode has not made.
+fn rehearse(args: &Args, edits: &[Edit], task: &mut Task) -> Result<()> {
+    let folders = args
+        .directories
+        .iter()
+        .map(|it| Verb::Create.of(it.path.display()));
+    let mounts = args
+        .mounts
+        .iter()
+        .map(|it| Verb::Mount.of(it.path.trim_end_matches('/')));
+    let lacks_some = folders.chain(mounts).any(|it| task.has_recorded(&it));
+    match edits.iter().try_for_each(Edit::rehearse) {
+        Err(error) if lacks_some => {
+            task.mark_partial();
+            task.warn(format!(
+                "A real run checks again, once the directories and mounts are there. {error:#}"
+            ));
+            Ok(())
+        }
+        verdict => verdict,
+    }
 }
 
 fn explanation(args: &Args, unit: &Unit, error: &anyhow::Error) -> String {

@@ -1,6 +1,6 @@
 //! Which nodes and links are slower than their peers.
 
-use super::{Group, Link};
+use super::measured::{Group, Link};
 
 /// The best quarter sets the standard, so that it holds when a slow node has most of a small group's links.
 pub fn standard(values: impl Iterator<Item = f64>, more_is_better: bool) -> f64 {

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use muster_protocol::Program;
 use tempfile::TempDir;
 
+use super::args::Args;
 use super::findings::{LinkStandard, hpl_shortfall};
-use super::{Args, Group, Link, Node};
+use super::measured::{Group, Link, Node};
 use crate::system::host::{machine, owners};
 
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;

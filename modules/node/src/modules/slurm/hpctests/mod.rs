@@ -1,7 +1,9 @@
 //! The `hpctests` module.
 
+mod args;
 mod findings;
 mod jobs;
+mod measured;
 mod plots;
 mod report;
 
@@ -11,9 +13,11 @@ use anyhow::{Result, ensure};
 use muster_protocol::{Module, Program, Task};
 use muster_slurm::hostlist;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use args::Args;
 use jobs::Bench;
+use measured::{Group, Node};
 
 /// More would not fit a page.
 const MOST_IN_A_MATRIX: usize = 256;
@@ -24,30 +28,6 @@ const DOWN: [&str; 4] = ["down", "fail", "inval", "*"];
 type NodesByState = BTreeMap<String, BTreeSet<String>>;
 
 pub struct Hpctests;
-
-/// Measure the network between the idle nodes of each partition, and HPL on each, and write a report.
-///
-/// It runs on control. Busy nodes are left out, so it never waits for people's jobs. It fails when that leaves no node.
-#[derive(Deserialize, JsonSchema)]
-pub struct Args {
-    /// The cluster's name, for the report's title.
-    cluster_name: String,
-    /// The account that submits the jobs. It needs no shared home.
-    user: String,
-    /// The hosts to test. Default: all.
-    hosts: Option<BTreeSet<String>>,
-    /// Also test the pool nodes that are off, which launches them.
-    #[serde(default)]
-    wake: bool,
-    /// Shell commands that come before each job's, such as `module load openmpi`.
-    #[serde(default)]
-    prelude: String,
-    /// The program that runs HPL: `hpcc`, or a build of `xhpl`.
-    hpl_program: String,
-    /// The order of HPL's matrix. Default: one that takes seconds, and compares nodes without showing their peak.
-    #[schemars(range(min = 100))]
-    hpl_size: Option<u32>,
-}
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Outcome {
@@ -61,31 +41,6 @@ pub struct Outcome {
     failures: Vec<String>,
     /// A page of HTML that needs no other file.
     report: String,
-}
-
-#[derive(Clone)]
-pub struct Node {
-    name: String,
-    cores: u32,
-}
-
-/// Between two nodes, by their places in the group.
-pub struct Link {
-    ends: (usize, usize),
-    microseconds: f64,
-    megabytes_per_second: f64,
-}
-
-/// The nodes of one partition that were tested together.
-#[derive(Default)]
-pub struct Group {
-    partition: String,
-    nodes: Vec<Node>,
-    /// The one-way seconds by bytes, between the first two nodes.
-    by_size: Vec<(f64, f64)>,
-    links: Vec<Link>,
-    /// By place.
-    gflops: BTreeMap<usize, f64>,
 }
 
 impl Module for Hpctests {

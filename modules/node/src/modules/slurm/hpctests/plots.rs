@@ -1,7 +1,7 @@
 //! The report's plots, as SVG. What is slow is red and bold, and the rest is quiet.
 
 use super::findings::hpl_shortfall;
-use super::{Group, Link};
+use super::measured::{Group, Link};
 
 const LABELS: f64 = 90.0;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use muster_slurm::hostlist;
 
-use super::Group;
 use super::findings::LinkStandard;
+use super::measured::Group;
 use super::plots::{self, escaped};
 
 const STYLE: &str = "

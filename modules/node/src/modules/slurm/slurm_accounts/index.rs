@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use muster_protocol::change::Verb;
-use muster_protocol::{Module, Program, Task};
+use muster_protocol::{Program, Task};
 use muster_requests::node_facts::Family;
 use muster_requests::node_service::{Args, File, Unit, UnitState};
 

@@ -11,9 +11,13 @@ plugin_routing:
       action_plugin: muster.hpc.node
     etc_hosts:
       action_plugin: muster.hpc.node
-    nfs_exports:
+    fail2ban:
       action_plugin: muster.hpc.node
-    state_volume:
+    hpctests:
+      action_plugin: muster.hpc.node
+    monitoring:
+      action_plugin: muster.hpc.node
+    nfs_exports:
       action_plugin: muster.hpc.node
     node_facts:
       action_plugin: muster.hpc.node_patiently
@@ -21,11 +25,11 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_retire:
       action_plugin: muster.hpc.node
+    node_shares:
+      action_plugin: muster.hpc.node
     node_seal:
       action_plugin: muster.hpc.node
     node_service:
-      action_plugin: muster.hpc.node
-    node_shares:
       action_plugin: muster.hpc.node
     node_system:
       action_plugin: muster.hpc.node
@@ -33,19 +37,9 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_volumes:
       action_plugin: muster.hpc.node
-    fail2ban:
-      action_plugin: muster.hpc.node
-    monitoring:
-      action_plugin: muster.hpc.node
     portal_proxy:
       action_plugin: muster.hpc.node
     site_network:
-      action_plugin: muster.hpc.node
-    sssd:
-      action_plugin: muster.hpc.node
-    zenith_proxy:
-      action_plugin: muster.hpc.node
-    hpctests:
       action_plugin: muster.hpc.node
     slurm_accounts:
       action_plugin: muster.hpc.node
@@ -54,6 +48,12 @@ plugin_routing:
     slurm_nodes:
       action_plugin: muster.hpc.node
     slurm_programs:
+      action_plugin: muster.hpc.node
+    sssd:
+      action_plugin: muster.hpc.node
+    state_volume:
+      action_plugin: muster.hpc.node
+    zenith_proxy:
       action_plugin: muster.hpc.node
     node_converge:
       action_plugin: muster.hpc.node

@@ -9,6 +9,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "wait": {"type": "int", "default": 0},
     "problem": {"type": "str"},
     "first_boot": {"type": "bool", "default": False},
+    "services": {"type": "list", "elements": "str", "default": []},
     "versions_of": {"type": "list", "elements": "str", "default": []},
 }
 

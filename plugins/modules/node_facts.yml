@@ -29,6 +29,12 @@ DOCUMENTATION:
         - The node boots for the first time, so cloud-init is waited for.
       type: bool
       default: false
+    services:
+      description:
+        - The optional services that it is to run.
+      type: list
+      elements: str
+      default: []
     versions_of:
       description:
         - The packages whose versions are wanted.
@@ -52,6 +58,11 @@ RETURN:
       - The key to the roles' data for this distribution.
     type: str
     returned: success
+  python:
+    description:
+      - A Python of at least 3.9, once the role C(system) has run.
+    type: str
+    returned: success
   kernel:
     description:
       - The release of the kernel that runs.
@@ -72,6 +83,11 @@ RETURN:
       - The optional services that it has.
     type: list
     elements: str
+    returned: success
+  unprepared:
+    description:
+      - It has a service that it is not to run, or lacks something that the role C(system) prepares.
+    type: bool
     returned: success
   hardware:
     description:

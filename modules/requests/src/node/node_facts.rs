@@ -21,6 +21,9 @@ pub struct Args {
     /// The node boots for the first time, so cloud-init is waited for.
     #[serde(default)]
     pub first_boot: bool,
+    /// The optional services that it is to run.
+    #[serde(default)]
+    pub services: Vec<String>,
     /// The packages whose versions are wanted.
     #[serde(default)]
     pub versions_of: Vec<String>,
@@ -36,6 +39,8 @@ pub struct Facts {
     pub booting: bool,
     /// The key to the roles' data for this distribution.
     pub family: Family,
+    /// A Python of at least 3.9, once the role `system` has run.
+    pub python: String,
     /// The release of the kernel that runs.
     pub kernel: String,
     /// Whether the node is a container.
@@ -44,6 +49,8 @@ pub struct Facts {
     pub has_agent: bool,
     /// The optional services that it has.
     pub services: Vec<String>,
+    /// It has a service that it is not to run, or lacks something that the role `system` prepares.
+    pub unprepared: bool,
     /// Its `sockets`, `cores_per_socket`, `threads_per_core` and `memory_mib`.
     pub hardware: Hardware,
     /// The version of each of `versions_of` that is installed.

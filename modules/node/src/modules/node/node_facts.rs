@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use muster_protocol::{Module, Task};
-use muster_requests::node_facts::{Args, Facts};
+use muster_requests::node_facts::{Args, Facts, Family};
 
 use crate::system::files::generation;
 use crate::system::host::{family, machine};
@@ -36,13 +36,23 @@ impl Module for NodeFacts {
         if !task.check_mode {
             auto_updates::postpone();
         }
+        let family = family::here()?;
+        let services = record::recorded();
         Ok(Facts {
             booting,
-            family: family::here()?,
+            unprepared: family != Family::Debian
+                || !auto_updates::has_limits()
+                || services.iter().any(|it| !args.services.contains(it)),
+            family,
+            python: if family == Family::Debian {
+                "/usr/bin/python3".into()
+            } else {
+                "/usr/bin/python3.11".into()
+            },
             kernel: rustix::system::uname().release().to_string_lossy().into(),
             container: machine::is_container(),
             has_agent: Path::new("/etc/systemd/system/muster-agent.service").exists(),
-            services: record::recorded(),
+            services,
             hardware: machine::measure()?,
             versions: packages::versions(&args.versions_of)?,
             generation: generation::current()?,

@@ -184,6 +184,10 @@ fn outdated_files() -> Vec<(String, String, u32)> {
     files
 }
 
+pub fn has_limits() -> bool {
+    outdated_files().is_empty()
+}
+
 pub fn limit(task: &mut Task) -> Result<()> {
     let files = outdated_files();
     for (path, text, mode) in &files {

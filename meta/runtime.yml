@@ -11,13 +11,9 @@ plugin_routing:
       action_plugin: muster.hpc.node
     etc_hosts:
       action_plugin: muster.hpc.node
-    fail2ban:
-      action_plugin: muster.hpc.node
-    hpctests:
-      action_plugin: muster.hpc.node
-    monitoring:
-      action_plugin: muster.hpc.node
     nfs_exports:
+      action_plugin: muster.hpc.node
+    state_volume:
       action_plugin: muster.hpc.node
     node_facts:
       action_plugin: muster.hpc.node_patiently
@@ -25,11 +21,11 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_retire:
       action_plugin: muster.hpc.node
-    node_shares:
-      action_plugin: muster.hpc.node
     node_seal:
       action_plugin: muster.hpc.node
     node_service:
+      action_plugin: muster.hpc.node
+    node_shares:
       action_plugin: muster.hpc.node
     node_system:
       action_plugin: muster.hpc.node
@@ -37,9 +33,19 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_volumes:
       action_plugin: muster.hpc.node
+    fail2ban:
+      action_plugin: muster.hpc.node
+    monitoring:
+      action_plugin: muster.hpc.node
     portal_proxy:
       action_plugin: muster.hpc.node
     site_network:
+      action_plugin: muster.hpc.node
+    sssd:
+      action_plugin: muster.hpc.node
+    zenith_proxy:
+      action_plugin: muster.hpc.node
+    hpctests:
       action_plugin: muster.hpc.node
     slurm_accounts:
       action_plugin: muster.hpc.node
@@ -49,34 +55,38 @@ plugin_routing:
       action_plugin: muster.hpc.node
     slurm_programs:
       action_plugin: muster.hpc.node
-    sssd:
-      action_plugin: muster.hpc.node
-    state_volume:
-      action_plugin: muster.hpc.node
-    zenith_proxy:
-      action_plugin: muster.hpc.node
     node_converge:
       action_plugin: muster.hpc.node
     cluster_backup:
       action_plugin: muster.hpc.deploy
     cluster_bundle:
       action_plugin: muster.hpc.deploy
+    cluster_converge:
+      action_plugin: muster.hpc.deploy_for_host
     cluster_facts:
       action_plugin: muster.hpc.deploy
     cluster_host_keys:
       action_plugin: muster.hpc.deploy
     cluster_info:
       action_plugin: muster.hpc.deploy
+    cluster_outcome:
+      action_plugin: muster.hpc.deploy_for_host
     cluster_provision:
       action_plugin: muster.hpc.deploy
     cluster_reboot:
       action_plugin: muster.hpc.deploy
     cluster_restore:
       action_plugin: muster.hpc.deploy
+    cluster_secret:
+      action_plugin: muster.hpc.deploy
+    cluster_tests:
+      action_plugin: muster.hpc.deploy
     cluster_volumes:
       action_plugin: muster.hpc.deploy
     dns_records:
       action_plugin: muster.hpc.deploy
+    host_converge:
+      action_plugin: muster.hpc.deploy_for_host
     image_builder:
       action_plugin: muster.hpc.deploy
     new_environment:

@@ -15,4 +15,3 @@
       ansible.builtin.import_tasks: publish.yml
       vars:
         muster_found: "{{ converge_result }}"
-      when: "'cluster' in converge_result"

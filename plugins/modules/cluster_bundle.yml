@@ -4,9 +4,9 @@ DOCUMENTATION:
   module: cluster_bundle
   short_description: Leave on control what it launches and rebuilds nodes from, and start its agent
   description:
-    - The bundle is root's alone, on the state volume. It holds this collection, the environment's C(hooks/), the
-      cluster's settings with the images pinned, and the variables of the hosts that control configures. Control
-      also gets its credential. When the cluster needs none of this, it is removed.
+    - The bundle is root's alone, on the state volume. It holds the cluster's settings with the images pinned, the
+      hooks, and the variables and secrets that the hosts which control configures use. Control also gets its credential.
+      When the cluster needs none of this, it is removed.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:

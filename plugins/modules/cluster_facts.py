@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC: dict[str, object] = {"check_pool": {"type": "bool", "default": False}}
+ARGUMENT_SPEC: dict[str, object] = {}
 
 
 def main() -> None:

@@ -14,12 +14,7 @@ DOCUMENTATION:
     diff_mode:
       description: Shows what changes.
       support: full
-  options:
-    check_pool:
-      description:
-        - Also fail unless control can launch the pool's nodes.
-      type: bool
-      default: false
+  options: {}
 EXAMPLES: |
   - name: Find the nodes
     muster.hpc.cluster_facts:

@@ -2,7 +2,8 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: cluster_provision
-  short_description: Make the cluster's servers, volumes, networks and security groups what the inventory says
+  short_description: Make the cluster's servers, volumes, networks, security groups and DNS records what the inventory
+    says
   description:
     - It reads the whole inventory, shows a plan, asks, and applies that plan. In check mode it stops after the
       plan. With C(--limit) it changes only those hosts and removes nothing.

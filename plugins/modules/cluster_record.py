@@ -15,6 +15,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "by": {"type": "str", "required": True},
             "commit": {"type": "str"},
             "has_edits": {"type": "bool", "default": False},
+            "hooks": {"type": "list", "elements": "str", "default": []},
             "succeeded": {"type": "bool", "default": False},
             "summary": {"type": "str", "default": ""},
         },

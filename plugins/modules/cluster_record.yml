@@ -49,6 +49,12 @@ DOCUMENTATION:
             - Whether the checkout differed from that commit.
           type: bool
           default: false
+        hooks:
+          description:
+            - The hooks that it ran.
+          type: list
+          elements: str
+          default: []
         succeeded:
           description:
             - Whether it ended well.

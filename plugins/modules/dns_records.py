@@ -6,7 +6,11 @@ from __future__ import annotations
 from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
-    "provider": {"type": "str", "choices": ["zone_file", "rfc2136", "designate", "cloudflare", "route53", "google"]},
+    "provider": {
+        "type": "str",
+        "default": "zone_file",
+        "choices": ["zone_file", "rfc2136", "designate", "cloudflare", "route53", "google"],
+    },
     "zone": {"type": "str"},
     "ttl": {"type": "int", "default": 300},
     "portal_names": {"type": "list", "elements": "str", "default": []},

@@ -20,6 +20,7 @@ DOCUMENTATION:
       description:
         - What keeps the zone. C(route53) and C(google) are for a cluster on their own cloud, and use its credentials.
       type: str
+      default: zone_file
       choices:
         - zone_file
         - rfc2136

@@ -16,9 +16,9 @@ ARGUMENT_SPEC: dict[str, object] = {
         "default": {},
         "options": {
             "cpus": {"type": "int"},
-            "memory": {"type": "int"},
+            "memory": {"type": "raw"},
             "jobs": {"type": "int"},
-            "hours": {"type": "int"},
+            "hours": {"type": "raw"},
         },
     },
     "nodes": {

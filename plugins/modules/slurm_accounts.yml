@@ -55,7 +55,8 @@ DOCUMENTATION:
         memory:
           description:
             - 'In MiB. Default: the share of memory that goes with those CPUs.'
-          type: int
+            - Give a whole number of MiB, or a size such as C(8G).
+          type: raw
         jobs:
           description:
             - 'Running and queued. Default: 20.'
@@ -63,7 +64,8 @@ DOCUMENTATION:
         hours:
           description:
             - 'The longest job. Default: 12.'
-          type: int
+            - Give a whole number of hours, or a time such as C(2h).
+          type: raw
     nodes:
       description:
         - All compute nodes, for the default limits.

@@ -160,7 +160,7 @@ class Cluster:
         return self.execute(self.command("provision.yml", *options, **{"cluster_auto_approve": True, **variables}), ok)
 
     def site(self, *options, ok=True, **variables):
-        return self.execute(self.command("site.yml", *options, **variables), ok)
+        return self.execute(self.command("site.yml", *options, **{"cluster_auto_approve": True, **variables}), ok)
 
     def rebuild(self, *options, ok=True, **variables):
         return self.execute(self.command("adhoc/rebuild.yml", *options, cluster_auto_approve=True, **variables), ok)

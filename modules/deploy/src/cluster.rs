@@ -69,7 +69,10 @@ impl Cluster {
         if let Some(note) = gathered.inventory.note_on_other_hosts() {
             dialogue::show(&note)?;
         }
-        let environment = Environment { folder: gathered.environment_folder, generated_file: gathered.generated_file };
+        let environment = Environment {
+            folder: gathered.environment_folder,
+            generated_file: gathered.generated_file,
+        };
         Self::connect(spec, environment, gathered.inventory.limit).await
     }
 
@@ -104,7 +107,10 @@ impl Cluster {
             provider: muster_providers::connect_from_control(
                 &spec,
                 &bundle.credential()?,
-                |line| { tracing::info!("{line}"); Ok(()) },
+                |line| {
+                    tracing::info!("{line}");
+                    Ok(())
+                },
             )
             .await?,
             key_faults: Faults::default(),
@@ -212,7 +218,12 @@ impl Cluster {
     }
 
     /// From then on these volumes are never formatted, whatever they read as.
-    pub async fn record_formatted(&self, observed: &Observed, ids: &BTreeSet<String>, task: &mut Task) -> Result<()> {
+    pub async fn record_formatted(
+        &self,
+        observed: &Observed,
+        ids: &BTreeSet<String>,
+        task: &mut Task,
+    ) -> Result<()> {
         let record = |volume: &Volume, notes: &mut VolumeNotes| {
             if notes.is_empty_volume() && ids.contains(&volume.id.0) {
                 notes.provenance = Some(Provenance::Formatted);
@@ -271,8 +282,15 @@ fn spec_of(inventory: &Inventory) -> Result<Spec, Faults> {
 
 /// The faults of the cluster and of its services are reported together.
 fn checked(inventory: &Inventory, selection: &Selection) -> Result<(Spec, Variables)> {
-    let (hosts, mut faults) = (Vec::from_iter(inventory.hosts.keys().map(String::as_str)), Faults::default());
-    let variables = dialogue::variables(&hosts, &validate::variables_to_read(inventory, selection), true)?;
+    let (hosts, mut faults) = (
+        Vec::from_iter(inventory.hosts.keys().map(String::as_str)),
+        Faults::default(),
+    );
+    let variables = dialogue::variables(
+        &hosts,
+        &validate::variables_to_read(inventory, selection),
+        true,
+    )?;
     if !inventory.is_absent() {
         validate::inventory(inventory, &variables, selection, &mut faults);
     }

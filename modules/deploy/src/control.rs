@@ -89,8 +89,7 @@ impl<'a> Control<'a> {
 
     pub async fn inspect(&self) -> Result<Found> {
         let printed = self.script(INSPECT, &[memory::FILE], &[]).await?;
-        let [machine, version, label, memory] = Vec::from_iter(printed.splitn(4, '\n'))[..]
-        else {
+        let [machine, version, label, memory] = Vec::from_iter(printed.splitn(4, '\n'))[..] else {
             bail!("control gave no account of its bundle");
         };
         Ok(Found {
@@ -132,8 +131,24 @@ impl<'a> Control<'a> {
     /// Waits for the agent to configure the pool nodes that run, and returns what it prints of their problems.
     pub async fn settle(&self) -> Result<String> {
         let script = format!("{ENTER}\n{ASK}");
-        let command = ["sh", "-c", &script, "sh", &self.folder, "bundle", SUBCOMMAND, "settle"];
-        self.shell.run_within(self.server, &command, &[], Duration::from_secs(LAUNCH_LIMIT)).await
+        let command = [
+            "sh",
+            "-c",
+            &script,
+            "sh",
+            &self.folder,
+            "bundle",
+            SUBCOMMAND,
+            "settle",
+        ];
+        self.shell
+            .run_within(
+                self.server,
+                &command,
+                &[],
+                Duration::from_secs(LAUNCH_LIMIT),
+            )
+            .await
     }
 
     /// The outer error is that control cannot be asked; the inner one that it does not finish with the hosts.

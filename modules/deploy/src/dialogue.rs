@@ -55,7 +55,10 @@ impl Surroundings {
 }
 
 pub fn gather() -> Result<Gathered> {
-    question("gather", json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "most_hosts": MOST_HOSTS}))
+    question(
+        "gather",
+        json!({"groups": CLUSTER_GROUPS, "variables": vars::names(), "most_hosts": MOST_HOSTS}),
+    )
 }
 
 pub fn surroundings() -> Result<Surroundings> {
@@ -68,16 +71,28 @@ pub fn run_folder() -> Result<PathBuf> {
 
 /// With `is_early`, a template that reads facts, `muster_*` or the secrets fails, even if it has a default for them.
 pub fn variables(hosts: &[&str], names: &BTreeSet<String>, is_early: bool) -> Result<Variables> {
-    question("variables", json!({"hosts": hosts, "names": names, "is_early": is_early}))
+    question(
+        "variables",
+        json!({"hosts": hosts, "names": names, "is_early": is_early}),
+    )
 }
 
 /// Renders these variables of each host, when all hosts have `shared` and each its `muster_facts`.
-pub fn render_late(names: &BTreeMap<String, BTreeSet<String>>, shared: &Value, facts: &BTreeMap<String, Value>) -> Result<Variables> {
-    question("render_late", json!({"names": names, "shared": shared, "facts": facts}))
+pub fn render_late(
+    names: &BTreeMap<String, BTreeSet<String>>,
+    shared: &Value,
+    facts: &BTreeMap<String, Value>,
+) -> Result<Variables> {
+    question(
+        "render_late",
+        json!({"names": names, "shared": shared, "facts": facts}),
+    )
 }
 
 /// Gives the hosts their values for the rest of this task, and returns how Ansible's settings then have ssh reach each.
-pub fn routes<T: DeserializeOwned>(nodes: &BTreeMap<String, HostVars>) -> Result<BTreeMap<String, T>> {
+pub fn routes<T: DeserializeOwned>(
+    nodes: &BTreeMap<String, HostVars>,
+) -> Result<BTreeMap<String, T>> {
     question("routes", json!({"nodes": nodes}))
 }
 

@@ -54,7 +54,8 @@ impl Shell<'_> {
         let words = ssh::command(server, self.owned, &access);
         let remote = shlex::try_join(["sudo", "-n"].iter().chain(command).copied())?;
         tracing::debug!("on {}: {remote}", server.host);
-        let mut ssh = std::process::Command::new(which::which(&words[0]).context("ssh is not installed")?);
+        let mut ssh =
+            std::process::Command::new(which::which(&words[0]).context("ssh is not installed")?);
         ssh.args(&words[1..]).arg(remote);
         Ok((ssh, known_hosts))
     }
@@ -72,7 +73,13 @@ impl Shell<'_> {
         self.run_within(server, command, input, COMMAND_LIMIT).await
     }
 
-    pub async fn run_within(&self, server: &Server, command: &[&str], input: &[u8], limit: Duration) -> Result<String> {
+    pub async fn run_within(
+        &self,
+        server: &Server,
+        command: &[&str],
+        input: &[u8],
+        limit: Duration,
+    ) -> Result<String> {
         let (ssh, _known_hosts) = self.command(server, command)?;
         let mut ssh = Command::from(ssh);
         ssh.stdin(Stdio::piped())

@@ -56,7 +56,10 @@ impl Faults {
 
     pub fn with(mut self, others: &Self) -> Self {
         for (fault, hosts) in &others.0 {
-            self.0.entry(fault.clone()).or_default().extend(hosts.clone());
+            self.0
+                .entry(fault.clone())
+                .or_default()
+                .extend(hosts.clone());
         }
         self
     }

@@ -53,7 +53,8 @@ impl Inventory {
     }
 
     pub fn own_variables(&self) -> Vec<String> {
-        self.on_control("cluster_own_variables").cluster_own_variables
+        self.on_control("cluster_own_variables")
+            .cluster_own_variables
     }
 
     pub fn is_absent(&self) -> bool {

@@ -62,10 +62,24 @@ pub fn options(server: &Server, owned: &Owned, access: &Access) -> Vec<String> {
 
 /// The words of an ssh that shares no connection and asks nothing, the host last.
 pub fn command(server: &Server, owned: &Owned, access: &Access) -> Vec<String> {
-    let own = ["BatchMode=yes", "ConnectTimeout=10", "ControlPath=none", "LogLevel=ERROR"].map(String::from);
+    let own = [
+        "BatchMode=yes",
+        "ConnectTimeout=10",
+        "ControlPath=none",
+        "LogLevel=ERROR",
+    ]
+    .map(String::from);
     let options = options(server, owned, access).into_iter().chain(own);
-    let host = ["-l".into(), server.disk.admin_user.clone(), address(server, owned).to_string()];
-    ["ssh".into()].into_iter().chain(options.flat_map(|option| ["-o".into(), option])).chain(host).collect()
+    let host = [
+        "-l".into(),
+        server.disk.admin_user.clone(),
+        address(server, owned).to_string(),
+    ];
+    ["ssh".into()]
+        .into_iter()
+        .chain(options.flat_map(|option| ["-o".into(), option]))
+        .chain(host)
+        .collect()
 }
 
 fn pinned(alias: &str, access: &Access) -> Vec<String> {

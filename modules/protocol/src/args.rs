@@ -252,7 +252,9 @@ fn integer(schema: Schema, given: &Value) -> Fitted {
     let whole = spelling.strip_suffix(".0").unwrap_or(&spelling);
     let value: i64 = match (whole.parse(), schema.unit()) {
         (Ok(value), _) => value,
-        (_, Some(unit)) => (unit.count(&spelling)).ok_or_else(|| format!("expected {}", unit.wanted()))?,
+        (_, Some(unit)) => {
+            (unit.count(&spelling)).ok_or_else(|| format!("expected {}", unit.wanted()))?
+        }
         (_, None) => return Err(expected("a whole number", given)),
     };
     let (least, most) = match schema.get("format").and_then(Value::as_str) {

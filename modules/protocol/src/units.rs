@@ -42,7 +42,10 @@ impl Unit {
     pub fn count(self, text: &str) -> Option<i64> {
         let amount = match self.kind {
             _ if !text.ends_with(char::is_alphabetic) => None,
-            Kind::Size => parse_size::Config::new().with_binary().parse_size(text).ok(),
+            Kind::Size => parse_size::Config::new()
+                .with_binary()
+                .parse_size(text)
+                .ok(),
             Kind::Duration => humantime::parse_duration(text).ok().map(|it| it.as_secs()),
         };
         let whole = amount.filter(|amount| amount % self.size == 0)?;
@@ -63,7 +66,13 @@ mod tests {
         assert_eq!(count("GB", "1.5T"), Some(1536));
         assert_eq!(count("seconds", "1h 30m"), Some(5400));
         assert_eq!(count("days", "4weeks"), Some(28));
-        for (unit, text) in [("GB", "100M"), ("days", "36h"), ("days", "ninety"), ("MiB", "1h"), ("MiB", "1048576.5")] {
+        for (unit, text) in [
+            ("GB", "100M"),
+            ("days", "36h"),
+            ("days", "ninety"),
+            ("MiB", "1h"),
+            ("MiB", "1048576.5"),
+        ] {
             assert_eq!(count(unit, text), None, "{text}");
         }
     }

@@ -10,10 +10,16 @@ use muster_requests::node_service;
 use serde_json::Value;
 
 use crate::base::slurm::{controller, daemons};
-use crate::base::{agent, basic_users, chrony, etc_hosts, mariadb, munge, nfs, secrets, site_services, slurmdbd, sshd, system, volumes};
+use crate::base::{
+    agent, basic_users, chrony, etc_hosts, mariadb, munge, nfs, secrets, site_services, slurmdbd,
+    sshd, system, volumes,
+};
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
-use crate::optional::{cvmfs, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, monitoring, nvidia, openondemand, portal, site_network, software, sssd, zenith_proxy};
+use crate::optional::{
+    cvmfs, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, monitoring, nvidia,
+    openondemand, portal, site_network, software, sssd, zenith_proxy,
+};
 use crate::service::{Compiled, Place, Service, Switch};
 use crate::settings::{Variables, names_of};
 
@@ -100,7 +106,9 @@ fn listed<S: Service>() -> Listed {
             faults
         },
         records: |variables, host| S::records(&variables.read(host).settings),
-        reads_elsewhere: |variables, host, control| S::reads_elsewhere(&variables.read(host).settings, control),
+        reads_elsewhere: |variables, host, control| {
+            S::reads_elsewhere(&variables.read(host).settings, control)
+        },
         compile: |node, manifest| S::compile(&*node.own_settings()?, node, manifest),
         for_image: |node| S::for_image(&*node.own_settings()?, node),
         schema: docs::schema_of::<S::Settings>,
@@ -126,9 +134,15 @@ impl Listed {
 
 /// Those that run on the node, with those that only their own role runs.
 pub fn of_node(node: &NodeValues) -> impl Iterator<Item = &'static Listed> {
-    SERVICES.iter().filter(|it| it.is_on(node.roles, &node.services))
+    SERVICES
+        .iter()
+        .filter(|it| it.is_on(node.roles, &node.services))
 }
 
 pub fn variable_names() -> BTreeSet<&'static str> {
-    SERVICES.iter().flat_map(|it| &it.variables).map(String::as_str).collect()
+    SERVICES
+        .iter()
+        .flat_map(|it| &it.variables)
+        .map(String::as_str)
+        .collect()
 }

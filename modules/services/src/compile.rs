@@ -17,8 +17,21 @@ use crate::settings::Variables;
 const RETIRE: &str = "retire";
 /// An image has them installed, and they start only once they are configured.
 const IDLE_IN_AN_IMAGE: [&str; 15] = [
-    "caddy", "fail2ban", "grafana-server", "mariadb", "munge", "nfs-server", "prometheus", "prometheus-alertmanager",
-    "prometheus-node-exporter", "sackd", "slurmctld", "slurmd", "slurmdbd", "squid", "sssd",
+    "caddy",
+    "fail2ban",
+    "grafana-server",
+    "mariadb",
+    "munge",
+    "nfs-server",
+    "prometheus",
+    "prometheus-alertmanager",
+    "prometheus-node-exporter",
+    "sackd",
+    "slurmctld",
+    "slurmd",
+    "slurmdbd",
+    "squid",
+    "sssd",
 ];
 
 pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifest {
@@ -31,13 +44,25 @@ pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifes
         }
     }
     for service in of_node(node).filter(|it| selection.judges(it)) {
-        let mut own = Manifest { compiling: (service.role, service.name), ..Default::default() };
-        let (outcome, is_chosen) = ((service.compile)(&context, &mut own), selection.has(service.role));
+        let mut own = Manifest {
+            compiling: (service.role, service.name),
+            ..Default::default()
+        };
+        let (outcome, is_chosen) = (
+            (service.compile)(&context, &mut own),
+            selection.has(service.role),
+        );
         if let Err(lacks) = outcome {
-            manifest.lacking.extend(is_chosen.then_some((service.role, lacks)));
+            manifest
+                .lacking
+                .extend(is_chosen.then_some((service.role, lacks)));
             continue;
         }
-        manifest.steps.extend(own.steps.into_iter().filter(|step| is_chosen || step.ignores_tags));
+        manifest.steps.extend(
+            own.steps
+                .into_iter()
+                .filter(|step| is_chosen || step.ignores_tags),
+        );
         if is_chosen {
             manifest.role_variables.extend(own.role_variables);
             manifest.faults.extend(own.faults);
@@ -52,7 +77,10 @@ fn retire(node: &Context) -> Result<node_retire::Args, Lacks> {
     // A list that cannot be read yet must not read as empty.
     node.own_settings::<crate::base::site_services::Settings>()?;
     let records = of_node(node.node).flat_map(|service| (service.records)(variables, host));
-    Ok(node_retire::Args { keep: records.collect(), end_jobs: node.cluster()?.end_jobs })
+    Ok(node_retire::Args {
+        keep: records.collect(),
+        end_jobs: node.cluster()?.end_jobs,
+    })
 }
 
 /// What a node of no role gets, so that its image has every service's packages.
@@ -66,7 +94,10 @@ pub fn image(site: &Site, node: &NodeValues, uses_nfs: bool) -> Result<Vec<Entry
     for service in SERVICES.iter().filter(is_wanted) {
         let software = (service.for_image)(&Context { site, node })?;
         if !software.packages.is_empty() {
-            let named = node_service::Args { name: service.name.into(), ..software };
+            let named = node_service::Args {
+                name: service.name.into(),
+                ..software
+            };
             entries.push(Entry::new(service.role, &named));
         }
     }
@@ -80,22 +111,40 @@ pub fn seal(node: &NodeValues) -> Vec<Entry> {
         admin_home: node.admin_home.clone().into(),
         disable: strings(IDLE_IN_AN_IMAGE),
     };
-    vec![Entry::new(RETIRE, &node_retire::Args::default()), Entry::new("image", &seal)]
+    vec![
+        Entry::new(RETIRE, &node_retire::Args::default()),
+        Entry::new("image", &seal),
+    ]
 }
 
 /// The variables, each with its host, from which a compute node's manifest is compiled. Control gets no others.
-pub fn variables_used(node: &NodeValues, variables: &Variables, control: &str) -> BTreeSet<(String, String)> {
+pub fn variables_used(
+    node: &NodeValues,
+    variables: &Variables,
+    control: &str,
+) -> BTreeSet<(String, String)> {
     let everything = Selection::everything();
     let mut used = BTreeSet::new();
     for service in of_node(node).filter(|it| everything.has(it.role) && it.role != "dns") {
-        used.extend(service.variables.iter().map(|name| (node.name.clone(), name.clone())));
+        used.extend(
+            service
+                .variables
+                .iter()
+                .map(|name| (node.name.clone(), name.clone())),
+        );
         let others = (service.reads_elsewhere)(variables, &node.name, control);
-        used.extend(others.into_iter().map(|(host, name)| (host, name.to_owned())));
+        used.extend(
+            others
+                .into_iter()
+                .map(|(host, name)| (host, name.to_owned())),
+        );
     }
     used
 }
 
 /// As shell patterns, the variables of the makers' roles that run on the node.
 pub fn makers_variables(node: &NodeValues) -> impl Iterator<Item = &'static str> {
-    of_node(node).flat_map(|service| service.makers_variables).copied()
+    of_node(node)
+        .flat_map(|service| service.makers_variables)
+        .copied()
 }

@@ -97,7 +97,7 @@ impl<'a> Context<'a> {
 
     /// With the line that names the node's Python.
     pub fn python_script(&self, source: &str) -> Result<String, Lacks> {
-        Ok(format!("#!{} -I\n{source}", self.distribution()?.python))
+        Ok(format!("#!{} -I\n{source}", self.facts()?.family.python()))
     }
 
     pub(crate) fn own_settings<T>(&self) -> Result<Rc<T>, Lacks>
@@ -112,6 +112,9 @@ impl<'a> Context<'a> {
         T: DeserializeOwned + JsonSchema + Default + 'static,
     {
         let reading = self.site.variables.read::<T>(host);
-        reading.is_complete.then_some(reading.settings).ok_or(Lacks::Variables)
+        reading
+            .is_complete
+            .then_some(reading.settings)
+            .ok_or(Lacks::Variables)
     }
 }

@@ -21,7 +21,12 @@ pub fn groups() -> BTreeSet<&'static str> {
 /// By host.
 pub fn of(inventory: &Inventory) -> BTreeMap<String, BTreeSet<String>> {
     let hosts = &inventory.hosts;
-    let filled_groups = BTreeSet::from_iter(hosts.values().flat_map(|host| &host.groups).map(String::as_str));
+    let filled_groups = BTreeSet::from_iter(
+        hosts
+            .values()
+            .flat_map(|host| &host.groups)
+            .map(String::as_str),
+    );
     let (portal, way_in) = (portal_of(inventory), way_in(inventory));
     let placed = hosts.iter().map(|(name, host)| {
         let services = SERVICES.iter().filter(|service| {
@@ -32,12 +37,17 @@ pub fn of(inventory: &Inventory) -> BTreeMap<String, BTreeSet<String>> {
                 roles: Roles::of(&host.groups),
                 is_member: groups.iter().any(|group| host.groups.contains(*group)),
                 is_way_in: host.groups.contains(way_in),
-                serves: portal.filter(|(_, host)| *host == name).map(|(kind, _)| kind),
+                serves: portal
+                    .filter(|(_, host)| *host == name)
+                    .map(|(kind, _)| kind),
                 filled_groups: &filled_groups,
             };
             groups.iter().any(|group| filled_groups.contains(group)) && (service.runs_on)(&place)
         });
-        (name.clone(), services.map(|service| service.name.to_owned()).collect())
+        (
+            name.clone(),
+            services.map(|service| service.name.to_owned()).collect(),
+        )
     });
     placed.collect()
 }

@@ -27,34 +27,54 @@ pub fn roles() -> Value {
         by_prefix.max_by_key(|role| role.len()).copied()
     };
     let described = roles.iter().map(|(role, (description, read))| {
-        let is_own = |name: &str| owner(name).map_or(read.contains_key(name), |owner| owner == *role);
+        let is_own =
+            |name: &str| owner(name).map_or(read.contains_key(name), |owner| owner == *role);
         let options = Map::from_iter(all.clone().into_iter().filter(|(name, _)| is_own(name)));
-        (role.to_string(), json!({"description": description, "options": options}))
+        (
+            role.to_string(),
+            json!({"description": description, "options": options}),
+        )
     });
     described.collect()
 }
 
 fn schemas() -> impl Iterator<Item = Value> {
     let services = SERVICES.iter().map(|service| (service.schema)());
-    [docs::schema_of::<ClusterVars>(), docs::schema_of::<NodeVars>()].into_iter().chain(services)
+    [
+        docs::schema_of::<ClusterVars>(),
+        docs::schema_of::<NodeVars>(),
+    ]
+    .into_iter()
+    .chain(services)
 }
 
 fn variables() -> Map<String, Value> {
-    schemas().flat_map(|schema| schema["properties"].as_object().cloned().unwrap_or_default()).collect()
+    schemas()
+        .flat_map(|schema| {
+            schema["properties"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default()
+        })
+        .collect()
 }
 
 /// Muster's variables that can hold no secret.
 pub fn public_variables() -> BTreeSet<String> {
     fn has_secret(schema: &Value) -> bool {
         match schema {
-            Value::Object(keywords) => keywords.contains_key("writeOnly") || keywords.values().any(has_secret),
+            Value::Object(keywords) => {
+                keywords.contains_key("writeOnly") || keywords.values().any(has_secret)
+            }
             Value::Array(items) => items.iter().any(has_secret),
             _ => false,
         }
     }
     // Their types are plain mappings, in which people put passwords.
     let is_free_form = |name: &str| ["tf_backend", "node_user_data"].contains(&name);
-    let public = variables().into_iter().filter(|(name, schema)| !has_secret(schema) && !is_free_form(name));
+    let public = variables()
+        .into_iter()
+        .filter(|(name, schema)| !has_secret(schema) && !is_free_form(name));
     public.map(|(name, _)| name).collect()
 }
 
@@ -62,7 +82,10 @@ pub fn public_variables() -> BTreeSet<String> {
 pub fn json_schema() -> Value {
     let mut properties = variables();
     properties.values_mut().for_each(loosen);
-    let (variables, group) = (json!({"$ref": "#/$defs/variables"}), json!({"$ref": "#/$defs/group"}));
+    let (variables, group) = (
+        json!({"$ref": "#/$defs/variables"}),
+        json!({"$ref": "#/$defs/group"}),
+    );
     let each = |schema: &Value| json!({"type": ["object", "null"], "additionalProperties": schema});
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -83,10 +106,24 @@ fn loosen(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else {
         return;
     };
-    let aliases = keywords.get("properties").and_then(Value::as_object).into_iter().flatten().flat_map(|(_, field)| {
-        let names = field["x-aliases"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        names.map(|alias| (alias.to_owned(), json!({"description": field["description"]})))
-    });
+    let aliases = keywords
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+        .flat_map(|(_, field)| {
+            let names = field["x-aliases"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            names.map(|alias| {
+                (
+                    alias.to_owned(),
+                    json!({"description": field["description"]}),
+                )
+            })
+        });
     let aliases = Map::from_iter(aliases);
     if let Some(Value::Object(fields)) = keywords.get_mut("properties") {
         fields.values_mut().for_each(loosen);
@@ -96,10 +133,24 @@ fn loosen(schema: &mut Value) {
         loosen(inner);
     }
     keywords.get_mut("items").into_iter().for_each(loosen);
-    let is_text = keywords.get("type").is_some_and(|kind| kind.to_string().contains("string")) && !keywords.contains_key("enum");
-    keywords.retain(|keyword, _| !keyword.starts_with("x-") && keyword != "format" && (aliases.is_empty() || keyword != "required"));
-    let about = Map::from_iter(["description", "default"].into_iter().filter_map(|keyword| Some((keyword.to_owned(), keywords.shift_remove(keyword)?))));
-    let bare = keywords.get("items").filter(|item| item.to_string().contains("\"properties\"")).map(|_| json!({"type": "object"}));
+    let is_text = keywords
+        .get("type")
+        .is_some_and(|kind| kind.to_string().contains("string"))
+        && !keywords.contains_key("enum");
+    keywords.retain(|keyword, _| {
+        !keyword.starts_with("x-")
+            && keyword != "format"
+            && (aliases.is_empty() || keyword != "required")
+    });
+    let about = Map::from_iter(
+        ["description", "default"]
+            .into_iter()
+            .filter_map(|keyword| Some((keyword.to_owned(), keywords.shift_remove(keyword)?))),
+    );
+    let bare = keywords
+        .get("items")
+        .filter(|item| item.to_string().contains("\"properties\""))
+        .map(|_| json!({"type": "object"}));
     let others = json!({"type": if is_text { json!(["string", "number", "null"]) } else { json!(["string", "null"]) }});
     let choices = Vec::from_iter([schema.take(), others].into_iter().chain(bare));
     *schema = Value::Object(about);

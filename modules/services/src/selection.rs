@@ -25,11 +25,14 @@ impl Selection {
 
     /// Each role is a tag. Switching services off has none.
     pub fn of_tags(wanted: &[String], skipped: &[String]) -> Self {
-        let has = |tags: &[String], names: [&str; 3]| tags.iter().any(|tag| names.contains(&&**tag));
+        let has =
+            |tags: &[String], names: [&str; 3]| tags.iter().any(|tag| names.contains(&&**tag));
         let is_chosen = |names| has(wanted, names) && !has(skipped, names);
         let roles = of_site().map(|it| it.role);
         Self {
-            roles: roles.filter(|role| is_chosen([role, "all", "tagged"])).collect(),
+            roles: roles
+                .filter(|role| is_chosen([role, "all", "tagged"]))
+                .collect(),
             retires: is_chosen(["untagged", "all", "all"]),
             is_site: true,
         }
@@ -41,11 +44,18 @@ impl Selection {
             let mut roles = SERVICES.iter().map(|it| it.role);
             roles.find(|role| role == name).ok_or(name)
         });
-        Ok(Self { roles: roles.collect::<Result<_, _>>()?, retires: false, is_site: false })
+        Ok(Self {
+            roles: roles.collect::<Result<_, _>>()?,
+            retires: false,
+            is_site: false,
+        })
     }
 
     pub fn without_retiring(self) -> Self {
-        Self { retires: false, ..self }
+        Self {
+            retires: false,
+            ..self
+        }
     }
 
     /// Such a run only finds the nodes' facts.
@@ -75,7 +85,11 @@ mod tests {
     fn tags_choose_as_they_do_for_tasks() {
         let chosen = |wanted: &str, skipped: &str| {
             let selection = Selection::of_tags(&[wanted.into()], &[skipped.into()]);
-            (selection.has("nfs"), selection.has("slurm"), selection.retires)
+            (
+                selection.has("nfs"),
+                selection.has("slurm"),
+                selection.retires,
+            )
         };
         assert_eq!(chosen("all", ""), (true, true, true));
         assert_eq!(chosen("nfs", ""), (true, false, false));

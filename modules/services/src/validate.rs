@@ -15,30 +15,56 @@ use crate::settings::{Variables, appliance};
 pub fn variables_to_read(inventory: &Inventory, selection: &Selection) -> BTreeSet<String> {
     let (on, site) = (services_on(inventory), Selection::everything());
     // The records of DNS are removed with its settings, after its group has been emptied.
-    let is_read = |service: &&catalog::Listed| service.role == "dns" || (on.contains(service.name) && (site.has(service.role) || selection.has(service.role)));
+    let is_read = |service: &&catalog::Listed| {
+        service.role == "dns"
+            || (on.contains(service.name)
+                && (site.has(service.role) || selection.has(service.role)))
+    };
     let own = BTreeSet::from_iter(SERVICES.iter().filter(is_read).flat_map(|it| &it.variables));
     let names = inventory.variable_names.keys();
-    names.filter(|name| appliance::is_the_appliances(name)).chain(own).cloned().collect()
+    names
+        .filter(|name| appliance::is_the_appliances(name))
+        .chain(own)
+        .cloned()
+        .collect()
 }
 
 fn services_on(inventory: &Inventory) -> BTreeSet<&'static str> {
     let optional = BTreeSet::from_iter(placement::of(inventory).into_values().flatten());
-    let anywhere = Roles { control: true, login: true, compute: true };
-    SERVICES.iter().filter(|it| it.is_on(anywhere, &optional)).map(|it| it.name).collect()
+    let anywhere = Roles {
+        control: true,
+        login: true,
+        compute: true,
+    };
+    SERVICES
+        .iter()
+        .filter(|it| it.is_on(anywhere, &optional))
+        .map(|it| it.name)
+        .collect()
 }
 
 /// A value that cannot be rendered yet is left for [`nodes`].
-pub fn inventory(inventory: &Inventory, variables: &Variables, selection: &Selection, faults: &mut Faults) {
+pub fn inventory(
+    inventory: &Inventory,
+    variables: &Variables,
+    selection: &Selection,
+    faults: &mut Faults,
+) {
     misspelt_groups::check(inventory, &Vec::from_iter(placement::groups()), faults);
     let placed = placement::of(inventory);
     let runs = |service: &str| placed.values().any(|services| services.contains(service));
     if runs("sssd") && runs("freeipa") {
-        faults.add("group sssd", "it and the group freeipa both configure sssd; empty one of them");
+        faults.add(
+            "group sssd",
+            "it and the group freeipa both configure sssd; empty one of them",
+        );
     }
     check_names(inventory, variables, faults);
     let mut verdicts = Verdicts::new();
     for (name, own) in &inventory.hosts {
-        let services = SERVICES.iter().filter(|it| selection.judges(it) && it.is_on(Roles::of(&own.groups), &placed[name]));
+        let services = SERVICES
+            .iter()
+            .filter(|it| selection.judges(it) && it.is_on(Roles::of(&own.groups), &placed[name]));
         for service in services {
             check(service, variables, name, &mut verdicts, faults);
         }
@@ -48,10 +74,26 @@ pub fn inventory(inventory: &Inventory, variables: &Variables, selection: &Selec
 /// By service and values. Most hosts have the same, and a list of users is long.
 type Verdicts = BTreeMap<(&'static str, Vec<Option<usize>>, bool), Vec<(String, String)>>;
 
-fn check(service: &catalog::Listed, variables: &Variables, host: &str, verdicts: &mut Verdicts, faults: &mut Faults) {
-    let is_complete = variables.unreadable(host, &service.variables).next().is_none();
-    let key = (service.name, variables.places(host, &service.variables), is_complete);
-    for (path, problem) in verdicts.entry(key).or_insert_with(|| (service.check)(variables, host).into_pairs()) {
+fn check(
+    service: &catalog::Listed,
+    variables: &Variables,
+    host: &str,
+    verdicts: &mut Verdicts,
+    faults: &mut Faults,
+) {
+    let is_complete = variables
+        .unreadable(host, &service.variables)
+        .next()
+        .is_none();
+    let key = (
+        service.name,
+        variables.places(host, &service.variables),
+        is_complete,
+    );
+    for (path, problem) in verdicts
+        .entry(key)
+        .or_insert_with(|| (service.check)(variables, host).into_pairs())
+    {
         faults.add_for(host, path, &*problem);
     }
 }
@@ -67,7 +109,10 @@ pub fn nodes<'a>(
     for node in nodes {
         for service in catalog::of_node(node).filter(|it| selection.judges(it)) {
             check(service, variables, &node.name, &mut verdicts, &mut faults);
-            for (name, message) in variables.unreadable(&node.name, &service.variables).filter(|_| is_final) {
+            for (name, message) in variables
+                .unreadable(&node.name, &service.variables)
+                .filter(|_| is_final)
+            {
                 faults.add_for(&node.name, name, format!("its template fails: {message}"));
             }
         }

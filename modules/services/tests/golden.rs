@@ -34,7 +34,9 @@ struct Case {
 }
 
 fn folder(case: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(case)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/golden")
+        .join(case)
 }
 
 impl Case {
@@ -45,7 +47,8 @@ impl Case {
     fn variables(&self) -> Variables {
         let mut variables = Variables::default();
         for (host, own) in &self.variables {
-            own.iter().for_each(|(name, value)| variables.set(host, name, value.clone()));
+            own.iter()
+                .for_each(|(name, value)| variables.set(host, name, value.clone()));
         }
         variables
     }
@@ -64,7 +67,9 @@ impl Case {
             control: &self.cluster.control,
             hosts: &self.nodes.keys().cloned().collect(),
             variables,
-            facts: &reached.map(|node| (node.name.clone(), facts.clone())).collect(),
+            facts: &reached
+                .map(|node| (node.name.clone(), facts.clone()))
+                .collect(),
             secrets: Some(&self.secrets),
             home_files: &[],
             may_install_programs: false,
@@ -78,7 +83,9 @@ impl Case {
 
 fn requests_of(manifest: &Manifest) -> Vec<Value> {
     let entries = manifest.steps.iter().map(|step| &step.entry);
-    entries.map(|entry| as_read(&entry.module, &entry.args)).collect()
+    entries
+        .map(|entry| as_read(&entry.module, &entry.args))
+        .collect()
 }
 
 /// A request as its module reads it, so that a default that is left out equals one that is given.
@@ -96,8 +103,22 @@ fn as_read(module: &str, args: &Map<String, Value>) -> Value {
         };
     }
     let mut args = read_by!(
-        basic_users, etc_hosts, fail2ban, monitoring, nfs_exports, node_service, node_shares, node_system, node_volumes,
-        portal_proxy, site_network, slurm_accounts, slurm_conf, slurm_programs, sssd, state_volume
+        basic_users,
+        etc_hosts,
+        fail2ban,
+        monitoring,
+        nfs_exports,
+        node_service,
+        node_shares,
+        node_system,
+        node_volumes,
+        portal_proxy,
+        site_network,
+        slurm_accounts,
+        slurm_conf,
+        slurm_programs,
+        sssd,
+        state_volume
     );
     prune(&mut args);
     json!({"module": module, "args": args})
@@ -107,11 +128,14 @@ fn prune(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(prune),
         Value::Object(keys) => {
-            if keys.get("state").is_some_and(|state| state == "absent") && keys.contains_key("path") {
+            if keys.get("state").is_some_and(|state| state == "absent") && keys.contains_key("path")
+            {
                 keys.retain(|key, _| ["path", "state", "notify"].contains(&&**key));
             }
             let usual = json!({"mode": if keys.contains_key("notify") { "0644" } else { "0755" }});
-            keys.retain(|key, value| !value.is_null() && *value != json!([]) && usual.get(key) != Some(value));
+            keys.retain(|key, value| {
+                !value.is_null() && *value != json!([]) && usual.get(key) != Some(value)
+            });
             keys.values_mut().for_each(prune);
         }
         _ => {}
@@ -121,15 +145,22 @@ fn prune(value: &mut Value) {
 /// A long file that has no template stands as its hash, and data is compared as data.
 fn as_stored(actual: &mut Value, stored: &Value) {
     match (actual, stored) {
-        (Value::String(text), Value::String(old)) if old.starts_with("sha256:") => *text = format!("sha256:{:x}", Sha256::digest(&text)),
+        (Value::String(text), Value::String(old)) if old.starts_with("sha256:") => {
+            *text = format!("sha256:{:x}", Sha256::digest(&text))
+        }
         (Value::String(text), Value::String(old)) => {
             let data = |text: &str| serde_json::from_str::<Map<String, Value>>(text).ok();
             if data(text).is_some() && data(text) == data(old) {
                 text.clone_from(old);
             }
         }
-        (Value::Array(items), _) => items.iter_mut().enumerate().for_each(|(index, item)| as_stored(item, &stored[index])),
-        (Value::Object(keys), _) => keys.iter_mut().for_each(|(key, value)| as_stored(value, &stored[key])),
+        (Value::Array(items), _) => items
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, item)| as_stored(item, &stored[index])),
+        (Value::Object(keys), _) => keys
+            .iter_mut()
+            .for_each(|(key, value)| as_stored(value, &stored[key])),
         _ => {}
     }
 }
@@ -138,14 +169,20 @@ fn differences(at: String, stored: &Value, actual: &Value, found: &mut Vec<Strin
     match (stored, actual) {
         _ if stored == actual => {}
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            (0..old.len()).for_each(|index| differences(format!("{at}[{index}]"), &old[index], &new[index], found));
+            (0..old.len()).for_each(|index| {
+                differences(format!("{at}[{index}]"), &old[index], &new[index], found)
+            });
         }
         (Value::Object(old), Value::Object(new)) => {
             for key in BTreeSet::from_iter(old.keys().chain(new.keys())) {
                 differences(format!("{at}.{key}"), &stored[key], &actual[key], found);
             }
         }
-        _ => found.push(format!("{at}\n  stored:   {:.900}\n  compiled: {:.900}", stored.to_string(), actual.to_string())),
+        _ => found.push(format!(
+            "{at}\n  stored:   {:.900}\n  compiled: {:.900}",
+            stored.to_string(),
+            actual.to_string()
+        )),
     }
 }
 
@@ -154,19 +191,34 @@ fn each_node_gets_what_its_golden_file_says() {
     let mut found = Vec::new();
     for name in CASES {
         let case = Case::read(name);
-        for (family, node) in FAMILIES.iter().flat_map(|it| case.nodes.values().map(move |node| (*it, node))) {
+        for (family, node) in FAMILIES
+            .iter()
+            .flat_map(|it| case.nodes.values().map(move |node| (*it, node)))
+        {
             if node.by_control {
                 continue;
             }
             let place = format!("{}/{}.yml", json!(family).as_str().unwrap(), node.name);
             let path = folder(name).join(&place);
-            let stored: Vec<Value> = serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
-            let stored = stored.iter().map(|it| as_read(it["module"].as_str().unwrap(), it["args"].as_object().unwrap()));
+            let stored: Vec<Value> =
+                serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+            let stored = stored.iter().map(|it| {
+                as_read(
+                    it["module"].as_str().unwrap(),
+                    it["args"].as_object().unwrap(),
+                )
+            });
             let stored = Value::from_iter(stored);
-            let mut actual = json!(requests_of(&case.manifest(&node.name, family, &case.variables())));
+            let mut actual = json!(requests_of(&case.manifest(
+                &node.name,
+                family,
+                &case.variables()
+            )));
             as_stored(&mut actual, &stored);
             match std::env::var_os("MUSTER_BLESS") {
-                Some(_) if actual != stored => fs::write(path, serde_saphyr::to_string(&actual).unwrap()).unwrap(),
+                Some(_) if actual != stored => {
+                    fs::write(path, serde_saphyr::to_string(&actual).unwrap()).unwrap()
+                }
                 _ => differences(format!("{name}/{place}"), &stored, &actual, &mut found),
             }
         }
@@ -177,12 +229,22 @@ fn each_node_gets_what_its_golden_file_says() {
 #[test]
 fn the_groups_place_the_services_and_the_variables_are_sound() {
     for case in CASES.map(Case::read) {
-        let hosts = Map::from_iter(case.groups.iter().map(|(host, groups)| (host.clone(), json!({"groups": groups}))));
+        let hosts = Map::from_iter(
+            case.groups
+                .iter()
+                .map(|(host, groups)| (host.clone(), json!({"groups": groups}))),
+        );
         let inventory: Inventory = serde_json::from_value(json!({"hosts": hosts})).unwrap();
         for (host, services) in placement::of(&inventory) {
             assert_eq!(services, case.nodes[&host].services, "{host}");
         }
-        validate::nodes(case.nodes.values(), &case.variables(), &Selection::everything(), true).unwrap();
+        validate::nodes(
+            case.nodes.values(),
+            &case.variables(),
+            &Selection::everything(),
+            true,
+        )
+        .unwrap();
     }
 }
 
@@ -191,11 +253,18 @@ fn a_compute_node_gets_the_same_from_the_variables_that_control_holds() {
     let case = Case::read("everything");
     let all = case.variables();
     for host in ["cpu-0", "gpu-0"] {
-        let held = all.only(variables_used(&case.nodes[host], &all, &case.cluster.control));
+        let held = all.only(variables_used(
+            &case.nodes[host],
+            &all,
+            &case.cluster.control,
+        ));
         let compiled = |variables| requests_of(&case.manifest(host, Family::Debian, variables));
         assert_eq!(compiled(&held), compiled(&all));
         for secret in ["mail_password", "monitoring_slack_url"] {
-            assert!(all.get(host, secret).is_some() && held.get(host, secret).is_none(), "{secret}");
+            assert!(
+                all.get(host, secret).is_some() && held.get(host, secret).is_none(),
+                "{secret}"
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
 ---
+# Generated from the Rust types by `make generate`; do not edit.
 argument_specs:
   main:
     short_description: Control's service that launches pool nodes and rebuilds outdated ones

@@ -1,6 +1,9 @@
 ---
-- name: Name the nodes
-  muster.hpc.etc_hosts:
-    hosts: "{{ muster_cluster.etc_hosts }}"
-    extra: "{{ etc_hosts_extra_hosts }}"
-  register: etc_hosts_result
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge etc_hosts
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - etc_hosts

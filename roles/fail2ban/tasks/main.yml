@@ -1,9 +1,9 @@
 ---
-- name: Run fail2ban
-  muster.hpc.fail2ban:
-    packages: "{{ _fail2ban_packages[muster_facts.family] }}"
-    cluster: "{{ muster_cluster.addresses.split(',') }}"
-    ignore: "{{ fail2ban_ignore }}"
-    max_failures: "{{ fail2ban_max_failures }}"
-    ban_time: "{{ fail2ban_ban_time }}"
-    has_portal: "{{ 'portal' in muster_node.services }}"
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge fail2ban
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - fail2ban

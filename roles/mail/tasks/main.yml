@@ -1,10 +1,9 @@
 ---
-- name: Let Slurm send mail
-  muster.hpc.node_service:
-    name: mail
-    optional: true
-    files:
-      - {path: /etc/muster/mail.json, content: "{{ _mail_settings | to_json | string }}", group: slurm, mode: "0640"}
-      - path: /usr/local/libexec/muster-mail
-        content: "#!{{ muster_facts.python }} -I\n{{ lookup('ansible.builtin.file', 'send.py') }}\n"
-        mode: "0755"
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge mail
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - mail

@@ -1,7 +1,9 @@
 ---
-- name: Measure the node
-  ansible.builtin.import_tasks: node.yml
-
-- name: Gather and show the measurements
-  ansible.builtin.import_tasks: server.yml
-  when: muster_node.control
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge monitoring
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - monitoring

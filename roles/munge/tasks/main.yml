@@ -1,9 +1,9 @@
 ---
-- name: Run munge
-  muster.hpc.node_service:
-    name: munge
-    packages: [munge]
-    files:
-      - {path: /etc/munge/munge.key, content_base64: "{{ secrets_store.munge_key }}", owner: munge, mode: "0400"}
-    units:
-      - name: munge
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge munge
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - munge

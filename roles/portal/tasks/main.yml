@@ -1,12 +1,9 @@
 ---
-- name: Install Jupyter and the desktop
-  ansible.builtin.import_tasks: jupyter.yml
-  when: "'portal_jupyter' in muster_node.services"
-
-- name: Run the hub
-  ansible.builtin.import_tasks: hub.yml
-  when: "'portal_hub' in muster_node.services"
-
-- name: Serve the portal
-  ansible.builtin.import_tasks: proxy.yml
-  when: "'portal' in muster_node.services"
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge portal
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - portal

@@ -1,23 +1,35 @@
 ---
+# Generated from the Rust types by `make generate`; do not edit.
 argument_specs:
   main:
     short_description: The controller, configless slurmd and the login client
     description:
       - Nodes and partitions come from the inventory's groups and C(cluster_partitions).
-      - These variables are read from control's inventory variables, also when C(--limit) leaves control out.
+      - These variables are read from control's, also when C(--limit) leaves control out.
     options:
       slurm_config:
-        description: Settings of C(slurm.conf) that replace or join Muster's. A list is joined by commas; null takes a setting away.
+        description:
+          - Settings of C(slurm.conf) that replace or join Muster's. A list is joined by commas; null takes a setting
+            away.
         type: dict
+        default: {}
       slurm_cgroup_config:
-        description: The same for C(cgroup.conf).
+        description:
+          - The same for C(cgroup.conf).
         type: dict
+        default: {}
       slurm_plugstack:
-        description: The text of C(plugstack.conf), for SPANK plugins.
+        description:
+          - The text of C(plugstack.conf), for SPANK plugins.
         type: str
+        default: ''
       slurm_reserved_memory:
-        description: The MiB of each compute node that jobs cannot have. By default 5%, and at least 256.
-        type: int
+        description:
+          - The memory of each compute node that jobs cannot have. By default 5%, and at least 256.
+          - Give a whole number of MiB, or a size such as C(8G).
+        type: raw
       slurm_private_tmp:
-        description: Give each job its own C(/tmp) and C(/dev/shm), which go with it. By default true.
+        description:
+          - Give each job its own C(/tmp) and C(/dev/shm), which go with it.
         type: bool
+        default: true

@@ -1,6 +1,9 @@
 ---
-- name: Run the daemons
-  ansible.builtin.import_tasks: daemons.yml
-
-- name: Prove the programs that the settings name
-  ansible.builtin.import_tasks: programs.yml
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge slurm
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - slurm

@@ -1,4 +1,5 @@
 ---
+# Generated from the Rust types by `make generate`; do not edit.
 argument_specs:
   main:
     short_description: The users of a site's LDAP directories
@@ -6,6 +7,6 @@ argument_specs:
       - Any host in the group C(sssd) switches it on for all of Slurm's nodes.
     options:
       sssd_domains:
-        description: The directories, as the C(domains) of M(muster.hpc.sssd).
+        description:
+          - The directories.
         type: raw
-        default: []

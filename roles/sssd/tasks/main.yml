@@ -1,7 +1,9 @@
 ---
-- name: Run sssd
-  muster.hpc.sssd:
-    domains: "{{ sssd_domains }}"
-    packages: "{{ _sssd_by_family[muster_facts.family].packages }}"
-    mode: "{{ _sssd_by_family[muster_facts.family].mode }}"
-    shell: "{{ '/usr/sbin/nologin' if muster_node.control and not muster_node.login else '' }}"
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge sssd
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
+  vars:
+    converge_services:
+      - sssd

@@ -1,8 +1,10 @@
 ---
+# Generated from the Rust types by `make generate`; do not edit.
 argument_specs:
   main:
     short_description: What the distribution needs before the other roles
     description:
       - Automatic updates are kept away from what jobs run on.
-      - Rocky Linux and AlmaLinux also get EPEL, the builder repository, SELinux's booleans and labels, and firewalld's rules where it runs.
+      - Rocky Linux and AlmaLinux also get EPEL, the builder repository, SELinux's booleans and labels, and firewalld's
+        rules where it runs.
     options: {}

@@ -1,15 +1,9 @@
 ---
-- name: Mount the data volumes
-  muster.hpc.node_volumes:
-    volumes: "{{ muster_node.volumes }}"
-    end_jobs: "{{ muster_cluster.end_jobs }}"
-
-- name: Record that the new volumes are formatted
-  muster.hpc.cluster_volumes:
-    formatted: "{{ ansible_play_hosts | map('extract', hostvars, ['muster_node', 'volumes']) | flatten | map(attribute='id') | list }}"
-  run_once: true
-  delegate_to: localhost
-  become: true
+# Generated from the Rust types by `make generate`; do not edit.
+- name: Converge volumes
+  ansible.builtin.import_role:
+    name: muster.hpc.converge
+    rolespec_validate: false
   vars:
-    ansible_connection: local
-  when: muster_cluster.has_empty_volumes | default(false)
+    converge_services:
+      - volumes

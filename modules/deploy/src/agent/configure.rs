@@ -15,19 +15,31 @@ use crate::cluster::Cluster;
 use crate::converge::{Builds, Call, Fleet, Pause, Progress, Route, Run, Show, Stage};
 
 /// Does one stage for these hosts. What has become of each is in the run's progress.
-pub async fn stage<'a>(bundle: &Bundle, cluster: &'a Cluster, hosts: BTreeSet<String>, (stage, progress): (Stage, Progress), show: Show) -> Result<Run<'a>> {
+pub async fn stage<'a>(
+    bundle: &Bundle,
+    cluster: &'a Cluster,
+    hosts: BTreeSet<String>,
+    (stage, progress): (Stage, Progress),
+    show: Show,
+) -> Result<Run<'a>> {
     let observed = cluster.observe().await?;
     let published = cluster.publish(&observed)?;
     let owned = observed.owned_by(&cluster.spec.mark);
     let servers = hosts.iter().filter_map(|host| owned.servers.get(&**host));
     let mut routes = BTreeMap::from_iter(servers.map(|server| {
         let cache = bundle.manifest.caches.get(&server.host).cloned();
-        (server.host.clone(), Route::by_ssh(ssh::command(server, &owned, &cluster.access), cache))
+        (
+            server.host.clone(),
+            Route::by_ssh(ssh::command(server, &owned, &cluster.access), cache),
+        )
     }));
     routes.insert(cluster.spec.control.clone(), Route::default());
     let fleet = Fleet::new(routes, Builds::read(&bundle.builds()?)?, 0, show);
     let mut run = Run::new(cluster, observed, &published, fleet, show);
-    run.progress = Progress { changing: hosts.clone(), ..progress };
+    run.progress = Progress {
+        changing: hosts.clone(),
+        ..progress
+    };
     run.targets = hosts;
     run.reach(&[], Call::REAL).await?;
     unpack(bundle, &mut run)?;
@@ -48,9 +60,13 @@ pub async fn stage<'a>(bundle: &Bundle, cluster: &'a Cluster, hosts: BTreeSet<St
         phases.extend([Phase::Programs, Phase::Admission]);
     }
     // Control is configured already, so these nodes need not wait for each other.
-    run.apply_on(&run.changing(), |step| phases.contains(&step.phase)).await?;
+    run.apply_on(&run.changing(), |step| phases.contains(&step.phase))
+        .await?;
     for (warning, hosts) in std::mem::take(&mut run.warnings) {
-        show(&format!("{}: {warning}", muster_slurm::hostlist::fold(hosts)))?;
+        show(&format!(
+            "{}: {warning}",
+            muster_slurm::hostlist::fold(hosts)
+        ))?;
     }
     Ok(run)
 }
@@ -60,7 +76,12 @@ fn unpack(bundle: &Bundle, run: &mut Run) -> Result<()> {
     let mut services = bundle.services()?;
     run.variables = std::mem::take(&mut services.variables);
     for (family, variables) in services.by_family {
-        let is_its = |host: &str| run.fleet.facts.get(host).is_some_and(|facts| facts.family == family);
+        let is_its = |host: &str| {
+            run.fleet
+                .facts
+                .get(host)
+                .is_some_and(|facts| facts.family == family)
+        };
         run.variables.update(Variables::of_hosts(variables, is_its));
     }
     // A new key may wait on the state volume for the next site.yml.
@@ -68,8 +89,14 @@ fn unpack(bundle: &Bundle, run: &mut Run) -> Result<()> {
     run.secrets = Some(services.secrets);
     for host in run.working_targets() {
         let manifest = run.manifest(&host);
-        let lacking = manifest.lacking.iter().map(|(role, lacks)| anyhow!("{role}: the bundle lacks {lacks}; run site.yml"));
-        let faults = manifest.faults.iter().map(|(variable, problem)| anyhow!("{variable}: {problem}"));
+        let lacking = manifest
+            .lacking
+            .iter()
+            .map(|(role, lacks)| anyhow!("{role}: the bundle lacks {lacks}; run site.yml"));
+        let faults = manifest
+            .faults
+            .iter()
+            .map(|(variable, problem)| anyhow!("{variable}: {problem}"));
         if let Some(why) = lacking.chain(faults).next() {
             run.progress.failures.insert(host, why.to_string());
         }

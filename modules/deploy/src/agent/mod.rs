@@ -32,7 +32,12 @@ const RUNTIME: &str = "/run/muster-agent";
 /// The binary is run from the top of its bundle.
 pub fn subcommand(arguments: &[String]) -> Result<()> {
     ensure!(rustix::process::geteuid().is_root(), "the agent is root's");
-    tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).with_level(false).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .without_time()
+        .with_target(false)
+        .with_level(false)
+        .init();
     let program = PathBuf::from(std::env::args().next().unwrap_or_default());
     let bundle = Bundle::open(program.parent().unwrap_or(&program))?;
     let (command, rest) = arguments.split_first().context("name a command")?;

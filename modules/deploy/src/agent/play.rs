@@ -21,8 +21,8 @@ use tokio::time::sleep;
 
 use super::service::Agent;
 use super::{Bundle, configure as manifests, log};
-use crate::bundle::stored::{BUNDLE_VARIABLE, COLLECTION};
 use crate::bundle::inventory::as_text;
+use crate::bundle::stored::{BUNDLE_VARIABLE, COLLECTION};
 use crate::cluster::Cluster;
 
 const PLAYBOOK: &str = "playbooks/parts/from_control.yml";
@@ -40,8 +40,14 @@ pub struct Failure {
 impl Failure {
     /// `details` start with the service or the task that failed, and a colon. The rest is not for every user's eyes.
     fn of_setup(details: &str) -> Self {
-        let cause = format!("setup failed: {}", details.split(':').next().unwrap_or_default());
-        Self { cause, details: details.to_owned() }
+        let cause = format!(
+            "setup failed: {}",
+            details.split(':').next().unwrap_or_default()
+        );
+        Self {
+            cause,
+            details: details.to_owned(),
+        }
     }
 
     pub fn public(cause: String) -> Self {
@@ -155,9 +161,24 @@ async fn run(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outco
 async fn run_directly(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, Outcome>> {
     let folder = private_folder()?;
     let cluster = Cluster::on_control(bundle, folder.path()).await?;
-    let run = manifests::stage(bundle, &cluster, hosts.iter().cloned().collect(), Default::default(), log).await?;
-    let outcome = |host| run.progress.failures.get(host).map_or(Ok(()), |why| Err(Failure::of_setup(why)));
-    Ok(hosts.iter().map(|host| (host.clone(), outcome(host))).collect())
+    let run = manifests::stage(
+        bundle,
+        &cluster,
+        hosts.iter().cloned().collect(),
+        Default::default(),
+        log,
+    )
+    .await?;
+    let outcome = |host| {
+        run.progress
+            .failures
+            .get(host)
+            .map_or(Ok(()), |why| Err(Failure::of_setup(why)))
+    };
+    Ok(hosts
+        .iter()
+        .map(|host| (host.clone(), outcome(host)))
+        .collect())
 }
 
 /// Finds a hook that control cannot run before any job depends on it.
@@ -177,7 +198,10 @@ pub async fn check(bundle: &Bundle) -> Result<()> {
 
 fn private_folder() -> Result<TempDir> {
     let private = fs::Permissions::from_mode(0o700);
-    Ok(tempfile::Builder::new().prefix("muster-").permissions(private).tempdir_in(runtime())?)
+    Ok(tempfile::Builder::new()
+        .prefix("muster-")
+        .permissions(private)
+        .tempdir_in(runtime())?)
 }
 
 /// What `site.yml`'s first play would have left.
@@ -211,7 +235,13 @@ async fn ansible(bundle: &Bundle, folder: &Path, option: &str) -> Result<(bool, 
         ])
         .arg("--inventory")
         .arg(bundle.folder.join("inventory.json"))
-        .args(bundle.manifest.layers.iter().map(|layer| format!("--inventory={}/{layer}/inventory", bundle.folder.display())))
+        .args(
+            bundle
+                .manifest
+                .layers
+                .iter()
+                .map(|layer| format!("--inventory={}/{layer}/inventory", bundle.folder.display())),
+        )
         .args(["--inventory", "inventory"])
         .arg(bundle.folder.join(COLLECTION).join(PLAYBOOK))
         .current_dir(folder)

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use muster_inventory::fault::Faults;
 use muster_requests::cluster_secrets::Secrets;
 use muster_services::compile::{makers_variables, variables_used};
-use muster_services::distributions::{Distribution, FAMILIES};
+use muster_services::distributions::FAMILIES;
 use muster_services::selection::Selection;
 use muster_services::{reference, validate};
 use serde::Deserialize;
@@ -45,31 +45,56 @@ pub struct Contents {
 
 /// The variables, each with its host, that the manifests of these hosts are compiled from.
 fn used(run: &Run, hosts: &[String]) -> BTreeSet<(String, String)> {
-    hosts.iter().flat_map(|host| variables_used(&run.nodes[host], &run.variables, run.control())).collect()
+    hosts
+        .iter()
+        .flat_map(|host| variables_used(&run.nodes[host], &run.variables, run.control()))
+        .collect()
 }
 
 pub fn runs_ansible(run: &Run, hosts: &[String]) -> Result<bool> {
-    let has_makers = |host: &String| MAKERS.iter().any(|role| run.nodes[host].services.contains(*role));
-    Ok(!hosts.is_empty() && (hosts.iter().any(has_makers) || dialogue::surroundings()?.has_hooks()))
+    let has_makers = |host: &String| {
+        MAKERS
+            .iter()
+            .any(|role| run.nodes[host].services.contains(*role))
+    };
+    Ok(
+        !hosts.is_empty()
+            && (hosts.iter().any(has_makers) || dialogue::surroundings()?.has_hooks()),
+    )
 }
 
 impl Contents {
     pub fn gather(run: &Run, hosts: &[String], runs_ansible: bool) -> Result<Self> {
         let (vars, public) = (&run.cluster.spec.vars, reference::public_variables());
-        let mut allowed = BTreeMap::from_iter(hosts.iter().map(String::as_str).chain([run.control()]).map(|host| {
-            let makers = makers_variables(&run.nodes[host]).map(str::to_owned);
-            (host, BTreeSet::from_iter(public.iter().chain(&vars.cluster_hook_variables).cloned().chain(makers)))
-        }));
+        let mut allowed =
+            BTreeMap::from_iter(hosts.iter().map(String::as_str).chain([run.control()]).map(
+                |host| {
+                    let makers = makers_variables(&run.nodes[host]).map(str::to_owned);
+                    (
+                        host,
+                        BTreeSet::from_iter(
+                            public
+                                .iter()
+                                .chain(&vars.cluster_hook_variables)
+                                .cloned()
+                                .chain(makers),
+                        ),
+                    )
+                },
+            ));
         for (host, name) in used(run, hosts) {
             allowed.get_mut(&*host).map(|names| names.insert(name));
         }
-        let contents: Self = dialogue::question("bundle_contents", json!({
-            "allowed": allowed,
-            "collections": vars.cluster_hook_collections,
-            "runs_ansible": runs_ansible,
-            "control": run.control(),
-            "deploy_key": run.cluster.access.private_key,
-        }))?;
+        let contents: Self = dialogue::question(
+            "bundle_contents",
+            json!({
+                "allowed": allowed,
+                "collections": vars.cluster_hook_collections,
+                "runs_ansible": runs_ansible,
+                "control": run.control(),
+                "deploy_key": run.cluster.access.private_key,
+            }),
+        )?;
         let mut faults = Faults::default();
         for (name, readers) in &contents.needs {
             let problem = format!(
@@ -81,18 +106,35 @@ impl Contents {
         Ok(faults.or(contents)?)
     }
 
-    pub fn into_archive(self, manifest: &Manifest, services: &Services, machine: &str) -> Result<Archive> {
+    pub fn into_archive(
+        self,
+        manifest: &Manifest,
+        services: &Services,
+        machine: &str,
+    ) -> Result<Archive> {
         let mut archive = Archive::default();
         for folder in OF_THE_COLLECTION.iter().filter(|_| manifest.runs_ansible) {
-            archive.add_folder(&format!("{COLLECTION}/{folder}"), &self.collection.join(folder))?;
+            archive.add_folder(
+                &format!("{COLLECTION}/{folder}"),
+                &self.collection.join(folder),
+            )?;
         }
         for (program, builds) in &self.binaries {
-            ensure!(builds.contains_key(machine), "control is {machine}, for which this copy of Muster has no {program}; install a release's tarball");
-            for (built_for, path) in builds.iter().filter(|(it, _)| program != "muster-deploy" || *it == machine) {
+            ensure!(
+                builds.contains_key(machine),
+                "control is {machine}, for which this copy of Muster has no {program}; install a release's tarball"
+            );
+            for (built_for, path) in builds
+                .iter()
+                .filter(|(it, _)| program != "muster-deploy" || *it == machine)
+            {
                 archive.add_file(&format!("{COLLECTION}/bin/{built_for}/{program}"), path)?;
             }
         }
-        archive.add_link("muster-deploy", &format!("{COLLECTION}/bin/{machine}/muster-deploy"));
+        archive.add_link(
+            "muster-deploy",
+            &format!("{COLLECTION}/bin/{machine}/muster-deploy"),
+        );
         for (name, path) in &self.hooks {
             archive.add_file(name, path)?;
         }
@@ -101,33 +143,55 @@ impl Contents {
             archive.add_bytes(&format!("{layer}/inventory/all.yml"), b"all:\n".into());
         }
         for (name, path) in &self.other_collections {
-            archive.add_folder(&format!("collections/ansible_collections/{}", name.replace('.', "/")), path)?;
+            archive.add_folder(
+                &format!("collections/ansible_collections/{}", name.replace('.', "/")),
+                path,
+            )?;
         }
         archive.add_bytes("manifest.json", serde_json::to_vec(manifest)?);
         archive.add_bytes("services.json", serde_json::to_vec(services)?);
-        archive.add_bytes("inventory.json", serde_json::to_vec(&inventory::of(self.inventory, &manifest.spec.control))?);
+        archive.add_bytes(
+            "inventory.json",
+            serde_json::to_vec(&inventory::of(self.inventory, &manifest.spec.control))?,
+        );
         Ok(archive)
     }
 }
 
 /// A node that is yet to be launched has no facts, so a variable that needs them is rendered for each distribution.
 pub fn services(run: &Run, hosts: &[String], late: &Late) -> Result<Services> {
-    let all = run.secrets.as_ref().context("control's bundle needs the secrets")?;
+    let all = run
+        .secrets
+        .as_ref()
+        .context("control's bundle needs the secrets")?;
     let own = |host: &String| hosts.binary_search(host).is_ok();
-    let (waiting, ready): (Vec<_>, Vec<_>) =
-        used(run, hosts).into_iter().partition(|(host, name)| own(host) && late.get(host).is_some_and(|it| it.contains(name)));
+    let (waiting, ready): (Vec<_>, Vec<_>) = used(run, hosts)
+        .into_iter()
+        .partition(|(host, name)| own(host) && late.get(host).is_some_and(|it| it.contains(name)));
     let mut services = Services {
         variables: run.variables.only(ready),
         by_family: BTreeMap::new(),
-        secrets: Secrets { handout: String::new().into(), ..all.clone() },
+        secrets: Secrets {
+            handout: String::new().into(),
+            ..all.clone()
+        },
     };
     services.secrets.private_keys.retain(|host, _| own(host));
     let mut late = Late::new();
-    waiting.into_iter().for_each(|(host, name)| late.entry(host).or_default().extend([name]));
+    waiting
+        .into_iter()
+        .for_each(|(host, name)| late.entry(host).or_default().extend([name]));
     for family in FAMILIES.into_iter().filter(|_| !late.is_empty()) {
-        let facts = json!({"family": family, "python": Distribution::of(family).python});
-        let facts = late.keys().map(|host| (host.clone(), facts.clone())).collect();
-        let rendered = dialogue::render_late(&late, &json!({"muster_cluster": cluster_of(run), "secrets_store": all}), &facts)?;
+        let facts = json!({"family": family, "python": family.python()});
+        let facts = late
+            .keys()
+            .map(|host| (host.clone(), facts.clone()))
+            .collect();
+        let rendered = dialogue::render_late(
+            &late,
+            &json!({"muster_cluster": cluster_of(run), "secrets_store": all}),
+            &facts,
+        )?;
         services.by_family.insert(family, rendered);
     }
     // A template may well know only the distribution that the site has.

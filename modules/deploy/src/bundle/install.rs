@@ -32,7 +32,11 @@ pub fn is_due(run: &Run) -> bool {
 }
 
 fn pool(run: &Run) -> Vec<String> {
-    run.cluster.spec.pool().map(|node| node.name.clone()).collect()
+    run.cluster
+        .spec
+        .pool()
+        .map(|node| node.name.clone())
+        .collect()
 }
 
 /// `None` while control is too new to be asked. The hooks are judged even so.
@@ -46,14 +50,31 @@ pub async fn plan(run: &Run<'_>, late: &Late) -> Result<Option<Prepared>> {
 
 /// `roll` is started with it.
 pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<Prepared> {
-    let (spec, owned) = (&run.cluster.spec, run.observed.owned_by(&run.cluster.spec.mark));
+    let (spec, owned) = (
+        &run.cluster.spec,
+        run.observed.owned_by(&run.cluster.spec.mark),
+    );
     let found = Control::new(run.cluster, &owned)?.inspect().await?;
     if !run.values.control_acts {
-        return Ok(Prepared { found, wanted: None, withheld: Vec::new(), roll: None });
+        return Ok(Prepared {
+            found,
+            wanted: None,
+            withheld: Vec::new(),
+            roll: None,
+        });
     }
     let under_way = &found.memory.roll;
-    let rolled = under_way.hosts.keys().filter(|host| under_way.is_open(host)).chain(roll.iter().flat_map(|it| it.hosts.keys()));
-    let hosts = BTreeSet::from_iter(rolled.filter(|host| spec.nodes.contains_key(*host)).cloned().chain(pool(run)));
+    let rolled = under_way
+        .hosts
+        .keys()
+        .filter(|host| under_way.is_open(host))
+        .chain(roll.iter().flat_map(|it| it.hosts.keys()));
+    let hosts = BTreeSet::from_iter(
+        rolled
+            .filter(|host| spec.nodes.contains_key(*host))
+            .cloned()
+            .chain(pool(run)),
+    );
     let hosts = Vec::from_iter(hosts);
     let runs_ansible = contents::runs_ansible(run, &hosts)?;
     let mut contents = Contents::gather(run, &hosts, runs_ansible)?;
@@ -63,14 +84,22 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
         location: run.observed.location.clone(),
         spec: control::pinned(spec, &owned),
         layers: contents.layers.clone(),
-        caches: hosts.iter().filter_map(|host| Some((host.clone(), run.fleet.routes.get(host)?.cache.clone()?))).collect(),
+        caches: hosts
+            .iter()
+            .filter_map(|host| Some((host.clone(), run.fleet.routes.get(host)?.cache.clone()?)))
+            .collect(),
         runs_ansible,
         hosts,
     };
     let withheld = std::mem::take(&mut contents.withheld);
     let archive = contents.into_archive(&manifest, &services, &found.machine)?;
     let version = format!("{}-{:.12}", env!("CARGO_PKG_VERSION"), archive.digest());
-    Ok(Prepared { found, wanted: Some((archive, version)), withheld, roll })
+    Ok(Prepared {
+        found,
+        wanted: Some((archive, version)),
+        withheld,
+        roll,
+    })
 }
 
 impl Prepared {
@@ -83,23 +112,40 @@ impl Prepared {
         let owned = run.observed.owned_by(&cluster.spec.mark);
         let control = Control::new(cluster, &owned)?;
         for name in &self.withheld {
-            task.warn(format!("Control does not get {name}, which holds the vault's password or the deploy key."));
+            task.warn(format!(
+                "Control does not get {name}, which holds the vault's password or the deploy key."
+            ));
         }
         is_new.then(|| task.change());
         let Some((archive, version)) = self.wanted else {
-            return if is_new { control.dismiss().await } else { Ok(()) };
+            return if is_new {
+                control.dismiss().await
+            } else {
+                Ok(())
+            };
         };
         let folder = if is_new { "bundle.new" } else { "bundle" };
         if is_new {
-            control.unpack(folder, archive.into_bytes(&version)?).await?;
+            control
+                .unpack(folder, archive.into_bytes(&version)?)
+                .await?;
         }
         let label = credential_label(cluster);
-        if self.found.credential_label != label || control.agent_in(folder, &["sign-in"], &[]).await.is_err() {
-            let issued = cluster.claimed(cluster.provider.credential_for(&control.server.id, &cluster.spec)).await?;
+        if self.found.credential_label != label
+            || control.agent_in(folder, &["sign-in"], &[]).await.is_err()
+        {
+            let issued = cluster
+                .claimed(
+                    cluster
+                        .provider
+                        .credential_for(&control.server.id, &cluster.spec),
+                )
+                .await?;
             control.store_credential(&issued, &label).await?;
             task.change();
             let signed_in = control.agent_in(folder, &["sign-in"], &[]).await;
-            signed_in.context("Control cannot use its credential; it needs a way to the cloud's API")?;
+            signed_in
+                .context("Control cannot use its credential; it needs a way to the cloud's API")?;
         }
         if is_new {
             control.agent_in(folder, &["check"], &[]).await?;
@@ -109,7 +155,9 @@ impl Prepared {
             task.change();
         }
         if let Some(roll) = self.roll {
-            control.agent_in("bundle", &["roll"], &serde_json::to_vec(&roll)?).await?;
+            control
+                .agent_in("bundle", &["roll"], &serde_json::to_vec(&roll)?)
+                .await?;
         }
         Ok(())
     }
@@ -118,7 +166,10 @@ impl Prepared {
 /// Changes when control is to have another credential.
 fn credential_label(cluster: &Cluster) -> String {
     match &cluster.spec.vars.cluster_control_credential {
-        Some(given) => format!("given {:x}", Sha256::digest([&given.id, Secret::expose(&given.secret)].concat())),
+        Some(given) => format!(
+            "given {:x}",
+            Sha256::digest([&given.id, Secret::expose(&given.secret)].concat())
+        ),
         None => format!("own {}", json!(control::powers(&cluster.spec))),
     }
 }

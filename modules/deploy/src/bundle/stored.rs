@@ -62,7 +62,9 @@ impl Bundle {
     pub fn open(folder: &Path) -> Result<Self> {
         let manifest: Manifest = read(&folder.join("manifest.json"))?;
         Ok(Self {
-            manifest: Some(manifest).filter(|it| it.format == FORMAT).context(DAMAGED)?,
+            manifest: Some(manifest)
+                .filter(|it| it.format == FORMAT)
+                .context(DAMAGED)?,
             version: fs::read_to_string(folder.join("version"))?,
             folder: folder.to_owned(),
         })
@@ -70,7 +72,9 @@ impl Bundle {
 
     /// In a play that control's agent runs.
     pub fn of_this_play() -> Result<Option<Self>> {
-        std::env::var_os(BUNDLE_VARIABLE).map(|folder| Self::open(folder.as_ref())).transpose()
+        std::env::var_os(BUNDLE_VARIABLE)
+            .map(|folder| Self::open(folder.as_ref()))
+            .transpose()
     }
 
     pub fn services(&self) -> Result<Services> {
@@ -80,7 +84,14 @@ impl Bundle {
     /// The node binary, by machine.
     pub fn builds(&self) -> Result<BTreeMap<String, PathBuf>> {
         let machines = fs::read_dir(self.folder.join(COLLECTION).join("bin"))?.flatten();
-        Ok(machines.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path().join("muster-node"))).collect())
+        Ok(machines
+            .map(|it| {
+                (
+                    it.file_name().to_string_lossy().into_owned(),
+                    it.path().join("muster-node"),
+                )
+            })
+            .collect())
     }
 
     /// The agent's own files, which outlast a bundle.
@@ -90,14 +101,20 @@ impl Bundle {
 
     pub fn credential(&self) -> Result<Secret> {
         let text = fs::read_to_string(self.own("credential"));
-        Ok(text.context("control has no credential; run site.yml")?.into())
+        Ok(text
+            .context("control has no credential; run site.yml")?
+            .into())
     }
 
     /// With the agent's own key as the deploy key.
     pub fn spec(&self) -> Result<Spec> {
         let mut spec = self.manifest.spec.clone();
         let public = PublicKey::read_openssh_file(&self.own("id_ed25519.pub"));
-        spec.admin_keys.push(public.context("the agent has no key; run site.yml")?.to_openssh()?);
+        spec.admin_keys.push(
+            public
+                .context("the agent has no key; run site.yml")?
+                .to_openssh()?,
+        );
         spec.vars.cluster_ssh_private_key_file = Some(self.own("id_ed25519").display().to_string());
         Ok(spec)
     }

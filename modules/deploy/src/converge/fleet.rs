@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use muster_planner::resolved::Reach;
+use muster_requests::Request;
 use muster_requests::node_converge::{self, Outcome, Report};
 use muster_requests::node_facts::{self, Facts};
-use muster_requests::Request;
 use muster_services::distributions::{Distribution, FAMILIES};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
@@ -39,7 +39,10 @@ pub struct Call {
 }
 
 impl Call {
-    pub const REAL: Self = Self { check_mode: false, diff: false };
+    pub const REAL: Self = Self {
+        check_mode: false,
+        diff: false,
+    };
 
     pub fn request(self, module: &str, mut arguments: Value, verbosity: u64) -> Value {
         arguments["_ansible_module_name"] = module.into();
@@ -60,19 +63,47 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(routes: BTreeMap<String, Route>, builds: Builds, verbosity: u64, show: Show) -> Self {
+    pub fn new(
+        routes: BTreeMap<String, Route>,
+        builds: Builds,
+        verbosity: u64,
+        show: Show,
+    ) -> Self {
         // Each session holds three files open.
         let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
-        Self { sessions: BTreeMap::new(), routes, facts: BTreeMap::new(), builds, verbosity, show }
+        setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: files.maximum,
+                ..files
+            },
+        )
+        .ok();
+        Self {
+            sessions: BTreeMap::new(),
+            routes,
+            facts: BTreeMap::new(),
+            builds,
+            verbosity,
+            show,
+        }
     }
 
     /// Waits for those that boot, and gets each one's facts. Returns why the others cannot be configured.
-    pub async fn reach(&mut self, hosts: &[(&String, &Reach)], control: &str, at_once: usize, call: Call) -> BTreeMap<String, String> {
+    pub async fn reach(
+        &mut self,
+        hosts: &[(&String, &Reach)],
+        control: &str,
+        at_once: usize,
+        call: Call,
+    ) -> BTreeMap<String, String> {
         let (dialling, this) = (&Semaphore::new(at_once), &*self);
         let attempts = hosts.iter().map(async |(host, reach)| {
             let request = facts_request(reach.first_boot, *host == control);
-            ((*host).clone(), this.await_host(host, reach, &request, dialling, call).await)
+            (
+                (*host).clone(),
+                this.await_host(host, reach, &request, dialling, call).await,
+            )
         });
         let mut failures = BTreeMap::new();
         for (host, outcome) in join_all(attempts).await {
@@ -87,7 +118,14 @@ impl Fleet {
         failures
     }
 
-    async fn await_host(&self, host: &str, reach: &Reach, request: &node_facts::Args, dialling: &Semaphore, call: Call) -> Result<(Session, Facts)> {
+    async fn await_host(
+        &self,
+        host: &str,
+        reach: &Reach,
+        request: &node_facts::Args,
+        dialling: &Semaphore,
+        call: Call,
+    ) -> Result<(Session, Facts)> {
         if let Some(problem) = &reach.problem {
             bail!("{problem}");
         }
@@ -114,17 +152,32 @@ impl Fleet {
                         }
                         open = Some(session);
                         let failure = "cloud-init is still running; check node_user_data, and /var/log/cloud-init-output.log on the node";
-                        ("cloud-init to finish".into(), ssh_limit + CLOUD_INIT_LIMIT, failure.into())
+                        (
+                            "cloud-init to finish".into(),
+                            ssh_limit + CLOUD_INIT_LIMIT,
+                            failure.into(),
+                        )
                     }
                     // The site's user data may reboot it.
                     Err(error) => ("ssh".into(), ssh_limit, format!("{error:#}")),
                 },
                 Err(Unopened::Failed(error)) => return Err(error),
                 // Only a first boot may show another key for a moment.
-                Err(Unopened::NoAnswer(said)) if said.contains("Host key verification failed") && !reach.first_boot => bail!(WRONG_KEY),
+                Err(Unopened::NoAnswer(said))
+                    if said.contains("Host key verification failed") && !reach.first_boot =>
+                {
+                    bail!(WRONG_KEY)
+                }
                 Err(Unopened::NoAnswer(said)) => (
-                    format!("ssh, which says: {}", said.lines().last().unwrap_or_default()),
-                    if said.contains("too long") { Duration::ZERO } else { ssh_limit },
+                    format!(
+                        "ssh, which says: {}",
+                        said.lines().last().unwrap_or_default()
+                    ),
+                    if said.contains("too long") {
+                        Duration::ZERO
+                    } else {
+                        ssh_limit
+                    },
                     format!("It does not answer ssh: {said}"),
                 ),
             };
@@ -133,7 +186,11 @@ impl Fleet {
                 bail!(failure);
             }
             if waited > news {
-                (self.show)(&format!("{host}: waiting ({} of at most {} s) for {awaited}", waited.as_secs(), limit.as_secs()))?;
+                (self.show)(&format!(
+                    "{host}: waiting ({} of at most {} s) for {awaited}",
+                    waited.as_secs(),
+                    limit.as_secs()
+                ))?;
                 news = waited + LATER_NEWS;
             }
             sleep(PAUSE).await;
@@ -142,22 +199,51 @@ impl Fleet {
 
     /// Control's facts hold its version of Slurm and its generation, which a run may change.
     pub async fn refresh_control(&mut self, control: &str) -> Result<&Facts> {
-        let facts = self.call(control, &facts_request(false, true), Call { check_mode: true, diff: false }).await?;
+        let facts = self
+            .call(
+                control,
+                &facts_request(false, true),
+                Call {
+                    check_mode: true,
+                    diff: false,
+                },
+            )
+            .await?;
         self.facts.insert(control.to_owned(), facts);
         Ok(&self.facts[control])
     }
 
-    pub async fn call<R: Request, T: DeserializeOwned>(&self, host: &str, request: &R, call: Call) -> Result<T> {
-        self.call_module(host, R::MODULE, json!(request), call).await
+    pub async fn call<R: Request, T: DeserializeOwned>(
+        &self,
+        host: &str,
+        request: &R,
+        call: Call,
+    ) -> Result<T> {
+        self.call_module(host, R::MODULE, json!(request), call)
+            .await
     }
 
-    pub async fn call_module<T: DeserializeOwned>(&self, host: &str, module: &str, arguments: Value, call: Call) -> Result<T> {
+    pub async fn call_module<T: DeserializeOwned>(
+        &self,
+        host: &str,
+        module: &str,
+        arguments: Value,
+        call: Call,
+    ) -> Result<T> {
         self.output(host, self.ask(host, module, arguments, call).await?)
     }
 
     /// One that fails is the last of a real run.
-    pub async fn converge(&self, host: &str, request: &node_converge::Args, call: Call) -> Result<Vec<Outcome>> {
-        outcomes_in(self.ask(host, node_converge::Args::MODULE, json!(request), call).await?)
+    pub async fn converge(
+        &self,
+        host: &str,
+        request: &node_converge::Args,
+        call: Call,
+    ) -> Result<Vec<Outcome>> {
+        outcomes_in(
+            self.ask(host, node_converge::Args::MODULE, json!(request), call)
+                .await?,
+        )
     }
 
     /// A request is made only when its turn comes.
@@ -171,17 +257,28 @@ impl Fleet {
             let outcomes = self.converge(&host, &request(&host)?, call).await;
             Some((host, outcomes))
         });
-        calls.buffer_unordered(MOST_REQUESTS).filter_map(async |it| it).collect().await
+        calls
+            .buffer_unordered(MOST_REQUESTS)
+            .filter_map(async |it| it)
+            .collect()
+            .await
     }
 
     async fn ask(&self, host: &str, module: &str, arguments: Value, call: Call) -> Result<Value> {
         tracing::debug!(check_mode = call.check_mode, "{host}: {module}");
         let session = self.sessions.get(host).context("it was not reached")?;
-        session.ask(&call.request(module, arguments, self.verbosity)).await
+        session
+            .ask(&call.request(module, arguments, self.verbosity))
+            .await
     }
 
     fn output<T: DeserializeOwned>(&self, host: &str, answer: Value) -> Result<T> {
-        for warning in answer["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for warning in answer["warnings"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
             (self.show)(&format!("Warning: {host}: {warning}"))?;
         }
         output_of(answer)
@@ -191,7 +288,10 @@ impl Fleet {
 impl Drop for Fleet {
     fn drop(&mut self) {
         for (host, session) in self.sessions.iter().filter(|_| self.verbosity > 0) {
-            session.log().lines().for_each(|line| tracing::info!("{host}: {line}"));
+            session
+                .log()
+                .lines()
+                .for_each(|line| tracing::info!("{host}: {line}"));
         }
     }
 }
@@ -215,7 +315,10 @@ fn output_of<T: DeserializeOwned>(answer: Value) -> Result<T> {
 
 /// An entry's failure is part of the report, and any other is an error.
 pub fn outcomes_in(mut answer: Value) -> Result<Vec<Outcome>> {
-    if answer["entries"].as_array().is_some_and(|entries| !entries.is_empty()) {
+    if answer["entries"]
+        .as_array()
+        .is_some_and(|entries| !entries.is_empty())
+    {
         answer["failed"] = false.into();
     }
     output_of::<Report>(answer).map(|report| report.entries)

@@ -23,12 +23,22 @@ pub struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
-    pub fn updates<'a>(&self, cluster: &Cluster, observed: &'a Observed) -> Result<Vec<(&'a Server, HostKeys)>> {
+    pub fn updates<'a>(
+        &self,
+        cluster: &Cluster,
+        observed: &'a Observed,
+    ) -> Result<Vec<(&'a Server, HostKeys)>> {
         let owned = observed.owned_by(&cluster.spec.mark);
         let mut updates = Vec::new();
         for host in self.hosts {
-            let server = *owned.servers.get(&**host).with_context(|| format!("{host} has no server"))?;
-            let key = self.public_keys.get(host).with_context(|| format!("public_keys has none for {host}"))?;
+            let server = *owned
+                .servers
+                .get(&**host)
+                .with_context(|| format!("{host} has no server"))?;
+            let key = self
+                .public_keys
+                .get(host)
+                .with_context(|| format!("public_keys has none for {host}"))?;
             let keys = match self.state {
                 State::Expected => server.host_keys.expecting(key),
                 // A server that was rebuilt meanwhile does not expect the key, and does not have it.
@@ -47,7 +57,10 @@ impl Wanted<'_> {
         let work = async {
             let observed = cluster.observe().await?;
             let parallelism = cluster.spec.vars.cluster_parallelism as usize;
-            cluster.provider.set_all_host_keys(&self.updates(cluster, &observed)?, parallelism).await?;
+            cluster
+                .provider
+                .set_all_host_keys(&self.updates(cluster, &observed)?, parallelism)
+                .await?;
             let observed = cluster.observe().await?;
             cluster.publish(&observed).map(|_| observed)
         };

@@ -41,11 +41,17 @@ pub struct Terms {
 
 impl Terms {
     pub fn parse(text: &str) -> Self {
-        serde_json::from_str(text).unwrap_or(Self { holder: "an unknown run".into(), generation: 0 })
+        serde_json::from_str(text).unwrap_or(Self {
+            holder: "an unknown run".into(),
+            generation: 0,
+        })
     }
 
     pub fn refusal(&self) -> String {
-        format!("Another run is changing the cluster ({}); nothing was changed. Run again when it has ended.", self.holder)
+        format!(
+            "Another run is changing the cluster ({}); nothing was changed. Run again when it has ended.",
+            self.holder
+        )
     }
 }
 
@@ -66,7 +72,9 @@ impl Lease {
 
     /// Those of this run, while it holds the lease.
     pub fn terms(&self) -> Option<Terms> {
-        fs::read_to_string(&self.0).ok().map(|text| Terms::parse(&text))
+        fs::read_to_string(&self.0)
+            .ok()
+            .map(|text| Terms::parse(&text))
     }
 
     /// It fails when another run holds the lease.
@@ -77,10 +85,16 @@ impl Lease {
         let mut keeper = Command::new(std::env::current_exe()?);
         keeper.arg(SUBCOMMAND).arg(&self.0).arg(ansible.to_string());
         keeper.args(control.command(&["bash", "-c", HOLD, "bash", LEASE, &terms])?);
-        keeper.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+        keeper
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?);
         let mut keeper = keeper.process_group(0).spawn()?;
-        let lines = BufReader::new(keeper.stdout.take().context("the keeper has no output")?).lines();
-        let verdict = lines.map_while(Result::ok).find(|line| line.starts_with("muster-lease"));
+        let lines =
+            BufReader::new(keeper.stdout.take().context("the keeper has no output")?).lines();
+        let verdict = lines
+            .map_while(Result::ok)
+            .find(|line| line.starts_with("muster-lease"));
         if verdict.as_deref().map(str::trim) == Some(TAKEN) {
             return Ok(Attempt::Taken);
         }
@@ -90,16 +104,31 @@ impl Lease {
             bail!(Terms::parse(held).refusal());
         }
         let mut said = String::new();
-        errors.rewind().and_then(|()| errors.read_to_string(&mut said))?;
+        errors
+            .rewind()
+            .and_then(|()| errors.read_to_string(&mut said))?;
         Ok(Attempt::NoAnswer(said.trim().to_owned()))
     }
 
     /// For work within one task. A control that does not answer has no other run to keep out.
-    pub async fn during<T>(&self, control: &Route, holder: String, ansible: i32, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn during<T>(
+        &self,
+        control: &Route,
+        holder: String,
+        ansible: i32,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         if self.terms().is_some() {
             return work.await;
         }
-        self.take(control, &Terms { holder, generation: 0 }, ansible)?;
+        self.take(
+            control,
+            &Terms {
+                holder,
+                generation: 0,
+            },
+            ansible,
+        )?;
         let outcome = work.await;
         self.release();
         outcome
@@ -133,10 +162,16 @@ pub fn keep(arguments: &[String]) -> Result<()> {
     let ansible = Pid::from_raw(ansible.parse()?).context("that is no process")?;
     let file = File::open(path)?;
     file.lock()?;
-    let mut ssh = Command::new(program).args(arguments).stdin(Stdio::piped()).spawn()?;
+    let mut ssh = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .spawn()?;
     let mut input = ssh.stdin.take().context("ssh takes no input")?;
     let mut beaten = Instant::now();
-    while ssh.try_wait()?.is_none() && Path::new(path).exists() && test_kill_process(ansible).is_ok() {
+    while ssh.try_wait()?.is_none()
+        && Path::new(path).exists()
+        && test_kill_process(ansible).is_ok()
+    {
         if beaten.elapsed() > HEARTBEAT {
             writeln!(input, "beat").ok();
             beaten = Instant::now();

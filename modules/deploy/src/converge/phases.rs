@@ -23,24 +23,40 @@ impl Run<'_> {
     pub async fn apply(&mut self, phase: Phase) -> Result<Outcomes> {
         let (control, mut hosts) = (self.control().to_owned(), self.changing());
         if phase == Phase::System && hosts.remove(&control) {
-            self.apply_on(&[control].into(), |step| step.phase == phase).await?;
+            self.apply_on(&[control].into(), |step| step.phase == phase)
+                .await?;
         }
         self.apply_on(&hosts, |step| step.phase == phase).await
     }
 
     pub fn changing(&self) -> BTreeSet<String> {
-        self.working().filter(|host| self.progress.changing.contains(*host)).cloned().collect()
+        self.working()
+            .filter(|host| self.progress.changing.contains(*host))
+            .cloned()
+            .collect()
     }
 
-    pub async fn apply_on(&mut self, hosts: &BTreeSet<String>, is_wanted: impl Fn(&Step) -> bool) -> Result<Outcomes> {
+    pub async fn apply_on(
+        &mut self,
+        hosts: &BTreeSet<String>,
+        is_wanted: impl Fn(&Step) -> bool,
+    ) -> Result<Outcomes> {
         let entries = |run: &Self, host: &str| run.entries(host, &is_wanted);
         self.apply_entries(hosts, entries).await
     }
 
-    pub async fn apply_entries(&mut self, hosts: &BTreeSet<String>, entries: impl Fn(&Self, &str) -> Vec<Entry>) -> Result<Outcomes> {
+    pub async fn apply_entries(
+        &mut self,
+        hosts: &BTreeSet<String>,
+        entries: impl Fn(&Self, &str) -> Vec<Entry>,
+    ) -> Result<Outcomes> {
         let request = |host: &str| {
             // What a new node's image or user data has started is nobody's yet.
-            let permitted = self.progress.permitted.as_ref().filter(|_| !self.progress.new.contains(host));
+            let permitted = self
+                .progress
+                .permitted
+                .as_ref()
+                .filter(|_| !self.progress.new.contains(host));
             let request = node_converge::Args {
                 entries: entries(self, host),
                 generation: self.progress.generation,
@@ -51,9 +67,17 @@ impl Run<'_> {
         let news = async {
             loop {
                 tokio::time::sleep(QUIET_FOR).await;
-                let roles = hosts.iter().take(3).flat_map(|host| entries(self, host)).map(|entry| entry.service);
+                let roles = hosts
+                    .iter()
+                    .take(3)
+                    .flat_map(|host| entries(self, host))
+                    .map(|entry| entry.service);
                 let roles = Vec::from_iter(BTreeSet::from_iter(roles)).join(", ");
-                (self.show)(&format!("Still configuring {}: {roles}...", hostlist::fold(hosts))).ok();
+                (self.show)(&format!(
+                    "Still configuring {}: {roles}...",
+                    hostlist::fold(hosts)
+                ))
+                .ok();
                 tokio::time::sleep(5 * QUIET_FOR).await;
             }
         };
@@ -78,17 +102,27 @@ impl Run<'_> {
         self.note_warnings(host, outcomes);
         for outcome in outcomes {
             if !outcome.changes.is_empty() {
-                self.progress.applied.entry(host.to_owned()).or_default().extend(outcome.changes.clone());
+                self.progress
+                    .applied
+                    .entry(host.to_owned())
+                    .or_default()
+                    .extend(outcome.changes.clone());
             }
             if let Some(failure) = &outcome.failure {
-                self.progress.failures.insert(host.to_owned(), format!("{}: {}", outcome.service, failure.message));
+                self.progress.failures.insert(
+                    host.to_owned(),
+                    format!("{}: {}", outcome.service, failure.message),
+                );
             }
         }
     }
 
     pub fn note_warnings(&mut self, host: &str, outcomes: &[Outcome]) {
         for warning in outcomes.iter().flat_map(|outcome| &outcome.warnings) {
-            self.warnings.entry(warning.clone()).or_default().insert(host.to_owned());
+            self.warnings
+                .entry(warning.clone())
+                .or_default()
+                .insert(host.to_owned());
         }
     }
 
@@ -103,14 +137,22 @@ impl Run<'_> {
         let Some(secrets) = self.secrets.as_ref().filter(|_| self.selection.has("sshd")) else {
             return Ok(());
         };
-        let wanted = Wanted { hosts: &self.working_targets(), public_keys: &secrets.public_keys, state };
+        let wanted = Wanted {
+            hosts: &self.working_targets(),
+            public_keys: &secrets.public_keys,
+            state,
+        };
         let updates = wanted.updates(self.cluster, &self.observed)?;
         let hosts = Vec::from_iter(updates.iter().map(|(server, _)| server.host.clone()));
         if !hosts.is_empty() {
             self.observed = wanted.record(self.cluster).await?;
         }
         for host in hosts {
-            self.progress.applied.entry(host).or_default().push(Verb::Update.of("the record of its host key"));
+            self.progress
+                .applied
+                .entry(host)
+                .or_default()
+                .push(Verb::Update.of("the record of its host key"));
         }
         Ok(())
     }

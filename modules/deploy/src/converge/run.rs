@@ -21,7 +21,9 @@ use super::fleet::{Call, Fleet, Show};
 use crate::cluster::{Cluster, Published};
 
 /// Where a run makes way for tasks of Ansible's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Pause {
     PreHook,
@@ -40,7 +42,10 @@ impl Stage {
     /// Whether it has the work that ends at that pause, or at the run's end.
     pub fn has(self, end: Option<Pause>) -> bool {
         let is_ahead = end.is_none_or(|end| self.from < Some(end));
-        is_ahead && self.until.is_none_or(|until| end.is_some_and(|end| end <= until))
+        is_ahead
+            && self
+                .until
+                .is_none_or(|until| end.is_some_and(|end| end <= until))
     }
 }
 
@@ -82,11 +87,28 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(cluster: &'a Cluster, observed: Observed, published: &Published, fleet: Fleet, show: Show) -> Self {
-        let nodes = BTreeMap::from_iter(published.nodes.iter().map(|(name, it)| (name.clone(), it.muster_node.clone())));
-        let is_target = |node: &&NodeValues| !node.by_control && cluster.limit.iter().all(|limit| limit.contains(&node.name));
+    pub fn new(
+        cluster: &'a Cluster,
+        observed: Observed,
+        published: &Published,
+        fleet: Fleet,
+        show: Show,
+    ) -> Self {
+        let nodes = BTreeMap::from_iter(
+            published
+                .nodes
+                .iter()
+                .map(|(name, it)| (name.clone(), it.muster_node.clone())),
+        );
+        let is_target = |node: &&NodeValues| {
+            !node.by_control && cluster.limit.iter().all(|limit| limit.contains(&node.name))
+        };
         Self {
-            targets: nodes.values().filter(is_target).map(|node| node.name.clone()).collect(),
+            targets: nodes
+                .values()
+                .filter(is_target)
+                .map(|node| node.name.clone())
+                .collect(),
             names: nodes.keys().cloned().collect(),
             values: published.cluster.clone(),
             selection: Selection::everything(),
@@ -111,17 +133,30 @@ impl<'a> Run<'a> {
     /// Reaches the targets, control and `others`, but none that has failed. Nothing can be done without control.
     pub async fn reach(&mut self, others: &[String], call: Call) -> Result<()> {
         let control = self.control().to_owned();
-        let unconfigured = self.targets.iter().filter(|host| self.values.reach[*host].first_boot);
+        let unconfigured = self
+            .targets
+            .iter()
+            .filter(|host| self.values.reach[*host].first_boot);
         self.progress.new.extend(unconfigured.cloned());
         let hosts = BTreeSet::from_iter(self.targets.iter().chain(others));
-        let hosts = hosts.into_iter().filter(|host| **host != control && !self.progress.failures.contains_key(*host));
+        let hosts = hosts
+            .into_iter()
+            .filter(|host| **host != control && !self.progress.failures.contains_key(*host));
         // Control has the most to do, so it goes first.
-        let hosts = Vec::from_iter([&control].into_iter().chain(hosts).map(|host| (host, &self.values.reach[host])));
+        let hosts = Vec::from_iter(
+            [&control]
+                .into_iter()
+                .chain(hosts)
+                .map(|host| (host, &self.values.reach[host])),
+        );
         let at_once = self.cluster.spec.vars.cluster_parallelism as usize;
         let failures = self.fleet.reach(&hosts, &control, at_once, call).await;
         self.progress.failures.extend(failures);
         for host in &self.progress.new {
-            self.values.reach.entry(host.clone()).and_modify(|reach| reach.first_boot = true);
+            self.values
+                .reach
+                .entry(host.clone())
+                .and_modify(|reach| reach.first_boot = true);
         }
         self.need_control()
     }
@@ -135,17 +170,29 @@ impl<'a> Run<'a> {
 
     /// The nodes that have answered, and have not failed since.
     pub fn working(&self) -> impl Iterator<Item = &String> {
-        self.fleet.facts.keys().filter(|host| !self.progress.failures.contains_key(*host))
+        self.fleet
+            .facts
+            .keys()
+            .filter(|host| !self.progress.failures.contains_key(*host))
     }
 
     pub fn working_targets(&self) -> Vec<String> {
-        self.working().filter(|host| self.targets.contains(*host)).cloned().collect()
+        self.working()
+            .filter(|host| self.targets.contains(*host))
+            .cloned()
+            .collect()
     }
 
     /// The ids of the working nodes' volumes that the cloud still has as empty.
     pub fn unrecorded_volumes(&self) -> BTreeSet<String> {
-        let volumes = self.working_targets().into_iter().flat_map(|host| &self.nodes[&host].volumes);
-        volumes.filter(|volume| volume.provenance == Some(Provenance::Empty)).map(|volume| volume.id.to_string()).collect()
+        let volumes = self
+            .working_targets()
+            .into_iter()
+            .flat_map(|host| &self.nodes[&host].volumes);
+        volumes
+            .filter(|volume| volume.provenance == Some(Provenance::Empty))
+            .map(|volume| volume.id.to_string())
+            .collect()
     }
 
     pub fn site(&self) -> Site<'_> {
@@ -166,9 +213,18 @@ impl<'a> Run<'a> {
         let node = &self.nodes[host];
         let mut manifest = compile(&self.site(), node, &self.selection);
         if !self.targets.contains(host) {
-            let has = |part: &str| self.fleet.facts.get(host).is_some_and(|it| it.services.iter().any(|name| name == part));
-            let is_kept = |step: &Step| step.ignores_limit && (has(step.part) || !node.services.contains(step.part));
-            manifest.steps.retain(|step| !self.values.on_control && is_kept(step));
+            let has = |part: &str| {
+                self.fleet
+                    .facts
+                    .get(host)
+                    .is_some_and(|it| it.services.iter().any(|name| name == part))
+            };
+            let is_kept = |step: &Step| {
+                step.ignores_limit && (has(step.part) || !node.services.contains(step.part))
+            };
+            manifest
+                .steps
+                .retain(|step| !self.values.on_control && is_kept(step));
             (manifest.lacking, manifest.role_variables, manifest.faults) = Default::default();
         }
         manifest

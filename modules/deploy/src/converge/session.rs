@@ -35,7 +35,11 @@ pub struct Route {
 
 impl Route {
     pub fn by_ssh(ssh: Vec<String>, cache: Option<String>) -> Self {
-        Self { ssh, cache, ..Default::default() }
+        Self {
+            ssh,
+            cache,
+            ..Default::default()
+        }
     }
 
     pub fn command(&self, words: &[&str]) -> Result<Vec<String>> {
@@ -46,9 +50,16 @@ impl Route {
             true => (&["-tt", "-e", "none"], "stty raw -echo -iexten; "),
             false => (&["-T"], ""),
         };
-        let remote = format!("{prelude}exec sudo -n {}", shlex::try_join(words.iter().copied())?);
+        let remote = format!(
+            "{prelude}exec sudo -n {}",
+            shlex::try_join(words.iter().copied())?
+        );
         let own = [&**program].into_iter().chain(terminal.iter().copied());
-        Ok(own.map(str::to_owned).chain(options.iter().cloned()).chain([remote]).collect())
+        Ok(own
+            .map(str::to_owned)
+            .chain(options.iter().cloned())
+            .chain([remote])
+            .collect())
     }
 }
 
@@ -58,8 +69,12 @@ pub struct Builds(BTreeMap<String, (String, Vec<u8>)>);
 impl Builds {
     pub fn read(paths: &BTreeMap<String, PathBuf>) -> Result<Self> {
         let builds = paths.iter().map(|(machine, path)| {
-            let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            Ok((machine.clone(), (format!("{:x}", Sha256::digest(&bytes)), bytes)))
+            let bytes =
+                fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            Ok((
+                machine.clone(),
+                (format!("{:x}", Sha256::digest(&bytes)), bytes),
+            ))
         });
         builds.collect::<Result<_>>().map(Self)
     }
@@ -94,7 +109,11 @@ impl Pipes {
     async fn line(&mut self, starts: &[&str]) -> Option<String> {
         loop {
             let mut line = Vec::new();
-            self.answers.read_until(b'\n', &mut line).await.ok().filter(|count| *count > 0)?;
+            self.answers
+                .read_until(b'\n', &mut line)
+                .await
+                .ok()
+                .filter(|count| *count > 0)?;
             let line = String::from_utf8_lossy(&line);
             if let Some(place) = starts.iter().find_map(|start| line.find(start)) {
                 return Some(line[place..].trim_end().to_owned());
@@ -105,18 +124,43 @@ impl Pipes {
 
 impl Session {
     pub async fn open(route: &Route, builds: &Builds) -> Result<Self, Unopened> {
-        let cache = route.cache.as_deref().filter(|it| !it.is_empty()).unwrap_or(CACHE);
+        let cache = route
+            .cache
+            .as_deref()
+            .filter(|it| !it.is_empty())
+            .unwrap_or(CACHE);
         let hashes = builds.0.values().map(|(hash, _)| &**hash);
-        let command = route.command(&Vec::from_iter(["/bin/sh", "-c", CONNECT, "sh", cache].into_iter().chain(hashes)))?;
+        let command = route.command(&Vec::from_iter(
+            ["/bin/sh", "-c", CONNECT, "sh", cache]
+                .into_iter()
+                .chain(hashes),
+        ))?;
         let errors = tempfile::tempfile()?;
         let mut ssh = Command::new(&command[0]);
-        ssh.args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
-        let mut ssh = ssh.kill_on_drop(true).spawn().with_context(|| format!("cannot run {}", command[0]))?;
-        let (requests, answers) = ssh.stdin.take().zip(ssh.stdout.take()).context("ssh has no pipes")?;
-        let mut pipes = Pipes { ssh, requests, answers: BufReader::new(answers) };
+        ssh.args(&command[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?);
+        let mut ssh = ssh
+            .kill_on_drop(true)
+            .spawn()
+            .with_context(|| format!("cannot run {}", command[0]))?;
+        let (requests, answers) = ssh
+            .stdin
+            .take()
+            .zip(ssh.stdout.take())
+            .context("ssh has no pipes")?;
+        let mut pipes = Pipes {
+            ssh,
+            requests,
+            answers: BufReader::new(answers),
+        };
         while let Some(line) = pipes.line(&[READY, "muster-needs "]).await {
             let Some(machine) = line.strip_prefix("muster-needs ") else {
-                return Ok(Self { pipes: Mutex::new(pipes), errors });
+                return Ok(Self {
+                    pipes: Mutex::new(pipes),
+                    errors,
+                });
             };
             let (hash, bytes) = builds.0.get(machine).with_context(|| {
                 format!(
@@ -133,25 +177,35 @@ impl Session {
         let (status, said) = (pipes.ssh.wait().await?, text_of(&errors));
         match status.code() {
             Some(SSH_FAILED) | None => Err(Unopened::NoAnswer(said)),
-            _ if said.contains("tty") && !route.needs_terminal.replace(true) => Box::pin(Self::open(route, builds)).await,
+            _ if said.contains("tty") && !route.needs_terminal.replace(true) => {
+                Box::pin(Self::open(route, builds)).await
+            }
             _ if said.contains("GLIBC_") => Err(anyhow!(
                 "Muster's node binary does not fit this host's C library: {said}. Use a release's binaries, or `pip install \
                  cargo-zigbuild ziglang` before the first use builds them."
             ))?,
-            _ => Err(anyhow!("Muster's node binary did not run ({status}): {said}"))?,
+            _ => Err(anyhow!(
+                "Muster's node binary did not run ({status}): {said}"
+            ))?,
         }
     }
 
     pub async fn ask(&self, request: &Value) -> Result<Value> {
         let mut pipes = self.pipes.lock().await;
-        let sent = pipes.requests.write_all(format!("{request}\n").as_bytes()).await;
+        let sent = pipes
+            .requests
+            .write_all(format!("{request}\n").as_bytes())
+            .await;
         let answer = match sent {
             Ok(()) => pipes.line(&["{\"changed\""]).await,
             Err(_) => None,
         };
-        let answer = answer.with_context(|| format!("the connection was lost. {}", text_of(&self.errors)))?;
+        let answer = answer
+            .with_context(|| format!("the connection was lost. {}", text_of(&self.errors)))?;
         // Serde's own message could quote a secret.
-        serde_json::from_str(&answer).ok().context("its answer is unreadable")
+        serde_json::from_str(&answer)
+            .ok()
+            .context("its answer is unreadable")
     }
 
     /// What ssh and the node binary have logged.

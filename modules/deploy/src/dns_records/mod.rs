@@ -125,7 +125,12 @@ fn tidy(name: &str) -> String {
     name.trim().trim_end_matches('.').to_lowercase()
 }
 
-pub async fn converge(cluster: &Cluster, observed: &Observed, mut args: Args, task: &mut Task) -> Result<Records> {
+pub async fn converge(
+    cluster: &Cluster,
+    observed: &Observed,
+    mut args: Args,
+    task: &mut Task,
+) -> Result<Records> {
     let (spec, owned) = (&cluster.spec, observed.owned_by(&cluster.spec.mark));
     for names in [&mut args.portal_names, &mut args.name_servers] {
         *names = names.iter().map(|it| tidy(it)).collect();

@@ -37,7 +37,12 @@ impl Module for ClusterBundle {
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         let (selection, around) = (selection_of(&["agent".into()])?, dialogue::surroundings()?);
-        let job = Job { selection, stage: Default::default(), hosts: Some(Default::default()), roll: args.roll };
+        let job = Job {
+            selection,
+            stage: Default::default(),
+            hosts: Some(Default::default()),
+            roll: args.roll,
+        };
         block_on(site::converge(job, &around, task)).map(|_| Nothing {})
     }
 }

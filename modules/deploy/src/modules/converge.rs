@@ -63,17 +63,40 @@ impl Module for ClusterConverge {
 
     fn run(args: Args, task: &mut Task) -> Result<Converged> {
         let around = dialogue::surroundings()?;
-        let (handover, stage) = (Handover::in_folder(&around.folder), Stage { from: args.from, until: args.until });
+        let (handover, stage) = (
+            Handover::in_folder(&around.folder),
+            Stage {
+                from: args.from,
+                until: args.until,
+            },
+        );
         if let Some(services) = &args.services {
-            return block_on(alone(services, &args.host.unwrap_or_default(), &around, task));
+            return block_on(alone(
+                services,
+                &args.host.unwrap_or_default(),
+                &around,
+                task,
+            ));
         }
         if let Some(bundle) = Bundle::of_this_play()? {
-            block_on(on_control(&bundle, stage, &around, &handover))?;
-            return Ok(Converged::default());
+            let resolved = Some(block_on(on_control(&bundle, stage, &around, &handover))?);
+            return Ok(Converged {
+                resolved,
+                ..Default::default()
+            });
         }
-        let job = Job { selection: Selection::of_tags(&around.tags, &around.skipped_tags), stage, hosts: None, roll: None };
+        let job = Job {
+            selection: Selection::of_tags(&around.tags, &around.skipped_tags),
+            stage,
+            hosts: None,
+            roll: None,
+        };
         let (published, plan) = block_on(site::converge(job, &around, task))?;
-        Ok(Converged { plan, resolved: Some(Resolved::of(published)?), facts: Map::new() })
+        Ok(Converged {
+            plan,
+            resolved: Some(Resolved::of(published)?),
+            facts: Map::new(),
+        })
     }
 }
 
@@ -87,20 +110,37 @@ pub fn waiting_for(services: &[String]) -> String {
 }
 
 /// The first host to come does the work of all that wait, and each then reports its own outcome.
-async fn alone(services: &[String], host: &str, around: &Surroundings, task: &mut Task) -> Result<Converged> {
+async fn alone(
+    services: &[String],
+    host: &str,
+    around: &Surroundings,
+    task: &mut Task,
+) -> Result<Converged> {
     let (selection, handover) = (selection_of(services)?, Handover::in_folder(&around.folder));
     let turn = handover.turn()?;
     let hosts = BTreeSet::from_iter(handover.take_all(&waiting_for(services)));
     if !hosts.is_empty() {
         // Until a better outcome replaces it.
         let leave = |failure: Option<String>| {
-            let outcome = HostOutcome { failure, ..Default::default() };
-            hosts.iter().try_for_each(|host| handover.put(&format!("outcomes/{host}"), &outcome))
+            let outcome = HostOutcome {
+                failure,
+                ..Default::default()
+            };
+            hosts
+                .iter()
+                .try_for_each(|host| handover.put(&format!("outcomes/{host}"), &outcome))
         };
         leave(None)?;
-        let job = Job { selection, stage: Stage::default(), hosts: Some(hosts.clone()), roll: None };
+        let job = Job {
+            selection,
+            stage: Stage::default(),
+            hosts: Some(hosts.clone()),
+            roll: None,
+        };
         let outcome = match Bundle::of_this_play()? {
-            Some(_) => Err(anyhow!("control has applied Muster's roles to this node; a hook cannot run them there again")),
+            Some(_) => Err(anyhow!(
+                "control has applied Muster's roles to this node; a hook cannot run them there again"
+            )),
             None => site::converge(job, around, task).await,
         };
         if let Err(error) = outcome {
@@ -109,11 +149,16 @@ async fn alone(services: &[String], host: &str, around: &Surroundings, task: &mu
     }
     drop(turn);
     let facts = outcome_of(&handover, host, task)?;
-    Ok(Converged { facts, ..Default::default() })
+    Ok(Converged {
+        facts,
+        ..Default::default()
+    })
 }
 
 pub fn outcome_of(handover: &Handover, host: &str, task: &mut Task) -> Result<Map<String, Value>> {
-    let outcome: HostOutcome = handover.take(&format!("outcomes/{host}")).unwrap_or_default();
+    let outcome: HostOutcome = handover
+        .take(&format!("outcomes/{host}"))
+        .unwrap_or_default();
     outcome.changed.then(|| task.change());
     match outcome.failure {
         Some(why) => bail!(why),
@@ -122,11 +167,24 @@ pub fn outcome_of(handover: &Handover, host: &str, task: &mut Task) -> Result<Ma
 }
 
 /// In the play that control's agent runs where there are hooks.
-async fn on_control(bundle: &Bundle, stage: Stage, around: &Surroundings, handover: &Handover) -> Result<()> {
+async fn on_control(
+    bundle: &Bundle,
+    stage: Stage,
+    around: &Surroundings,
+    handover: &Handover,
+) -> Result<Resolved> {
     let cluster = Cluster::on_control(bundle, &around.environment).await?;
-    let hosts = BTreeSet::from_iter(around.hosts.iter().filter(|host| bundle.manifest.hosts.contains(host)).cloned());
+    let hosts = BTreeSet::from_iter(
+        around
+            .hosts
+            .iter()
+            .filter(|host| bundle.manifest.hosts.contains(host))
+            .cloned(),
+    );
     let progress = handover.take("progress").unwrap_or_default();
-    let run = agent::configure::stage(bundle, &cluster, hosts, (stage, progress), dialogue::show).await?;
+    let run =
+        agent::configure::stage(bundle, &cluster, hosts, (stage, progress), dialogue::show).await?;
     site::hand_over(&run, handover, &run.progress.failures)?;
-    handover.put("progress", &run.progress)
+    handover.put("progress", &run.progress)?;
+    Resolved::of(cluster.resolve(&run.observed))
 }

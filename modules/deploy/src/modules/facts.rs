@@ -28,12 +28,11 @@ impl Module for ClusterFacts {
     type Output = Resolved;
 
     fn run(_: Args, _: &mut Task) -> Result<Resolved> {
-        let published =
-            block_on(async {
-                let cluster = Cluster::from_inventory().await?;
-                cluster.key_faults.clone().or(())?;
-                cluster.publish(&cluster.observe().await?)
-            })?;
+        let published = block_on(async {
+            let cluster = Cluster::from_inventory().await?;
+            cluster.key_faults.clone().or(())?;
+            cluster.publish(&cluster.observe().await?)
+        })?;
         let values = &published.cluster;
         if let Some(problem) = values.reach[&values.control]
             .problem

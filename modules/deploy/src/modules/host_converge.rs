@@ -83,7 +83,10 @@ impl Module for HostConverge {
         let host: Host = dialogue::question("host", json!({"with_facts": args.image.is_some()}))?;
         let is_node = host.is_node;
         match is_node {
-            true => Handover::in_folder(&dialogue::run_folder()?).put(&format!("{}/{}", waiting_for(&args.services), host.name), &())?,
+            true => Handover::in_folder(&dialogue::run_folder()?).put(
+                &format!("{}/{}", waiting_for(&args.services), host.name),
+                &(),
+            )?,
             false => apply(entries(&args, host)?, task)?,
         }
         Ok(Noted { is_node })
@@ -95,9 +98,18 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
         Some(_) => Selection::everything().without_retiring(),
         None => selection_of(&args.services)?,
     };
-    let unplaced = || NodeValues { roles: Roles::of(&host.groups), ..Default::default() };
-    let node = NodeValues { name: host.name.clone(), ..host.muster_node.clone().unwrap_or_else(unplaced) };
-    let names = catalog::variable_names().into_iter().map(str::to_owned).collect();
+    let unplaced = || NodeValues {
+        roles: Roles::of(&host.groups),
+        ..Default::default()
+    };
+    let node = NodeValues {
+        name: host.name.clone(),
+        ..host.muster_node.clone().unwrap_or_else(unplaced)
+    };
+    let names = catalog::variable_names()
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
     let mut variables = dialogue::variables(&[&host.name], &names, false)?;
     let mut files = Vec::new();
     if args.image.is_none() {
@@ -105,9 +117,17 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
         let settings = variables.read::<basic_users::Settings>(&host.name).settings;
         let server = settings.home_server(&host.control);
         if selection.has("basic_users") && server == host.name {
-            files = home_files(&variables, server, &Environment::at(&dialogue::surroundings()?.environment))?;
+            files = home_files(
+                &variables,
+                server,
+                &Environment::at(&dialogue::surroundings()?.environment),
+            )?;
         } else if selection.has("basic_users") && host.all_hosts.contains(server) {
-            variables.update(dialogue::variables(&[server], &["nfs_shares".to_owned()].into(), false)?);
+            variables.update(dialogue::variables(
+                &[server],
+                &["nfs_shares".to_owned()].into(),
+                false,
+            )?);
         }
     }
     let site = Site {
@@ -123,14 +143,34 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
     let mut manifest = compile::compile(&site, &node, &selection);
     match args.image {
         Some(ImageStep::Prepare) => {
-            ensure!(!manifest.lacking.contains_key("site_network"), Faults::one("site_network", "one of its variables needs a cluster, which an image has not"));
+            ensure!(
+                !manifest.lacking.contains_key("site_network"),
+                Faults::one(
+                    "site_network",
+                    "one of its variables needs a cluster, which an image has not"
+                )
+            );
             manifest.steps.retain(|step| step.phase == Phase::Prepare);
         }
-        Some(ImageStep::Install) => return compile::image(&site, &node, args.uses_nfs).map_err(|lacks| anyhow!("the packages cannot be known without {lacks}")),
+        Some(ImageStep::Install) => {
+            return compile::image(&site, &node, args.uses_nfs)
+                .map_err(|lacks| anyhow!("the packages cannot be known without {lacks}"));
+        }
         Some(ImageStep::Seal) => return Ok(compile::seal(&node)),
         None => {
-            variables::check_manifests(manifest.faults.into_iter().map(|fault| (host.name.clone(), fault)))?;
-            let is_idle = |role: &&String| *role != "site_services" && manifest.steps.iter().all(|step| step.entry.service != **role);
+            variables::check_manifests(
+                manifest
+                    .faults
+                    .into_iter()
+                    .map(|fault| (host.name.clone(), fault)),
+            )?;
+            let is_idle = |role: &&String| {
+                *role != "site_services"
+                    && manifest
+                        .steps
+                        .iter()
+                        .all(|step| step.entry.service != **role)
+            };
             if let Some(role) = args.services.iter().find(is_idle) {
                 bail!(
                     "The role {role} is for a cluster's nodes, and the inventory has {} as none. If it is one, run provision.yml first.",
@@ -143,13 +183,34 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
 }
 
 fn apply(entries: Vec<Entry>, task: &mut Task) -> Result<()> {
-    let call = Call { check_mode: task.check_mode, diff: task.wants_diff() };
-    let request = call.request(node_converge::Args::MODULE, json!(node_converge::Args { entries, ..Default::default() }), 0);
+    let call = Call {
+        check_mode: task.check_mode,
+        diff: task.wants_diff(),
+    };
+    let request = call.request(
+        node_converge::Args::MODULE,
+        json!(node_converge::Args {
+            entries,
+            ..Default::default()
+        }),
+        0,
+    );
     for outcome in outcomes_in(dialogue::question("call", json!({"request": request}))?)? {
-        outcome.changes.into_iter().for_each(|change| task.record(change));
-        outcome.warnings.into_iter().for_each(|warning| task.warn(warning));
-        outcome.diffs.iter().try_for_each(|diff| dialogue::show(&format!("{}:\n{}", diff.header, diff.text)))?;
-        outcome.failure.map_or(Ok(()), |failure| Err(anyhow!(failure.message)))?;
+        outcome
+            .changes
+            .into_iter()
+            .for_each(|change| task.record(change));
+        outcome
+            .warnings
+            .into_iter()
+            .for_each(|warning| task.warn(warning));
+        outcome
+            .diffs
+            .iter()
+            .try_for_each(|diff| dialogue::show(&format!("{}:\n{}", diff.header, diff.text)))?;
+        outcome
+            .failure
+            .map_or(Ok(()), |failure| Err(anyhow!(failure.message)))?;
     }
     Ok(())
 }

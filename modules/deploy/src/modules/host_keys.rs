@@ -45,7 +45,11 @@ impl Module for ClusterHostKeys {
         block_on(async {
             let cluster = Cluster::from_inventory().await?;
             let observed = cluster.observe().await?;
-            let wanted = Wanted { hosts: &args.hosts, public_keys: &args.public_keys, state: args.state };
+            let wanted = Wanted {
+                hosts: &args.hosts,
+                public_keys: &args.public_keys,
+                state: args.state,
+            };
             let pending = wanted.updates(&cluster, &observed)?;
             for (server, keys) in &pending {
                 let lines =

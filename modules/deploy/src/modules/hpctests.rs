@@ -58,8 +58,17 @@ async fn run(task: &mut Task) -> Result<Tested> {
     let (cluster, variables) = Cluster::with_services(&selection_of(&["hpctests".into()])?).await?;
     let observed = cluster.observe().await?;
     let published = cluster.publish(&observed)?;
-    let mut run = site::opened(&cluster, observed, &published, variables, &dialogue::surroundings()?)?;
-    let call = Call { check_mode: task.check_mode, diff: false };
+    let mut run = site::opened(
+        &cluster,
+        observed,
+        &published,
+        variables,
+        &dialogue::surroundings()?,
+    )?;
+    let call = Call {
+        check_mode: task.check_mode,
+        diff: false,
+    };
     run.targets.clear();
     run.reach(&[], call).await?;
     let control = run.control();
@@ -74,14 +83,25 @@ async fn run(task: &mut Task) -> Result<Tested> {
         "hpl_program": software.program,
         "hpl_size": settings.hpctests_hpl_size,
     });
-    let tested: Tested = run.fleet.call_module(control, "hpctests", arguments, call).await?;
+    let tested: Tested = run
+        .fleet
+        .call_module(control, "hpctests", arguments, call)
+        .await?;
     if !task.check_mode {
         let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
         let folder = cluster.environment.folder.join("hpctests");
         let path = folder.join(format!("{time}.html"));
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, &tested.report))?;
         task.change();
-        dialogue::show(&[&tested.findings[..], &tested.left_out, &[format!("The report is {}", path.display())]].concat().join("\n"))?;
+        dialogue::show(
+            &[
+                &tested.findings[..],
+                &tested.left_out,
+                &[format!("The report is {}", path.display())],
+            ]
+            .concat()
+            .join("\n"),
+        )?;
     }
     ensure!(
         tested.failures.is_empty(),

@@ -64,7 +64,14 @@ impl Module for ClusterProvision {
             plan.changes.extend(theirs);
             if dns::is_due(&published.cluster) {
                 variables::complete_without_nodes(&mut variables, &published)?;
-                dns::converge(&cluster, &cluster.observe().await?, &published.cluster, &variables, task).await?;
+                dns::converge(
+                    &cluster,
+                    &cluster.observe().await?,
+                    &published.cluster,
+                    &variables,
+                    task,
+                )
+                .await?;
             }
             Applied::of((plan, published))
         })

@@ -48,21 +48,46 @@ async fn run(args: Args, task: &mut Task) -> Result<()> {
         "Name one secret with -e secrets_show=NAME or -e secrets_rotate=NAME: munge_key, database_password, \
          host_authority, host_key:HOST or a guest's name."
     );
-    let (around, (cluster, variables)) = (dialogue::surroundings()?, Cluster::with_services(&Selection::everything()).await?);
-    ensure!(args.rotate.is_none() || cluster.limit.is_none(), "Every node needs the new secret; run it without --limit.");
+    let (around, (cluster, variables)) = (
+        dialogue::surroundings()?,
+        Cluster::with_services(&Selection::everything()).await?,
+    );
+    ensure!(
+        args.rotate.is_none() || cluster.limit.is_none(),
+        "Every node needs the new secret; run it without --limit."
+    );
     let (observed, late) = (cluster.observe().await?, variables::late_in(&variables));
     let published = cluster.publish(&observed)?;
     let mut run = site::opened(&cluster, observed, &published, variables, &around)?;
     run.targets.clear();
-    run.reach(&[], Call { check_mode: true, diff: false }).await?;
+    run.reach(
+        &[],
+        Call {
+            check_mode: true,
+            diff: false,
+        },
+    )
+    .await?;
     variables::complete(&mut run, &late, false)?;
-    let edit = |request: &mut cluster_secrets::Args| (request.show, request.rotate) = (args.show.clone(), args.rotate.clone());
+    let edit = |request: &mut cluster_secrets::Args| {
+        (request.show, request.rotate) = (args.show.clone(), args.rotate.clone())
+    };
     if args.rotate.is_some() && !task.check_mode {
         // Whatever else the inventory would void is for the plan of site.yml to show.
         run.progress.permitted = Some(Default::default());
         run.progress.new.clear();
-        let (lease, route) = (Lease::of_run(&around.folder), run.fleet.routes[run.control()].clone());
-        lease.during(&route, cluster.holder(), around.process, secrets::read_or_generate(&mut run, edit)).await?;
+        let (lease, route) = (
+            Lease::of_run(&around.folder),
+            run.fleet.routes[run.control()].clone(),
+        );
+        lease
+            .during(
+                &route,
+                cluster.holder(),
+                around.process,
+                secrets::read_or_generate(&mut run, edit),
+            )
+            .await?;
     } else {
         let outcome = secrets::read(&mut run, edit).await?;
         if let Some(failure) = outcome.failure {
@@ -73,7 +98,13 @@ async fn run(args: Args, task: &mut Task) -> Result<()> {
     }
     args.rotate.iter().for_each(|_| task.change());
     match args.show {
-        Some(_) => dialogue::show_privately(run.secrets.as_ref().and_then(|it| it.shown.as_ref()).context("there is no such secret")?.expose()),
+        Some(_) => dialogue::show_privately(
+            run.secrets
+                .as_ref()
+                .and_then(|it| it.shown.as_ref())
+                .context("there is no such secret")?
+                .expose(),
+        ),
         None => Ok(()),
     }
 }

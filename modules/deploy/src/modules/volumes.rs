@@ -35,7 +35,9 @@ impl Module for ClusterVolumes {
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         block_on(async {
             let (cluster, observed) = Cluster::observed().await?;
-            cluster.record_formatted(&observed, &args.formatted, task).await?;
+            cluster
+                .record_formatted(&observed, &args.formatted, task)
+                .await?;
             Ok(Nothing {})
         })
     }

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use muster_planner::{control, ssh};
 use muster_planner::guard::{Consent, guard};
 use muster_planner::observed::{Observed, Owned};
 use muster_planner::plan::{Plan, Scope};
 use muster_planner::render::render;
+use muster_planner::{control, ssh};
 use muster_protocol::Task;
 
 use super::slurm::Slurm;
@@ -59,13 +59,25 @@ pub async fn plan_and_apply(
 }
 
 /// Keeps `site.yml` away meanwhile, and refuses while one runs.
-async fn leased<T>(cluster: &Cluster, found: &Observed, work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn leased<T>(
+    cluster: &Cluster,
+    found: &Observed,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let owned = found.owned_by(&cluster.spec.mark);
-    let Some(control) = owned.controller().filter(|it| it.is_in_service() && it.is_running()) else {
+    let Some(control) = owned
+        .controller()
+        .filter(|it| it.is_in_service() && it.is_running())
+    else {
         return work.await;
     };
-    let (route, around) = (Route::by_ssh(ssh::command(control, &owned, &cluster.access), None), dialogue::surroundings()?);
-    Lease::of_run(&around.folder).during(&route, cluster.holder(), around.process, work).await
+    let (route, around) = (
+        Route::by_ssh(ssh::command(control, &owned, &cluster.access), None),
+        dialogue::surroundings()?,
+    );
+    Lease::of_run(&around.folder)
+        .during(&route, cluster.holder(), around.process, work)
+        .await
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.

@@ -19,25 +19,45 @@ use crate::converge::{Call, Run};
 pub async fn systems(run: &mut Run<'_>, late: &Late, task: &mut Task) -> Result<()> {
     run.apply(Phase::Volumes).await?;
     if run.selection.has("volumes") {
-        run.cluster.record_formatted(&run.observed, &run.unrecorded_volumes(), task).await?;
+        run.cluster
+            .record_formatted(&run.observed, &run.unrecorded_volumes(), task)
+            .await?;
     }
-    let waits = |host: &String| run.manifest(host).lacking.values().any(|lacks| *lacks == Lacks::Variables);
+    let waits = |host: &String| {
+        run.manifest(host)
+            .lacking
+            .values()
+            .any(|lacks| *lacks == Lacks::Variables)
+    };
     let waiting = run.changing().into_iter().filter(waits).collect();
     if secrets::are_needed(run) {
         secrets::read_or_generate(run, |_| {}).await?;
     }
     variables::complete(run, late, true)?;
     // What prepares these nodes may have needed the secrets.
-    run.apply_on(&waiting, |step| step.phase == Phase::Prepare).await?;
+    run.apply_on(&waiting, |step| step.phase == Phase::Prepare)
+        .await?;
     run.apply_access().await?;
     if run.selection.has("dns") && dns::is_due(&run.values) {
-        dns::converge(run.cluster, &run.observed, &run.values, &run.variables, task).await?;
+        dns::converge(
+            run.cluster,
+            &run.observed,
+            &run.values,
+            &run.variables,
+            task,
+        )
+        .await?;
     }
     run.apply(Phase::System).await.map(drop)
 }
 
 /// From there until Slurm runs. Returns what its controller says of the site's programs, if that was configured.
-pub async fn slurm(run: &mut Run<'_>, late: &Late, roll: Option<Roll>, task: &mut Task) -> Result<Option<Programs>> {
+pub async fn slurm(
+    run: &mut Run<'_>,
+    late: &Late,
+    roll: Option<Roll>,
+    task: &mut Task,
+) -> Result<Option<Programs>> {
     run.apply(Phase::Users).await?;
     if let Some(handout) = Handout::of(run) {
         handout.write()?;
@@ -47,7 +67,10 @@ pub async fn slurm(run: &mut Run<'_>, late: &Late, roll: Option<Roll>, task: &mu
     let control = run.control().to_owned();
     run.fleet.refresh_control(&control).await?;
     if bundle::is_due(run) {
-        bundle::prepare(run, late, roll).await?.install(run, task).await?;
+        bundle::prepare(run, late, roll)
+            .await?
+            .install(run, task)
+            .await?;
     }
     let outcomes = run.apply(Phase::Controller).await?;
     run.apply(Phase::Daemons).await?;
@@ -63,9 +86,18 @@ pub struct Certificates {
 
 impl Certificates {
     pub fn of(run: &Run) -> Option<Self> {
-        let host = run.values.portal.as_ref().map(|portal| portal.host.clone())?;
-        let is_due = run.selection.has("portal") && run.nodes[&host].services.contains("portal") && run.working_targets().contains(&host);
-        let folder = |path: String| node_folder::Args { path: path.into(), ..Default::default() };
+        let host = run
+            .values
+            .portal
+            .as_ref()
+            .map(|portal| portal.host.clone())?;
+        let is_due = run.selection.has("portal")
+            && run.nodes[&host].services.contains("portal")
+            && run.working_targets().contains(&host);
+        let folder = |path: String| node_folder::Args {
+            path: path.into(),
+            ..Default::default()
+        };
         is_due.then(|| Self {
             kept: folder(format!("{}/portal/caddy", run.values.state_dir)),
             in_use: folder(portal::proxy::STORAGE.into()),
@@ -74,20 +106,39 @@ impl Certificates {
     }
 
     pub async fn restore(&self, run: &mut Run<'_>) -> Result<()> {
-        if run.fleet.facts[&self.host].services.iter().any(|service| service == "portal") {
+        if run.fleet.facts[&self.host]
+            .services
+            .iter()
+            .any(|service| service == "portal")
+        {
             return Ok(());
         }
-        let Packed { archive } = run.fleet.call(run.control(), &self.kept, Call::REAL).await?;
-        let request = archive.is_some().then(|| node_folder::Args { archive, ..self.in_use.clone() });
-        let entries = |_: &Run, _: &str| Vec::from_iter(request.iter().map(|it| Entry::new("portal", it)));
-        run.apply_entries(&[self.host.clone()].into(), entries).await.map(drop)
+        let Packed { archive } = run
+            .fleet
+            .call(run.control(), &self.kept, Call::REAL)
+            .await?;
+        let request = archive.is_some().then(|| node_folder::Args {
+            archive,
+            ..self.in_use.clone()
+        });
+        let entries =
+            |_: &Run, _: &str| Vec::from_iter(request.iter().map(|it| Entry::new("portal", it)));
+        run.apply_entries(&[self.host.clone()].into(), entries)
+            .await
+            .map(drop)
     }
 
     pub async fn keep(&self, run: &Run<'_>) -> Result<()> {
         let Packed { archive } = run.fleet.call(&self.host, &self.in_use, Call::REAL).await?;
         if archive.is_some() {
-            let request = node_folder::Args { archive, replace: true, ..self.kept.clone() };
-            run.fleet.call::<_, Packed>(run.control(), &request, Call::REAL).await?;
+            let request = node_folder::Args {
+                archive,
+                replace: true,
+                ..self.kept.clone()
+            };
+            run.fleet
+                .call::<_, Packed>(run.control(), &request, Call::REAL)
+                .await?;
         }
         Ok(())
     }

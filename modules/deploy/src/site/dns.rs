@@ -21,24 +21,51 @@ pub fn is_due(values: &ClusterValues) -> bool {
     values.services.contains(ROLE) || values.dns_location.is_some()
 }
 
-pub async fn converge(cluster: &Cluster, observed: &Observed, values: &ClusterValues, variables: &Variables, task: &mut Task) -> Result<()> {
+pub async fn converge(
+    cluster: &Cluster,
+    observed: &Observed,
+    values: &ClusterValues,
+    variables: &Variables,
+    task: &mut Task,
+) -> Result<()> {
     let nodes = || cluster.spec.nodes.values();
     let member = nodes().find(|node| node.services.contains(ROLE));
     // Once the group is empty, the credentials that remove the records come from a node that still has the settings.
-    let former = nodes().find(|node| node.roles.login && variables.get(&node.name, "dns_provider").is_some());
-    let host = member.or(former).map_or(&cluster.spec.control, |node| &node.name);
+    let former = nodes()
+        .find(|node| node.roles.login && variables.get(&node.name, "dns_provider").is_some());
+    let host = member
+        .or(former)
+        .map_or(&cluster.spec.control, |node| &node.name);
     let (reading, mut faults) = (variables.read::<Settings>(host), Faults::default());
-    reading.faults.iter().for_each(|fault| faults.add_for(host, &fault.path, &fault.problem));
+    reading
+        .faults
+        .iter()
+        .for_each(|fault| faults.add_for(host, &fault.path, &fault.problem));
     for (name, message) in variables.unreadable(host, &names_of::<Settings>()) {
         faults.add_for(host, name, format!("its template fails: {message}"));
     }
     let mut arguments = faults.or(reading.settings.arguments())?;
     arguments.extend([
-        ("portal_names".into(), json!(portal::names(values, variables))),
-        ("state".into(), json!(if member.is_some() { "present" } else { "absent" })),
+        (
+            "portal_names".into(),
+            json!(portal::names(values, variables)),
+        ),
+        (
+            "state".into(),
+            json!(if member.is_some() {
+                "present"
+            } else {
+                "absent"
+            }),
+        ),
         ("track".into(), json!(true)),
         ("previous".into(), json!(values.dns_location)),
     ]);
-    let arguments = Reader::default().read(arguments).value.context("the settings of DNS are unreadable")?;
-    dns_records::converge(cluster, observed, arguments, task).await.map(drop)
+    let arguments = Reader::default()
+        .read(arguments)
+        .value
+        .context("the settings of DNS are unreadable")?;
+    dns_records::converge(cluster, observed, arguments, task)
+        .await
+        .map(drop)
 }

@@ -68,19 +68,34 @@ struct Driver<'a, 'b> {
 }
 
 /// A run that has yet to reach its nodes.
-pub fn opened<'a>(cluster: &'a Cluster, observed: Observed, published: &Published, variables: Variables, around: &Surroundings) -> Result<Run<'a>> {
+pub fn opened<'a>(
+    cluster: &'a Cluster,
+    observed: Observed,
+    published: &Published,
+    variables: Variables,
+    around: &Surroundings,
+) -> Result<Run<'a>> {
     let values = &published.cluster;
     if let Some(problem) = &values.reach[&values.control].problem {
         bail!("Nothing can be configured without control: {problem}");
     }
-    let fleet = Fleet::new(dialogue::routes(&published.nodes)?, Builds::read(&around.builds)?, around.verbosity, dialogue::show);
+    let fleet = Fleet::new(
+        dialogue::routes(&published.nodes)?,
+        Builds::read(&around.builds)?,
+        around.verbosity,
+        dialogue::show,
+    );
     let mut run = Run::new(cluster, observed, published, fleet, dialogue::show);
     run.variables = variables;
     Ok(run)
 }
 
 /// Returns the cluster's values, and the plan if this stage has made one.
-pub async fn converge(job: Job, around: &Surroundings, task: &mut Task) -> Result<(Published, Option<Plan>)> {
+pub async fn converge(
+    job: Job,
+    around: &Surroundings,
+    task: &mut Task,
+) -> Result<(Published, Option<Plan>)> {
     let (mut cluster, variables) = Cluster::with_services(&job.selection).await?;
     cluster.key_faults.clone().or(())?;
     cluster.limit = job.hosts.or(cluster.limit);
@@ -91,8 +106,14 @@ pub async fn converge(job: Job, around: &Surroundings, task: &mut Task) -> Resul
     // A cluster without control is told of that.
     if job.selection.is_site && job.stage.from.is_none() && owned.controller().is_some() {
         control::check_pool(spec, &owned).or(())?;
-        let is_all_pool = |limit: &BTreeSet<String>| !limit.is_empty() && limit.iter().all(|host| spec.is_in_pool(host));
-        ensure!(!cluster.limit.as_ref().is_some_and(is_all_pool), "--limit has only pool nodes, which control configures; add {} to it", spec.control);
+        let is_all_pool = |limit: &BTreeSet<String>| {
+            !limit.is_empty() && limit.iter().all(|host| spec.is_in_pool(host))
+        };
+        ensure!(
+            !cluster.limit.as_ref().is_some_and(is_all_pool),
+            "--limit has only pool nodes, which control configures; add {} to it",
+            spec.control
+        );
     }
     let mut published = cluster.publish(&observed)?;
     if job.selection.is_only("dns") {
@@ -106,8 +127,15 @@ pub async fn converge(job: Job, around: &Surroundings, task: &mut Task) -> Resul
     run.selection = job.selection;
     run.values.control_acts |= job.roll.is_some();
     run.may_install_programs = around.has_hooks();
-    let (handover, lease) = (Handover::in_folder(&around.folder), Lease::of_run(&around.folder));
-    let mut state: State = job.stage.from.and_then(|_| handover.take(STATE)).unwrap_or_default();
+    let (handover, lease) = (
+        Handover::in_folder(&around.folder),
+        Lease::of_run(&around.folder),
+    );
+    let mut state: State = job
+        .stage
+        .from
+        .and_then(|_| handover.take(STATE))
+        .unwrap_or_default();
     run.progress = std::mem::take(&mut state.progress);
     let mut driver = Driver {
         is_guest: job.stage.from.is_none() && lease.terms().is_some(),
@@ -126,7 +154,9 @@ pub async fn converge(job: Job, around: &Surroundings, task: &mut Task) -> Resul
     let changed = published.inventory_changed;
     published = cluster.resolve(&driver.run.observed);
     published.inventory_changed = changed || !driver.run.progress.new.is_empty();
-    published.cluster.portal.iter_mut().for_each(|it| it.url = muster_services::optional::portal::url(&driver.run.values, &driver.run.variables));
+    published.cluster.portal.iter_mut().for_each(|it| {
+        it.url = muster_services::optional::portal::url(&driver.run.values, &driver.run.variables)
+    });
     outcome.map(|()| (published, driver.plan))
 }
 
@@ -138,11 +168,29 @@ impl Driver<'_, '_> {
             return Ok(());
         }
         let run = &mut self.run;
-        let others = if run.selection.is_site { run.values.outside_limit.clone() } else { Vec::new() };
-        run.reach(&others, Call { check_mode: is_check, diff: false }).await?;
+        let others = if run.selection.is_site {
+            run.values.outside_limit.clone()
+        } else {
+            Vec::new()
+        };
+        run.reach(
+            &others,
+            Call {
+                check_mode: is_check,
+                diff: false,
+            },
+        )
+        .await?;
         if run.selection.has("basic_users") {
-            let settings = run.variables.read::<basic_users::Settings>(run.control()).settings;
-            run.home_files = environment_files::home_files(&run.variables, settings.home_server(run.control()), &run.cluster.environment)?;
+            let settings = run
+                .variables
+                .read::<basic_users::Settings>(run.control())
+                .settings;
+            run.home_files = environment_files::home_files(
+                &run.variables,
+                settings.home_server(run.control()),
+                &run.cluster.environment,
+            )?;
         }
         match stage.from {
             None if self.run.selection.is_empty() => return Ok(()),
@@ -173,11 +221,18 @@ impl Driver<'_, '_> {
     /// With nothing to apply, Slurm must still have its nodes, and the portal's certificates may have been renewed.
     async fn services(&mut self) -> Result<()> {
         let run = &mut self.run;
-        if self.state.has_work && let Some(programs) = apply::slurm(run, &self.late, self.roll.take(), self.task).await? {
+        if self.state.has_work
+            && let Some(programs) =
+                apply::slurm(run, &self.late, self.roll.take(), self.task).await?
+        {
             self.state.programs = programs;
         }
         let states = slurm::await_nodes(run).await?;
-        self.state.not_ready.extend(states.into_iter().map(|(host, state)| (host, format!("Slurm has it as {state}"))));
+        self.state.not_ready.extend(
+            states
+                .into_iter()
+                .map(|(host, state)| (host, format!("Slurm has it as {state}"))),
+        );
         if self.state.has_work {
             if let Some(certificates) = Certificates::of(run) {
                 certificates.restore(run).await?;
@@ -187,7 +242,9 @@ impl Driver<'_, '_> {
         if let Some(certificates) = Certificates::of(run) {
             certificates.keep(run).await?;
         }
-        if let Some(url) = muster_services::optional::portal::url(&run.values, &run.variables).filter(|_| run.selection.has("portal")) {
+        if let Some(url) = muster_services::optional::portal::url(&run.values, &run.variables)
+            .filter(|_| run.selection.has("portal"))
+        {
             dialogue::show(&format!("The portal is at {url}"))?;
         }
         // Control's agent goes on from here.
@@ -199,12 +256,20 @@ impl Driver<'_, '_> {
         if run.progress.generation.is_none() || self.is_guest {
             return Ok(());
         }
-        history::add(run, run.selection.is_site.then_some(hooks), succeeded && run.progress.failures.is_empty()).await
+        history::add(
+            run,
+            run.selection.is_site.then_some(hooks),
+            succeeded && run.progress.failures.is_empty(),
+        )
+        .await
     }
 
     fn take_failures_of_hooks(&mut self) -> Result<()> {
         let failures = &mut self.run.progress.failures;
-        let failed = self.around.failed.iter().filter(|(host, _)| self.stage.from.is_some() && self.run.nodes.contains_key(*host));
+        let failed =
+            self.around.failed.iter().filter(|(host, _)| {
+                self.stage.from.is_some() && self.run.nodes.contains_key(*host)
+            });
         let mut is_stopped = false;
         for (host, why) in failed {
             // A task that runs once fails for every host, though the fault is none of theirs.
@@ -220,43 +285,80 @@ impl Driver<'_, '_> {
 
     /// Makes a plan, and takes it as the work to do. A node that refuses it is left out.
     async fn plan(&mut self, hook_follows: bool) -> Result<plan::Planned> {
-        let call = Call { check_mode: true, diff: self.around.diff };
-        let mut planned = plan::make(&mut self.run, &self.late, hook_follows, call, self.task).await?;
+        let call = Call {
+            check_mode: true,
+            diff: self.around.diff,
+        };
+        let mut planned =
+            plan::make(&mut self.run, &self.late, hook_follows, call, self.task).await?;
         let (run, plan) = (&mut self.run, &planned.plan);
         self.state.has_work = plan.has_work() || self.roll.is_some();
         self.state.programs = std::mem::take(&mut planned.programs);
-        run.progress.changing = plan.nodes.iter().filter(|(_, node)| node.has_work()).map(|(host, _)| host.clone()).collect();
+        run.progress.changing = plan
+            .nodes
+            .iter()
+            .filter(|(_, node)| node.has_work())
+            .map(|(host, _)| host.clone())
+            .collect();
         if self.state.has_work {
             // What it does may follow from the others' changes.
             run.progress.changing.insert(run.control().to_owned());
         }
-        for (host, outcomes) in planned.outcomes.iter().filter(|_| !hook_follows || self.task.check_mode) {
+        for (host, outcomes) in planned
+            .outcomes
+            .iter()
+            .filter(|_| !hook_follows || self.task.check_mode)
+        {
             if self.task.check_mode || !run.progress.changing.contains(host) {
                 run.note_warnings(host, outcomes);
             }
         }
-        let refusals = plan.nodes.iter().filter_map(|(host, node)| Some((host.clone(), node.refusal.clone()?)));
+        let refusals = plan
+            .nodes
+            .iter()
+            .filter_map(|(host, node)| Some((host.clone(), node.refusal.clone()?)));
         run.progress.failures.extend(refusals);
         Ok(planned)
     }
 
     async fn plan_and_claim(&mut self) -> Result<()> {
         let record = history::read(&self.run).await?;
-        let other_run = record.lease.as_ref().filter(|_| !self.is_guest).map(|text| Terms::parse(text));
+        let other_run = record
+            .lease
+            .as_ref()
+            .filter(|_| !self.is_guest)
+            .map(|text| Terms::parse(text));
         if let Some(other) = other_run.as_ref().filter(|_| !self.task.check_mode) {
             bail!(other.refusal());
         }
         let hook_follows = self.stage.until == Some(Pause::PreHook);
-        let plan::Planned { mut plan, bundle, .. } = self.plan(hook_follows).await?;
+        let plan::Planned {
+            mut plan, bundle, ..
+        } = self.plan(hook_follows).await?;
         self.run.need_control()?;
         let (run, last) = (&mut self.run, record.last.as_ref());
         let hooks = self.around.hooks.iter().filter(|_| run.selection.is_site);
-        plan.hooks = hooks.map(|name| (name.clone(), last.is_none_or(|it| !it.hooks.contains(name)))).collect();
-        plan.warnings.extend(last.and_then(|it| history::warning(it, &run.cluster.environment.folder)));
-        plan.warnings.extend(other_run.map(|it| format!("Another run is changing the cluster ({}), so this plan is out of date.", it.holder)));
-        dialogue::show(&format!("\n{}\n", plan.render(&run.values.name, self.around.diff)))?;
+        plan.hooks = hooks
+            .map(|name| (name.clone(), last.is_none_or(|it| !it.hooks.contains(name))))
+            .collect();
+        plan.warnings
+            .extend(last.and_then(|it| history::warning(it, &run.cluster.environment.folder)));
+        plan.warnings.extend(other_run.map(|it| {
+            format!(
+                "Another run is changing the cluster ({}), so this plan is out of date.",
+                it.holder
+            )
+        }));
+        dialogue::show(&format!(
+            "\n{}\n",
+            plan.render(&run.values.name, self.around.diff)
+        ))?;
         let (consent, harms) = (plan.guard(&run.cluster.spec), harms_by_host(&plan));
-        let is_certain = !plan.cluster.is_empty() || plan.nodes.values().any(|it| it.has_work() && !(it.changes.is_empty() && it.set_up.is_empty()));
+        let is_certain = !plan.cluster.is_empty()
+            || plan
+                .nodes
+                .values()
+                .any(|it| it.has_work() && !(it.changes.is_empty() && it.set_up.is_empty()));
         self.plan = Some(plan);
         if self.task.check_mode {
             is_certain.then(|| self.task.change());
@@ -265,7 +367,13 @@ impl Driver<'_, '_> {
         confirm(consent, &run.values.name)?;
         run.progress.permitted = Some(harms);
         if self.state.has_work || (run.selection.is_site && self.around.has_hooks()) {
-            let highest = run.fleet.facts.values().map(|it| it.generation).chain(last.map(|it| it.generation)).max();
+            let highest = run
+                .fleet
+                .facts
+                .values()
+                .map(|it| it.generation)
+                .chain(last.map(|it| it.generation))
+                .max();
             self.claim(highest.unwrap_or_default() + 1).await?;
         }
         self.start_agent(bundle.filter(|_| !hook_follows)).await
@@ -286,16 +394,29 @@ impl Driver<'_, '_> {
             run.progress.generation = Some(terms.generation);
             return Ok(());
         }
-        let terms = Terms { holder: run.cluster.holder(), generation };
-        if let Attempt::NoAnswer(why) = self.lease.take(&run.fleet.routes[&control], &terms, self.around.process)? {
+        let terms = Terms {
+            holder: run.cluster.holder(),
+            generation,
+        };
+        if let Attempt::NoAnswer(why) =
+            self.lease
+                .take(&run.fleet.routes[&control], &terms, self.around.process)?
+        {
             bail!("{control} gives no lease: {why}");
         }
         let seen = run.fleet.facts[&control].generation;
         let now = run.fleet.refresh_control(&control).await?.generation;
         ensure!(now == seen && now <= generation, STALE);
         run.progress.generation = Some(generation);
-        let request = node_converge::Args { generation: Some(generation), ..Default::default() };
-        run.fleet.converge(&control, &request, Call::REAL).await.map(drop).context(control)
+        let request = node_converge::Args {
+            generation: Some(generation),
+            ..Default::default()
+        };
+        run.fleet
+            .converge(&control, &request, Call::REAL)
+            .await
+            .map(drop)
+            .context(control)
     }
 
     async fn resume(&mut self, pause: Pause) -> Result<()> {
@@ -305,7 +426,9 @@ impl Driver<'_, '_> {
         }
         if pause != Pause::PreHook {
             let outcome = secrets::read(&mut self.run, |_| {}).await?;
-            outcome.failure.map_or(Ok(()), |failure| Err(anyhow!(failure.message)))?;
+            outcome
+                .failure
+                .map_or(Ok(()), |failure| Err(anyhow!(failure.message)))?;
             return variables::complete(&mut self.run, &self.late, true);
         }
         let planned = self.plan(false).await?;
@@ -317,8 +440,15 @@ impl Driver<'_, '_> {
                 news.entry(harm).or_default().push(host);
             }
         }
-        let news = Vec::from_iter(news.iter().map(|(harm, hosts)| format!("{harm} on {}", hostlist::fold(hosts))));
-        ensure!(news.is_empty(), "After hooks/pre.yml the run would also {}, which was not confirmed. It stopped before that.", news.join(", and "));
+        let news = Vec::from_iter(
+            news.iter()
+                .map(|(harm, hosts)| format!("{harm} on {}", hostlist::fold(hosts))),
+        );
+        ensure!(
+            news.is_empty(),
+            "After hooks/pre.yml the run would also {}, which was not confirmed. It stopped before that.",
+            news.join(", and ")
+        );
         // The hook may have set what these read.
         if self.state.has_work {
             self.run.apply(Phase::Prepare).await?;
@@ -329,7 +459,8 @@ impl Driver<'_, '_> {
     /// Hands over to the tasks that follow, or sums the run up.
     async fn end(&mut self, outcome: Result<()>, handover: &Handover) -> Result<()> {
         for (warning, hosts) in std::mem::take(&mut self.run.warnings) {
-            self.task.warn(format!("{}: {warning}", hostlist::fold(hosts)));
+            self.task
+                .warn(format!("{}: {warning}", hostlist::fold(hosts)));
         }
         if !self.run.progress.applied.is_empty() {
             self.task.change();
@@ -341,17 +472,31 @@ impl Driver<'_, '_> {
         if (is_last || outcome.is_err()) && !self.is_guest {
             self.lease.release();
         }
-        let has_begun = self.stage.from.is_some() && !self.task.check_mode || self.run.progress.generation.is_some();
+        let has_begun = self.stage.from.is_some() && !self.task.check_mode
+            || self.run.progress.generation.is_some();
         let mut problems = self.run.progress.failures.clone();
-        for (_, why) in problems.iter_mut().filter(|(host, _)| !self.run.targets.contains(*host) && *host != self.run.control()) {
-            *why = format!("it is outside --limit, and what it knows of the other nodes is out of date: {why}");
+        for (_, why) in problems
+            .iter_mut()
+            .filter(|(host, _)| !self.run.targets.contains(*host) && *host != self.run.control())
+        {
+            *why = format!(
+                "it is outside --limit, and what it knows of the other nodes is out of date: {why}"
+            );
         }
         problems.extend(self.state.not_ready.clone());
         if let Err(error) = outcome {
             return Err(stopped(error, problems, self.run.control(), has_begun));
         }
         if !is_last || !self.run.selection.is_site {
-            hand_over(&self.run, handover, if is_last { &problems } else { &self.run.progress.failures })?;
+            hand_over(
+                &self.run,
+                handover,
+                if is_last {
+                    &problems
+                } else {
+                    &self.run.progress.failures
+                },
+            )?;
             if !is_last {
                 self.state.progress = std::mem::take(&mut self.run.progress);
                 handover.put(STATE, &self.state)?;
@@ -359,51 +504,107 @@ impl Driver<'_, '_> {
             return Ok(());
         }
         if !self.run.progress.applied.is_empty() {
-            dialogue::show(&format!("Changed {}.", hostlist::fold(self.run.progress.applied.keys())))?;
+            dialogue::show(&format!(
+                "Changed {}.",
+                hostlist::fold(self.run.progress.applied.keys())
+            ))?;
         }
-        let verb = if self.task.check_mode { "can be" } else { "are" };
-        ensure!(problems.is_empty(), "The other nodes {verb} configured, but these are not ready:{}\nMend this, and run again.", listed(problems));
+        let verb = if self.task.check_mode {
+            "can be"
+        } else {
+            "are"
+        };
+        ensure!(
+            problems.is_empty(),
+            "The other nodes {verb} configured, but these are not ready:{}\nMend this, and run again.",
+            listed(problems)
+        );
         Ok(())
     }
 }
 
 fn harms_by_host(plan: &Plan) -> BTreeMap<String, Vec<Change>> {
-    let nodes = plan.nodes.iter().map(|(host, node)| (host.clone(), Vec::from_iter(node.harms().cloned())));
+    let nodes = plan
+        .nodes
+        .iter()
+        .map(|(host, node)| (host.clone(), Vec::from_iter(node.harms().cloned())));
     nodes.filter(|(_, harms)| !harms.is_empty()).collect()
 }
 
 /// Hosts with the same problem are one line.
 fn listed(problems: BTreeMap<String, String>) -> String {
     let mut hosts = BTreeMap::<_, Vec<_>>::new();
-    problems.into_iter().for_each(|(host, why)| hosts.entry(why).or_default().push(host));
-    String::from_iter(hosts.iter().map(|(why, hosts)| format!("\n  {}: {why}", hostlist::fold(hosts))))
+    problems
+        .into_iter()
+        .for_each(|(host, why)| hosts.entry(why).or_default().push(host));
+    String::from_iter(
+        hosts
+            .iter()
+            .map(|(why, hosts)| format!("\n  {}: {why}", hostlist::fold(hosts))),
+    )
 }
 
 /// The cause, with the nodes that had failed by themselves.
-fn stopped(cause: anyhow::Error, mut problems: BTreeMap<String, String>, control: &str, has_begun: bool) -> anyhow::Error {
+fn stopped(
+    cause: anyhow::Error,
+    mut problems: BTreeMap<String, String>,
+    control: &str,
+    has_begun: bool,
+) -> anyhow::Error {
     let is_controls = problems.remove(control).is_some();
     let cause = format!("{cause:#}");
     match (has_begun, is_controls) {
         (true, _) => anyhow!(
             "The run did not finish, and the cluster may not work:\n  {}{}\nMend this, and run again.",
-            cause.replace("Nothing was changed, because of this:", "The inventory has faults:"),
+            cause.replace(
+                "Nothing was changed, because of this:",
+                "The inventory has faults:"
+            ),
             listed(problems)
         ),
-        (false, true) => anyhow!("Nothing was changed, because of this:\n  {cause}{}", listed(problems)),
+        (false, true) => anyhow!(
+            "Nothing was changed, because of this:\n  {cause}{}",
+            listed(problems)
+        ),
         (false, false) => anyhow!(cause),
     }
 }
 
 /// Leaves each host's outcome, and the secrets, for the tasks that follow.
-pub fn hand_over(run: &Run, handover: &Handover, problems: &BTreeMap<String, String>) -> Result<()> {
+pub fn hand_over(
+    run: &Run,
+    handover: &Handover,
+    problems: &BTreeMap<String, String>,
+) -> Result<()> {
     for host in &run.targets {
-        let mut facts = variables::facts_of(run, host).and_then(|it| it.as_object().cloned()).unwrap_or_default();
+        let mut facts = variables::facts_of(run, host)
+            .and_then(|it| it.as_object().cloned())
+            .unwrap_or_default();
         if !facts.is_empty() {
-            facts.insert("role_variables".into(), json!(run.manifest(host).role_variables));
-            facts.insert("slurm_ceiling".into(), json!(ceiling(&Node { site: &run.site(), node: &run.nodes[host] }).ok()));
+            facts.insert(
+                "role_variables".into(),
+                json!(run.manifest(host).role_variables),
+            );
+            facts.insert(
+                "slurm_ceiling".into(),
+                json!(
+                    ceiling(&Node {
+                        site: &run.site(),
+                        node: &run.nodes[host]
+                    })
+                    .ok()
+                ),
+            );
         }
-        let outcome = HostOutcome { changed: run.progress.applied.contains_key(host), failure: problems.get(host).cloned(), facts };
+        let outcome = HostOutcome {
+            changed: run.progress.applied.contains_key(host),
+            failure: problems.get(host).cloned(),
+            facts,
+        };
         handover.put(&format!("outcomes/{host}"), &outcome)?;
     }
-    run.secrets.iter().filter(|_| run.selection.is_site).try_for_each(|secrets| handover.put("secrets", secrets))
+    run.secrets
+        .iter()
+        .filter(|_| run.selection.is_site)
+        .try_for_each(|secrets| handover.put("secrets", secrets))
 }

@@ -20,13 +20,21 @@ use crate::environment::Environment;
 const MOST_HOME_FILES_MIB: u64 = 256;
 
 /// What `basic_users_home_files` puts in the skeleton of the homes' server.
-pub fn home_files(variables: &Variables, server: &str, environment: &Environment) -> Result<Vec<File>> {
+pub fn home_files(
+    variables: &Variables,
+    server: &str,
+    environment: &Environment,
+) -> Result<Vec<File>> {
     let settings = variables.read::<Settings>(server).settings;
     let Some(given) = &settings.basic_users_home_files else {
         return Ok(Vec::new());
     };
     let folder = environment.path(given);
-    ensure!(folder.is_dir(), "basic_users_home_files on {server}: {} is no folder; name one", folder.display());
+    ensure!(
+        folder.is_dir(),
+        "basic_users_home_files on {server}: {} is no folder; name one",
+        folder.display()
+    );
     let mut total = 0;
     let files = dialogue::files_in(&folder)?.into_iter().map(|(name, in_clear)| {
         let metadata = folder.join(&name).metadata()?;
@@ -62,7 +70,10 @@ impl Handout {
     }
 
     pub fn change(&self) -> Change {
-        self.text.as_ref().map_or(Verb::Remove, |_| Verb::Write).of(".muster/guests.csv")
+        self.text
+            .as_ref()
+            .map_or(Verb::Remove, |_| Verb::Write)
+            .of(".muster/guests.csv")
     }
 
     pub fn write(&self) -> Result<()> {

@@ -28,7 +28,10 @@ impl Handover {
     /// `name` may have folders.
     pub fn put(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let path = self.0.join(name);
-        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path.parent().unwrap_or(&path))?;
         Ok(fs::write(path, serde_json::to_vec(value)?)?)
     }
 
@@ -41,9 +44,18 @@ impl Handover {
 
     /// Takes all that are in a folder, and returns their names.
     pub fn take_all(&self, folder: &str) -> Vec<String> {
-        let entries = Vec::from_iter(fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten());
-        let taken = entries.into_iter().filter(|entry| fs::remove_file(entry.path()).is_ok());
-        taken.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+        let entries = Vec::from_iter(
+            fs::read_dir(self.0.join(folder))
+                .into_iter()
+                .flatten()
+                .flatten(),
+        );
+        let taken = entries
+            .into_iter()
+            .filter(|entry| fs::remove_file(entry.path()).is_ok());
+        taken
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect()
     }
 
     /// Ansible runs a role's task for several hosts at once, and one of those does the work of all.

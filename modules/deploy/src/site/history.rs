@@ -13,12 +13,21 @@ use crate::converge::{Call, Run};
 const MOST_IN_A_SUMMARY: usize = 2000;
 
 fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
-    let git = Program::new("git").arg("--no-optional-locks").arg("-C").arg(folder);
-    git.args(arguments).run().ok().map(|printed| printed.trim().to_owned())
+    let git = Program::new("git")
+        .arg("--no-optional-locks")
+        .arg("-C")
+        .arg(folder);
+    git.args(arguments)
+        .run()
+        .ok()
+        .map(|printed| printed.trim().to_owned())
 }
 
 async fn ask(run: &Run<'_>, add: Option<cluster_record::Run>) -> Result<Record> {
-    let request = cluster_record::Args { state_dir: run.values.state_dir.clone().into(), add };
+    let request = cluster_record::Args {
+        state_dir: run.values.state_dir.clone().into(),
+        add,
+    };
     run.fleet.call(run.control(), &request, Call::REAL).await
 }
 
@@ -34,17 +43,37 @@ fn when(last: &cluster_record::Run) -> String {
 /// Why this checkout may undo what the last run did.
 pub fn warning(last: &cluster_record::Run, folder: &Path) -> Option<String> {
     let commit = last.commit.as_ref()?;
-    let start = format!("{} last applied commit {commit:.12}, at {}", last.by, when(last));
-    match git(folder, &["merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD"]) {
-        None => Some(format!("{start}. It is no ancestor of this checkout's, so this run may undo that one; pull first.")),
-        Some(_) if last.has_edits && last.by != who() => Some(format!("{start}, with edits that were not committed. This run may undo those.")),
+    let start = format!(
+        "{} last applied commit {commit:.12}, at {}",
+        last.by,
+        when(last)
+    );
+    match git(
+        folder,
+        &[
+            "merge-base",
+            "--is-ancestor",
+            "--end-of-options",
+            commit,
+            "HEAD",
+        ],
+    ) {
+        None => Some(format!(
+            "{start}. It is no ancestor of this checkout's, so this run may undo that one; pull first."
+        )),
+        Some(_) if last.has_edits && last.by != who() => Some(format!(
+            "{start}, with edits that were not committed. This run may undo those."
+        )),
         Some(_) => None,
     }
 }
 
 fn who() -> String {
     let user = std::env::var("USER").unwrap_or("a user".into());
-    format!("{user} on {}", rustix::system::uname().nodename().to_string_lossy())
+    format!(
+        "{user} on {}",
+        rustix::system::uname().nodename().to_string_lossy()
+    )
 }
 
 /// `hooks` are those that ran; `None` keeps the last run's.
@@ -54,15 +83,22 @@ pub async fn add(run: &Run<'_>, hooks: Option<&[String]>, succeeded: bool) -> Re
     let changes = Vec::from_iter(changes.iter().map(ToString::to_string)).join("; ");
     let summary = match changes.is_empty() {
         true => "no changes outside the hooks".into(),
-        false => format!("{}: {changes:.MOST_IN_A_SUMMARY$}", hostlist::fold(run.progress.applied.keys())),
+        false => format!(
+            "{}: {changes:.MOST_IN_A_SUMMARY$}",
+            hostlist::fold(run.progress.applied.keys())
+        ),
     };
     let entry = cluster_record::Run {
         generation: run.progress.generation.unwrap_or_default(),
         at: record.now,
         by: who(),
         commit: git(folder, &["rev-parse", "--verify", "HEAD"]),
-        has_edits: git(folder, &["status", "--porcelain", "--untracked-files=no"]).is_some_and(|it| !it.is_empty()),
-        hooks: hooks.map(<[String]>::to_vec).or(record.last.map(|it| it.hooks)).unwrap_or_default(),
+        has_edits: git(folder, &["status", "--porcelain", "--untracked-files=no"])
+            .is_some_and(|it| !it.is_empty()),
+        hooks: hooks
+            .map(<[String]>::to_vec)
+            .or(record.last.map(|it| it.hooks))
+            .unwrap_or_default(),
         succeeded,
         summary,
     };

@@ -29,70 +29,164 @@ pub struct Planned {
 }
 
 /// With `hook_follows`, `hooks/pre.yml` has yet to run, and may mend what is found.
-pub async fn make(run: &mut Run<'_>, late: &Late, hook_follows: bool, call: Call, task: &mut Task) -> Result<Planned> {
+pub async fn make(
+    run: &mut Run<'_>,
+    late: &Late,
+    hook_follows: bool,
+    call: Call,
+    task: &mut Task,
+) -> Result<Planned> {
     let control = run.control().to_owned();
     let secrets = match secrets::are_needed(run) {
-        true => Some(secrets::read(run, |_| {}).await.with_context(|| control.clone())?),
+        true => Some(
+            secrets::read(run, |_| {})
+                .await
+                .with_context(|| control.clone())?,
+        ),
         false => None,
     };
-    variables::complete(run, late, !hook_follows && (run.secrets.is_some() || secrets.is_none()))?;
+    variables::complete(
+        run,
+        late,
+        !hook_follows && (run.secrets.is_some() || secrets.is_none()),
+    )?;
     let (mut outcomes, mut plan) = check_nodes(run, task.check_mode, call).await?;
     if let (Some(own), Some(secrets)) = (outcomes.get_mut(&control), secrets) {
         // They are read once the volumes are mounted.
-        let place = own.iter().rposition(|it| it.service == "volumes").map_or(0, |it| it + 1);
+        let place = own
+            .iter()
+            .rposition(|it| it.service == "volumes")
+            .map_or(0, |it| it + 1);
         own.insert(place, secrets);
     }
-    let start = Earlier { has_changes: false, lays_foundations: hook_follows && !task.check_mode };
-    let mut after_control = Earlier { lays_foundations: start.lays_foundations || run.progress.new.contains(&control), ..start };
+    let start = Earlier {
+        has_changes: false,
+        lays_foundations: hook_follows && !task.check_mode,
+    };
+    let mut after_control = Earlier {
+        lays_foundations: start.lays_foundations || run.progress.new.contains(&control),
+        ..start
+    };
     for outcome in outcomes.get(&control).into_iter().flatten() {
         after_control = after_control.and(&outcome.changes);
     }
     for (host, node) in &mut plan.nodes {
-        let checked = NodePlan::of(outcomes.get(host).map_or(&[], Vec::as_slice), if *host == control { start } else { after_control });
+        let checked = NodePlan::of(
+            outcomes.get(host).map_or(&[], Vec::as_slice),
+            if *host == control {
+                start
+            } else {
+                after_control
+            },
+        );
         let waiting = std::mem::take(&mut node.unknown);
-        *node = NodePlan { set_up: std::mem::take(&mut node.set_up), refusal: node.refusal.take().or(checked.refusal), ..checked };
+        *node = NodePlan {
+            set_up: std::mem::take(&mut node.set_up),
+            refusal: node.refusal.take().or(checked.refusal),
+            ..checked
+        };
         if node.refusal.is_none() {
             node.unknown.extend(waiting);
         }
     }
-    let programs = outcomes.get(&control).and_then(|own| Programs::of(own)).unwrap_or_default();
-    if let Some(node) = plan.nodes.get_mut(&control).filter(|_| !programs.held_back.is_empty()) {
-        node.unknown.push(format!("{} comes into force last, if every node has its program", programs.held_back.join(", ")));
+    let programs = outcomes
+        .get(&control)
+        .and_then(|own| Programs::of(own))
+        .unwrap_or_default();
+    if let Some(node) = plan
+        .nodes
+        .get_mut(&control)
+        .filter(|_| !programs.held_back.is_empty())
+    {
+        node.unknown.push(format!(
+            "{} comes into force last, if every node has its program",
+            programs.held_back.join(", ")
+        ));
     }
-    let bundle = match plan.nodes.get(&control).is_some_and(|it| it.refusal.is_some()) {
+    let bundle = match plan
+        .nodes
+        .get(&control)
+        .is_some_and(|it| it.refusal.is_some())
+    {
         true => None,
         false => add_the_clusters(run, late, &mut plan, task).await?,
     };
-    Ok(Planned { plan, programs, outcomes, bundle })
+    Ok(Planned {
+        plan,
+        programs,
+        outcomes,
+        bundle,
+    })
 }
 
 /// The plan has what needs no answer: the new nodes, and what cannot be compiled yet.
-async fn check_nodes(run: &Run<'_>, is_last: bool, call: Call) -> Result<(BTreeMap<String, Vec<Outcome>>, Plan)> {
+async fn check_nodes(
+    run: &Run<'_>,
+    is_last: bool,
+    call: Call,
+) -> Result<(BTreeMap<String, Vec<Outcome>>, Plan)> {
     let (plan, faults) = (RefCell::new(Plan::default()), RefCell::new(Vec::new()));
     let request = |host: &str| {
         let (manifest, mut plan) = (run.manifest(host), plan.borrow_mut());
         let node = plan.nodes.entry(host.to_owned()).or_default();
-        faults.borrow_mut().extend(manifest.faults.into_iter().map(|fault| (host.to_owned(), fault)));
+        faults.borrow_mut().extend(
+            manifest
+                .faults
+                .into_iter()
+                .map(|fault| (host.to_owned(), fault)),
+        );
         if run.progress.new.contains(host) {
-            let roles = manifest.steps.iter().map(|step| &*step.entry.service).chain(manifest.lacking.keys().copied());
-            node.set_up = BTreeSet::from_iter(roles.filter(|role| *role != "retire")).into_iter().map(str::to_owned).collect();
+            let roles = manifest
+                .steps
+                .iter()
+                .map(|step| &*step.entry.service)
+                .chain(manifest.lacking.keys().copied());
+            node.set_up = BTreeSet::from_iter(roles.filter(|role| *role != "retire"))
+                .into_iter()
+                .map(str::to_owned)
+                .collect();
             return None;
         }
         node.unknown.extend(waiting_phrases(&manifest.lacking));
-        node.unknown.extend(manifest.role_variables.keys().map(|role| format!("{role} runs its makers' role")));
+        node.unknown.extend(
+            manifest
+                .role_variables
+                .keys()
+                .map(|role| format!("{role} runs its makers' role")),
+        );
         // A real run looks for the programs at its end, when the hooks may have installed them.
-        let steps = manifest.steps.into_iter().filter(|step| step.phase < Phase::Programs || is_last);
+        let steps = manifest
+            .steps
+            .into_iter()
+            .filter(|step| step.phase < Phase::Programs || is_last);
         let mut entries = Vec::from_iter(steps.map(|step| step.entry));
         if host == run.control() {
             entries.extend(slurm::return_to_service(run));
         }
-        Some(node_converge::Args { entries, ..Default::default() })
+        Some(node_converge::Args {
+            entries,
+            ..Default::default()
+        })
     };
-    let answers = run.fleet.converge_each(run.working().cloned(), request, Call { check_mode: true, ..call }).await;
+    let answers = run
+        .fleet
+        .converge_each(
+            run.working().cloned(),
+            request,
+            Call {
+                check_mode: true,
+                ..call
+            },
+        )
+        .await;
     variables::check_manifests(faults.into_inner())?;
     let (mut plan, mut outcomes) = (plan.into_inner(), BTreeMap::new());
-    let mut refuse = |host: &String, why| plan.nodes.entry(host.clone()).or_default().refusal = Some(why);
-    run.progress.failures.iter().for_each(|(host, why)| refuse(host, why.clone()));
+    let mut refuse =
+        |host: &String, why| plan.nodes.entry(host.clone()).or_default().refusal = Some(why);
+    run.progress
+        .failures
+        .iter()
+        .for_each(|(host, why)| refuse(host, why.clone()));
     for (host, answer) in answers {
         match answer {
             Ok(own) => drop(outcomes.insert(host, own)),
@@ -103,41 +197,86 @@ async fn check_nodes(run: &Run<'_>, is_last: bool, call: Call) -> Result<(BTreeM
 }
 
 fn waiting_phrases(lacking: &BTreeMap<&'static str, Lacks>) -> Vec<String> {
-    let phrases = BTreeSet::from_iter(lacking.values()).into_iter().map(|lacks| {
-        let roles = Vec::from_iter(lacking.iter().filter(|(_, it)| *it == lacks).map(|(role, _)| *role));
-        format!("{} cannot be known without {lacks}", roles.join(", "))
-    });
+    let phrases = BTreeSet::from_iter(lacking.values())
+        .into_iter()
+        .map(|lacks| {
+            let roles = Vec::from_iter(
+                lacking
+                    .iter()
+                    .filter(|(_, it)| *it == lacks)
+                    .map(|(role, _)| *role),
+            );
+            format!("{} cannot be known without {lacks}", roles.join(", "))
+        });
     phrases.collect()
 }
 
 /// What the deploy host does itself.
-async fn add_the_clusters(run: &Run<'_>, late: &Late, plan: &mut Plan, task: &mut Task) -> Result<Option<bundle::Prepared>> {
+async fn add_the_clusters(
+    run: &Run<'_>,
+    late: &Late,
+    plan: &mut Plan,
+    task: &mut Task,
+) -> Result<Option<bundle::Prepared>> {
     let has_new = !run.progress.new.is_empty();
     if run.selection.has("volumes") && !has_new && !run.unrecorded_volumes().is_empty() {
-        plan.cluster.push(Verb::Update.of("the record of the formatted volumes"));
+        plan.cluster
+            .push(Verb::Update.of("the record of the formatted volumes"));
     }
-    if let Some(secrets) = run.secrets.as_ref().filter(|_| run.selection.has("sshd") && !has_new) {
+    if let Some(secrets) = run
+        .secrets
+        .as_ref()
+        .filter(|_| run.selection.has("sshd") && !has_new)
+    {
         let hosts = &run.working_targets();
-        let wanted = |state| Wanted { hosts, public_keys: &secrets.public_keys, state }.updates(run.cluster, &run.observed);
+        let wanted = |state| {
+            Wanted {
+                hosts,
+                public_keys: &secrets.public_keys,
+                state,
+            }
+            .updates(run.cluster, &run.observed)
+        };
         if !wanted(State::Expected)?.is_empty() || !wanted(State::Installed)?.is_empty() {
-            plan.cluster.push(Verb::Update.of("the record of the host keys"));
+            plan.cluster
+                .push(Verb::Update.of("the record of the host keys"));
         }
     }
     if run.selection.has("dns") && dns::is_due(&run.values) {
         let mut rehearsal = Task::default();
         rehearsal.check_mode = true;
-        dns::converge(run.cluster, &run.observed, &run.values, &run.variables, &mut rehearsal).await?;
-        plan.cluster.extend(rehearsal.has_changed().then(|| Verb::Update.of("the DNS records")));
-        rehearsal.into_warnings().into_iter().for_each(|warning| task.warn(warning));
+        dns::converge(
+            run.cluster,
+            &run.observed,
+            &run.values,
+            &run.variables,
+            &mut rehearsal,
+        )
+        .await?;
+        plan.cluster.extend(
+            rehearsal
+                .has_changed()
+                .then(|| Verb::Update.of("the DNS records")),
+        );
+        rehearsal
+            .into_warnings()
+            .into_iter()
+            .for_each(|warning| task.warn(warning));
     }
-    plan.cluster.extend(Handout::of(run).map(|handout| handout.change()));
+    plan.cluster
+        .extend(Handout::of(run).map(|handout| handout.change()));
     if !bundle::is_due(run) {
         return Ok(None);
     }
     let prepared = bundle::plan(run, late).await?;
     if prepared.as_ref().is_none_or(bundle::Prepared::is_new) {
-        let verb = if run.values.control_acts { Verb::Write } else { Verb::Remove };
-        plan.cluster.push(verb.of("control's bundle, from which it configures pool nodes"));
+        let verb = if run.values.control_acts {
+            Verb::Write
+        } else {
+            Verb::Remove
+        };
+        plan.cluster
+            .push(verb.of("control's bundle, from which it configures pool nodes"));
     }
     Ok(prepared)
 }

@@ -23,7 +23,9 @@ pub struct Programs {
 }
 
 fn output_of<R: Request, T: DeserializeOwned>(outcomes: &[Outcome]) -> Option<T> {
-    let outcome = outcomes.iter().rfind(|outcome| outcome.module == R::MODULE)?;
+    let outcome = outcomes
+        .iter()
+        .rfind(|outcome| outcome.module == R::MODULE)?;
     T::deserialize(&outcome.output).ok()
 }
 
@@ -36,21 +38,33 @@ impl Programs {
 pub fn return_to_service(run: &Run) -> Vec<Entry> {
     let request = slurm_nodes::Args {
         hosts: run.working_targets().into_iter().collect(),
-        pool: run.cluster.spec.pool().map(|node| node.name.clone()).collect(),
+        pool: run
+            .cluster
+            .spec
+            .pool()
+            .map(|node| node.name.clone())
+            .collect(),
         new: run.progress.new.clone(),
         control_acts: run.values.control_acts,
         with_control: run.targets.contains(run.control()),
         ..Default::default()
     };
-    let entry = Entry { wants_output: true, ..Entry::new(ROLE, &request) };
+    let entry = Entry {
+        wants_output: true,
+        ..Entry::new(ROLE, &request)
+    };
     Vec::from_iter(run.selection.has(ROLE).then_some(entry))
 }
 
 /// Returns the state of each node that Slurm cannot use.
 pub async fn await_nodes(run: &mut Run<'_>) -> Result<BTreeMap<String, String>> {
     let control = run.control().to_owned();
-    let outcomes = run.apply_entries(&[control].into(), |run, _| return_to_service(run)).await?;
-    let outcome = outcomes.values().find_map(|it| output_of::<slurm_nodes::Args, slurm_nodes::Outcome>(it));
+    let outcomes = run
+        .apply_entries(&[control].into(), |run, _| return_to_service(run))
+        .await?;
+    let outcome = outcomes
+        .values()
+        .find_map(|it| output_of::<slurm_nodes::Args, slurm_nodes::Outcome>(it));
     Ok(outcome.map(|it| it.not_ready).unwrap_or_default())
 }
 
@@ -61,27 +75,46 @@ pub async fn await_pool(run: &Run<'_>) -> Result<BTreeMap<String, String>> {
     }
     let owned = run.observed.owned_by(&run.cluster.spec.mark);
     let printed = Control::new(run.cluster, &owned)?.settle().await?;
-    Ok(if printed.trim().is_empty() { BTreeMap::new() } else { serde_json::from_str(&printed)? })
+    Ok(if printed.trim().is_empty() {
+        BTreeMap::new()
+    } else {
+        serde_json::from_str(&printed)?
+    })
 }
 
 /// Looks for the programs on every node, and then lets the settings that waited for them come into force.
-pub async fn prove_programs(run: &mut Run<'_>, programs: &Programs, pool_is_well: bool) -> Result<()> {
+pub async fn prove_programs(
+    run: &mut Run<'_>,
+    programs: &Programs,
+    pool_is_well: bool,
+) -> Result<()> {
     if !programs.names_programs {
         return Ok(());
     }
     let hosts = BTreeSet::from_iter(run.working_targets());
-    let outcomes = run.apply_on(&hosts, |step| step.phase == Phase::Programs).await?;
+    let outcomes = run
+        .apply_on(&hosts, |step| step.phase == Phase::Programs)
+        .await?;
     let has_failed = |host| run.progress.failures.contains_key(host);
     if programs.held_back.is_empty() || !pool_is_well || run.targets.iter().any(has_failed) {
         return Ok(());
     }
     let missing = BTreeMap::from_iter(outcomes.iter().filter_map(|(host, outcomes)| {
-        Some((host, output_of::<slurm_programs::Args, slurm_programs::Outcome>(outcomes)?.missing))
+        Some((
+            host,
+            output_of::<slurm_programs::Args, slurm_programs::Outcome>(outcomes)?.missing,
+        ))
     }));
     let controller = |run: &Run, control: &str| {
-        let mut entries = run.entries(control, |step| step.entry.module == slurm_conf::Args::MODULE);
-        entries.iter_mut().for_each(|entry| entry.args["missing_programs"] = json!(missing));
+        let mut entries = run.entries(control, |step| {
+            step.entry.module == slurm_conf::Args::MODULE
+        });
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.args["missing_programs"] = json!(missing));
         entries
     };
-    run.apply_entries(&[run.control().to_owned()].into(), controller).await.map(drop)
+    run.apply_entries(&[run.control().to_owned()].into(), controller)
+        .await
+        .map(drop)
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use muster_inventory::fault::Faults;
-use muster_services::distributions::Distribution;
 use muster_services::settings::Variables;
 use muster_services::validate;
 use serde_json::{Value, json};
@@ -17,8 +16,13 @@ use crate::dialogue;
 pub type Late = BTreeMap<String, BTreeSet<String>>;
 
 pub fn late_in(variables: &Variables) -> Late {
-    let hosts = variables.hosts.iter().filter(|(_, own)| !own.unreadable.is_empty());
-    hosts.map(|(host, own)| (host.clone(), own.unreadable.keys().cloned().collect())).collect()
+    let hosts = variables
+        .hosts
+        .iter()
+        .filter(|(_, own)| !own.unreadable.is_empty());
+    hosts
+        .map(|(host, own)| (host.clone(), own.unreadable.keys().cloned().collect()))
+        .collect()
 }
 
 /// `muster_cluster`, as templates and hooks have it.
@@ -32,10 +36,7 @@ pub fn cluster_of(run: &Run) -> Value {
 
 /// `muster_facts`, likewise.
 pub fn facts_of(run: &Run, host: &str) -> Option<Value> {
-    let facts = run.fleet.facts.get(host)?;
-    let mut values = json!(facts);
-    values["python"] = Distribution::of(facts.family).python.into();
-    Some(values)
+    run.fleet.facts.get(host).map(|facts| json!(facts))
 }
 
 /// Renders them with what the run knows by now, and checks them. With `is_final`, one that still fails is a fault.
@@ -43,10 +44,21 @@ pub fn complete(run: &mut Run, late: &Late, is_final: bool) -> Result<()> {
     let mut late = late.clone();
     late.retain(|host, _| run.fleet.facts.contains_key(host));
     if !late.is_empty() {
-        let facts = BTreeMap::from_iter(run.fleet.facts.keys().filter_map(|host| Some((host.clone(), facts_of(run, host)?))));
+        let facts = BTreeMap::from_iter(
+            run.fleet
+                .facts
+                .keys()
+                .filter_map(|host| Some((host.clone(), facts_of(run, host)?))),
+        );
         let shared = json!({"muster_cluster": cluster_of(run), "secrets_store": run.secrets});
-        run.variables.update(dialogue::render_late(&late, &shared, &facts)?);
-        validate::nodes(late.keys().map(|host| &run.nodes[host]), &run.variables, &run.selection, is_final)?;
+        run.variables
+            .update(dialogue::render_late(&late, &shared, &facts)?);
+        validate::nodes(
+            late.keys().map(|host| &run.nodes[host]),
+            &run.variables,
+            &run.selection,
+            is_final,
+        )?;
     }
     Ok(())
 }
@@ -56,13 +68,19 @@ pub fn complete_without_nodes(variables: &mut Variables, published: &Published) 
     let late = late_in(variables);
     if !late.is_empty() {
         dialogue::routes::<Value>(&published.nodes)?;
-        variables.update(dialogue::render_late(&late, &json!({"muster_cluster": published.cluster}), &BTreeMap::new())?);
+        variables.update(dialogue::render_late(
+            &late,
+            &json!({"muster_cluster": published.cluster}),
+            &BTreeMap::new(),
+        )?);
     }
     Ok(())
 }
 
 /// What only the nodes' own values show to be wrong.
-pub fn check_manifests(faults: impl IntoIterator<Item = (String, (String, String))>) -> Result<(), Faults> {
+pub fn check_manifests(
+    faults: impl IntoIterator<Item = (String, (String, String))>,
+) -> Result<(), Faults> {
     let mut all = Faults::default();
     for (host, (variable, problem)) in faults {
         all.add_for(&host, &variable, problem);

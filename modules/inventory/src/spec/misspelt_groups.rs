@@ -77,7 +77,20 @@ mod tests {
         inventory["groups"]["control"] = json!(["control-0"]);
         inventory["groups"]["compute"] = json!(["cpu-0"]);
         let mut faults = Faults::default();
-        check(&serde_json::from_value(inventory).unwrap(), &["fail2ban", "logs", "mail", "monitoring", "openondemand", "portal", "site_network", "software"], &mut faults);
+        check(
+            &serde_json::from_value(inventory).unwrap(),
+            &[
+                "fail2ban",
+                "logs",
+                "mail",
+                "monitoring",
+                "openondemand",
+                "portal",
+                "site_network",
+                "software",
+            ],
+            &mut faults,
+        );
         faults.in_short()
     }
 

@@ -118,7 +118,11 @@ pub struct Roles {
 
 impl Roles {
     pub fn of(groups: &BTreeSet<String>) -> Self {
-        Self { control: groups.contains(CONTROL), login: groups.contains(LOGIN), compute: groups.contains(COMPUTE) }
+        Self {
+            control: groups.contains(CONTROL),
+            login: groups.contains(LOGIN),
+            compute: groups.contains(COMPUTE),
+        }
     }
 
     pub fn slurm(self) -> bool {

@@ -10,11 +10,18 @@ pub(super) fn check(inventory: &Inventory, faults: &mut Faults) {
 }
 
 /// Finds slips for the `known` names. `is_taken` tells the names that stand for something else.
-pub fn check_against(inventory: &Inventory, known: &[String], is_taken: impl Fn(&str) -> bool, faults: &mut Faults) {
+pub fn check_against(
+    inventory: &Inventory,
+    known: &[String],
+    is_taken: impl Fn(&str) -> bool,
+    faults: &mut Faults,
+) {
     let own = inventory.own_variables();
     for (name, host) in &inventory.variable_names {
         if let Some(meant) = meant(name, known).filter(|_| !is_taken(name) && !own.contains(name)) {
-            let problem = format!("there is no such variable; did you mean {meant}? If it is your own, list it in cluster_own_variables");
+            let problem = format!(
+                "there is no such variable; did you mean {meant}? If it is your own, list it in cluster_own_variables"
+            );
             faults.add_for(host, name, problem);
         }
     }

@@ -87,6 +87,16 @@ pub struct Hardware {
     pub memory_mib: u64,
 }
 
+impl Family {
+    /// A Python of at least 3.9, once the role `system` has run.
+    pub fn python(self) -> &'static str {
+        match self {
+            Self::Debian => "/usr/bin/python3",
+            Self::El8 | Self::El9 => "/usr/bin/python3.11",
+        }
+    }
+}
+
 impl Hardware {
     /// For a shape that is unknown. Only with a socket for each processor does slurmd set aside the real
     /// shape; with any other guess it would use one thread of each core.

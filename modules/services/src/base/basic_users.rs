@@ -1,16 +1,16 @@
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use muster_requests::{slurm_accounts};
+use muster_protocol::faults::Faults;
 use muster_requests::basic_users::{self, GroupArgs, GuestArgs, State, UserArgs};
+use muster_requests::node_service;
+use muster_requests::slurm_accounts;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
-use crate::manifest::{Manifest, Phase};
-use crate::service::{Compiled, Place, Service};
-use crate::settings::{Line};
 use super::nfs;
 use crate::checks::under_variables;
+use crate::context::Context;
+use crate::manifest::{Manifest, Phase};
+use crate::service::{Compiled, Place, Service};
+use crate::settings::Line;
 
 pub struct BasicUsers;
 
@@ -53,7 +53,9 @@ pub struct ControlShell {
 
 impl Default for ControlShell {
     fn default() -> Self {
-        Self { basic_users_control_shell: "/usr/sbin/nologin".into() }
+        Self {
+            basic_users_control_shell: "/usr/sbin/nologin".into(),
+        }
     }
 }
 
@@ -78,7 +80,9 @@ impl Default for Settings {
 
 impl Settings {
     pub fn home_server<'a>(&'a self, control: &'a str) -> &'a str {
-        self.basic_users_homedir_server.as_deref().unwrap_or(control)
+        self.basic_users_homedir_server
+            .as_deref()
+            .unwrap_or(control)
     }
 
     fn request(&self) -> basic_users::Args {
@@ -101,8 +105,14 @@ impl Service for BasicUsers {
     type Settings = Settings;
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        let names = [("users", "basic_users_users"), ("groups", "basic_users_groups"), ("user_defaults", "basic_users_userdefaults")];
-        under_variables(&names, faults, |faults| basic_users::check(&settings.request(), faults));
+        let names = [
+            ("users", "basic_users_users"),
+            ("groups", "basic_users_groups"),
+            ("user_defaults", "basic_users_userdefaults"),
+        ];
+        under_variables(&names, faults, |faults| {
+            basic_users::check(&settings.request(), faults)
+        });
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -111,7 +121,9 @@ impl Service for BasicUsers {
             let problem = format!(
                 "it is \"{server}\", which is no host of the inventory. Set it to the inventory name of the host that serves the homes; the default is the host in the control group"
             );
-            manifest.faults.push(("basic_users_homedir_server".into(), problem));
+            manifest
+                .faults
+                .push(("basic_users_homedir_server".into(), problem));
             return Ok(());
         }
         let guests = match node.site.cluster {
@@ -121,13 +133,19 @@ impl Service for BasicUsers {
         let is_server = server == node.node.name;
         if is_server && !node.site.home_files.is_empty() {
             let files = node.site.home_files.to_vec();
-            let skeleton = node_service::Args { name: "home_files".into(), files, ..Default::default() };
+            let skeleton = node_service::Args {
+                name: "home_files".into(),
+                files,
+                ..Default::default()
+            };
             manifest.add(Phase::Users, skeleton);
         }
         let shares_of = |host: &str| {
             let own = node.node.shares.iter().map(|share| share.path.clone());
             let given = node.settings_of::<nfs::Settings>(host)?;
-            Ok(Vec::from_iter(own.chain(given.nfs_shares.iter().map(|share| share.path.clone()))))
+            Ok(Vec::from_iter(own.chain(
+                given.nfs_shares.iter().map(|share| share.path.clone()),
+            )))
         };
         let guests = guests.iter().map(|guest| GuestArgs {
             name: guest.name.clone(),
@@ -138,7 +156,8 @@ impl Service for BasicUsers {
         let roles = node.node.roles;
         let users = basic_users::Args {
             guests: guests.collect(),
-            default_shell: (roles.control && !roles.login).then(|| settings.control.basic_users_control_shell.clone()),
+            default_shell: (roles.control && !roles.login)
+                .then(|| settings.control.basic_users_control_shell.clone()),
             manage_homes: is_server,
             shares: shares_of(&node.node.name)?,
             server_shares: Some(shares_of(server)?),

@@ -1,12 +1,12 @@
-use muster_protocol::faults::{Faults};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_protocol::faults::Faults;
 use muster_requests::etc_hosts;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
+use crate::checks::under_variables;
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Service};
-use crate::checks::under_variables;
 
 pub struct EtcHosts;
 
@@ -22,7 +22,10 @@ pub struct Settings {
 
 impl Settings {
     fn request(&self) -> etc_hosts::Args {
-        etc_hosts::Args { extra: self.etc_hosts_extra_hosts.clone(), ..Default::default() }
+        etc_hosts::Args {
+            extra: self.etc_hosts_extra_hosts.clone(),
+            ..Default::default()
+        }
     }
 }
 
@@ -31,7 +34,9 @@ impl Service for EtcHosts {
     type Settings = Settings;
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        under_variables(&[("extra", "etc_hosts_extra_hosts")], faults, |faults| etc_hosts::check(&settings.request(), faults));
+        under_variables(&[("extra", "etc_hosts_extra_hosts")], faults, |faults| {
+            etc_hosts::check(&settings.request(), faults)
+        });
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

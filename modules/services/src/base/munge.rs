@@ -1,9 +1,9 @@
-use muster_requests::node_service::{File, Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, FileOptions};
+use crate::manifest::{FileOptions, Manifest, Phase};
 use crate::service::{Compiled, Place, Service, packages};
 
 pub const KEY_FILE: &str = "/etc/munge/munge.key";

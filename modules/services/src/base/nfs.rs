@@ -1,8 +1,8 @@
-use muster_protocol::faults::{Faults};
+use muster_protocol::faults::Faults;
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use muster_requests::{node_shares, nfs_exports};
+use muster_requests::{nfs_exports, node_shares};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
@@ -27,7 +27,13 @@ impl Service for Nfs {
 
     fn check(settings: &Settings, faults: &mut Faults) {
         let shares = settings.nfs_shares.clone();
-        node_shares::check(&node_shares::Args { shares, ..Default::default() }, faults);
+        node_shares::check(
+            &node_shares::Args {
+                shares,
+                ..Default::default()
+            },
+            faults,
+        );
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -49,11 +55,17 @@ impl Service for Nfs {
             options: share.options.clone(),
         });
         // Lustre's client is built for one kernel, so it has to be in the image.
-        let clients = [("nfs", nfs.client), ("ceph", nfs.ceph_client), ("lustre", &[])];
+        let clients = [
+            ("nfs", nfs.client),
+            ("ceph", nfs.ceph_client),
+            ("lustre", &[]),
+        ];
         let shares = node_shares::Args {
             own: own.collect(),
             shares: settings.nfs_shares.clone(),
-            packages: clients.map(|(kind, names)| (kind.to_owned(), strings(names))).into(),
+            packages: clients
+                .map(|(kind, names)| (kind.to_owned(), strings(names)))
+                .into(),
             is_server: roles.control,
             runs_jobs: roles.compute,
             end_jobs: cluster.end_jobs,

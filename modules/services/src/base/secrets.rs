@@ -1,14 +1,14 @@
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use muster_requests::{cluster_secrets};
 use muster_planner::resolved::ClusterValues;
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
+use muster_requests::cluster_secrets;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
-use crate::manifest::{Manifest};
+use crate::context::Context;
+use crate::manifest::Manifest;
 use crate::service::{Compiled, Place, Service};
 
 /// The deploy host asks control for them before it compiles the rest, so they are in no manifest.
@@ -56,7 +56,9 @@ impl Settings {
         });
         cluster_secrets::Args {
             state_dir: cluster.state_dir.clone().into(),
-            state_volume_id: String::from_iter(cluster.state_volume_id.as_ref().map(ToString::to_string)),
+            state_volume_id: String::from_iter(
+                cluster.state_volume_id.as_ref().map(ToString::to_string),
+            ),
             hosts: hosts.collect(),
             end_jobs: cluster.end_jobs,
             leaves_nodes_out: !cluster.outside_limit.is_empty(),
@@ -75,12 +77,18 @@ impl Service for Secrets {
 
     fn check(settings: &Settings, faults: &mut Faults) {
         // Whether each is a node's name is known only beside the cloud.
-        let hosts = settings.secrets_host_keys.keys().map(|host| cluster_secrets::Host {
-            host: host.clone(),
-            login: false,
-            principals: Vec::new(),
-        });
-        let overrides = cluster_secrets::Args { hosts: hosts.collect(), ..settings.overrides() };
+        let hosts = settings
+            .secrets_host_keys
+            .keys()
+            .map(|host| cluster_secrets::Host {
+                host: host.clone(),
+                login: false,
+                principals: Vec::new(),
+            });
+        let overrides = cluster_secrets::Args {
+            hosts: hosts.collect(),
+            ..settings.overrides()
+        };
         cluster_secrets::check(&overrides, faults);
     }
 

@@ -1,14 +1,14 @@
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use muster_protocol::faults::{Faults};
+use muster_protocol::faults::Faults;
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use crate::checks::under_variables;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Service};
-use crate::checks::under_variables;
 
 pub struct SiteServices;
 
@@ -36,19 +36,28 @@ impl Service for SiteServices {
         let mut names = BTreeSet::new();
         for (index, service) in settings.site_services.iter().enumerate() {
             let at = format!("site_services[{index}]");
-            under_variables(&[("", &format!("{at}."))], faults, |faults| node_service::check(service, faults));
+            under_variables(&[("", &format!("{at}."))], faults, |faults| {
+                node_service::check(service, faults)
+            });
             if !names.insert(&service.name) {
                 faults.add(format!("{at}.name"), "it is listed twice; keep one");
             }
             if !service.mounts.is_empty() {
-                faults.add(format!("{at}.mounts"), "put shares in nfs_shares, and volumes in node_volumes");
+                faults.add(
+                    format!("{at}.mounts"),
+                    "put shares in nfs_shares, and volumes in node_volumes",
+                );
             }
         }
     }
 
     fn compile(settings: &Settings, _: &Context, manifest: &mut Manifest) -> Compiled {
         for service in &settings.site_services {
-            let recorded = node_service::Args { name: record_of(service), optional: true, ..service.clone() };
+            let recorded = node_service::Args {
+                name: record_of(service),
+                optional: true,
+                ..service.clone()
+            };
             manifest.add(Phase::Services, recorded);
         }
         Ok(())

@@ -1,7 +1,7 @@
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use muster_requests::{node_volumes};
+use muster_requests::node_volumes;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
@@ -31,10 +31,15 @@ impl Service for Volumes {
             mount_options: volume.mount_options.clone(),
             provenance: volume.provenance.map(|it| match it {
                 muster_planner::observed::Provenance::Empty => node_volumes::Provenance::Empty,
-                muster_planner::observed::Provenance::Formatted => node_volumes::Provenance::Formatted,
+                muster_planner::observed::Provenance::Formatted => {
+                    node_volumes::Provenance::Formatted
+                }
             }),
         });
-        let request = node_volumes::Args { volumes: volumes.collect(), end_jobs: node.cluster()?.end_jobs };
+        let request = node_volumes::Args {
+            volumes: volumes.collect(),
+            end_jobs: node.cluster()?.end_jobs,
+        };
         manifest.add(Phase::Volumes, request);
         Ok(())
     }

@@ -1,19 +1,38 @@
 //! Debian 13.
 
-use super::table::{Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal, Slurm, Sshd, Sssd, System};
+use super::table::{
+    Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal,
+    Slurm, Sshd, Sssd, System,
+};
 
 pub const DEBIAN: Distribution = Distribution {
-    python: "/usr/bin/python3",
-    system: System { packages: &[], repositories: &[], streams: &[] },
-    agent: Agent { packages: &["ansible-core"], requirements: &[] },
+    system: System {
+        packages: &[],
+        repositories: &[],
+        streams: &[],
+    },
+    agent: Agent {
+        packages: &["ansible-core"],
+        requirements: &[],
+    },
     chrony: Chrony {
         unit: "chrony",
         config: "/etc/chrony/chrony.conf",
-        usual_sources: &["pool 2.debian.pool.ntp.org iburst", "sourcedir /run/chrony-dhcp"],
+        usual_sources: &[
+            "pool 2.debian.pool.ntp.org iburst",
+            "sourcedir /run/chrony-dhcp",
+        ],
     },
     fail2ban: &["fail2ban", "nftables", "python3-systemd"],
     hpctests: Hpctests {
-        packages: &["gcc", "libc6-dev", "openmpi-bin", "libopenmpi-dev", "hpcc", "libopenblas0-serial"],
+        packages: &[
+            "gcc",
+            "libc6-dev",
+            "openmpi-bin",
+            "libopenmpi-dev",
+            "hpcc",
+            "libopenblas0-serial",
+        ],
         prelude: "",
         program: "hpcc",
     },
@@ -31,8 +50,15 @@ pub const DEBIAN: Distribution = Distribution {
         alertmanager: "prometheus-alertmanager",
         has_grafana: false,
     },
-    nfs: Nfs { server: &["nfs-kernel-server"], client: &["nfs-common"], ceph_client: &["ceph-common"] },
-    nvidia: Nvidia { packages: &["nvidia-driver-cuda", "nvidia-kernel-open-dkms"], headers: Some("linux-headers-") },
+    nfs: Nfs {
+        server: &["nfs-kernel-server"],
+        client: &["nfs-common"],
+        ceph_client: &["ceph-common"],
+    },
+    nvidia: Nvidia {
+        packages: &["nvidia-driver-cuda", "nvidia-kernel-open-dkms"],
+        headers: Some("linux-headers-"),
+    },
     openondemand: OpenOnDemand {
         packages: &["apache2", "libapache2-mod-authnz-external", "pwauth"],
         password_checker: "/usr/sbin/pwauth",
@@ -42,8 +68,21 @@ pub const DEBIAN: Distribution = Distribution {
         proxy: &["caddy"],
         hub: &["python3-venv", "node-configurable-http-proxy"],
         hub_requirements: &[],
-        jupyter: &["python3-venv", "tigervnc-standalone-server", "dbus-x11", "xfce4-session", "xfwm4", "xfce4-panel", "xfdesktop4", "xfce4-settings",
-            "xfce4-terminal", "thunar", "adwaita-icon-theme", "librsvg2-common", "fonts-dejavu-core"],
+        jupyter: &[
+            "python3-venv",
+            "tigervnc-standalone-server",
+            "dbus-x11",
+            "xfce4-session",
+            "xfwm4",
+            "xfce4-panel",
+            "xfdesktop4",
+            "xfce4-settings",
+            "xfce4-terminal",
+            "thunar",
+            "adwaita-icon-theme",
+            "librsvg2-common",
+            "fonts-dejavu-core",
+        ],
         pam: &["@include common-auth", "@include common-account"],
     },
     slurm: Slurm {
@@ -75,5 +114,8 @@ pub const DEBIAN: Distribution = Distribution {
             "@include common-password",
         ],
     },
-    sssd: Sssd { packages: &["sssd-ldap", "libnss-sss", "libpam-sss"], mode: 0o640 },
+    sssd: Sssd {
+        packages: &["sssd-ldap", "libnss-sss", "libpam-sss"],
+        mode: 0o640,
+    },
 };

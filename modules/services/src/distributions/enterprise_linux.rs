@@ -1,21 +1,38 @@
 //! Rocky Linux and AlmaLinux, with OpenHPC and EPEL.
 
-use super::table::{Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal, Slurm, Sshd, Sssd, System};
+use super::table::{
+    Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal,
+    Slurm, Sshd, Sssd, System,
+};
 
 pub const EL9: Distribution = Distribution {
-    python: "/usr/bin/python3.11",
     system: System {
-        packages: &["epel-release", "dnf-plugins-core", "policycoreutils-python-utils", "python3.11", "tar", "cronie"],
+        packages: &[
+            "epel-release",
+            "dnf-plugins-core",
+            "policycoreutils-python-utils",
+            "python3.11",
+            "tar",
+            "cronie",
+        ],
         repositories: &["crb"],
         streams: &[],
     },
-    agent: Agent { packages: &["python3.11"], requirements: &["ansible-core~=2.19.0"] },
+    agent: Agent {
+        packages: &["python3.11"],
+        requirements: &["ansible-core~=2.19.0"],
+    },
     chrony: Chrony {
         unit: "chronyd",
         config: "/etc/chrony.conf",
         usual_sources: &["pool 2.pool.ntp.org iburst", "sourcedir /run/chrony-dhcp"],
     },
-    fail2ban: &["fail2ban-server", "fail2ban-selinux", "nftables", "python3-systemd"],
+    fail2ban: &[
+        "fail2ban-server",
+        "fail2ban-selinux",
+        "nftables",
+        "python3-systemd",
+    ],
     hpctests: Hpctests {
         packages: &["gcc", "openmpi-devel", "hpl-openmpi"],
         prelude: "export PATH=/usr/lib64/openmpi/bin:$PATH LD_LIBRARY_PATH=/usr/lib64/openmpi/lib",
@@ -29,14 +46,28 @@ pub const EL9: Distribution = Distribution {
         prepares_itself: true,
     },
     monitoring: Monitoring {
-        packages: &["golang-github-prometheus", "golang-github-prometheus-alertmanager"],
+        packages: &[
+            "golang-github-prometheus",
+            "golang-github-prometheus-alertmanager",
+        ],
         exporter_package: "golang-github-prometheus-node-exporter",
         exporter: "prometheus-node-exporter",
         alertmanager: "prometheus-alertmanager",
         has_grafana: true,
     },
-    nfs: Nfs { server: &["nfs-utils"], client: &["nfs-utils"], ceph_client: &["ceph-common"] },
-    nvidia: Nvidia { packages: &["kernel-devel", "nvidia-driver-cuda", "kmod-nvidia-open-dkms"], headers: None },
+    nfs: Nfs {
+        server: &["nfs-utils"],
+        client: &["nfs-utils"],
+        ceph_client: &["ceph-common"],
+    },
+    nvidia: Nvidia {
+        packages: &[
+            "kernel-devel",
+            "nvidia-driver-cuda",
+            "kmod-nvidia-open-dkms",
+        ],
+        headers: None,
+    },
     openondemand: OpenOnDemand {
         packages: &["httpd", "mod_authnz_external", "pwauth"],
         password_checker: "/usr/bin/pwauth",
@@ -46,9 +77,24 @@ pub const EL9: Distribution = Distribution {
         proxy: &["caddy"],
         hub: &["python3.11", "pam"],
         hub_requirements: &["configurable-http-proxy"],
-        jupyter: &["python3.11", "tigervnc-server", "dbus-x11", "xfce4-session", "xfwm4", "xfce4-panel", "xfdesktop", "xfce4-settings",
-            "xfce4-terminal", "Thunar", "adwaita-icon-theme", "dejavu-sans-fonts"],
-        pam: &["auth include password-auth", "account include password-auth"],
+        jupyter: &[
+            "python3.11",
+            "tigervnc-server",
+            "dbus-x11",
+            "xfce4-session",
+            "xfwm4",
+            "xfce4-panel",
+            "xfdesktop",
+            "xfce4-settings",
+            "xfce4-terminal",
+            "Thunar",
+            "adwaita-icon-theme",
+            "dejavu-sans-fonts",
+        ],
+        pam: &[
+            "auth include password-auth",
+            "account include password-auth",
+        ],
     },
     slurm: Slurm {
         common: &["slurm-ohpc", "logrotate", "pmix-ohpc"],
@@ -64,7 +110,14 @@ pub const EL9: Distribution = Distribution {
         unit: "sshd",
         config: "/etc/ssh/sshd_config.d/10-muster.conf",
         // The lasting key is not there yet at the first check.
-        check: &["sshd", "-t", "-h", "/etc/ssh/ssh_host_ed25519_key", "-f", "%s"],
+        check: &[
+            "sshd",
+            "-t",
+            "-h",
+            "/etc/ssh/ssh_host_ed25519_key",
+            "-f",
+            "%s",
+        ],
         preamble: &[],
         no_penalties: "",
         // This sshd can use no other.
@@ -81,16 +134,31 @@ pub const EL9: Distribution = Distribution {
             "session required pam_unix.so",
         ],
     },
-    sssd: Sssd { packages: &["sssd-ldap", "sssd-client"], mode: 0o600 },
+    sssd: Sssd {
+        packages: &["sssd-ldap", "sssd-client"],
+        mode: 0o600,
+    },
 };
 
 pub const EL8: Distribution = Distribution {
-    system: System { repositories: &["powertools"], streams: &["mariadb:10.11"], ..EL9.system },
-    slurm: Slurm { log_rotation: "crond", ..EL9.slurm },
+    system: System {
+        repositories: &["powertools"],
+        streams: &["mariadb:10.11"],
+        ..EL9.system
+    },
+    slurm: Slurm {
+        log_rotation: "crond",
+        ..EL9.slurm
+    },
     sshd: Sshd {
         // This sshd includes no files.
         config: "/etc/ssh/sshd_config",
-        preamble: &["UsePAM yes", "SyslogFacility AUTHPRIV", "AcceptEnv LANG LC_*", "Subsystem sftp internal-sftp"],
+        preamble: &[
+            "UsePAM yes",
+            "SyslogFacility AUTHPRIV",
+            "AcceptEnv LANG LC_*",
+            "Subsystem sftp internal-sftp",
+        ],
         ..EL9.sshd
     },
     ..EL9

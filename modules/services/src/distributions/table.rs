@@ -3,8 +3,6 @@
 type Words = &'static [&'static str];
 
 pub struct Distribution {
-    /// A Python of at least 3.9, once the role `system` has run.
-    pub python: &'static str,
     pub system: System,
     pub agent: Agent,
     pub chrony: Chrony,

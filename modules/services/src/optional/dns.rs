@@ -1,12 +1,12 @@
-use muster_protocol::{Secret};
-use schemars::{JsonSchema};
+use muster_protocol::Secret;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::context::{Context};
-use crate::manifest::{Manifest};
+use crate::context::Context;
+use crate::manifest::Manifest;
 use crate::service::{Compiled, Service, Switch};
-use crate::settings::{Line};
+use crate::settings::Line;
 
 pub const DEFAULT_TTL: u32 = 300;
 
@@ -89,7 +89,9 @@ impl Settings {
     /// The module `dns_records` has the same names, without the prefix.
     pub fn arguments(&self) -> Map<String, Value> {
         let variables = json!(self).as_object().cloned().into_iter().flatten();
-        variables.map(|(name, value)| (name.replacen("dns_", "", 1), value)).collect()
+        variables
+            .map(|(name, value)| (name.replacen("dns_", "", 1), value))
+            .collect()
     }
 }
 

@@ -1,8 +1,8 @@
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_protocol::faults::Faults;
 use muster_requests::fail2ban;
+use muster_requests::node_service;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
@@ -30,7 +30,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { fail2ban_ignore: Vec::new(), fail2ban_max_failures: 50, fail2ban_ban_time: 3600 }
+        Self {
+            fail2ban_ignore: Vec::new(),
+            fail2ban_max_failures: 50,
+            fail2ban_ban_time: 3600,
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages};
 

@@ -1,12 +1,12 @@
-use std::net::{IpAddr};
+use std::net::IpAddr;
 
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
 use muster_requests::site_network;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Service, Switch, strings};
 
@@ -42,7 +42,10 @@ pub struct Settings {
 
 impl Settings {
     fn request(&self) -> site_network::Args {
-        let no_proxy = self.site_network_no_proxy.iter().flat_map(|it| it.split(','));
+        let no_proxy = self
+            .site_network_no_proxy
+            .iter()
+            .flat_map(|it| it.split(','));
         site_network::Args {
             resolvers: self.site_network_resolvers.clone(),
             search_domains: self.site_network_search_domains.clone(),

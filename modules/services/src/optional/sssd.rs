@@ -1,8 +1,8 @@
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service::{Mode, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self, Mode};
 use muster_requests::sssd;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
@@ -22,7 +22,12 @@ pub struct Settings {
 
 impl Settings {
     fn request(&self) -> sssd::Args {
-        sssd::Args { domains: self.sssd_domains.clone(), packages: Vec::new(), mode: Mode(0o600), shell: None }
+        sssd::Args {
+            domains: self.sssd_domains.clone(),
+            packages: Vec::new(),
+            mode: Mode(0o600),
+            shell: None,
+        }
     }
 }
 

@@ -1,13 +1,13 @@
-use muster_protocol::faults::{Faults};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_protocol::faults::Faults;
 use muster_requests::zenith_proxy;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::context::{Context};
+use crate::checks::under_variables;
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, strings};
-use crate::settings::{Line};
-use crate::checks::under_variables;
+use crate::settings::Line;
 
 pub struct ZenithProxy;
 
@@ -57,7 +57,9 @@ impl Settings {
         zenith_proxy::Args {
             services: self.zenith_proxy_services.clone(),
             registrar_url: self.zenith_registrar_url.as_deref().map(str::to_owned),
-            verify_ssl: self.zenith_registrar_verify_ssl.unwrap_or(module.verify_ssl),
+            verify_ssl: self
+                .zenith_registrar_verify_ssl
+                .unwrap_or(module.verify_ssl),
             sshd_host: self.zenith_sshd_host.clone(),
             sshd_port: self.zenith_sshd_port.unwrap_or(module.sshd_port),
             state_dir: state_dir.into(),
@@ -85,7 +87,9 @@ impl Service for ZenithProxy {
             ("registrar_url", "zenith_registrar_url"),
             ("sshd_host", "zenith_sshd_host"),
         ];
-        under_variables(&names, faults, |faults| zenith_proxy::check(&settings.request("/"), faults));
+        under_variables(&names, faults, |faults| {
+            zenith_proxy::check(&settings.request("/"), faults)
+        });
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

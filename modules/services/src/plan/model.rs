@@ -41,7 +41,8 @@ impl Earlier {
     pub fn and(self, changes: &[Change]) -> Self {
         Self {
             has_changes: self.has_changes || !changes.is_empty(),
-            lays_foundations: self.lays_foundations || changes.iter().any(|change| change.verb.is_foundation()),
+            lays_foundations: self.lays_foundations
+                || changes.iter().any(|change| change.verb.is_foundation()),
         }
     }
 }
@@ -53,15 +54,20 @@ impl NodePlan {
         for outcome in outcomes {
             let service = &outcome.service;
             if let Some(failure) = &outcome.failure {
-                let may_pass = earlier.lays_foundations || (earlier.has_changes && failure.kind != FailureKind::Input);
+                let may_pass = earlier.lays_foundations
+                    || (earlier.has_changes && failure.kind != FailureKind::Input);
                 if !may_pass {
                     plan.refusal = Some(format!("{service}: {}", failure.message));
                     break;
                 }
                 let why = Vec::from_iter(failure.message.split_whitespace()).join(" ");
-                plan.unknown.push(format!("{service} depends on what comes before it; as things are, it fails: {why}"));
+                plan.unknown.push(format!(
+                    "{service} depends on what comes before it; as things are, it fails: {why}"
+                ));
             } else if outcome.is_partial {
-                plan.unknown.push(format!("{service} may change more, once what it needs is there"));
+                plan.unknown.push(format!(
+                    "{service} may change more, once what it needs is there"
+                ));
             }
             earlier = earlier.and(&outcome.changes);
             plan.changes.extend(outcome.changes.iter().cloned());
@@ -71,11 +77,14 @@ impl NodePlan {
     }
 
     pub fn has_work(&self) -> bool {
-        self.refusal.is_none() && !(self.set_up.is_empty() && self.changes.is_empty() && self.unknown.is_empty())
+        self.refusal.is_none()
+            && !(self.set_up.is_empty() && self.changes.is_empty() && self.unknown.is_empty())
     }
 
     pub fn harms(&self) -> impl Iterator<Item = &Change> {
-        self.changes.iter().filter(|change| self.refusal.is_none() && change.verb.is_harmful())
+        self.changes
+            .iter()
+            .filter(|change| self.refusal.is_none() && change.verb.is_harmful())
     }
 }
 
@@ -87,7 +96,9 @@ impl Plan {
     /// Each with its host.
     pub fn harms(&self) -> BTreeSet<(&str, &Change)> {
         let nodes = self.nodes.iter();
-        nodes.flat_map(|(host, node)| node.harms().map(move |change| (&**host, change))).collect()
+        nodes
+            .flat_map(|(host, node)| node.harms().map(move |change| (&**host, change)))
+            .collect()
     }
 
     /// What the operator must type. A plan with nothing harmful goes on by itself.

@@ -20,18 +20,34 @@ impl Plan {
     /// Without `is_full`, a long list of harmless changes of one kind is cut short.
     pub fn render(&self, cluster_name: &str, is_full: bool) -> String {
         let mut lines = vec![format!("Cluster {cluster_name}")];
-        let changes = |is_harmful| move |node: &NodePlan| {
-            let shown = node.changes.iter().filter(|_| node.refusal.is_none());
-            Vec::from_iter(shown.filter(|change| change.verb.is_harmful() == is_harmful).cloned())
+        let changes = |is_harmful| {
+            move |node: &NodePlan| {
+                let shown = node.changes.iter().filter(|_| node.refusal.is_none());
+                Vec::from_iter(
+                    shown
+                        .filter(|change| change.verb.is_harmful() == is_harmful)
+                        .cloned(),
+                )
+            }
         };
-        for (hosts, roles) in self.by_hosts(|node| Vec::from_iter((!node.set_up.is_empty()).then(|| node.set_up.join(", ")))) {
-            lines.push(format!("  + {}: set up {}", hostlist::fold(hosts), roles.concat()));
+        for (hosts, roles) in self.by_hosts(|node| {
+            Vec::from_iter((!node.set_up.is_empty()).then(|| node.set_up.join(", ")))
+        }) {
+            lines.push(format!(
+                "  + {}: set up {}",
+                hostlist::fold(hosts),
+                roles.concat()
+            ));
         }
         if !self.cluster.is_empty() {
             lines.push(line('~', "cluster", phrases(&self.cluster, is_full)));
         }
         for (hosts, changes) in self.by_hosts(changes(false)) {
-            lines.push(line('~', &hostlist::fold(hosts), phrases(&changes, is_full)));
+            lines.push(line(
+                '~',
+                &hostlist::fold(hosts),
+                phrases(&changes, is_full),
+            ));
         }
         for (hosts, harms) in self.by_hosts(changes(true)) {
             lines.push(line('-', &hostlist::fold(hosts), phrases(&harms, true)));
@@ -40,55 +56,123 @@ impl Plan {
             lines.push(line('?', &hostlist::fold(hosts), unknown));
         }
         if !self.hooks.is_empty() {
-            let hooks = self.hooks.iter().map(|(name, is_new)| format!("{name}{}", if *is_new { " (new)" } else { "" }));
-            lines.push(format!("  ? hooks, which no plan can see into: {}", Vec::from_iter(hooks).join(", ")));
+            let hooks = self
+                .hooks
+                .iter()
+                .map(|(name, is_new)| format!("{name}{}", if *is_new { " (new)" } else { "" }));
+            lines.push(format!(
+                "  ? hooks, which no plan can see into: {}",
+                Vec::from_iter(hooks).join(", ")
+            ));
         }
         for (hosts, refusals) in self.by_hosts(|node| Vec::from_iter(node.refusal.clone())) {
             lines.push(line('!', &hostlist::fold(hosts), refusals));
         }
         for (diff, hosts) in self.diffs() {
-            lines.push(format!("\n{} on {}:\n{}", diff.header, hostlist::fold(hosts), diff.text.trim_end()));
+            lines.push(format!(
+                "\n{} on {}:\n{}",
+                diff.header,
+                hostlist::fold(hosts),
+                diff.text.trim_end()
+            ));
         }
-        lines.extend(self.warnings.iter().map(|warning| format!("Warning: {warning}")));
+        lines.extend(
+            self.warnings
+                .iter()
+                .map(|warning| format!("Warning: {warning}")),
+        );
         lines.push(self.totals());
         lines.join("\n")
     }
 
     pub fn totals(&self) -> String {
-        let count = |is_so: fn(&NodePlan) -> bool| self.nodes.values().filter(|node| is_so(node)).count();
-        let (changing, refused) = (count(NodePlan::has_work), count(|node| node.refusal.is_some()));
-        let (nodes, harms) = (self.nodes.len(), BTreeSet::from_iter(self.harms().into_iter().map(|(_, change)| change)).len());
-        let unready = String::from_iter((refused > 0).then(|| format!("; {refused} cannot be configured (!)")));
+        let count =
+            |is_so: fn(&NodePlan) -> bool| self.nodes.values().filter(|node| is_so(node)).count();
+        let (changing, refused) = (
+            count(NodePlan::has_work),
+            count(|node| node.refusal.is_some()),
+        );
+        let (nodes, harms) = (
+            self.nodes.len(),
+            BTreeSet::from_iter(self.harms().into_iter().map(|(_, change)| change)).len(),
+        );
+        let unready = String::from_iter(
+            (refused > 0).then(|| format!("; {refused} cannot be configured (!)")),
+        );
         match (self.has_work(), harms) {
-            (false, _) => format!("No changes: {} of {nodes} nodes are as the inventory says{unready}.", nodes - refused),
-            (true, 0) => format!("Plan: {changing} of {nodes} nodes to change, with nothing harmful{unready}."),
-            (true, 1) => format!("Plan: {changing} of {nodes} nodes to change, with 1 harmful change (-){unready}."),
-            (true, _) => format!("Plan: {changing} of {nodes} nodes to change, with {harms} harmful changes (-){unready}."),
+            (false, _) => format!(
+                "No changes: {} of {nodes} nodes are as the inventory says{unready}.",
+                nodes - refused
+            ),
+            (true, 0) => format!(
+                "Plan: {changing} of {nodes} nodes to change, with nothing harmful{unready}."
+            ),
+            (true, 1) => format!(
+                "Plan: {changing} of {nodes} nodes to change, with 1 harmful change (-){unready}."
+            ),
+            (true, _) => format!(
+                "Plan: {changing} of {nodes} nodes to change, with {harms} harmful changes (-){unready}."
+            ),
         }
     }
 
     /// Each item with its hosts, in the order in which they first come.
-    fn hosts_of<T: Clone + Eq + Hash>(&self, items: impl Fn(&NodePlan) -> Vec<T>) -> Vec<(T, Hosts<'_>)> {
-        let of_each = self.nodes.iter().flat_map(|(host, node)| items(node).into_iter().map(move |item| (item, &**host)));
-        grouped(of_each).into_iter().map(|(item, hosts)| (item, hosts.into_iter().collect())).collect()
+    fn hosts_of<T: Clone + Eq + Hash>(
+        &self,
+        items: impl Fn(&NodePlan) -> Vec<T>,
+    ) -> Vec<(T, Hosts<'_>)> {
+        let of_each = self
+            .nodes
+            .iter()
+            .flat_map(|(host, node)| items(node).into_iter().map(move |item| (item, &**host)));
+        grouped(of_each)
+            .into_iter()
+            .map(|(item, hosts)| (item, hosts.into_iter().collect()))
+            .collect()
     }
 
     /// The items that the same hosts have.
-    fn by_hosts<T: Clone + Eq + Hash>(&self, items: impl Fn(&NodePlan) -> Vec<T>) -> Vec<(Hosts<'_>, Vec<T>)> {
-        grouped(self.hosts_of(items).into_iter().map(|(item, hosts)| (hosts, item)))
+    fn by_hosts<T: Clone + Eq + Hash>(
+        &self,
+        items: impl Fn(&NodePlan) -> Vec<T>,
+    ) -> Vec<(Hosts<'_>, Vec<T>)> {
+        grouped(
+            self.hosts_of(items)
+                .into_iter()
+                .map(|(item, hosts)| (hosts, item)),
+        )
     }
 
     /// Diffs that differ only in the node's own name are one.
     fn diffs(&self) -> Vec<(Diff, Hosts<'_>)> {
-        let exact = self.hosts_of(|node| node.diffs.iter().filter(|_| node.refusal.is_none()).cloned().collect());
-        let general = exact.into_iter().map(|(diff, hosts)| match hosts.first().filter(|_| hosts.len() == 1) {
-            Some(host) => (Diff { header: diff.header.clone(), text: without_name(&diff.text, host) }, (diff, hosts)),
-            None => (diff.clone(), (diff, hosts)),
+        let exact = self.hosts_of(|node| {
+            node.diffs
+                .iter()
+                .filter(|_| node.refusal.is_none())
+                .cloned()
+                .collect()
         });
-        let folded = grouped(general).into_iter().map(|(general, mut alike)| match alike.len() {
-            1 => alike.remove(0),
-            _ => (general, alike.into_iter().flat_map(|(_, hosts)| hosts).collect()),
+        let general = exact.into_iter().map(|(diff, hosts)| {
+            match hosts.first().filter(|_| hosts.len() == 1) {
+                Some(host) => (
+                    Diff {
+                        header: diff.header.clone(),
+                        text: without_name(&diff.text, host),
+                    },
+                    (diff, hosts),
+                ),
+                None => (diff.clone(), (diff, hosts)),
+            }
         });
+        let folded = grouped(general)
+            .into_iter()
+            .map(|(general, mut alike)| match alike.len() {
+                1 => alike.remove(0),
+                _ => (
+                    general,
+                    alike.into_iter().flat_map(|(_, hosts)| hosts).collect(),
+                ),
+            });
         folded.collect()
     }
 }
@@ -108,9 +192,11 @@ fn grouped<K: Clone + Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> 
 
 fn without_name(text: &str, host: &str) -> String {
     let ends_a_name = |c: char| !c.is_ascii_alphanumeric() && c != '-';
-    let words = text.split_inclusive(ends_a_name).map(|word| match word.trim_end_matches(ends_a_name) == host {
-        true => word.replacen(host, OWN_NAME, 1),
-        false => word.to_owned(),
+    let words = text.split_inclusive(ends_a_name).map(|word| {
+        match word.trim_end_matches(ends_a_name) == host {
+            true => word.replacen(host, OWN_NAME, 1),
+            false => word.to_owned(),
+        }
     });
     words.collect()
 }
@@ -129,6 +215,9 @@ fn line(mark: char, who: &str, phrases: Vec<String>) -> String {
     let joined = format!("  {mark} {who}: {}", phrases.join("; "));
     match joined.len() <= WIDTH || phrases.len() == 1 {
         true => joined,
-        false => format!("  {mark} {who}:{}", String::from_iter(phrases.iter().map(|it| format!("\n    {mark} {it}")))),
+        false => format!(
+            "  {mark} {who}:{}",
+            String::from_iter(phrases.iter().map(|it| format!("\n    {mark} {it}")))
+        ),
     }
 }

@@ -4,12 +4,22 @@ use muster_requests::node_converge::{Diff, Failure, FailureKind, Outcome};
 use super::{Earlier, NodePlan, Plan};
 
 fn changing(service: &str, changes: Vec<Change>) -> Outcome {
-    Outcome { service: service.into(), changes, ..Default::default() }
+    Outcome {
+        service: service.into(),
+        changes,
+        ..Default::default()
+    }
 }
 
 fn failing(kind: FailureKind) -> Outcome {
-    let failure = Some(Failure { message: "no".into(), kind });
-    Outcome { failure, ..changing("slurm", Vec::new()) }
+    let failure = Some(Failure {
+        message: "no".into(),
+        kind,
+    });
+    Outcome {
+        failure,
+        ..changing("slurm", Vec::new())
+    }
 }
 
 #[test]
@@ -17,15 +27,28 @@ fn alike_nodes_are_one_line_and_each_diff_stands_once() {
     let mut plan = Plan::default();
     for number in 0..48 {
         let host = format!("cpu-{number}");
-        let mut outcome = changing("slurm", vec![Verb::Restart.of("slurmd"), Verb::AddUser.of("carol")]);
+        let mut outcome = changing(
+            "slurm",
+            vec![Verb::Restart.of("slurmd"), Verb::AddUser.of("carol")],
+        );
         outcome.diffs = vec![
-            Diff { header: "/etc/hosts".into(), text: "+10.0.0.9 cpu-1\n".into() },
-            Diff { header: "/etc/unit".into(), text: format!("+slurmd -N {host} --conf\n") },
+            Diff {
+                header: "/etc/hosts".into(),
+                text: "+10.0.0.9 cpu-1\n".into(),
+            },
+            Diff {
+                header: "/etc/unit".into(),
+                text: format!("+slurmd -N {host} --conf\n"),
+            },
         ];
-        plan.nodes.insert(host, NodePlan::of(&[outcome], Earlier::default()));
+        plan.nodes
+            .insert(host, NodePlan::of(&[outcome], Earlier::default()));
     }
     let retired = changing("retire", vec![Verb::SwitchOff.of("portal")]);
-    plan.nodes.insert("login-0".into(), NodePlan::of(&[retired], Earlier::default()));
+    plan.nodes.insert(
+        "login-0".into(),
+        NodePlan::of(&[retired], Earlier::default()),
+    );
     plan.nodes.insert("control-0".into(), NodePlan::default());
     assert_eq!(
         plan.render("hpc", false),
@@ -62,5 +85,8 @@ fn shutting_a_user_out_is_not_harmful_and_a_refused_node_is_not_asked_about() {
     let users = |verb: Verb| changing("basic_users", vec![verb.of("bob")]);
     assert_eq!(harms(&[users(Verb::LockUser), users(Verb::RemoveUser)]), 0);
     assert_eq!(harms(&[users(Verb::Readmit)]), 1);
-    assert_eq!(harms(&[users(Verb::Readmit), failing(FailureKind::Input)]), 0);
+    assert_eq!(
+        harms(&[users(Verb::Readmit), failing(FailureKind::Input)]),
+        0
+    );
 }

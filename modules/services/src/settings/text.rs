@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One line, without the line end that a file, a vault or YAML's `|` leaves.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(try_from = "String")]
 #[schemars(description = "")]
 pub struct Line(String);
@@ -18,7 +20,9 @@ impl TryFrom<String> for Line {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
         match text.trim().contains(breaks) {
-            true => Err("it holds a line break or a control character; keep each value to one line"),
+            true => {
+                Err("it holds a line break or a control character; keep each value to one line")
+            }
             false => Ok(Self(text.trim().to_owned())),
         }
     }

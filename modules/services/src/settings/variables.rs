@@ -112,8 +112,16 @@ impl Variables {
     }
 
     /// Each with Ansible's message.
-    pub fn unreadable<'a>(&'a self, host: &str, names: &'a [String]) -> impl Iterator<Item = (&'a String, &'a String)> {
-        let all = self.hosts.get(host).into_iter().flat_map(|own| &own.unreadable);
+    pub fn unreadable<'a>(
+        &'a self,
+        host: &str,
+        names: &'a [String],
+    ) -> impl Iterator<Item = (&'a String, &'a String)> {
+        let all = self
+            .hosts
+            .get(host)
+            .into_iter()
+            .flat_map(|own| &own.unreadable);
         all.filter(|(name, _)| names.contains(name))
     }
 

@@ -44,11 +44,7 @@ impl Module for NodeFacts {
                 || !auto_updates::has_limits()
                 || services.iter().any(|it| !args.services.contains(it)),
             family,
-            python: if family == Family::Debian {
-                "/usr/bin/python3".into()
-            } else {
-                "/usr/bin/python3.11".into()
-            },
+            python: family.python().into(),
             kernel: rustix::system::uname().release().to_string_lossy().into(),
             container: machine::is_container(),
             has_agent: Path::new("/etc/systemd/system/muster-agent.service").exists(),

@@ -1,12 +1,12 @@
-use muster_requests::node_service::{File, Python, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_requests::node_service::{self, File, Python};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file};
 use crate::service::{Compiled, Place, Service, packages, strings};
-use crate::template::{render};
+use crate::template::render;
 
 const UNIT_FILE: &str = "/etc/systemd/system/muster-agent.service";
 
@@ -32,24 +32,41 @@ impl Service for Agent {
         let (phase, software, unit_file) = if cluster.control_acts {
             let values = json!({"state_dir": cluster.state_dir});
             let unit = render(include_str!("muster-agent.service.j2"), values);
-            (Phase::Services, Self::for_image(settings, node)?, file(UNIT_FILE, unit))
+            (
+                Phase::Services,
+                Self::for_image(settings, node)?,
+                file(UNIT_FILE, unit),
+            )
         } else if node.facts()?.has_agent {
-            (Phase::Controller, Default::default(), File::absent(UNIT_FILE))
+            (
+                Phase::Controller,
+                Default::default(),
+                File::absent(UNIT_FILE),
+            )
         } else {
             return Ok(());
         };
-        let service = node_service::Args { name: Self::NAME.into(), files: vec![unit_file], ..software };
-        manifest.add(phase, service).whatever_the_limit().whatever_the_tags();
+        let service = node_service::Args {
+            name: Self::NAME.into(),
+            files: vec![unit_file],
+            ..software
+        };
+        manifest
+            .add(phase, service)
+            .whatever_the_limit()
+            .whatever_the_tags();
         Ok(())
     }
 
     fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
-        let distribution = node.distribution()?;
-        let requirements = distribution.agent.requirements;
+        let (requirements, python) = (
+            node.distribution()?.agent.requirements,
+            node.facts()?.family.python(),
+        );
         Ok(node_service::Args {
             python: (!requirements.is_empty()).then(|| Python {
                 path: "/opt/muster/ansible".into(),
-                interpreter: distribution.python.into(),
+                interpreter: python.into(),
                 requirements: strings(requirements),
             }),
             ..packages(node, |it| it.agent.packages.into())?

@@ -1,12 +1,12 @@
-use muster_requests::node_service::{Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_requests::node_service::{self, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, drop_in, file, FileOptions};
+use crate::manifest::{FileOptions, Manifest, Phase, drop_in, file};
 use crate::service::{Compiled, Service, packages};
-use crate::template::{render};
+use crate::template::render;
 
 pub struct Chrony;
 
@@ -27,7 +27,10 @@ impl Service for Chrony {
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let chrony = &node.distribution()?.chrony;
-        let servers = settings.chrony_servers.iter().flat_map(|it| it.split_whitespace());
+        let servers = settings
+            .chrony_servers
+            .iter()
+            .flat_map(|it| it.split_whitespace());
         let values = json!({
             "is_control": node.node.roles.control,
             "control_address": node.control_address()?,
@@ -37,8 +40,13 @@ impl Service for Chrony {
         let service = node_service::Args {
             name: Self::NAME.into(),
             files: vec![
-                file(chrony.config, render(include_str!("chrony.conf.j2"), values)).checked_by(&["chronyd", "-p", "-f", "%s"]),
-                drop_in(chrony.unit, include_str!("container.conf")).only_if(node.facts()?.container),
+                file(
+                    chrony.config,
+                    render(include_str!("chrony.conf.j2"), values),
+                )
+                .checked_by(&["chronyd", "-p", "-f", "%s"]),
+                drop_in(chrony.unit, include_str!("container.conf"))
+                    .only_if(node.facts()?.container),
             ],
             units: vec![Unit::started(chrony.unit)],
             ..Self::for_image(settings, node)?

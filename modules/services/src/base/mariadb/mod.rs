@@ -1,12 +1,12 @@
-use muster_requests::node_service::{File, Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, directory, drop_in, file, program, FileOptions};
+use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, file, program};
 use crate::service::{Compiled, Place, Service, packages};
-use crate::template::{render};
+use crate::template::render;
 
 const MOST_BUFFER_POOL_MIB: u64 = 4096;
 
@@ -33,7 +33,10 @@ impl Service for Mariadb {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (mariadb, state_dir) = (&node.distribution()?.mariadb, &node.cluster()?.state_dir);
         let home = format!("{state_dir}/mariadb");
-        let memory_mib = node.node.ram_mib.unwrap_or(node.facts()?.hardware.memory_mib);
+        let memory_mib = node
+            .node
+            .ram_mib
+            .unwrap_or(node.facts()?.hardware.memory_mib);
         let values = json!({
             "home": home,
             "state_dir": state_dir,
@@ -47,8 +50,13 @@ impl Service for Mariadb {
             name: Self::NAME.into(),
             directories: vec![directory(&home, "mysql", 0o700)],
             files: vec![
-                program("/usr/local/libexec/muster-mariadb-init", include_str!("init.sh")).quietly(),
-                File::new(mariadb.accounts, fill(include_str!("muster.sql.j2")), 0o640).with_group("mysql"),
+                program(
+                    "/usr/local/libexec/muster-mariadb-init",
+                    include_str!("init.sh"),
+                )
+                .quietly(),
+                File::new(mariadb.accounts, fill(include_str!("muster.sql.j2")), 0o640)
+                    .with_group("mysql"),
                 file(mariadb.config, fill(include_str!("muster.cnf.j2"))),
                 drop_in("mariadb", fill(include_str!("unit.conf.j2"))),
             ],

@@ -1,18 +1,18 @@
 //! slurmctld, and the configuration that the other nodes fetch from it.
 
-use muster_protocol::faults::{Faults};
+use muster_protocol::faults::Faults;
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
+use muster_requests::{slurm_conf, state_volume};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use muster_requests::{state_volume, slurm_conf};
 
-use crate::context::{Context};
+use crate::base::basic_users::accounts_file;
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, packages};
-use crate::settings::{NoSettings};
-use crate::template::{render};
-use crate::base::basic_users::accounts_file;
+use crate::settings::NoSettings;
+use crate::template::render;
 
 pub const ROLE: &str = "slurm";
 
@@ -86,16 +86,24 @@ impl Service for Controller {
             accounts_file: Some(accounts_file(state_dir).into()),
             private_tmp: settings.slurm_private_tmp,
             mail_program: node.cluster_runs("mail").then(|| MAIL_PROGRAM.into()),
-            hardware: measured.map(|(host, facts)| (host.clone(), facts.hardware)).collect(),
+            hardware: measured
+                .map(|(host, facts)| (host.clone(), facts.hardware))
+                .collect(),
             reserved_memory: settings.slurm_reserved_memory,
             config: settings.slurm_config.clone(),
             cgroup_config: settings.slurm_cgroup_config.clone(),
             plugstack: settings.slurm_plugstack.clone(),
-            unit: Some(render(include_str!("slurmctld.conf.j2"), json!({"state_dir": state_dir}))),
+            unit: Some(render(
+                include_str!("slurmctld.conf.j2"),
+                json!({"state_dir": state_dir}),
+            )),
             missing_programs: None,
             end_jobs: cluster.end_jobs,
         };
-        manifest.add(Phase::Controller, controller).whatever_the_limit().with_output();
+        manifest
+            .add(Phase::Controller, controller)
+            .whatever_the_limit()
+            .with_output();
         Ok(())
     }
 }
@@ -116,9 +124,15 @@ impl Service for Reserve {
     }
 
     fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
-        let reserve = state_volume::Args { path: node.cluster()?.state_dir.clone(), only_check: false };
+        let reserve = state_volume::Args {
+            path: node.cluster()?.state_dir.clone(),
+            only_check: false,
+        };
         // After the users, so that a full volume keeps nobody from being locked out.
-        manifest.add(Phase::Services, reserve).whatever_the_limit().whatever_the_tags();
+        manifest
+            .add(Phase::Services, reserve)
+            .whatever_the_limit()
+            .whatever_the_tags();
         Ok(())
     }
 }

@@ -1,18 +1,19 @@
 //! slurmd, and the login client.
 
-use muster_requests::node_service::{File, Unit, UnitState, Ceiling, self};
-use serde_json::{json};
-use muster_requests::{slurm_programs};
+use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
+use muster_requests::slurm_programs;
+use serde_json::json;
 
-use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, directory, drop_in, file, program, FileOptions};
-use crate::service::{Compiled, Place, Service, packages, strings};
-use crate::settings::{NoSettings};
-use crate::template::{render};
 use super::controller::{self, ROLE};
+use crate::context::{Context, Lacks};
 use crate::distributions::Distribution;
+use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, file, program};
+use crate::service::{Compiled, Place, Service, packages, strings};
+use crate::settings::NoSettings;
+use crate::template::render;
 
-const LOG_ROTATION: &str = "/var/log/slurm/*.log {\n  weekly\n  rotate 4\n  compress\n  copytruncate\n  missingok\n}\n";
+const LOG_ROTATION: &str =
+    "/var/log/slurm/*.log {\n  weekly\n  rotate 4\n  compress\n  copytruncate\n  missingok\n}\n";
 
 pub struct Daemons;
 
@@ -30,21 +31,39 @@ impl Service for Daemons {
         // Control starts it last of all, after the hooks.
         let is_held = cluster.on_control && cluster.reach[&own.name].first_boot;
         let running_if = |unit: &str, runs: bool| {
-            let state = if runs { UnitState::Started } else { UnitState::Stopped };
+            let state = if runs {
+                UnitState::Started
+            } else {
+                UnitState::Stopped
+            };
             Unit::new(unit.to_owned(), state)
         };
-        let wanted = [(slurm.common, true), (slurm.compute, is_compute), (slurm.client, own.client_only)];
+        let wanted = [
+            (slurm.common, true),
+            (slurm.compute, is_compute),
+            (slurm.client, own.client_only),
+        ];
         let service = node_service::Args {
             name: Self::NAME.into(),
-            packages: strings(wanted.into_iter().filter(|(_, is_wanted)| *is_wanted).flat_map(|(names, _)| names)),
+            packages: strings(
+                wanted
+                    .into_iter()
+                    .filter(|(_, is_wanted)| *is_wanted)
+                    .flat_map(|(names, _)| names),
+            ),
             no_newer_than: Some(ceiling(node)?),
-            directories: ["/var/log/slurm", "/var/lib/slurm/slurmd"].map(|path| directory(path, "slurm", 0o755)).into(),
+            directories: ["/var/log/slurm", "/var/lib/slurm/slurmd"]
+                .map(|path| directory(path, "slurm", 0o755))
+                .into(),
             files: files(node)?,
             units: vec![
                 running_if("slurmd", is_compute && !is_held),
                 running_if("sackd", own.client_only),
                 Unit::new("systemd-logind".into(), UnitState::Unchanged),
-                Unit { follows_files: false, ..Unit::started(slurm.log_rotation) },
+                Unit {
+                    follows_files: false,
+                    ..Unit::started(slurm.log_rotation)
+                },
             ],
             ..Default::default()
         };
@@ -57,11 +76,21 @@ impl Service for Daemons {
     }
 
     fn for_image(_: &NoSettings, node: &Context) -> Result<node_service::Args, Lacks> {
-        packages(node, |it| [it.slurm.common, it.slurm.control, it.slurm.compute, it.slurm.client].concat())
+        packages(node, |it| {
+            [
+                it.slurm.common,
+                it.slurm.control,
+                it.slurm.compute,
+                it.slurm.client,
+            ]
+            .concat()
+        })
     }
 
     fn reads_elsewhere(_: &NoSettings, control: &str) -> Vec<(String, &'static str)> {
-        ["slurm_config", "slurm_plugstack"].map(|name| (control.to_owned(), name)).into()
+        ["slurm_config", "slurm_plugstack"]
+            .map(|name| (control.to_owned(), name))
+            .into()
     }
 }
 
@@ -85,15 +114,23 @@ fn files(node: &Context) -> Result<Vec<File>, Lacks> {
         "gpus": own.gpus,
     });
     let fill = |template| render(template, values.clone());
-    let helper = |name: &str, text: &str| program(format!("/usr/local/libexec/muster-{name}"), text).quietly();
+    let helper = |name: &str, text: &str| {
+        program(format!("/usr/local/libexec/muster-{name}"), text).quietly()
+    };
     let mut files = vec![
         drop_in("slurmd", fill(include_str!("slurmd.conf.j2"))).only_if(own.roles.compute),
         helper("mount", include_str!("mount.sh")),
         helper("slurmd-prepare", &fill(include_str!("prepare.sh.j2"))),
         helper("task-prolog", include_str!("task-prolog.sh")),
-        file("/etc/systemd/logind.conf.d/muster.conf", include_str!("logind.conf")).only_if(own.roles.compute),
+        file(
+            "/etc/systemd/logind.conf.d/muster.conf",
+            include_str!("logind.conf"),
+        )
+        .only_if(own.roles.compute),
         helper("health", &fill(include_str!("health.sh.j2"))),
-        file("/etc/logrotate.d/muster-slurm", LOG_ROTATION).quietly().only_if(!slurm.rotates_its_logs),
+        file("/etc/logrotate.d/muster-slurm", LOG_ROTATION)
+            .quietly()
+            .only_if(!slurm.rotates_its_logs),
         drop_in("sackd", fill(include_str!("sackd.conf.j2"))).only_if(own.client_only),
     ];
     // It would win over the controller's.

@@ -1,12 +1,12 @@
-use muster_requests::node_service::{File, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_requests::node_service::{self, File};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, directory, drop_in, listening, program, FileOptions};
+use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, listening, program};
 use crate::service::{Compiled, Place, Service, packages};
-use crate::template::{render};
+use crate::template::render;
 
 pub const PORT: u16 = 6819;
 
@@ -33,9 +33,17 @@ impl Service for Slurmdbd {
             name: Self::NAME.into(),
             directories: vec![directory("/var/log/slurm", "slurm", 0o755)],
             files: vec![
-                File::new("/etc/slurm/slurmdbd.conf", fill(include_str!("slurmdbd.conf.j2")), 0o600).owned_by("slurm"),
+                File::new(
+                    "/etc/slurm/slurmdbd.conf",
+                    fill(include_str!("slurmdbd.conf.j2")),
+                    0o600,
+                )
+                .owned_by("slurm"),
                 drop_in("slurmdbd", fill(include_str!("unit.conf.j2"))),
-                program("/usr/local/libexec/muster-slurmdbd-prepare", include_str!("prepare.sh")),
+                program(
+                    "/usr/local/libexec/muster-slurmdbd-prepare",
+                    include_str!("prepare.sh"),
+                ),
             ],
             units: vec![listening("slurmdbd", PORT)],
             ..Self::for_image(settings, node)?

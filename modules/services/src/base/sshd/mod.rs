@@ -1,17 +1,18 @@
-use muster_requests::node_service::{File, Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
 use muster_planner::resolved::NodeValues;
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, directory, file, FileOptions};
-use crate::service::{Compiled, Service};
-use crate::settings::{Line};
-use crate::template::{render};
 use super::basic_users::ControlShell;
+use crate::context::{Context, Lacks};
+use crate::manifest::{FileOptions, Manifest, Phase, directory, file};
+use crate::service::{Compiled, Service};
+use crate::settings::Line;
+use crate::template::render;
 
-const KNOWN_HOSTS: &str = "GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts\n";
+const KNOWN_HOSTS: &str =
+    "GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts\n";
 
 pub struct Sshd;
 
@@ -47,7 +48,10 @@ impl Default for Settings {
 pub fn admin_keys_file(node: &NodeValues, keys: &[String]) -> File {
     let path = format!("{}/.ssh/authorized_keys", node.admin_home);
     let keys = File::new(path, keys.join("\n") + "\n", 0o600);
-    File { holds_admin_keys: true, ..keys.owned_by(&node.admin_user).quietly() }
+    File {
+        holds_admin_keys: true,
+        ..keys.owned_by(&node.admin_user).quietly()
+    }
 }
 
 impl Service for Sshd {
@@ -80,19 +84,37 @@ impl Service for Sshd {
         });
         let fill = |template| render(template, values.clone());
         // A node that is not for jobs alone keeps the distribution's own file.
-        let pam_service = if jobs_only { sshd.pam_service } else { "sshd-jobs" };
+        let pam_service = if jobs_only {
+            sshd.pam_service
+        } else {
+            "sshd-jobs"
+        };
         let authority = format!("@cert-authority * {}\n", secrets.host_authority);
         let service = node_service::Args {
             name: Self::NAME.into(),
-            directories: vec![directory(format!("{}/.ssh", own.admin_home), &own.admin_user, 0o700)],
+            directories: vec![directory(
+                format!("{}/.ssh", own.admin_home),
+                &own.admin_user,
+                0o700,
+            )],
             files: vec![
                 admin_keys_file(own, &node.cluster()?.admin_keys),
                 File::new("/etc/ssh/muster_host_key", private_key.expose(), 0o600).reloading(),
-                file("/etc/ssh/muster_host_key-cert.pub", format!("{certificate}\n")).reloading(),
+                file(
+                    "/etc/ssh/muster_host_key-cert.pub",
+                    format!("{certificate}\n"),
+                )
+                .reloading(),
                 file("/etc/ssh/muster_known_hosts", authority).quietly(),
                 file("/etc/ssh/ssh_config.d/90-muster.conf", KNOWN_HOSTS).quietly(),
-                file(format!("/etc/pam.d/{pam_service}"), fill(include_str!("pam.j2"))).quietly(),
-                file(sshd.config, fill(include_str!("sshd.conf.j2"))).checked_by(sshd.check).reloading(),
+                file(
+                    format!("/etc/pam.d/{pam_service}"),
+                    fill(include_str!("pam.j2")),
+                )
+                .quietly(),
+                file(sshd.config, fill(include_str!("sshd.conf.j2")))
+                    .checked_by(sshd.check)
+                    .reloading(),
             ],
             units: vec![Unit::started(sshd.unit)],
             ..Default::default()

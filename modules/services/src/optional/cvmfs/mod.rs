@@ -1,17 +1,26 @@
-use muster_requests::node_service::{Unit, self};
-use schemars::{JsonSchema};
+use muster_requests::node_service::{self, Unit};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{json};
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, file, listening, FileOptions};
+use crate::manifest::{FileOptions, Manifest, Phase, file, listening};
 use crate::service::{Compiled, Place, Service, Switch, packages};
-use crate::settings::{Line};
-use crate::template::{render};
+use crate::settings::Line;
+use crate::template::render;
 
 const GROUP: Switch = Switch::Groups(&["cvmfs"]);
 const CACHE_MIB: u64 = 4096;
-const SERVERS: [&str; 8] = [".cern.ch", ".eessi.science", ".computecanada.ca", ".computecanada.net", ".opensciencegrid.org", ".gridpp.rl.ac.uk", ".bnl.gov", ".fnal.gov"];
+const SERVERS: [&str; 8] = [
+    ".cern.ch",
+    ".eessi.science",
+    ".computecanada.ca",
+    ".computecanada.net",
+    ".opensciencegrid.org",
+    ".gridpp.rl.ac.uk",
+    ".bnl.gov",
+    ".fnal.gov",
+];
 
 pub struct Cvmfs;
 
@@ -40,7 +49,11 @@ enum Stack {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cvmfs_stack: Stack::Eessi, cvmfs_eessi_version: Line::of("2023.06"), cvmfs_cache_size: CACHE_MIB }
+        Self {
+            cvmfs_stack: Stack::Eessi,
+            cvmfs_eessi_version: Line::of("2023.06"),
+            cvmfs_cache_size: CACHE_MIB,
+        }
     }
 }
 
@@ -51,7 +64,10 @@ impl Service for Cvmfs {
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (repository, start) = match settings.cvmfs_stack {
-            Stack::Eessi => ("software.eessi.io", format!("versions/{}/init/bash", settings.cvmfs_eessi_version)),
+            Stack::Eessi => (
+                "software.eessi.io",
+                format!("versions/{}/init/bash", settings.cvmfs_eessi_version),
+            ),
             Stack::Alliance => ("soft.computecanada.ca", "config/profile/bash.sh".into()),
         };
         let values = json!({
@@ -66,9 +82,21 @@ impl Service for Cvmfs {
             name: Self::NAME.into(),
             optional: true,
             files: vec![
-                file("/etc/cvmfs/default.local", fill(include_str!("default.local.j2"))).quietly(),
-                file("/etc/auto.master.d/cvmfs.autofs", "/cvmfs /etc/auto.cvmfs\n").reloading(),
-                file("/etc/profile.d/muster-cvmfs.sh", fill(include_str!("profile.sh.j2"))).quietly(),
+                file(
+                    "/etc/cvmfs/default.local",
+                    fill(include_str!("default.local.j2")),
+                )
+                .quietly(),
+                file(
+                    "/etc/auto.master.d/cvmfs.autofs",
+                    "/cvmfs /etc/auto.cvmfs\n",
+                )
+                .reloading(),
+                file(
+                    "/etc/profile.d/muster-cvmfs.sh",
+                    fill(include_str!("profile.sh.j2")),
+                )
+                .quietly(),
             ],
             units: vec![Unit::started("autofs")],
             ..Self::for_image(settings, node)?
@@ -94,7 +122,9 @@ pub struct SquidSettings {
 
 impl Default for SquidSettings {
     fn default() -> Self {
-        Self { cvmfs_proxy_cache_size: CACHE_MIB }
+        Self {
+            cvmfs_proxy_cache_size: CACHE_MIB,
+        }
     }
 }
 
@@ -114,7 +144,10 @@ impl Service for Squid {
             "servers": SERVERS,
             "cache_mib": settings.cvmfs_proxy_cache_size,
         });
-        let config = file("/etc/squid/squid.conf", render(include_str!("squid.conf.j2"), values));
+        let config = file(
+            "/etc/squid/squid.conf",
+            render(include_str!("squid.conf.j2"), values),
+        );
         let service = node_service::Args {
             name: Self::NAME.into(),
             optional: true,

@@ -1,13 +1,13 @@
-use muster_requests::node_service::{Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_requests::node_service::{self, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file, program};
 use crate::service::{Compiled, Place, Service, Switch};
-use crate::settings::{NoSettings};
-use crate::template::{render};
+use crate::settings::NoSettings;
+use crate::template::render;
 
 const GROUPS: Switch = Switch::Groups(&["sssd", "freeipa"]);
 const PORT: u16 = 6830;
@@ -23,7 +23,10 @@ pub struct DirectoryHomes;
 pub struct Settings {}
 
 fn fill(template: &'static str, node: &Context) -> Result<String, Lacks> {
-    Ok(render(template, json!({"control_address": node.control_address()?, "port": PORT})))
+    Ok(render(
+        template,
+        json!({"control_address": node.control_address()?, "port": PORT}),
+    ))
 }
 
 impl Service for DirectoryHomes {
@@ -40,9 +43,18 @@ impl Service for DirectoryHomes {
             name: Self::NAME.into(),
             optional: true,
             files: vec![
-                program("/usr/local/libexec/muster-make-home", include_str!("make-home.sh")),
-                file("/etc/systemd/system/muster-homes.socket", fill(include_str!("socket.j2"), node)?),
-                file("/etc/systemd/system/muster-homes@.service", include_str!("muster-homes@.service")),
+                program(
+                    "/usr/local/libexec/muster-make-home",
+                    include_str!("make-home.sh"),
+                ),
+                file(
+                    "/etc/systemd/system/muster-homes.socket",
+                    fill(include_str!("socket.j2"), node)?,
+                ),
+                file(
+                    "/etc/systemd/system/muster-homes@.service",
+                    include_str!("muster-homes@.service"),
+                ),
             ],
             units: vec![Unit::started("muster-homes.socket")],
             ..Default::default()

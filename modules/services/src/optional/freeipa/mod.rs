@@ -1,15 +1,15 @@
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::context::{Context};
+use crate::checks::require;
+use crate::context::Context;
 use crate::manifest::{Manifest, Phase, program};
 use crate::service::{Compiled, Place, Service, Switch};
-use crate::settings::{Line};
-use crate::checks::require;
+use crate::settings::Line;
 
 const LEAVE: &str = "/usr/local/libexec/muster-leave-freeipa";
 
@@ -35,7 +35,13 @@ pub struct Settings {
 impl Service for FreeIpa {
     const ROLE: &str = "freeipa";
     const SWITCH: Switch = Switch::Groups(&["freeipa"]);
-    const MAKERS_VARIABLES: &[&str] = &["ipaclient_*", "ipaadmin_*", "ipassd_*", "ipaserver_domain", "ipaserver_realm"];
+    const MAKERS_VARIABLES: &[&str] = &[
+        "ipaclient_*",
+        "ipaadmin_*",
+        "ipassd_*",
+        "ipaserver_domain",
+        "ipaserver_realm",
+    ];
     type Settings = Settings;
 
     /// A job fails on a node that does not know its user.
@@ -44,9 +50,24 @@ impl Service for FreeIpa {
     }
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        require(Self::ROLE, "freeipa_domain", &settings.freeipa_domain, faults);
-        require(Self::ROLE, "freeipa_principal", &settings.freeipa_principal, faults);
-        require(Self::ROLE, "freeipa_password", &settings.freeipa_password, faults);
+        require(
+            Self::ROLE,
+            "freeipa_domain",
+            &settings.freeipa_domain,
+            faults,
+        );
+        require(
+            Self::ROLE,
+            "freeipa_principal",
+            &settings.freeipa_principal,
+            faults,
+        );
+        require(
+            Self::ROLE,
+            "freeipa_password",
+            &settings.freeipa_password,
+            faults,
+        );
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

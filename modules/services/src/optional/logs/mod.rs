@@ -12,7 +12,12 @@ use crate::template::render;
 /// Below 1024, so that no user of control can listen on it and learn the password.
 const PORT: u16 = 601;
 /// The folder is the main file's to name.
-const CHECK: [&str; 4] = ["sh", "-c", r#"sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin"#, "%s"];
+const CHECK: [&str; 4] = [
+    "sh",
+    "-c",
+    r#"sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin"#,
+    "%s",
+];
 
 pub struct Logs;
 
@@ -39,7 +44,9 @@ impl Service for Logs {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (cluster, is_control) = (node.cluster()?, node.node.roles.control);
         let folder = format!("{}/logs", cluster.state_dir);
-        let mib = settings.logs_size.map_or(10 * u64::from(cluster.state_volume_size), u64::from);
+        let mib = settings
+            .logs_size
+            .map_or(10 * u64::from(cluster.state_volume_size), u64::from);
         let values = json!({
             "folder": folder,
             "bytes": mib << 20,
@@ -59,7 +66,12 @@ impl Service for Logs {
             optional: true,
             directories: Vec::from_iter(is_control.then(|| directory(&folder, "root", 0o700))),
             files: vec![
-                File::new("/etc/rsyslog.d/10-muster.conf", render(template, values), 0o600).checked_by(&CHECK),
+                File::new(
+                    "/etc/rsyslog.d/10-muster.conf",
+                    render(template, values),
+                    0o600,
+                )
+                .checked_by(&CHECK),
                 program("/usr/local/libexec/muster-rotate-log", rotate).only_if(is_control),
             ],
             units: vec![Unit::started("rsyslog")],

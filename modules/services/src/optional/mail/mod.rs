@@ -1,16 +1,16 @@
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service::{File, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self, File};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::context::{Context};
-use crate::manifest::{Manifest, Phase, program};
-use crate::service::{Compiled, Place, Service, Switch};
-use crate::settings::{Line};
 use crate::base::slurm::controller::MAIL_PROGRAM;
 use crate::checks::require;
+use crate::context::Context;
+use crate::manifest::{Manifest, Phase, program};
+use crate::service::{Compiled, Place, Service, Switch};
+use crate::settings::Line;
 
 pub struct Mail;
 
@@ -46,7 +46,14 @@ pub struct Server {
 
 impl Default for Server {
     fn default() -> Self {
-        Self { mail_relay: None, mail_port: 587, mail_sender: None, mail_tls: true, mail_user: None, mail_password: None }
+        Self {
+            mail_relay: None,
+            mail_port: 587,
+            mail_sender: None,
+            mail_tls: true,
+            mail_user: None,
+            mail_password: None,
+        }
     }
 }
 
@@ -60,8 +67,18 @@ impl Service for Mail {
     }
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        require(Self::ROLE, "mail_relay", &settings.server.mail_relay, faults);
-        require(Self::ROLE, "mail_sender", &settings.server.mail_sender, faults);
+        require(
+            Self::ROLE,
+            "mail_relay",
+            &settings.server.mail_relay,
+            faults,
+        );
+        require(
+            Self::ROLE,
+            "mail_sender",
+            &settings.server.mail_sender,
+            faults,
+        );
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

@@ -1,20 +1,20 @@
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service::{Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
 use chrono::NaiveDate;
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
 use muster_requests::monitoring::{self, Mail, Target};
+use muster_requests::node_service::{self, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
+use super::{mail, portal};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, drop_in, file, program};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use crate::settings::{Line};
-use crate::template::{render};
-use super::{mail, portal};
+use crate::settings::Line;
+use crate::template::render;
 
 const GROUP: Switch = Switch::Groups(&["monitoring"]);
 const TEXTFILES: &str = "/run/muster-metrics";
@@ -117,7 +117,11 @@ impl Settings {
         let usual = &distribution.monitoring;
         Ok(monitoring::Software {
             packages: given.packages.clone().unwrap_or(strings(usual.packages)),
-            alertmanager: given.alertmanager.as_deref().unwrap_or(usual.alertmanager).into(),
+            alertmanager: given
+                .alertmanager
+                .as_deref()
+                .unwrap_or(usual.alertmanager)
+                .into(),
             database_socket: distribution.mariadb.socket.into(),
         })
     }
@@ -139,9 +143,21 @@ impl Settings {
             packages: vec!["openssl".into()],
             files: vec![
                 file("/etc/muster/watcher.json", config.to_string()),
-                file("/etc/muster/jobs.sql", render(include_str!("jobs.sql.j2"), json!({"cluster_name": cluster.name}))),
-                program("/usr/local/libexec/muster-metrics", node.python_script(include_str!("watcher.py"))?),
-                file("/etc/systemd/system/muster-metrics.service", include_str!("muster-metrics.service")),
+                file(
+                    "/etc/muster/jobs.sql",
+                    render(
+                        include_str!("jobs.sql.j2"),
+                        json!({"cluster_name": cluster.name}),
+                    ),
+                ),
+                program(
+                    "/usr/local/libexec/muster-metrics",
+                    node.python_script(include_str!("watcher.py"))?,
+                ),
+                file(
+                    "/etc/systemd/system/muster-metrics.service",
+                    include_str!("muster-metrics.service"),
+                ),
             ],
             units: vec![Unit::started("muster-metrics")],
             ..Default::default()
@@ -162,7 +178,10 @@ impl Service for Monitoring {
         monitoring::check(&settings.request(), faults);
         for (what, date) in &settings.monitoring_expiries {
             if NaiveDate::parse_and_remainder(date, "%Y-%m-%d").is_err() {
-                faults.add(format!("monitoring_expiries.{what}"), "write the date as 2030-12-31");
+                faults.add(
+                    format!("monitoring_expiries.{what}"),
+                    "write the date as 2030-12-31",
+                );
             }
         }
     }
@@ -170,14 +189,23 @@ impl Service for Monitoring {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let cluster = node.cluster()?;
         manifest.add(Phase::Portal, settings.watcher(node)?);
-        let targets = cluster.targets.iter().map(|it| Target { host: it.host.clone(), address: it.address, pool: it.pool, compute: it.compute });
-        let hub = node.runs(portal::hub::Hub::NAME).then_some(portal::hub::ACCOUNT);
+        let targets = cluster.targets.iter().map(|it| Target {
+            host: it.host.clone(),
+            address: it.address,
+            pool: it.pool,
+            compute: it.compute,
+        });
+        let hub = node
+            .runs(portal::hub::Hub::NAME)
+            .then_some(portal::hub::ACCOUNT);
         let request = monitoring::Args {
             cluster_name: cluster.name.clone(),
             state_dir: cluster.state_dir.clone(),
             targets: targets.collect(),
             software: settings.software(node)?,
-            grafana: settings.monitoring_grafana.unwrap_or(node.distribution()?.monitoring.has_grafana),
+            grafana: settings
+                .monitoring_grafana
+                .unwrap_or(node.distribution()?.monitoring.has_grafana),
             clients: strings([&*node.node.admin_user].into_iter().chain(hub)),
             url: portal::url(cluster, node.site.variables),
             ..settings.request()
@@ -187,14 +215,25 @@ impl Service for Monitoring {
     }
 
     fn for_image(settings: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
-        let grafana = node.distribution()?.monitoring.has_grafana.then_some("grafana");
-        let mut software = packages(node, |_| ["nftables", "openssl"].into_iter().chain(grafana).collect())?;
+        let grafana = node
+            .distribution()?
+            .monitoring
+            .has_grafana
+            .then_some("grafana");
+        let mut software = packages(node, |_| {
+            ["nftables", "openssl"].into_iter().chain(grafana).collect()
+        })?;
         software.packages.extend(settings.software(node)?.packages);
         Ok(software)
     }
 
     fn records(_: &Settings) -> Vec<String> {
-        strings([Self::NAME, "monitoring_alerts", "monitoring_boards", "monitoring_metrics"])
+        strings([
+            Self::NAME,
+            "monitoring_alerts",
+            "monitoring_boards",
+            "monitoring_metrics",
+        ])
     }
 }
 
@@ -212,7 +251,11 @@ impl Service for Exporter {
 
     fn compile(settings: &ExporterSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let usual = node.distribution()?.monitoring.exporter;
-        let exporter = settings.monitoring_software.exporter.as_deref().unwrap_or(usual);
+        let exporter = settings
+            .monitoring_software
+            .exporter
+            .as_deref()
+            .unwrap_or(usual);
         let values = json!({
             "exporter": exporter,
             "address": node.node.address.ok_or(Lacks::Cluster)?,
@@ -221,7 +264,10 @@ impl Service for Exporter {
         let service = node_service::Args {
             name: Self::NAME.into(),
             optional: true,
-            files: vec![drop_in(exporter, render(include_str!("exporter.conf.j2"), values))],
+            files: vec![drop_in(
+                exporter,
+                render(include_str!("exporter.conf.j2"), values),
+            )],
             units: vec![Unit::started(exporter)],
             ..Self::for_image(settings, node)?
         };
@@ -232,6 +278,9 @@ impl Service for Exporter {
     fn for_image(settings: &ExporterSettings, node: &Context) -> Result<node_service::Args, Lacks> {
         let usual = node.distribution()?.monitoring.exporter_package;
         let given = settings.monitoring_software.exporter_package.as_deref();
-        Ok(node_service::Args { packages: strings([given.unwrap_or(usual)]), ..Default::default() })
+        Ok(node_service::Args {
+            packages: strings([given.unwrap_or(usual)]),
+            ..Default::default()
+        })
     }
 }

@@ -1,15 +1,15 @@
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service::{File, Unit, UnitState, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self, File, Unit, UnitState};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, file, program, FileOptions};
-use crate::service::{Compiled, Service, Switch, strings};
-use crate::template::{render};
 use crate::checks::check_packages;
+use crate::context::{Context, Lacks};
+use crate::manifest::{FileOptions, Manifest, Phase, file, program};
+use crate::service::{Compiled, Service, Switch, strings};
+use crate::template::render;
 
 pub struct Nvidia;
 
@@ -32,19 +32,31 @@ impl Service for Nvidia {
     type Settings = Settings;
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        check_packages("nvidia_packages", settings.nvidia_packages.iter().flatten(), faults);
+        check_packages(
+            "nvidia_packages",
+            settings.nvidia_packages.iter().flatten(),
+            faults,
+        );
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let own = node.node;
         if own.gpus == 0 && own.roles.compute {
-            let problem = "the host is in the group nvidia, and its flavor names no GPU; set node_gpus";
+            let problem =
+                "the host is in the group nvidia, and its flavor names no GPU; set node_gpus";
             manifest.faults.push(("node_gpus".into(), problem.into()));
             return Ok(());
         }
         let token = settings.nvidia_vgpu_token.as_ref().map(Secret::expose);
-        let unit = render(include_str!("gpus.service.j2"), json!({"gpus": own.gpus, "mig": own.mig}));
-        let licensing = if token.is_some() { UnitState::Started } else { UnitState::Stopped };
+        let unit = render(
+            include_str!("gpus.service.j2"),
+            json!({"gpus": own.gpus, "mig": own.mig}),
+        );
+        let licensing = if token.is_some() {
+            UnitState::Started
+        } else {
+            UnitState::Stopped
+        };
         let service = node_service::Args {
             name: Self::NAME.into(),
             optional: true,
@@ -54,7 +66,10 @@ impl Service for Nvidia {
                 file("/etc/modprobe.d/muster.conf", "blacklist nouveau\n").quietly(),
                 File::if_any("/etc/nvidia/ClientConfigToken/muster.tok", token, 0o600),
             ],
-            units: vec![Unit::started("muster-gpus"), Unit::new("nvidia-gridd".into(), licensing)],
+            units: vec![
+                Unit::started("muster-gpus"),
+                Unit::new("nvidia-gridd".into(), licensing),
+            ],
             ..Self::for_image(settings, node)?
         };
         manifest.add(Phase::Services, service);
@@ -65,6 +80,9 @@ impl Service for Nvidia {
         let (usual, kernel) = (&node.distribution()?.nvidia, &node.facts()?.kernel);
         let headers = usual.headers.map(|name| format!("{name}{kernel}"));
         let usual = headers.into_iter().chain(strings(usual.packages)).collect();
-        Ok(node_service::Args { packages: settings.nvidia_packages.clone().unwrap_or(usual), ..Default::default() })
+        Ok(node_service::Args {
+            packages: settings.nvidia_packages.clone().unwrap_or(usual),
+            ..Default::default()
+        })
     }
 }

@@ -1,16 +1,16 @@
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service::{File, Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{Value, json};
 use muster_inventory::spec::services::OPEN_ONDEMAND;
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, FileOptions};
-use crate::service::{Compiled, Place, Service, Switch, strings};
 use super::portal;
 use crate::checks::require;
+use crate::context::{Context, Lacks};
+use crate::manifest::{FileOptions, Manifest, Phase};
+use crate::service::{Compiled, Place, Service, Switch, strings};
 
 const APP: &str = "/var/www/ood/apps/sys/muster";
 const CERTIFICATE: &str = "/etc/ssl/muster-ood.crt";
@@ -42,25 +42,49 @@ impl Service for OpenOnDemand {
     }
 
     fn check(settings: &Settings, faults: &mut Faults) {
-        require(Self::ROLE, "openondemand_certificate", &settings.openondemand_certificate, faults);
-        require(Self::ROLE, "openondemand_key", &settings.openondemand_key, faults);
+        require(
+            Self::ROLE,
+            "openondemand_certificate",
+            &settings.openondemand_certificate,
+            faults,
+        );
+        require(
+            Self::ROLE,
+            "openondemand_key",
+            &settings.openondemand_key,
+            faults,
+        );
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let software = &node.distribution()?.openondemand;
-        let of_the_app = |name: &str, text: &str, mode| File::new(format!("{APP}/{name}"), text.trim_end(), mode).quietly();
+        let of_the_app = |name: &str, text: &str, mode| {
+            File::new(format!("{APP}/{name}"), text.trim_end(), mode).quietly()
+        };
         let service = node_service::Args {
             name: Self::NAME.into(),
             optional: true,
             packages: strings(software.packages),
             files: vec![
-                File::if_any(CERTIFICATE, settings.openondemand_certificate.as_ref(), 0o644),
-                File::if_any(KEY, settings.openondemand_key.as_ref().map(Secret::expose), 0o600),
+                File::if_any(
+                    CERTIFICATE,
+                    settings.openondemand_certificate.as_ref(),
+                    0o644,
+                ),
+                File::if_any(
+                    KEY,
+                    settings.openondemand_key.as_ref().map(Secret::expose),
+                    0o600,
+                ),
                 of_the_app("form.yml", include_str!("form.yml"), 0o644),
                 of_the_app("manifest.yml", include_str!("manifest.yml"), 0o644),
                 of_the_app("submit.yml.erb", include_str!("submit.yml.erb"), 0o644),
                 of_the_app("view.html.erb", include_str!("view.html.erb"), 0o644),
-                of_the_app("template/before.sh.erb", include_str!("before.sh.erb"), 0o644),
+                of_the_app(
+                    "template/before.sh.erb",
+                    include_str!("before.sh.erb"),
+                    0o644,
+                ),
                 of_the_app("template/after.sh", include_str!("after.sh"), 0o644),
                 of_the_app("template/script.sh", include_str!("script.sh"), 0o755),
             ],
@@ -68,7 +92,9 @@ impl Service for OpenOnDemand {
             ..Default::default()
         };
         manifest.add(Phase::Portal, service);
-        manifest.role_variables.insert(Self::ROLE, makers_variables(node)?);
+        manifest
+            .role_variables
+            .insert(Self::ROLE, makers_variables(node)?);
         Ok(())
     }
 }
@@ -76,7 +102,14 @@ impl Service for OpenOnDemand {
 fn makers_variables(node: &Context) -> Result<Value, Lacks> {
     let cluster = node.cluster()?;
     let mut names = portal::names(cluster, node.site.variables);
-    names.push(cluster.portal.as_ref().ok_or(Lacks::Cluster)?.address.to_string());
+    names.push(
+        cluster
+            .portal
+            .as_ref()
+            .ok_or(Lacks::Cluster)?
+            .address
+            .to_string(),
+    );
     let checker = node.distribution()?.openondemand.password_checker;
     let compute = Vec::from_iter(cluster.slurm_nodes.iter().map(|it| &*it.name));
     let description = json!({"v2": {

@@ -2,18 +2,18 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use muster_protocol::{Secret};
-use muster_protocol::faults::{Faults};
-use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use muster_requests::{portal_proxy};
 use muster_inventory::spec::services::PORTAL;
+use muster_protocol::Secret;
+use muster_protocol::faults::Faults;
+use muster_requests::node_service;
+use muster_requests::portal_proxy;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::shared::{Names, ROLE, names};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use super::shared::{Names, ROLE, names};
 
 /// Caddy's certificates. The state volume keeps a copy.
 pub const STORAGE: &str = "/var/lib/caddy/muster";
@@ -67,7 +67,11 @@ impl Service for Proxy {
 
     fn check(settings: &Settings, faults: &mut Faults) {
         // Whether there is a default name, and the addresses, are the cluster's to say; the module checks those.
-        let names = settings.names.portal_names.as_ref().map_or(vec!["portal.example.org".into()], strings);
+        let names = settings
+            .names
+            .portal_names
+            .as_ref()
+            .map_or(vec!["portal.example.org".into()], strings);
         let anywhere = IpAddr::from([0; 4]);
         portal_proxy::check(&settings.request(names, anywhere, anywhere), faults);
     }
@@ -77,7 +81,11 @@ impl Service for Proxy {
         let address = cluster.portal.as_ref().ok_or(Lacks::Cluster)?.address;
         let request = portal_proxy::Args {
             packages: Self::for_image(settings, node)?.packages,
-            ..settings.request(names(cluster, node.site.variables), address, node.control_address()?)
+            ..settings.request(
+                names(cluster, node.site.variables),
+                address,
+                node.control_address()?,
+            )
         };
         manifest.add(Phase::Portal, request);
         Ok(())

@@ -1,11 +1,11 @@
 //! What the portal's parts, and the services behind it, know of each other.
 
-use std::net::{IpAddr};
+use std::net::IpAddr;
 
-use muster_requests::node_service::{Python};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
 use muster_planner::resolved::ClusterValues;
+use muster_requests::node_service::Python;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::context::{Context, Lacks};
 use crate::service::strings;
@@ -36,7 +36,10 @@ pub fn names(cluster: &ClusterValues, variables: &Variables) -> Vec<String> {
         return Vec::new();
     };
     let given = variables.read::<Names>(&portal.host).settings;
-    given.portal_names.as_ref().map_or(portal.names.clone(), strings)
+    given
+        .portal_names
+        .as_ref()
+        .map_or(portal.names.clone(), strings)
 }
 
 pub fn url(cluster: &ClusterValues, variables: &Variables) -> Option<String> {
@@ -45,14 +48,17 @@ pub fn url(cluster: &ClusterValues, variables: &Variables) -> Option<String> {
         IpAddr::V6(address) => format!("[{address}]"),
     };
     let name = names(cluster, variables).into_iter().next();
-    Some(format!("https://{}", name.unwrap_or(address).trim_end_matches('.').to_lowercase()))
+    Some(format!(
+        "https://{}",
+        name.unwrap_or(address).trim_end_matches('.').to_lowercase()
+    ))
 }
 
 pub fn python(node: &Context, more: Vec<String>) -> Result<Python, Lacks> {
     let own = strings(include_str!("requirements.txt").split_whitespace());
     Ok(Python {
         path: FOLDER.into(),
-        interpreter: node.distribution()?.python.into(),
+        interpreter: node.facts()?.family.python().into(),
         requirements: [own, more].concat(),
     })
 }

@@ -1,15 +1,15 @@
-use muster_protocol::faults::{Faults};
+use muster_protocol::faults::Faults;
 use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
+use crate::checks::check_packages;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file};
 use crate::service::{Compiled, Service, Switch, packages, strings};
-use crate::settings::{Line};
-use crate::template::{render};
-use crate::checks::check_packages;
+use crate::settings::Line;
+use crate::template::render;
 
 pub struct Software;
 
@@ -33,7 +33,12 @@ pub struct Settings {
 impl Settings {
     fn packages(&self, node: &Context) -> Result<Vec<String>, Lacks> {
         let apptainer = self.software_apptainer.then_some("apptainer");
-        Ok([strings(node.distribution()?.software), self.software_packages.clone(), strings(apptainer)].concat())
+        Ok([
+            strings(node.distribution()?.software),
+            self.software_packages.clone(),
+            strings(apptainer),
+        ]
+        .concat())
     }
 }
 
@@ -54,8 +59,14 @@ impl Service for Software {
             optional: true,
             packages: settings.packages(node)?,
             files: vec![
-                file("/etc/profile.d/muster-modules.sh", render(include_str!("modules.sh.j2"), modules)),
-                file("/etc/clustershell/groups", render(include_str!("groups.j2"), groups)),
+                file(
+                    "/etc/profile.d/muster-modules.sh",
+                    render(include_str!("modules.sh.j2"), modules),
+                ),
+                file(
+                    "/etc/clustershell/groups",
+                    render(include_str!("groups.j2"), groups),
+                ),
             ],
             ..Default::default()
         };

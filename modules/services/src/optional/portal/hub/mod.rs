@@ -1,17 +1,17 @@
 //! JupyterHub, on control.
 
-use muster_requests::node_service::{File, Unit, self};
-use schemars::{JsonSchema};
-use serde::{Deserialize};
-use serde_json::{json};
 use muster_inventory::spec::services::{OPEN_ONDEMAND, PORTAL};
+use muster_requests::node_service::{self, File, Unit};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
 
+use super::shared::{FOLDER, MonitoringAdmins, ROLE, python};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, directory, file, program};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use crate::settings::{Line};
-use crate::template::{render};
-use super::shared::{FOLDER, MonitoringAdmins, ROLE, python};
+use crate::settings::Line;
+use crate::template::render;
 
 pub const ACCOUNT: &str = "jupyterhub";
 const SOURCES: [(&str, &str); 8] = [
@@ -68,13 +68,23 @@ impl Service for Hub {
             "folder": FOLDER,
             "control_address": node.control_address()?,
         });
-        let mut files = vec![File::new("/etc/jupyterhub/settings.json", config.to_string(), 0o640).with_group(ACCOUNT)];
+        let mut files = vec![
+            File::new("/etc/jupyterhub/settings.json", config.to_string(), 0o640)
+                .with_group(ACCOUNT),
+        ];
         files.extend(SOURCES.map(|(name, text)| file(format!("/etc/jupyterhub/{name}"), text)));
         files.extend([
-            program("/usr/local/libexec/muster-portal", include_str!("as_root.py")),
+            program(
+                "/usr/local/libexec/muster-portal",
+                include_str!("as_root.py"),
+            ),
             file("/etc/pam.d/muster-portal", portal.pam.join("\n") + "\n"),
-            File::new("/etc/sudoers.d/muster-portal", SUDO_RULE, 0o440).checked_by(&["visudo", "-cf", "%s"]),
-            file("/etc/systemd/system/jupyterhub.service", render(include_str!("jupyterhub.service.j2"), values)),
+            File::new("/etc/sudoers.d/muster-portal", SUDO_RULE, 0o440)
+                .checked_by(&["visudo", "-cf", "%s"]),
+            file(
+                "/etc/systemd/system/jupyterhub.service",
+                render(include_str!("jupyterhub.service.j2"), values),
+            ),
         ]);
         let service = node_service::Args {
             name: Self::NAME.into(),

@@ -1,15 +1,15 @@
 //! Jupyter and the desktop, on the compute nodes.
 
-use muster_requests::node_service;
-use schemars::{JsonSchema};
-use serde::{Deserialize};
 use muster_inventory::spec::services::{OPEN_ONDEMAND, PORTAL};
+use muster_requests::node_service;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::shared::{FOLDER, ROLE, python};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file, program};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use crate::settings::{Line};
-use super::shared::{FOLDER, ROLE, python};
+use crate::settings::Line;
 
 pub struct Jupyter;
 
@@ -41,13 +41,25 @@ impl Service for Jupyter {
             name: Self::NAME.into(),
             python: Some(python(node, strings(&settings.portal_kernel_packages))?),
             files: vec![
-                inside("etc/jupyter/labconfig/default_setting_overrides.json", include_str!("lab.json")),
-                inside("etc/jupyter/jupyter_server_config.py", include_str!("jupyter_server_config.py")),
+                inside(
+                    "etc/jupyter/labconfig/default_setting_overrides.json",
+                    include_str!("lab.json"),
+                ),
+                inside(
+                    "etc/jupyter/jupyter_server_config.py",
+                    include_str!("jupyter_server_config.py"),
+                ),
                 // The usual kernel imports a user's operator.py in place of Python's. With -P, notebooks could import no
                 // file of theirs.
-                inside("share/jupyter/kernels/python3/kernel.json", include_str!("kernel.json")),
+                inside(
+                    "share/jupyter/kernels/python3/kernel.json",
+                    include_str!("kernel.json"),
+                ),
                 // Jobs have this folder first in their PATH.
-                program(format!("{FOLDER}/bin/vncserver"), format!("#!{FOLDER}/bin/python -I\n{}", include_str!("vncserver.py"))),
+                program(
+                    format!("{FOLDER}/bin/vncserver"),
+                    format!("#!{FOLDER}/bin/python -I\n{}", include_str!("vncserver.py")),
+                ),
             ],
             ..packages(node, |it| it.portal.jupyter.into())?
         })

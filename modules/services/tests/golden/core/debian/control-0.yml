@@ -1,65 +1,77 @@
----
 - module: node_system
   args:
-    auth_profile: ''
-    booleans: [use_nfs_home_dirs]
+    booleans:
+    - use_nfs_home_dirs
     labelled_like:
-      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/logs: /var/log
+      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/monitoring/grafana: /var/lib/grafana
-    open: []
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: []
-    repositories: []
-    streams: []
-    trusted: 10.213.16.2,10.213.16.5,10.213.16.3,10.213.16.4
+    trusted:
+    - "10.213.16.2"
+    - "10.213.16.5"
+    - "10.213.16.3"
+    - "10.213.16.4"
 - module: node_volumes
   args:
-    end_jobs: false
     volumes:
     - id: volume-home
       label: home
       mount_point: /exports/home
-      filesystem: null
-      mount_options: []
       provenance: empty
     - id: volume-state
       label: state
       mount_point: /var/lib/state
-      filesystem: null
-      mount_options: []
       provenance: empty
+    end_jobs: false
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-control-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-control-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         @include common-auth
@@ -73,8 +85,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [adm]
         account required pam_slurm_adopt.so service=sshd-jobs nodename=control-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         HostKey /etc/ssh/muster_host_key
@@ -88,19 +103,49 @@
         Match User *,!muster
           DisableForwarding yes
           AllowGroups "adm"
-      validate: [sshd, -G, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -G
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: ssh
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
-    extra: ''
-    hosts: '[{"address":"10.213.16.2","names":["control-0.hpc.invalid","control-0"]},{"address":"10.213.16.5","names":["cpu-0.hpc.invalid","cpu-0"]},{"address":"10.213.16.3","names":["extra-0.hpc.invalid","extra-0"]},{"address":"10.213.16.4","names":["login-0.hpc.invalid","login-0"]}]'
+    hosts:
+    - address: "10.213.16.2"
+      names:
+      - control-0.hpc.invalid
+      - control-0
+    - address: "10.213.16.5"
+      names:
+      - cpu-0.hpc.invalid
+      - cpu-0
+    - address: "10.213.16.3"
+      names:
+      - extra-0.hpc.invalid
+      - extra-0
+    - address: "10.213.16.4"
+      names:
+      - login-0.hpc.invalid
+      - login-0
+    extra: ""
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         pool 2.debian.pool.ntp.org iburst
@@ -110,8 +155,16 @@
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chrony.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. A container has its host's clock, so chronyd only watches it.
         [Unit]
@@ -119,67 +172,87 @@
         [Service]
         ExecStart=
         ExecStart=!/usr/sbin/chronyd -x
-      state: present
-    name: chrony
-    packages: [chrony]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: chrony
+      state: started
+      follows_files: true
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: true
     own:
     - path: /home
-      source: null
       volume_id: volume-home
       type: auto
-      options: [nodev, nosuid]
+      options:
+      - nodev
+      - nosuid
     packages:
-      nfs: [nfs-common]
-      ceph: [ceph-common]
-      lustre: []
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-common
+    is_server: true
     runs_jobs: false
-    shares: []
+    end_jobs: false
 - module: basic_users
   args:
-    default_shell: /usr/sbin/nologin
-    exclusive: true
-    generate_ssh_key: true
-    groups: []
-    guests: []
-    homes_path: /home
-    manage_homes: true
-    override_directory: false
-    server_shares: [/home]
-    shares: [/home]
-    uid_min: 1000
-    user_defaults: {}
     users:
     - name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
       uid: 2001
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+    manage_homes: true
+    homes_path: /home
+    shares:
+    - /home
+    server_shares:
+    - /home
+    default_shell: /usr/sbin/nologin
+    generate_ssh_key: true
+    uid_min: 1000
+    override_directory: false
+    exclusive: true
 - module: node_service
   args:
+    name: munge
+    packages:
+    - munge
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/munge/munge.key
+      state: present
       content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
       owner: munge
-      mode: '0400'
-    name: munge
-    packages: [munge]
+      mode: "0400"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: munge
+      state: started
+      follows_files: true
 - module: state_volume
   args:
     path: /var/lib/state
+    only_check: false
 - module: node_service
   args:
+    name: mariadb
+    packages:
+    - mariadb-server
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/state/mariadb
       owner: mysql
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /usr/local/libexec/muster-mariadb-init
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Makes the data directory $1 if there is none; it appears only when it is whole.
@@ -188,16 +261,23 @@
         rm -rf "$1.new"
         mariadb-install-db --no-defaults --datadir="$1.new" --skip-test-db --auth-root-socket-user=root >/dev/null
         mv "$1.new" "$1"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/mysql/muster.sql
+      state: present
       content: |
         CREATE DATABASE IF NOT EXISTS slurm_acct_db;
         CREATE OR REPLACE USER slurm@localhost IDENTIFIED BY 'made-up-database-password';
         GRANT ALL ON slurm_acct_db.* TO slurm@localhost;
+      owner: root
       group: mysql
-      mode: '0640'
+      mode: "0640"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/mysql/mariadb.conf.d/90-muster.cnf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         [mariadbd]
@@ -208,7 +288,11 @@
         innodb_lock_wait_timeout = 900
         # slurmdbd's transactions fail under it.
         loose_innodb_snapshot_isolation = OFF
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/mariadb.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -216,17 +300,27 @@
         AssertPathIsMountPoint=/var/lib/state
         [Service]
         ExecStartPre=/usr/local/libexec/muster-mariadb-init /var/lib/state/mariadb/data
-    name: mariadb
-    packages: [mariadb-server]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: mariadb
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: slurmdbd
+    packages:
+    - slurmdbd
+    - slurm-wlm-mysql-plugin
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
     files:
     - path: /etc/slurm/slurmdbd.conf
+      state: present
       content: |
         # Written by Muster.
         DbdHost=localhost
@@ -240,8 +334,11 @@
         LogFile=/var/log/slurm/slurmdbd.log
         PidFile=/run/slurmdbd/slurmdbd.pid
       owner: slurm
-      mode: '0600'
+      mode: "0600"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/slurmdbd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -253,43 +350,69 @@
         TimeoutStartSec=infinity
         Restart=on-failure
         RestartSec=5
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmdbd-prepare
+      state: present
       content: sha256:37e3fb3cc1438bb1ec0d84bb1660f67afc4a28aa0d2ba9306363265ccf778d78
-      mode: '0755'
-    name: slurmdbd
-    packages: [slurmdbd, slurm-wlm-mysql-plugin]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: slurmdbd
+      state: started
       port: 6819
+      follows_files: true
 - module: slurm_accounts
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
     cluster_name: hpc
-    guest_limits: {}
-    has_directory: false
+    accounts_file: /var/lib/state/muster/accounts.json
     has_guests: false
+    has_directory: false
+    guest_limits: {}
     nodes:
     - name: cpu-0
-      address: '10.213.16.5'
+      address: "10.213.16.5"
       vcpus: 2
       ram_mib: 2048
-      features: []
       pool: false
       gpus: 0
       mig: {}
-    projects: []
 - module: node_service
   args:
     name: slurm_packages
-    packages: [slurm-client, logrotate, libpmix2t64, slurmctld]
+    packages:
+    - slurm-client
+    - logrotate
+    - libpmix2t64
+    - slurmctld
+    optional: false
+    end_jobs: false
 - module: slurm_conf
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
-    cgroup_config: {}
     cluster_name: hpc
-    config: {}
-    control_address: '10.213.16.2'
-    end_jobs: false
+    control_address: "10.213.16.2"
+    state_dir: /var/lib/state/slurm
+    measurements_file: /var/lib/state/muster/hardware.json
+    nodes:
+    - name: cpu-0
+      address: "10.213.16.5"
+      vcpus: 2
+      ram_mib: 2048
+      pool: false
+      gpus: 0
+      mig: {}
+    partitions:
+    - name: cpu
+      nodes:
+      - cpu-0
+      maxtime: 60-0
+      params: {}
+    pool_idle_time: 600
+    accounts_file: /var/lib/state/muster/accounts.json
+    private_tmp: true
     hardware:
       control-0:
         sockets: 1
@@ -311,29 +434,9 @@
         cores_per_socket: 2
         threads_per_core: 1
         memory_mib: 1960
-    mail_program: ''
-    measurements_file: /var/lib/state/muster/hardware.json
-    missing_programs: ''
-    nodes:
-    - name: cpu-0
-      address: '10.213.16.5'
-      vcpus: 2
-      ram_mib: 2048
-      features: []
-      pool: false
-      gpus: 0
-      mig: {}
-    partitions:
-    - name: cpu
-      nodes: [cpu-0]
-      default: null
-      maxtime: '60-0'
-      params: {}
-    plugstack: ''
-    pool_idle_time: 600
-    private_tmp: true
-    reserved_memory: ''
-    state_dir: /var/lib/state/slurm
+    config: {}
+    cgroup_config: {}
+    plugstack: ""
     unit: |
       # Written by Muster.
       [Unit]
@@ -347,8 +450,20 @@
       TimeoutStartSec=20min
       Restart=on-failure
       RestartSec=5
+    end_jobs: false
 - module: node_service
   args:
+    name: slurm
+    packages:
+    - slurm-client
+    - logrotate
+    - libpmix2t64
+    optional: false
+    no_newer_than:
+      package: slurm-client
+      version: 24.11.5-4
+      peer: control-0
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
@@ -356,31 +471,22 @@
       owner: slurm
     files:
     - path: /etc/systemd/system/slurmd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the mounts and the controller are there.
-        [Unit]
-        After=munge.service muster-gpus.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStartPre=/usr/local/libexec/muster-mount
-        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
-        ExecStart=
-        ExecStart=/usr/sbin/slurmd --systemd -N control-0 --conf-server 10.213.16.2 $SLURMD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
-        # Running jobs read the configuration that is cached there.
-        RuntimeDirectoryPreserve=yes
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-mount
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
         awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
           mountpoint --quiet "$path" || mount "$path" || exit
         done
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmd-prepare
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Runs before slurmd.
@@ -408,9 +514,12 @@
         # A drain keeps its reason.
         [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
         scontrol update NodeName="$node" State=DOWN Reason="$reason"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-task-prolog
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
@@ -433,16 +542,15 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/logind.conf.d/muster.conf
-      content: |
-        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
-        [Login]
-        RemoveIPC=no
-        KillUserProcesses=no
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-health
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
@@ -478,43 +586,26 @@
         elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
           scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/logrotate.d/muster-slurm
-      content: |
-        /var/log/slurm/*.log {
-          weekly
-          rotate 4
-          compress
-          copytruncate
-          missingok
-        }
       state: absent
       notify: nothing
     - path: /etc/systemd/system/sackd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the controller is there.
-        [Unit]
-        After=munge.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStart=
-        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.16.2 $SACKD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
       state: absent
-    name: slurm
-    no_newer_than:
-      package: slurm-client
-      version: '24.11.5-4'
-      peer: control-0
-    packages: [slurm-client, logrotate, libpmix2t64]
+      notify: restart
     units:
     - name: slurmd
       state: stopped
+      follows_files: true
     - name: sackd
       state: stopped
+      follows_files: true
     - name: systemd-logind
       state: unchanged
+      follows_files: true
     - name: logrotate.timer
+      state: started
       follows_files: false

@@ -1,50 +1,76 @@
----
 - module: node_system
   args:
-    auth_profile: ''
-    booleans: [use_nfs_home_dirs]
+    packages:
+    - epel-release
+    - dnf-plugins-core
+    - policycoreutils-python-utils
+    - python3.11
+    - tar
+    - cronie
+    repositories:
+    - powertools
+    streams:
+    - mariadb:10.11
+    booleans:
+    - use_nfs_home_dirs
     labelled_like: {}
-    open: []
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: []
-    repositories: [powertools]
-    streams: ['mariadb:10.11']
-    trusted: 10.213.16.2,10.213.16.5,10.213.16.3,10.213.16.4
+    trusted:
+    - "10.213.16.2"
+    - "10.213.16.5"
+    - "10.213.16.3"
+    - "10.213.16.4"
 - module: node_volumes
   args:
     end_jobs: false
-    volumes: []
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-extra-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-extra-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         auth substack password-auth
@@ -59,8 +85,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [adm]
         account required pam_slurm_adopt.so service=sshd nodename=extra-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         UsePAM yes
@@ -74,70 +103,105 @@
         PermitEmptyPasswords no
         PermitRootLogin no
         LoginGraceTime 60
-      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -t
+      - -h
+      - /etc/ssh/ssh_host_ed25519_key
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: sshd
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
-    extra: ''
-    hosts: '[{"address":"10.213.16.2","names":["control-0.hpc.invalid","control-0"]},{"address":"10.213.16.5","names":["cpu-0.hpc.invalid","cpu-0"]},{"address":"10.213.16.3","names":["extra-0.hpc.invalid","extra-0"]},{"address":"10.213.16.4","names":["login-0.hpc.invalid","login-0"]}]'
+    hosts:
+    - address: "10.213.16.2"
+      names:
+      - control-0.hpc.invalid
+      - control-0
+    - address: "10.213.16.5"
+      names:
+      - cpu-0.hpc.invalid
+      - cpu-0
+    - address: "10.213.16.3"
+      names:
+      - extra-0.hpc.invalid
+      - extra-0
+    - address: "10.213.16.4"
+      names:
+      - login-0.hpc.invalid
+      - login-0
+    extra: ""
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         server 10.213.16.2 iburst
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chronyd.service.d/muster.conf
-      content: |
-        # Written by Muster. A container has its host's clock, so chronyd only watches it.
-        [Unit]
-        ConditionCapability=
-        [Service]
-        ExecStart=
-        ExecStart=!/usr/sbin/chronyd -x
       state: absent
-    name: chrony
-    packages: [chrony]
+      notify: restart
     units:
     - name: chronyd
+      state: started
+      follows_files: true
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: false
     own:
     - path: /home
-      source: null
       volume_id: volume-home
       type: auto
-      options: [nodev, nosuid]
+      options:
+      - nodev
+      - nosuid
     packages:
-      nfs: [nfs-utils]
-      ceph: [ceph-common]
-      lustre: []
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-utils
+    is_server: false
     runs_jobs: false
-    shares: []
+    end_jobs: false
 - module: basic_users
   args:
-    default_shell: ''
-    exclusive: true
-    generate_ssh_key: true
-    groups: []
-    guests: []
-    homes_path: /home
-    manage_homes: false
-    override_directory: false
-    server_shares: [/home]
-    shares: [/home]
-    uid_min: 1000
-    user_defaults: {}
     users:
     - name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
       uid: 2001
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+    manage_homes: false
+    homes_path: /home
+    shares:
+    - /home
+    server_shares:
+    - /home
+    generate_ssh_key: true
+    uid_min: 1000
+    override_directory: false
+    exclusive: true

@@ -1,50 +1,74 @@
----
 - module: node_system
   args:
-    auth_profile: ''
-    booleans: [use_nfs_home_dirs]
+    packages:
+    - epel-release
+    - dnf-plugins-core
+    - policycoreutils-python-utils
+    - python3.11
+    - tar
+    - cronie
+    repositories:
+    - crb
+    booleans:
+    - use_nfs_home_dirs
     labelled_like: {}
-    open: []
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: []
-    repositories: [crb]
-    streams: []
-    trusted: 10.213.16.2,10.213.16.5,10.213.16.3,10.213.16.4
+    trusted:
+    - "10.213.16.2"
+    - "10.213.16.5"
+    - "10.213.16.3"
+    - "10.213.16.4"
 - module: node_volumes
   args:
     end_jobs: false
-    volumes: []
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-login-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-login-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         auth substack password-auth
@@ -59,8 +83,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [adm]
         account required pam_slurm_adopt.so service=sshd nodename=login-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         HostKey /etc/ssh/muster_host_key
@@ -73,86 +100,141 @@
         # Ansible reaches many nodes through this one at once.
         MaxStartups 100:30:200
         X11Forwarding yes
-      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -t
+      - -h
+      - /etc/ssh/ssh_host_ed25519_key
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: sshd
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
-    extra: ''
-    hosts: '[{"address":"10.213.16.2","names":["control-0.hpc.invalid","control-0"]},{"address":"10.213.16.5","names":["cpu-0.hpc.invalid","cpu-0"]},{"address":"10.213.16.3","names":["extra-0.hpc.invalid","extra-0"]},{"address":"10.213.16.4","names":["login-0.hpc.invalid","login-0"]}]'
+    hosts:
+    - address: "10.213.16.2"
+      names:
+      - control-0.hpc.invalid
+      - control-0
+    - address: "10.213.16.5"
+      names:
+      - cpu-0.hpc.invalid
+      - cpu-0
+    - address: "10.213.16.3"
+      names:
+      - extra-0.hpc.invalid
+      - extra-0
+    - address: "10.213.16.4"
+      names:
+      - login-0.hpc.invalid
+      - login-0
+    extra: ""
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         server 10.213.16.2 iburst
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chronyd.service.d/muster.conf
-      content: |
-        # Written by Muster. A container has its host's clock, so chronyd only watches it.
-        [Unit]
-        ConditionCapability=
-        [Service]
-        ExecStart=
-        ExecStart=!/usr/sbin/chronyd -x
       state: absent
-    name: chrony
-    packages: [chrony]
+      notify: restart
     units:
     - name: chronyd
+      state: started
+      follows_files: true
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: false
     own:
     - path: /home
-      source: null
       volume_id: volume-home
       type: auto
-      options: [nodev, nosuid]
+      options:
+      - nodev
+      - nosuid
     packages:
-      nfs: [nfs-utils]
-      ceph: [ceph-common]
-      lustre: []
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-utils
+    is_server: false
     runs_jobs: false
-    shares: []
+    end_jobs: false
 - module: basic_users
   args:
-    default_shell: ''
-    exclusive: true
-    generate_ssh_key: true
-    groups: []
-    guests: []
-    homes_path: /home
-    manage_homes: false
-    override_directory: false
-    server_shares: [/home]
-    shares: [/home]
-    uid_min: 1000
-    user_defaults: {}
     users:
     - name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
       uid: 2001
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+    manage_homes: false
+    homes_path: /home
+    shares:
+    - /home
+    server_shares:
+    - /home
+    generate_ssh_key: true
+    uid_min: 1000
+    override_directory: false
+    exclusive: true
 - module: node_service
   args:
+    name: munge
+    packages:
+    - munge
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/munge/munge.key
+      state: present
       content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
       owner: munge
-      mode: '0400'
-    name: munge
-    packages: [munge]
+      mode: "0400"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: munge
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: slurm
+    packages:
+    - slurm-ohpc
+    - logrotate
+    - pmix-ohpc
+    - slurm-sackd-ohpc
+    optional: false
+    no_newer_than:
+      package: slurm-ohpc
+      version: 24.11.5-4
+      peer: control-0
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
@@ -160,31 +242,22 @@
       owner: slurm
     files:
     - path: /etc/systemd/system/slurmd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the mounts and the controller are there.
-        [Unit]
-        After=munge.service muster-gpus.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStartPre=/usr/local/libexec/muster-mount
-        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
-        ExecStart=
-        ExecStart=/usr/sbin/slurmd --systemd -N login-0 --conf-server 10.213.16.2 $SLURMD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
-        # Running jobs read the configuration that is cached there.
-        RuntimeDirectoryPreserve=yes
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-mount
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
         awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
           mountpoint --quiet "$path" || mount "$path" || exit
         done
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmd-prepare
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Runs before slurmd.
@@ -212,9 +285,12 @@
         # A drain keeps its reason.
         [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
         scontrol update NodeName="$node" State=DOWN Reason="$reason"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-task-prolog
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
@@ -237,16 +313,15 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/logind.conf.d/muster.conf
-      content: |
-        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
-        [Login]
-        RemoveIPC=no
-        KillUserProcesses=no
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-health
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
@@ -282,9 +357,12 @@
         elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
           scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/logrotate.d/muster-slurm
+      state: present
       content: |
         /var/log/slurm/*.log {
           weekly
@@ -293,9 +371,11 @@
           copytruncate
           missingok
         }
-      state: present
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/system/sackd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. It is tried until the controller is there.
         [Unit]
@@ -306,21 +386,22 @@
         ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.16.2 $SACKD_OPTIONS
         Restart=on-failure
         RestartSec=3
-      state: present
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/slurm/slurm.conf
       state: absent
-    name: slurm
-    no_newer_than:
-      package: slurm-ohpc
-      version: '24.11.5-4'
-      peer: control-0
-    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-sackd-ohpc]
+      notify: restart
     units:
     - name: slurmd
       state: stopped
+      follows_files: true
     - name: sackd
       state: started
+      follows_files: true
     - name: systemd-logind
       state: unchanged
+      follows_files: true
     - name: logrotate.timer
+      state: started
       follows_files: false

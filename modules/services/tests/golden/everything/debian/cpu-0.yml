@@ -1,64 +1,89 @@
----
 - module: site_network
   args:
+    resolvers:
+    - "192.0.2.53"
+    search_domains:
+    - example.org
+    proxy: http://proxy.example.org:3128
+    no_proxy:
+    - mirror.example.org
+    - 10.0.0.0/8
+    - .hpc.example.org
     ca_certificates:
     - |
       -----BEGIN CERTIFICATE-----
       made-up-site-authority
       -----END CERTIFICATE-----
-    no_proxy: mirror.example.org,10.0.0.0/8,.hpc.example.org
+    repositories:
+    - deb https://mirror.example.org/debian trixie main
     only_these: true
-    proxy: http://proxy.example.org:3128
     python_index: https://mirror.example.org/python/simple
-    repositories: ['deb https://mirror.example.org/debian trixie main']
-    resolvers: ['192.0.2.53']
-    search_domains: [example.org]
 - module: node_system
   args:
-    auth_profile: sssd
-    booleans: [use_nfs_home_dirs]
+    booleans:
+    - use_nfs_home_dirs
+    permissive:
+    - sshd_t
     labelled_like: {}
-    open: []
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: [sshd_t]
-    repositories: []
-    streams: []
-    trusted: 10.213.7.254,10.213.4.2,10.213.4.4,10.213.4.5,10.213.4.3
+    trusted:
+    - "10.213.7.254"
+    - "10.213.4.2"
+    - "10.213.4.4"
+    - "10.213.4.5"
+    - "10.213.4.3"
+    auth_profile: sssd
 - module: node_volumes
   args:
     end_jobs: false
-    volumes: []
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-cpu-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-cpu-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         @include common-auth
@@ -72,8 +97,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [operators]
         account required pam_slurm_adopt.so service=sshd-jobs nodename=cpu-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         HostKey /etc/ssh/muster_host_key
@@ -87,28 +115,70 @@
         PAMServiceName sshd-jobs
         AuthorizedKeysCommand /usr/bin/sss_ssh_authorizedkeys
         AuthorizedKeysCommandUser nobody
-      validate: [sshd, -G, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -G
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: ssh
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
+    hosts:
+    - address: "10.213.7.254"
+      names:
+      - burst-0.hpc.example.org
+      - burst-0
+    - address: "10.213.4.2"
+      names:
+      - control-0.hpc.example.org
+      - control-0
+    - address: "10.213.4.4"
+      names:
+      - cpu-0.hpc.example.org
+      - cpu-0
+    - address: "10.213.4.5"
+      names:
+      - gpu-0.hpc.example.org
+      - gpu-0
+    - address: "10.213.4.3"
+      names:
+      - login-0.hpc.example.org
+      - login-0
     extra: |
       192.0.2.7 licences
-    hosts: '[{"address":"10.213.7.254","names":["burst-0.hpc.example.org","burst-0"]},{"address":"10.213.4.2","names":["control-0.hpc.example.org","control-0"]},{"address":"10.213.4.4","names":["cpu-0.hpc.example.org","cpu-0"]},{"address":"10.213.4.5","names":["gpu-0.hpc.example.org","gpu-0"]},{"address":"10.213.4.3","names":["login-0.hpc.example.org","login-0"]}]'
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         server 10.213.4.2 iburst
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chrony.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. A container has its host's clock, so chronyd only watches it.
         [Unit]
@@ -116,50 +186,69 @@
         [Service]
         ExecStart=
         ExecStart=!/usr/sbin/chronyd -x
-      state: present
-    name: chrony
-    packages: [chrony]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: chrony
+      state: started
+      follows_files: true
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: false
     own:
     - path: /home
       source: 10.213.4.2:/exports/home
-      volume_id: null
       type: nfs
-      options: [hard, nodev, nosuid, _netdev]
+      options:
+      - hard
+      - nodev
+      - nosuid
+      - _netdev
     - path: /project
       source: 10.213.4.2:/exports/project
-      volume_id: null
       type: nfs
-      options: [hard, nodev, nosuid, _netdev]
+      options:
+      - hard
+      - nodev
+      - nosuid
+      - _netdev
     - path: /scratch
       source: 10.213.4.2:/exports/scratch
-      volume_id: null
       type: nfs
-      options: [hard, nodev, nosuid, _netdev]
-    packages:
-      nfs: [nfs-common]
-      ceph: [ceph-common]
-      lustre: []
-    runs_jobs: true
+      options:
+      - hard
+      - nodev
+      - nosuid
+      - _netdev
     shares:
-    - options: [ro]
-      path: /apps
+    - path: /apps
+      type: nfs
       source: files.example.org:/apps
-    - key: made-up-ceph-key
-      path: /data
-      source: 192.0.2.20:6789:/data
+      options:
+      - ro
+    - path: /data
       type: cephfs
+      source: 192.0.2.20:6789:/data
       user: hpc
+      key: made-up-ceph-key
+    packages:
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-common
+    is_server: false
+    runs_jobs: true
+    end_jobs: false
 - module: node_service
   args:
-    directories: []
+    name: logs
+    packages:
+    - rsyslog
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/rsyslog.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         module(load="imfile")
@@ -177,86 +266,132 @@
         }
         # The node's own files get these lines from the journal's socket.
         if $inputname == "imjournal" then stop
-      mode: '0600'
-      validate: [sh, -c, sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin, '%s']
+      owner: root
+      mode: "0600"
+      validate:
+      - sh
+      - -c
+      - sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-rotate-log
-      content: |
-        #!/bin/sh
-        mv /var/lib/state/logs/nodes.log /var/lib/state/logs/nodes.log.1
-      mode: '0755'
       state: absent
-    name: logs
-    optional: true
-    packages: [rsyslog]
+      notify: restart
     units:
     - name: rsyslog
+      state: started
+      follows_files: true
 - module: sssd
   args:
     domains:
-    - access_filter: (memberOf=cn=hpc,ou=groups,dc=example,dc=org)
+    - name: campus
+      uris:
+      - ldaps://ldap.example.org
+      search_base: dc=example,dc=org
+      access_filter: (memberOf=cn=hpc,ou=groups,dc=example,dc=org)
       bind_dn: cn=reader,dc=example,dc=org
       bind_password: made-up-bind-password
-      name: campus
-      search_base: dc=example,dc=org
-      uris: ['ldaps://ldap.example.org']
-    mode: '0640'
-    packages: [sssd-ldap, libnss-sss, libpam-sss]
-    shell: ''
+      options: {}
+    packages:
+    - sssd-ldap
+    - libnss-sss
+    - libpam-sss
+    mode: "0640"
 - module: basic_users
   args:
-    default_shell: ''
-    exclusive: true
-    generate_ssh_key: false
-    groups:
-    - gid: 3000
-      name: chemistry
-      project: true
-    - gid: 3001
-      name: operators
+    users:
+    - name: alice
+      uid: 2001
+      groups:
+      - chemistry
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+      sudo: alice ALL=(ALL) NOPASSWD:ALL
+    - name: bob
+      uid: 2002
+      shell: /bin/sh
+    - name: carol
+      uid: 2003
+      state: absent
     guests:
     - name: guest001
       uid: 58001
       password: $6$made-up$hash-of-guest001
-      admission: '0000000000000001'
+      admission: "0000000000000001"
     - name: guest002
       uid: 58002
       password: $6$made-up$hash-of-guest002
-      admission: '0000000000000002'
-    homes_path: /home
+      admission: "0000000000000002"
+    groups:
+    - name: chemistry
+      gid: 3000
+      project: true
+      non_unique: false
+      local: false
+      force: false
+    - name: operators
+      gid: 3001
+      project: false
+      non_unique: false
+      local: false
+      force: false
     manage_homes: false
-    override_directory: true
-    server_shares: [/home, /project, /scratch, /apps, /data]
-    shares: [/home, /project, /scratch, /apps, /data]
-    uid_min: 2000
+    homes_path: /home
+    shares:
+    - /home
+    - /project
+    - /scratch
+    - /apps
+    - /data
+    server_shares:
+    - /home
+    - /project
+    - /scratch
+    - /apps
+    - /data
     user_defaults:
       ssh_key_type: ecdsa
-    users:
-    - groups: [chemistry]
-      name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
-      sudo: alice ALL=(ALL) NOPASSWD:ALL
-      uid: 2001
-    - name: bob
-      shell: /bin/sh
-      uid: 2002
-    - name: carol
-      state: absent
-      uid: 2003
+    generate_ssh_key: false
+    uid_min: 2000
+    override_directory: true
+    exclusive: true
 - module: node_service
   args:
+    name: munge
+    packages:
+    - munge
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/munge/munge.key
+      state: present
       content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
       owner: munge
-      mode: '0400'
-    name: munge
-    packages: [munge]
+      mode: "0400"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: munge
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: software
+    packages:
+    - lmod
+    - clustershell
+    - xauth
+    - git
+    - tmux
+    - apptainer
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/profile.d/muster-modules.sh
+      state: present
       content: |
         # Written by Muster; change it through the inventory. A job keeps the modules of the shell that submitted it.
         if [ -z "${MUSTER_MODULES_LOADED:-}" ] && [ "$(id -u)" != 0 ] && command -v module >/dev/null; then
@@ -265,7 +400,11 @@
           module use '/apps/more modules'
           module try-load gcc/14
         fi
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/clustershell/groups
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         all: burst-0,control-0,cpu-0,gpu-0,login-0
@@ -274,25 +413,39 @@
         cpu: cpu-0
         gpu: gpu-0
         login: login-0
-    name: software
-    optional: true
-    packages: [lmod, clustershell, xauth, git, tmux, apptainer]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
 - module: node_service
   args:
+    name: cvmfs
+    packages:
+    - cvmfs
+    - cvmfs-config-default
+    - autofs
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/cvmfs/default.local
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         CVMFS_REPOSITORIES=software.eessi.io
         CVMFS_STRICT_MOUNT=no
         CVMFS_HTTP_PROXY="http://10.213.4.2:3128;DIRECT"
         CVMFS_QUOTA_LIMIT=8192
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/auto.master.d/cvmfs.autofs
+      state: present
       content: |
         /cvmfs /etc/auto.cvmfs
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/profile.d/muster-cvmfs.sh
+      state: present
       content: |
         # Written by Muster; change it through the inventory. An admin's login never waits for the network.
         if [ -n "${BASH_VERSION:-}" ] && [ "$(id -u)" != 0 ] && [ "$(id -un)" != muster ]; then
@@ -300,14 +453,28 @@
           [ ! -r "$start" ] || . "$start" >/dev/null
           unset start
         fi
+      owner: root
       notify: nothing
-    name: cvmfs
-    optional: true
-    packages: [cvmfs, cvmfs-config-default, autofs]
+      holds_admin_keys: false
     units:
     - name: autofs
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: slurm
+    packages:
+    - slurm-client
+    - logrotate
+    - libpmix2t64
+    - slurmd
+    - libpam-slurm-adopt
+    optional: false
+    no_newer_than:
+      package: slurm-client
+      version: 24.11.5-4
+      peer: control-0
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
@@ -315,6 +482,7 @@
       owner: slurm
     files:
     - path: /etc/systemd/system/slurmd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. It is tried until the mounts and the controller are there.
         [Unit]
@@ -329,17 +497,23 @@
         RestartSec=3
         # Running jobs read the configuration that is cached there.
         RuntimeDirectoryPreserve=yes
-      state: present
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-mount
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
         awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
           mountpoint --quiet "$path" || mount "$path" || exit
         done
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmd-prepare
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Runs before slurmd.
@@ -367,9 +541,12 @@
         # A drain keeps its reason.
         [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
         scontrol update NodeName="$node" State=DOWN Reason="$reason"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-task-prolog
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
@@ -392,16 +569,22 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/logind.conf.d/muster.conf
+      state: present
       content: |
         # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
         [Login]
         RemoveIPC=no
         KillUserProcesses=no
-      state: present
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-health
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
@@ -437,52 +620,42 @@
         elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
           scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/logrotate.d/muster-slurm
-      content: |
-        /var/log/slurm/*.log {
-          weekly
-          rotate 4
-          compress
-          copytruncate
-          missingok
-        }
       state: absent
       notify: nothing
     - path: /etc/systemd/system/sackd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the controller is there.
-        [Unit]
-        After=munge.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStart=
-        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.4.2 $SACKD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
       state: absent
+      notify: restart
     - path: /etc/slurm/slurm.conf
       state: absent
-    name: slurm
-    no_newer_than:
-      package: slurm-client
-      version: '24.11.5-4'
-      peer: control-0
-    packages: [slurm-client, logrotate, libpmix2t64, slurmd, libpam-slurm-adopt]
+      notify: restart
     units:
     - name: slurmd
       state: started
+      follows_files: true
     - name: sackd
       state: stopped
+      follows_files: true
     - name: systemd-logind
       state: unchanged
+      follows_files: true
     - name: logrotate.timer
+      state: started
       follows_files: false
 - module: node_service
   args:
+    name: monitoring_node
+    packages:
+    - prometheus-node-exporter
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/systemd/system/prometheus-node-exporter.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. The address may come later than the unit.
         [Unit]
@@ -495,20 +668,53 @@
           --collector.textfile.directory=
         Restart=always
         RestartSec=3
-    name: monitoring_node
-    optional: true
-    packages: [prometheus-node-exporter]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: prometheus-node-exporter
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: portal_jupyter
+    packages:
+    - python3-venv
+    - tigervnc-standalone-server
+    - dbus-x11
+    - xfce4-session
+    - xfwm4
+    - xfce4-panel
+    - xfdesktop4
+    - xfce4-settings
+    - xfce4-terminal
+    - thunar
+    - adwaita-icon-theme
+    - librsvg2-common
+    - fonts-dejavu-core
+    optional: false
+    python:
+      path: /opt/muster/jupyter
+      interpreter: /usr/bin/python3
+      requirements:
+      - jupyter-remote-desktop-proxy~=3.0
+      - jupyterhub~=5.3
+      - notebook~=7.4
+      - numpy>=2
+      - pandas
+    end_jobs: false
     files:
     - path: /opt/muster/jupyter/etc/jupyter/labconfig/default_setting_overrides.json
+      state: present
       content: |
         {
           "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": false}
         }
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/etc/jupyter/jupyter_server_config.py
+      state: present
       content: |
         """Written by Muster. The settings of each user's Jupyter server."""
 
@@ -518,7 +724,11 @@
         # For how many seconds the hub's word on a cookie or token is good. It is 300 by default, and 0 means for ever.
         c.HubOAuth.cache_max_age = 1
         c.ServerApp.tornado_settings = {"xsrf_cookie_kwargs": {"secure": True}}
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/share/jupyter/kernels/python3/kernel.json
+      state: present
       content: |
         {
           "argv": [
@@ -532,25 +742,28 @@
           "language": "python",
           "metadata": {"debugger": true}
         }
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/bin/vncserver
+      state: present
       content: sha256:5d693374cfdee69456baadbe29e50cabaa90b25053766ea9806c9186b406ef19
-      mode: '0755'
-    name: portal_jupyter
-    packages: [python3-venv, tigervnc-standalone-server, dbus-x11, xfce4-session, xfwm4, xfce4-panel, xfdesktop4, xfce4-settings, xfce4-terminal, thunar, adwaita-icon-theme, librsvg2-common, fonts-dejavu-core]
-    python:
-      path: /opt/muster/jupyter
-      interpreter: /usr/bin/python3
-      requirements: [jupyter-remote-desktop-proxy~=3.0, jupyterhub~=5.3, notebook~=7.4, numpy>=2, pandas]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
 - module: slurm_programs
   args:
-    compute: true
+    name: cpu-0
     config:
       MaxArraySize: 10000
       Prolog: /etc/slurm/prolog.sh
-      SchedulerParameters: [bf_continue, sched_interval=30]
-    control: false
-    has_hooks: false
-    login: false
-    name: cpu-0
+      SchedulerParameters:
+      - bf_continue
+      - sched_interval=30
     plugstack: |
       optional /usr/local/lib/spank.so
+    control: false
+    login: false
+    compute: true
+    has_hooks: false

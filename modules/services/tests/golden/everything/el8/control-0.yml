@@ -1,91 +1,118 @@
----
 - module: site_network
   args:
+    resolvers:
+    - "192.0.2.53"
+    search_domains:
+    - example.org
+    proxy: http://proxy.example.org:3128
+    no_proxy:
+    - mirror.example.org
+    - 10.0.0.0/8
+    - .hpc.example.org
     ca_certificates:
     - |
       -----BEGIN CERTIFICATE-----
       made-up-site-authority
       -----END CERTIFICATE-----
-    no_proxy: mirror.example.org,10.0.0.0/8,.hpc.example.org
+    repositories:
+    - deb https://mirror.example.org/debian trixie main
     only_these: true
-    proxy: http://proxy.example.org:3128
     python_index: https://mirror.example.org/python/simple
-    repositories: ['deb https://mirror.example.org/debian trixie main']
-    resolvers: ['192.0.2.53']
-    search_domains: [example.org]
 - module: node_system
   args:
-    auth_profile: sssd
-    booleans: [use_nfs_home_dirs]
+    packages:
+    - epel-release
+    - dnf-plugins-core
+    - policycoreutils-python-utils
+    - python3.11
+    - tar
+    - cronie
+    repositories:
+    - powertools
+    streams:
+    - mariadb:10.11
+    booleans:
+    - use_nfs_home_dirs
     labelled_like:
-      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/logs: /var/log
+      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/monitoring/grafana: /var/lib/grafana
-    open: []
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: []
-    repositories: [powertools]
-    streams: ['mariadb:10.11']
-    trusted: 10.213.7.254,10.213.4.2,10.213.4.4,10.213.4.5,10.213.4.3
+    trusted:
+    - "10.213.7.254"
+    - "10.213.4.2"
+    - "10.213.4.4"
+    - "10.213.4.5"
+    - "10.213.4.3"
+    auth_profile: sssd
 - module: node_volumes
   args:
-    end_jobs: false
     volumes:
     - id: volume-home
       label: home
       mount_point: /exports/home
-      filesystem: null
-      mount_options: []
       provenance: empty
     - id: volume-project
       label: project
       mount_point: /exports/project
-      filesystem: null
-      mount_options: []
       provenance: empty
     - id: volume-scratch
       label: scratch
       mount_point: /exports/scratch
-      filesystem: null
-      mount_options: []
       provenance: empty
     - id: volume-state
       label: state
       mount_point: /var/lib/state
-      filesystem: null
-      mount_options: []
       provenance: empty
+    end_jobs: false
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-control-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-control-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         auth substack password-auth
@@ -100,8 +127,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [operators]
         account required pam_slurm_adopt.so service=sshd nodename=control-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         UsePAM yes
@@ -121,20 +151,56 @@
         Match User *,!muster
           DisableForwarding yes
           AllowGroups "operators"
-      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -t
+      - -h
+      - /etc/ssh/ssh_host_ed25519_key
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: sshd
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
+    hosts:
+    - address: "10.213.7.254"
+      names:
+      - burst-0.hpc.example.org
+      - burst-0
+    - address: "10.213.4.2"
+      names:
+      - control-0.hpc.example.org
+      - control-0
+    - address: "10.213.4.4"
+      names:
+      - cpu-0.hpc.example.org
+      - cpu-0
+    - address: "10.213.4.5"
+      names:
+      - gpu-0.hpc.example.org
+      - gpu-0
+    - address: "10.213.4.3"
+      names:
+      - login-0.hpc.example.org
+      - login-0
     extra: |
       192.0.2.7 licences
-    hosts: '[{"address":"10.213.7.254","names":["burst-0.hpc.example.org","burst-0"]},{"address":"10.213.4.2","names":["control-0.hpc.example.org","control-0"]},{"address":"10.213.4.4","names":["cpu-0.hpc.example.org","cpu-0"]},{"address":"10.213.4.5","names":["gpu-0.hpc.example.org","gpu-0"]},{"address":"10.213.4.3","names":["login-0.hpc.example.org","login-0"]}]'
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         server time-0.example.org iburst
@@ -144,67 +210,92 @@
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chronyd.service.d/muster.conf
-      content: |
-        # Written by Muster. A container has its host's clock, so chronyd only watches it.
-        [Unit]
-        ConditionCapability=
-        [Service]
-        ExecStart=
-        ExecStart=!/usr/sbin/chronyd -x
       state: absent
-    name: chrony
-    packages: [chrony]
+      notify: restart
     units:
     - name: chronyd
+      state: started
+      follows_files: true
 - module: nfs_exports
   args:
-    clients: ['10.213.7.254', '10.213.4.4', '10.213.4.5', '10.213.4.3']
+    folders:
+    - /exports/home
+    - /exports/project
+    - /exports/scratch
+    clients:
+    - "10.213.7.254"
+    - "10.213.4.4"
+    - "10.213.4.5"
+    - "10.213.4.3"
+    packages:
+    - nfs-utils
     end_jobs: false
-    folders: [/exports/home, /exports/project, /exports/scratch]
-    packages: [nfs-utils]
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: true
     own:
     - path: /home
       source: /exports/home
-      volume_id: null
       type: none
-      options: [bind, nodev, nosuid]
+      options:
+      - bind
+      - nodev
+      - nosuid
     - path: /project
       source: /exports/project
-      volume_id: null
       type: none
-      options: [bind, nodev, nosuid]
+      options:
+      - bind
+      - nodev
+      - nosuid
     - path: /scratch
       source: /exports/scratch
-      volume_id: null
       type: none
-      options: [bind, nodev, nosuid]
-    packages:
-      nfs: [nfs-utils]
-      ceph: [ceph-common]
-      lustre: []
-    runs_jobs: false
+      options:
+      - bind
+      - nodev
+      - nosuid
     shares:
-    - options: [ro]
-      path: /apps
+    - path: /apps
+      type: nfs
       source: files.example.org:/apps
-    - key: made-up-ceph-key
-      path: /data
-      source: 192.0.2.20:6789:/data
+      options:
+      - ro
+    - path: /data
       type: cephfs
+      source: 192.0.2.20:6789:/data
       user: hpc
+      key: made-up-ceph-key
+    packages:
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-utils
+    is_server: true
+    runs_jobs: false
+    end_jobs: false
 - module: node_service
   args:
+    name: logs
+    packages:
+    - rsyslog
+    optional: true
+    end_jobs: false
     directories:
     - path: /var/lib/state/logs
-      mode: '0700'
+      owner: root
+      mode: "0700"
     files:
     - path: /etc/rsyslog.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         module(load="imtcp" MaxSessions="10000")
@@ -216,89 +307,136 @@
           if $msgid == "made-up-logs-password" then :omfile:$nodes;FromNode
         }
         input(type="imtcp" port="601" ruleset="nodes")
-      mode: '0600'
-      validate: [sh, -c, sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin, '%s']
+      owner: root
+      mode: "0600"
+      validate:
+      - sh
+      - -c
+      - sed "1i global(workDirectory=\"/run\")" "$0" | rsyslogd -N1 -f /dev/stdin
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-rotate-log
+      state: present
       content: |
         #!/bin/sh
         mv /var/lib/state/logs/nodes.log /var/lib/state/logs/nodes.log.1
-      mode: '0755'
-      state: present
-    name: logs
-    optional: true
-    packages: [rsyslog]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: rsyslog
+      state: started
+      follows_files: true
 - module: sssd
   args:
     domains:
-    - access_filter: (memberOf=cn=hpc,ou=groups,dc=example,dc=org)
+    - name: campus
+      uris:
+      - ldaps://ldap.example.org
+      search_base: dc=example,dc=org
+      access_filter: (memberOf=cn=hpc,ou=groups,dc=example,dc=org)
       bind_dn: cn=reader,dc=example,dc=org
       bind_password: made-up-bind-password
-      name: campus
-      search_base: dc=example,dc=org
-      uris: ['ldaps://ldap.example.org']
-    mode: '0600'
-    packages: [sssd-ldap, sssd-client]
+      options: {}
+    packages:
+    - sssd-ldap
+    - sssd-client
+    mode: "0600"
     shell: /usr/sbin/nologin
 - module: basic_users
   args:
-    default_shell: /bin/false
-    exclusive: true
-    generate_ssh_key: false
-    groups:
-    - gid: 3000
-      name: chemistry
-      project: true
-    - gid: 3001
-      name: operators
+    users:
+    - name: alice
+      uid: 2001
+      groups:
+      - chemistry
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+      sudo: alice ALL=(ALL) NOPASSWD:ALL
+    - name: bob
+      uid: 2002
+      shell: /bin/sh
+    - name: carol
+      uid: 2003
+      state: absent
     guests:
     - name: guest001
       uid: 58001
       password: $6$made-up$hash-of-guest001
-      admission: '0000000000000001'
+      admission: "0000000000000001"
     - name: guest002
       uid: 58002
       password: $6$made-up$hash-of-guest002
-      admission: '0000000000000002'
-    homes_path: /home
+      admission: "0000000000000002"
+    groups:
+    - name: chemistry
+      gid: 3000
+      project: true
+      non_unique: false
+      local: false
+      force: false
+    - name: operators
+      gid: 3001
+      project: false
+      non_unique: false
+      local: false
+      force: false
     manage_homes: true
-    override_directory: true
-    server_shares: [/home, /project, /scratch, /apps, /data]
-    shares: [/home, /project, /scratch, /apps, /data]
-    uid_min: 2000
+    homes_path: /home
+    shares:
+    - /home
+    - /project
+    - /scratch
+    - /apps
+    - /data
+    server_shares:
+    - /home
+    - /project
+    - /scratch
+    - /apps
+    - /data
     user_defaults:
       ssh_key_type: ecdsa
-    users:
-    - groups: [chemistry]
-      name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
-      sudo: alice ALL=(ALL) NOPASSWD:ALL
-      uid: 2001
-    - name: bob
-      shell: /bin/sh
-      uid: 2002
-    - name: carol
-      state: absent
-      uid: 2003
+    default_shell: /bin/false
+    generate_ssh_key: false
+    uid_min: 2000
+    override_directory: true
+    exclusive: true
 - module: node_service
   args:
+    name: munge
+    packages:
+    - munge
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/munge/munge.key
+      state: present
       content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
       owner: munge
-      mode: '0400'
-    name: munge
-    packages: [munge]
+      mode: "0400"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: munge
+      state: started
+      follows_files: true
 - module: state_volume
   args:
     path: /var/lib/state
+    only_check: false
 - module: node_service
   args:
+    name: directory_homes
+    optional: true
+    end_jobs: false
     files:
     - path: /usr/local/libexec/muster-make-home
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Gives a directory user a home and a Slurm account.
@@ -318,8 +456,12 @@
         if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
           sacctmgr --immediate --quiet add user "Name=$name" Account=users
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/muster-homes.socket
+      state: present
       content: |
         # Written by Muster.
         [Socket]
@@ -330,7 +472,11 @@
         TriggerLimitBurst=0
         [Install]
         WantedBy=sockets.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/muster-homes@.service
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -341,14 +487,23 @@
         StandardInput=socket
         StandardError=journal
         RuntimeMaxSec=120
-    name: directory_homes
-    optional: true
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: muster-homes.socket
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: cvmfs_proxy
+    packages:
+    - squid
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/squid/squid.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         http_port 3128
@@ -368,21 +523,34 @@
         cache_dir ufs /var/spool/squid 16384 16 256
         access_log none
         shutdown_lifetime 1 second
-      validate: [squid, -k, parse, -f, '%s']
-    name: cvmfs_proxy
-    optional: true
-    packages: [squid]
+      owner: root
+      validate:
+      - squid
+      - -k
+      - parse
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: squid
+      state: started
       port: 3128
+      follows_files: true
 - module: node_service
   args:
+    name: mariadb
+    packages:
+    - mariadb-server
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/state/mariadb
       owner: mysql
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /usr/local/libexec/muster-mariadb-init
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Makes the data directory $1 if there is none; it appears only when it is whole.
@@ -391,16 +559,23 @@
         rm -rf "$1.new"
         mariadb-install-db --no-defaults --datadir="$1.new" --skip-test-db --auth-root-socket-user=root >/dev/null
         mv "$1.new" "$1"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/my.cnf.d/muster.sql
+      state: present
       content: |
         CREATE DATABASE IF NOT EXISTS slurm_acct_db;
         CREATE OR REPLACE USER slurm@localhost IDENTIFIED BY 'made-up-database-password';
         GRANT ALL ON slurm_acct_db.* TO slurm@localhost;
+      owner: root
       group: mysql
-      mode: '0640'
+      mode: "0640"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/my.cnf.d/zz-muster.cnf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         [mariadbd]
@@ -411,7 +586,11 @@
         innodb_lock_wait_timeout = 900
         # slurmdbd's transactions fail under it.
         loose_innodb_snapshot_isolation = OFF
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/mariadb.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -421,17 +600,26 @@
         # The package's own would make the data folder where it might be left half made.
         ExecStartPre=
         ExecStartPre=/usr/local/libexec/muster-mariadb-init /var/lib/state/mariadb/data
-    name: mariadb
-    packages: [mariadb-server]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: mariadb
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: slurmdbd
+    packages:
+    - slurm-slurmdbd-ohpc
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
     files:
     - path: /etc/slurm/slurmdbd.conf
+      state: present
       content: |
         # Written by Muster.
         DbdHost=localhost
@@ -445,8 +633,11 @@
         LogFile=/var/log/slurm/slurmdbd.log
         PidFile=/run/slurmdbd/slurmdbd.pid
       owner: slurm
-      mode: '0600'
+      mode: "0600"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/slurmdbd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -458,67 +649,94 @@
         TimeoutStartSec=infinity
         Restart=on-failure
         RestartSec=5
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmdbd-prepare
+      state: present
       content: sha256:37e3fb3cc1438bb1ec0d84bb1660f67afc4a28aa0d2ba9306363265ccf778d78
-      mode: '0755'
-    name: slurmdbd
-    packages: [slurm-slurmdbd-ohpc]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: slurmdbd
+      state: started
       port: 6819
+      follows_files: true
 - module: slurm_accounts
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
     cluster_name: hpc
+    accounts_file: /var/lib/state/muster/accounts.json
+    projects:
+    - chemistry
+    has_guests: true
+    has_directory: true
     guest_limits:
       cpus: 2
       hours: 4
-    has_directory: true
-    has_guests: true
     nodes:
     - name: burst-0
-      address: '10.213.7.254'
+      address: "10.213.7.254"
       vcpus: 2
       ram_mib: 2048
-      features: []
       pool: true
       gpus: 0
       mig: {}
     - name: cpu-0
-      address: '10.213.4.4'
+      address: "10.213.4.4"
       vcpus: 2
       ram_mib: 2048
-      features: [fast]
+      features:
+      - fast
       pool: false
       gpus: 0
       mig: {}
     - name: gpu-0
-      address: '10.213.4.5'
+      address: "10.213.4.5"
       vcpus: 2
       ram_mib: 2048
-      features: []
       pool: false
       gpus: 2
       mig:
         1g.10gb: 2
         3g.40gb: 1
-    projects: [chemistry]
 - module: node_service
   args:
-    files:
-    - path: /etc/muster/mail.json
-      content: '{"relay": "smtp.example.org", "port": 2525, "sender": "hpc@example.org", "tls": false, "user": "hpc", "password": "made-up-mail-password", "domain": "users.example.org"}'
-      group: slurm
-      mode: '0640'
-    - path: /usr/local/libexec/muster-mail
-      content: sha256:2c0000d9be4e9ba905b0cfb80187bd45dc1c1f00e240861f18456270bf1050a4
-      mode: '0755'
     name: mail
     optional: true
+    end_jobs: false
+    files:
+    - path: /etc/muster/mail.json
+      state: present
+      content: "{\"relay\": \"smtp.example.org\", \"port\": 2525, \"sender\": \"hpc@example.org\", \"tls\": false, \"user\": \"hpc\", \"password\": \"made-up-mail-password\", \"domain\": \"users.example.org\"}"
+      owner: root
+      group: slurm
+      mode: "0640"
+      notify: restart
+      holds_admin_keys: false
+    - path: /usr/local/libexec/muster-mail
+      state: present
+      content: sha256:2c0000d9be4e9ba905b0cfb80187bd45dc1c1f00e240861f18456270bf1050a4
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
 - module: node_service
   args:
+    name: agent
+    packages:
+    - python3.11
+    optional: false
+    python:
+      path: /opt/muster/ansible
+      interpreter: /usr/bin/python3.11
+      requirements:
+      - ansible-core~=2.19.0
+    end_jobs: false
     files:
     - path: /etc/systemd/system/muster-agent.service
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -535,28 +753,73 @@
         RestartSec=3
         [Install]
         WantedBy=multi-user.target
-    name: agent
-    packages: [python3.11]
-    python:
-      path: /opt/muster/ansible
-      interpreter: python3.11
-      requirements: [ansible-core~=2.19.0]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
 - module: node_service
   args:
     name: slurm_packages
-    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-slurmctld-ohpc]
+    packages:
+    - slurm-ohpc
+    - logrotate
+    - pmix-ohpc
+    - slurm-slurmctld-ohpc
+    optional: false
+    end_jobs: false
 - module: slurm_conf
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
-    cgroup_config:
-      ConstrainSwapSpace: 'no'
     cluster_name: hpc
-    config:
-      MaxArraySize: 10000
-      Prolog: /etc/slurm/prolog.sh
-      SchedulerParameters: [bf_continue, sched_interval=30]
-    control_address: '10.213.4.2'
-    end_jobs: false
+    control_address: "10.213.4.2"
+    state_dir: /var/lib/state/slurm
+    measurements_file: /var/lib/state/muster/hardware.json
+    nodes:
+    - name: burst-0
+      address: "10.213.7.254"
+      vcpus: 2
+      ram_mib: 2048
+      pool: true
+      gpus: 0
+      mig: {}
+    - name: cpu-0
+      address: "10.213.4.4"
+      vcpus: 2
+      ram_mib: 2048
+      features:
+      - fast
+      pool: false
+      gpus: 0
+      mig: {}
+    - name: gpu-0
+      address: "10.213.4.5"
+      vcpus: 2
+      ram_mib: 2048
+      pool: false
+      gpus: 2
+      mig:
+        1g.10gb: 2
+        3g.40gb: 1
+    partitions:
+    - name: cpu
+      nodes:
+      - cpu-0
+      default: true
+      maxtime: 2-0
+      params: {}
+    - name: gpu
+      nodes:
+      - gpu-0
+      maxtime: 60-0
+      params:
+        PriorityTier: 2
+    - name: burst
+      nodes:
+      - burst-0
+      maxtime: 60-0
+      params: {}
+    pool_idle_time: 900
+    accounts_file: /var/lib/state/muster/accounts.json
+    private_tmp: false
+    mail_program: /usr/local/libexec/muster-mail
     hardware:
       control-0:
         sockets: 1
@@ -578,59 +841,17 @@
         cores_per_socket: 2
         threads_per_core: 1
         memory_mib: 1960
-    mail_program: /usr/local/libexec/muster-mail
-    measurements_file: /var/lib/state/muster/hardware.json
-    missing_programs: ''
-    nodes:
-    - name: burst-0
-      address: '10.213.7.254'
-      vcpus: 2
-      ram_mib: 2048
-      features: []
-      pool: true
-      gpus: 0
-      mig: {}
-    - name: cpu-0
-      address: '10.213.4.4'
-      vcpus: 2
-      ram_mib: 2048
-      features: [fast]
-      pool: false
-      gpus: 0
-      mig: {}
-    - name: gpu-0
-      address: '10.213.4.5'
-      vcpus: 2
-      ram_mib: 2048
-      features: []
-      pool: false
-      gpus: 2
-      mig:
-        1g.10gb: 2
-        3g.40gb: 1
-    partitions:
-    - name: cpu
-      nodes: [cpu-0]
-      default: true
-      maxtime: '2-0'
-      params: {}
-    - name: gpu
-      nodes: [gpu-0]
-      default: null
-      maxtime: '60-0'
-      params:
-        PriorityTier: 2
-    - name: burst
-      nodes: [burst-0]
-      default: null
-      maxtime: '60-0'
-      params: {}
+    reserved_memory: 512
+    config:
+      MaxArraySize: 10000
+      Prolog: /etc/slurm/prolog.sh
+      SchedulerParameters:
+      - bf_continue
+      - sched_interval=30
+    cgroup_config:
+      ConstrainSwapSpace: "no"
     plugstack: |
       optional /usr/local/lib/spank.so
-    pool_idle_time: 900
-    private_tmp: false
-    reserved_memory: 512
-    state_dir: /var/lib/state/slurm
     unit: |
       # Written by Muster.
       [Unit]
@@ -644,8 +865,20 @@
       TimeoutStartSec=20min
       Restart=on-failure
       RestartSec=5
+    end_jobs: false
 - module: node_service
   args:
+    name: slurm
+    packages:
+    - slurm-ohpc
+    - logrotate
+    - pmix-ohpc
+    optional: false
+    no_newer_than:
+      package: slurm-ohpc
+      version: 24.11.5-4
+      peer: control-0
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
@@ -653,31 +886,22 @@
       owner: slurm
     files:
     - path: /etc/systemd/system/slurmd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the mounts and the controller are there.
-        [Unit]
-        After=munge.service muster-gpus.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStartPre=/usr/local/libexec/muster-mount
-        ExecStartPre=/usr/local/libexec/muster-slurmd-prepare
-        ExecStart=
-        ExecStart=/usr/sbin/slurmd --systemd -N control-0 --conf-server 10.213.4.2 $SLURMD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
-        # Running jobs read the configuration that is cached there.
-        RuntimeDirectoryPreserve=yes
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-mount
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
         awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
           mountpoint --quiet "$path" || mount "$path" || exit
         done
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmd-prepare
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Runs before slurmd.
@@ -705,9 +929,12 @@
         # A drain keeps its reason.
         [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
         scontrol update NodeName="$node" State=DOWN Reason="$reason"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-task-prolog
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
@@ -730,16 +957,15 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/logind.conf.d/muster.conf
-      content: |
-        # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
-        [Login]
-        RemoveIPC=no
-        KillUserProcesses=no
       state: absent
+      notify: restart
     - path: /usr/local/libexec/muster-health
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
@@ -775,9 +1001,12 @@
         elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
           scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/logrotate.d/muster-slurm
+      state: present
       content: |
         /var/log/slurm/*.log {
           weekly
@@ -786,39 +1015,35 @@
           copytruncate
           missingok
         }
-      state: present
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/system/sackd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the controller is there.
-        [Unit]
-        After=munge.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStart=
-        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.4.2 $SACKD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
       state: absent
-    name: slurm
-    no_newer_than:
-      package: slurm-ohpc
-      version: '24.11.5-4'
-      peer: control-0
-    packages: [slurm-ohpc, logrotate, pmix-ohpc]
+      notify: restart
     units:
     - name: slurmd
       state: stopped
+      follows_files: true
     - name: sackd
       state: stopped
+      follows_files: true
     - name: systemd-logind
       state: unchanged
+      follows_files: true
     - name: crond
+      state: started
       follows_files: false
 - module: node_service
   args:
+    name: monitoring_node
+    packages:
+    - golang-github-prometheus-node-exporter
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/systemd/system/prometheus-node-exporter.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. The address may come later than the unit.
         [Unit]
@@ -831,17 +1056,29 @@
           --collector.textfile.directory=/run/muster-metrics
         Restart=always
         RestartSec=3
-    name: monitoring_node
-    optional: true
-    packages: [golang-github-prometheus-node-exporter]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: prometheus-node-exporter
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: monitoring
+    packages:
+    - openssl
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/muster/watcher.json
-      content: '{"cluster_name": "hpc", "file": "/run/muster-metrics/slurm.prom", "interval": 15, "expiries": {"the cloud credential": "2030-06-30"}, "portal_host": "login-0", "portal_names": ["hpc.example.org"]}'
+      state: present
+      content: "{\"cluster_name\": \"hpc\", \"file\": \"/run/muster-metrics/slurm.prom\", \"interval\": 15, \"expiries\": {\"the cloud credential\": \"2030-06-30\"}, \"portal_host\": \"login-0\", \"portal_names\": [\"hpc.example.org\"]}"
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/muster/jobs.sql
+      state: present
       content: |
         -- Written by Muster. Grafana can read this one view, which has what squeue and sacct show to everybody.
         CREATE DATABASE IF NOT EXISTS muster;
@@ -860,10 +1097,18 @@
         FROM slurm_acct_db.`hpc_job_table` LEFT JOIN muster.users ON users.uid = id_user;
         CREATE USER IF NOT EXISTS grafana@localhost IDENTIFIED VIA unix_socket;
         GRANT SELECT ON muster.jobs TO grafana@localhost;
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-metrics
+      state: present
       content: sha256:35da16e0e538d8a5f015467fd16d8e89fcc739c1859816614f05fd856ad765d8
-      mode: '0755'
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/muster-metrics.service
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -878,18 +1123,53 @@
         RestartSec=10
         [Install]
         WantedBy=multi-user.target
-    name: monitoring
-    optional: true
-    packages: [openssl]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: muster-metrics
+      state: started
+      follows_files: true
 - module: monitoring
   args:
-    alert_delay: 60
-    clients: [muster, jupyterhub]
     cluster_name: hpc
+    state_dir: /var/lib/state
+    targets:
+    - host: burst-0
+      address: "10.213.7.254"
+      pool: true
+      compute: true
+    - host: control-0
+      address: "10.213.4.2"
+      pool: false
+      compute: false
+    - host: cpu-0
+      address: "10.213.4.4"
+      pool: false
+      compute: true
+    - host: gpu-0
+      address: "10.213.4.5"
+      pool: false
+      compute: true
+    - host: login-0
+      address: "10.213.4.3"
+      pool: false
+      compute: false
+    software:
+      packages:
+      - golang-github-prometheus
+      - golang-github-prometheus-alertmanager
+      alertmanager: prometheus-alertmanager
+      database_socket: /var/lib/mysql/mysql.sock
     grafana: true
-    heartbeat_url: https://heartbeat.example.org/made-up
+    clients:
+    - muster
+    - jupyterhub
+    url: https://hpc.example.org
+    retention_days: 30
+    alert_delay: 60
+    mail_to:
+    - admins@example.org
     mail:
       relay: smtp.example.org
       port: 2525
@@ -897,50 +1177,42 @@
       tls: false
       user: hpc
       password: made-up-mail-password
-    mail_to: [admins@example.org]
-    retention_days: 30
     slack_url: https://slack.example.org/made-up
-    software:
-      packages: [golang-github-prometheus, golang-github-prometheus-alertmanager]
-      alertmanager: prometheus-alertmanager
-      database_socket: /var/lib/mysql/mysql.sock
-    state_dir: /var/lib/state
-    targets:
-    - host: burst-0
-      address: '10.213.7.254'
-      pool: true
-      compute: true
-    - host: control-0
-      address: '10.213.4.2'
-      pool: false
-      compute: false
-    - host: cpu-0
-      address: '10.213.4.4'
-      pool: false
-      compute: true
-    - host: gpu-0
-      address: '10.213.4.5'
-      pool: false
-      compute: true
-    - host: login-0
-      address: '10.213.4.3'
-      pool: false
-      compute: false
-    url: https://hpc.example.org
     webhook_url: https://alerts.example.org/made-up
+    heartbeat_url: https://heartbeat.example.org/made-up
 - module: node_service
   args:
-    accounts: [jupyterhub]
+    name: portal_hub
+    packages:
+    - python3.11
+    - pam
+    optional: true
+    python:
+      path: /opt/muster/jupyter
+      interpreter: /usr/bin/python3.11
+      requirements:
+      - jupyter-remote-desktop-proxy~=3.0
+      - jupyterhub~=5.3
+      - notebook~=7.4
+      - configurable-http-proxy
+    accounts:
+    - jupyterhub
+    end_jobs: false
     directories:
     - path: /var/lib/state/portal/hub
       owner: jupyterhub
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /etc/jupyterhub/settings.json
-      content: '{"cluster_name": "hpc", "address": "10.213.4.2", "state_dir": "/var/lib/state", "admin_user": "muster", "partitions": [{"name": "cpu", "nodes": ["cpu-0"], "default": true, "maxtime": "2-0", "params": {}}, {"name": "gpu", "nodes": ["gpu-0"], "default": null, "maxtime": "60-0", "params": {"PriorityTier": 2}}, {"name": "burst", "nodes": ["burst-0"], "default": null, "maxtime": "60-0", "params": {}}], "has_gpus": true, "monitoring": {"admins": ["alice"]}, "proxy_user": "alice", "proxy_password": "made-up-proxy-password"}'
+      state: present
+      content: "{\"cluster_name\": \"hpc\", \"address\": \"10.213.4.2\", \"state_dir\": \"/var/lib/state\", \"admin_user\": \"muster\", \"partitions\": [{\"name\": \"cpu\", \"nodes\": [\"cpu-0\"], \"default\": true, \"maxtime\": \"2-0\", \"params\": {}}, {\"name\": \"gpu\", \"nodes\": [\"gpu-0\"], \"default\": null, \"maxtime\": \"60-0\", \"params\": {\"PriorityTier\": 2}}, {\"name\": \"burst\", \"nodes\": [\"burst-0\"], \"default\": null, \"maxtime\": \"60-0\", \"params\": {}}], \"has_gpus\": true, \"monitoring\": {\"admins\": [\"alice\"]}, \"proxy_user\": \"alice\", \"proxy_password\": \"made-up-proxy-password\"}"
+      owner: root
       group: jupyterhub
-      mode: '0640'
+      mode: "0640"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/jupyterhub_config.py
+      state: present
       content: |
         """Written by Muster. What differs between clusters is in settings.json."""
 
@@ -962,15 +1234,35 @@
         c.JupyterHub.cookie_max_age_days = 1
         # The hub sees plain HTTP from its proxy, and so would not mark its cookies by itself.
         c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1, "cookie_options": {"secure": True}}
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/signing_in.py
+      state: present
       content: sha256:6d9029e2db9bf671d7bf5243234dd3a0db9df226a0df8a69cac406862032e251
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/sessions.py
+      state: present
       content: sha256:e764c0c4cf50477955af76d098b262116dbc362141e16ae7ca9587b1dff2baa5
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/spawning.py
+      state: present
       content: sha256:2a42265b039e23d50d353624066c7567965e8e58eb4ede5cdc4f23dca3201884
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/monitoring.py
+      state: present
       content: sha256:502c9189064609cddbbf9f39e7cc3c76c2a56c61a3065b7d1aba6495eef719c3
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/privileged.py
+      state: present
       content: |
         """Written by Muster. The hub is not root, and asks one small program that is."""
 
@@ -997,9 +1289,17 @@
         async def as_root(action: str, **details: Any) -> str:
             request = json.dumps({"action": action, **details})
             return await run("sudo", "--non-interactive", "/usr/local/libexec/muster-portal", stdin=request)
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/form.html
+      state: present
       content: sha256:5b722edcc04aabfb73473d493d66fe320177bd6eb8ded5f8cec1118d41710227
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/jupyterhub/job.sh
+      state: present
       content: |
         # The end of a portal job's script. The hub's variables, its token among them, come before it.
         # shellcheck shell=bash
@@ -1013,19 +1313,38 @@
         export JUPYTERHUB_SERVICE_URL=http://0.0.0.0:$port$JUPYTERHUB_SERVICE_PREFIX
         scontrol update JobId="$SLURM_JOB_ID" Comment="$port"
         exec python -I /opt/muster/jupyter/bin/jupyterhub-singleuser
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-portal
+      state: present
       content: sha256:de902acfb115e498b95a01376c770580a5f6eed7e5b8b99803d81d1960d6ac6a
-      mode: '0755'
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/pam.d/muster-portal
+      state: present
       content: |
         auth include password-auth
         account include password-auth
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/sudoers.d/muster-portal
+      state: present
       content: |
         jupyterhub ALL=(root) NOPASSWD:/usr/local/libexec/muster-portal ""
-      mode: '0440'
-      validate: [visudo, -cf, '%s']
+      owner: root
+      mode: "0440"
+      validate:
+      - visudo
+      - -cf
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/jupyterhub.service
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -1046,25 +1365,25 @@
         RestartSec=3
         [Install]
         WantedBy=multi-user.target
-    name: portal_hub
-    optional: true
-    packages: [python3.11, pam]
-    python:
-      path: /opt/muster/jupyter
-      interpreter: /usr/bin/python3.11
-      requirements: [jupyter-remote-desktop-proxy~=3.0, jupyterhub~=5.3, notebook~=7.4, configurable-http-proxy]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: jupyterhub
+      state: started
+      follows_files: true
 - module: slurm_programs
   args:
-    compute: false
+    name: control-0
     config:
       MaxArraySize: 10000
       Prolog: /etc/slurm/prolog.sh
-      SchedulerParameters: [bf_continue, sched_interval=30]
-    control: true
-    has_hooks: false
-    login: false
-    name: control-0
+      SchedulerParameters:
+      - bf_continue
+      - sched_interval=30
     plugstack: |
       optional /usr/local/lib/spank.so
+    control: true
+    login: false
+    compute: false
+    has_hooks: false

@@ -1,65 +1,89 @@
----
 - module: node_system
   args:
-    auth_profile: ''
-    booleans: [use_nfs_home_dirs, httpd_can_network_connect]
+    packages:
+    - epel-release
+    - dnf-plugins-core
+    - policycoreutils-python-utils
+    - python3.11
+    - tar
+    - cronie
+    repositories:
+    - crb
+    booleans:
+    - use_nfs_home_dirs
+    - httpd_can_network_connect
+    permissive:
+    - sshd_t
     labelled_like:
-      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/logs: /var/log
+      /var/lib/state/mariadb: /var/lib/mysql
       /var/lib/state/monitoring/grafana: /var/lib/grafana
-    open: [http, https]
-    packages: [epel-release, dnf-plugins-core, policycoreutils-python-utils, python3.11, tar, cronie]
-    permissive: [sshd_t]
-    repositories: [crb]
-    streams: []
-    trusted: '10.213.64.2'
+    trusted:
+    - "10.213.64.2"
+    open:
+    - http
+    - https
 - module: node_volumes
   args:
-    end_jobs: false
     volumes:
     - id: volume-home
       label: home
       mount_point: /exports/home
-      filesystem: null
-      mount_options: []
       provenance: empty
     - id: volume-state
       label: state
       mount_point: /var/lib/state
-      filesystem: null
-      mount_options: []
       provenance: empty
+    end_jobs: false
 - module: node_service
   args:
+    name: sshd
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/muster/.ssh
       owner: muster
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /var/lib/muster/.ssh/authorized_keys
+      state: present
       content: |
         ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB admin
       owner: muster
-      mode: '0600'
+      mode: "0600"
       notify: nothing
+      holds_admin_keys: true
     - path: /etc/ssh/muster_host_key
+      state: present
       content: |
         made-up-private-key-of-control-0
-      mode: '0600'
+      owner: root
+      mode: "0600"
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_host_key-cert.pub
+      state: present
       content: |
         ssh-ed25519-cert-v01@openssh.com made-up-certificate-of-control-0
+      owner: root
       notify: reload
+      holds_admin_keys: false
     - path: /etc/ssh/muster_known_hosts
+      state: present
       content: |
         @cert-authority * ssh-ed25519 made-up-authority
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/ssh_config.d/90-muster.conf
+      state: present
       content: |
         GlobalKnownHostsFile /etc/ssh/ssh_known_hosts /etc/ssh/muster_known_hosts
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/pam.d/sshd-jobs
+      state: present
       content: |
         # Written by Muster. It lacks pam_systemd, which would take a session out of its job's cgroup.
         auth substack password-auth
@@ -74,8 +98,11 @@
         account sufficient pam_succeed_if.so quiet user in root:muster
         account sufficient pam_succeed_if.so quiet user ingroup [adm]
         account required pam_slurm_adopt.so service=sshd nodename=control-0
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/ssh/sshd_config.d/10-muster.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         HostKey /etc/ssh/muster_host_key
@@ -90,19 +117,39 @@
         X11Forwarding yes
         AuthorizedKeysCommand /usr/bin/sss_ssh_authorizedkeys
         AuthorizedKeysCommandUser nobody
-      validate: [sshd, -t, -h, /etc/ssh/ssh_host_ed25519_key, -f, '%s']
+      owner: root
+      validate:
+      - sshd
+      - -t
+      - -h
+      - /etc/ssh/ssh_host_ed25519_key
+      - -f
+      - "%s"
       notify: reload
-    name: sshd
+      holds_admin_keys: false
     units:
     - name: sshd
+      state: started
+      follows_files: true
 - module: etc_hosts
   args:
-    extra: ''
-    hosts: '[{"address":"10.213.64.2","names":["control-0.hpc.example.org","control-0"]}]'
+    hosts:
+    - address: "10.213.64.2"
+      names:
+      - control-0.hpc.example.org
+      - control-0
+    extra: ""
+    path: /etc/hosts
 - module: node_service
   args:
+    name: chrony
+    packages:
+    - chrony
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/chrony.conf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         pool 2.pool.ntp.org iburst
@@ -112,40 +159,48 @@
         driftfile /var/lib/chrony/chrony.drift
         makestep 1 3
         rtcsync
-      validate: [chronyd, -p, -f, '%s']
+      owner: root
+      validate:
+      - chronyd
+      - -p
+      - -f
+      - "%s"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/chronyd.service.d/muster.conf
-      content: |
-        # Written by Muster. A container has its host's clock, so chronyd only watches it.
-        [Unit]
-        ConditionCapability=
-        [Service]
-        ExecStart=
-        ExecStart=!/usr/sbin/chronyd -x
       state: absent
-    name: chrony
-    packages: [chrony]
+      notify: restart
     units:
     - name: chronyd
+      state: started
+      follows_files: true
 - module: node_shares
   args:
-    end_jobs: false
-    is_server: true
     own:
     - path: /home
-      source: null
       volume_id: volume-home
       type: auto
-      options: [nodev, nosuid]
+      options:
+      - nodev
+      - nosuid
     packages:
-      nfs: [nfs-utils]
-      ceph: [ceph-common]
-      lustre: []
+      ceph:
+      - ceph-common
+      nfs:
+      - nfs-utils
+    is_server: true
     runs_jobs: true
-    shares: []
+    end_jobs: false
 - module: node_service
   args:
+    name: freeipa
+    optional: true
+    on_retire:
+    - /usr/local/libexec/muster-leave-freeipa
+    end_jobs: false
     files:
     - path: /usr/local/libexec/muster-leave-freeipa
+      state: present
       content: |
         #!/bin/sh
         # Ends the node's enrolment in FreeIPA. It runs when the node has left the group freeipa.
@@ -164,46 +219,60 @@
         rm -f /var/lib/sss/mc/*
 
         [ "$status" = 0 ] || [ "$status" = 2 ]
-      mode: '0755'
-    name: freeipa
-    on_retire: [/usr/local/libexec/muster-leave-freeipa]
-    optional: true
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
 - module: basic_users
   args:
-    default_shell: ''
-    exclusive: true
-    generate_ssh_key: true
-    groups: []
-    guests: []
-    homes_path: /home
-    manage_homes: true
-    override_directory: false
-    server_shares: [/home]
-    shares: [/home]
-    uid_min: 1000
-    user_defaults: {}
     users:
     - name: alice
-      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
       uid: 2001
+      public_key:
+      - >-
+        ssh-ed25519
+        AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
+    manage_homes: true
+    homes_path: /home
+    shares:
+    - /home
+    server_shares:
+    - /home
+    generate_ssh_key: true
+    uid_min: 1000
+    override_directory: false
+    exclusive: true
 - module: node_service
   args:
+    name: munge
+    packages:
+    - munge
+    optional: false
+    end_jobs: false
     files:
     - path: /etc/munge/munge.key
+      state: present
       content_base64: bWFkZS11cC1tdW5nZS1rZXktbWFkZS11cC1tdW5nZS1rZXk=
       owner: munge
-      mode: '0400'
-    name: munge
-    packages: [munge]
+      mode: "0400"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: munge
+      state: started
+      follows_files: true
 - module: state_volume
   args:
     path: /var/lib/state
+    only_check: false
 - module: node_service
   args:
+    name: directory_homes
+    optional: true
+    end_jobs: false
     files:
     - path: /usr/local/libexec/muster-make-home
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Gives a directory user a home and a Slurm account.
@@ -223,8 +292,12 @@
         if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
           sacctmgr --immediate --quiet add user "Name=$name" Account=users
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/muster-homes.socket
+      state: present
       content: |
         # Written by Muster.
         [Socket]
@@ -235,7 +308,11 @@
         TriggerLimitBurst=0
         [Install]
         WantedBy=sockets.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/muster-homes@.service
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -246,14 +323,21 @@
         StandardInput=socket
         StandardError=journal
         RuntimeMaxSec=120
-    name: directory_homes
-    optional: true
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: muster-homes.socket
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: directory_login
+    optional: true
+    end_jobs: false
     files:
     - path: /usr/local/libexec/muster-ask-for-home
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Has control prepare the directory user $PAM_USER, and waits for that.
@@ -262,20 +346,29 @@
         # shellcheck disable=SC2016
         printf %s "$PAM_USER" | munge |
           timeout 60 bash -c 'exec 3<>"/dev/tcp/$1/$2" && cat >&3 && cat <&3' ask 10.213.64.2 6830
-      mode: '0755'
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     lines:
     - path: /etc/pam.d/sshd
-      line: session optional pam_exec.so quiet type=open_session /usr/local/libexec/muster-ask-for-home
-    name: directory_login
-    optional: true
+      line: >-
+        session optional pam_exec.so quiet type=open_session
+        /usr/local/libexec/muster-ask-for-home
 - module: node_service
   args:
+    name: mariadb
+    packages:
+    - mariadb-server
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/lib/state/mariadb
       owner: mysql
-      mode: '0700'
+      mode: "0700"
     files:
     - path: /usr/local/libexec/muster-mariadb-init
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Makes the data directory $1 if there is none; it appears only when it is whole.
@@ -284,16 +377,23 @@
         rm -rf "$1.new"
         mariadb-install-db --no-defaults --datadir="$1.new" --skip-test-db --auth-root-socket-user=root >/dev/null
         mv "$1.new" "$1"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/my.cnf.d/muster.sql
+      state: present
       content: |
         CREATE DATABASE IF NOT EXISTS slurm_acct_db;
         CREATE OR REPLACE USER slurm@localhost IDENTIFIED BY 'made-up-database-password';
         GRANT ALL ON slurm_acct_db.* TO slurm@localhost;
+      owner: root
       group: mysql
-      mode: '0640'
+      mode: "0640"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/my.cnf.d/zz-muster.cnf
+      state: present
       content: |
         # Written by Muster; change it through the inventory.
         [mariadbd]
@@ -304,7 +404,11 @@
         innodb_lock_wait_timeout = 900
         # slurmdbd's transactions fail under it.
         loose_innodb_snapshot_isolation = OFF
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/mariadb.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -314,17 +418,26 @@
         # The package's own would make the data folder where it might be left half made.
         ExecStartPre=
         ExecStartPre=/usr/local/libexec/muster-mariadb-init /var/lib/state/mariadb/data
-    name: mariadb
-    packages: [mariadb-server]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: mariadb
+      state: started
+      follows_files: true
 - module: node_service
   args:
+    name: slurmdbd
+    packages:
+    - slurm-slurmdbd-ohpc
+    optional: false
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
     files:
     - path: /etc/slurm/slurmdbd.conf
+      state: present
       content: |
         # Written by Muster.
         DbdHost=localhost
@@ -338,8 +451,11 @@
         LogFile=/var/log/slurm/slurmdbd.log
         PidFile=/run/slurmdbd/slurmdbd.pid
       owner: slurm
-      mode: '0600'
+      mode: "0600"
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/systemd/system/slurmdbd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster.
         [Unit]
@@ -351,72 +467,78 @@
         TimeoutStartSec=infinity
         Restart=on-failure
         RestartSec=5
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmdbd-prepare
+      state: present
       content: sha256:37e3fb3cc1438bb1ec0d84bb1660f67afc4a28aa0d2ba9306363265ccf778d78
-      mode: '0755'
-    name: slurmdbd
-    packages: [slurm-slurmdbd-ohpc]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
     units:
     - name: slurmdbd
+      state: started
       port: 6819
+      follows_files: true
 - module: slurm_accounts
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
     cluster_name: hpc
-    guest_limits: {}
-    has_directory: true
+    accounts_file: /var/lib/state/muster/accounts.json
     has_guests: false
+    has_directory: true
+    guest_limits: {}
     nodes:
     - name: control-0
-      address: '10.213.64.2'
+      address: "10.213.64.2"
       vcpus: 2
       ram_mib: 2048
-      features: []
       pool: false
       gpus: 0
       mig: {}
-    projects: []
 - module: node_service
   args:
     name: slurm_packages
-    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-slurmctld-ohpc]
+    packages:
+    - slurm-ohpc
+    - logrotate
+    - pmix-ohpc
+    - slurm-slurmctld-ohpc
+    optional: false
+    end_jobs: false
 - module: slurm_conf
   args:
-    accounts_file: /var/lib/state/muster/accounts.json
-    cgroup_config: {}
     cluster_name: hpc
-    config: {}
-    control_address: '10.213.64.2'
-    end_jobs: false
+    control_address: "10.213.64.2"
+    state_dir: /var/lib/state/slurm
+    measurements_file: /var/lib/state/muster/hardware.json
+    nodes:
+    - name: control-0
+      address: "10.213.64.2"
+      vcpus: 2
+      ram_mib: 2048
+      pool: false
+      gpus: 0
+      mig: {}
+    partitions:
+    - name: cpu
+      nodes:
+      - control-0
+      maxtime: 60-0
+      params: {}
+    pool_idle_time: 600
+    accounts_file: /var/lib/state/muster/accounts.json
+    private_tmp: true
     hardware:
       control-0:
         sockets: 1
         cores_per_socket: 2
         threads_per_core: 1
         memory_mib: 1960
-    mail_program: ''
-    measurements_file: /var/lib/state/muster/hardware.json
-    missing_programs: ''
-    nodes:
-    - name: control-0
-      address: '10.213.64.2'
-      vcpus: 2
-      ram_mib: 2048
-      features: []
-      pool: false
-      gpus: 0
-      mig: {}
-    partitions:
-    - name: cpu
-      nodes: [control-0]
-      default: null
-      maxtime: '60-0'
-      params: {}
-    plugstack: ''
-    pool_idle_time: 600
-    private_tmp: true
-    reserved_memory: ''
-    state_dir: /var/lib/state/slurm
+    config: {}
+    cgroup_config: {}
+    plugstack: ""
     unit: |
       # Written by Muster.
       [Unit]
@@ -430,8 +552,22 @@
       TimeoutStartSec=20min
       Restart=on-failure
       RestartSec=5
+    end_jobs: false
 - module: node_service
   args:
+    name: slurm
+    packages:
+    - slurm-ohpc
+    - logrotate
+    - pmix-ohpc
+    - slurm-slurmd-ohpc
+    - slurm-pam_slurm-ohpc
+    optional: false
+    no_newer_than:
+      package: slurm-ohpc
+      version: 24.11.5-4
+      peer: control-0
+    end_jobs: false
     directories:
     - path: /var/log/slurm
       owner: slurm
@@ -439,6 +575,7 @@
       owner: slurm
     files:
     - path: /etc/systemd/system/slurmd.service.d/muster.conf
+      state: present
       content: |
         # Written by Muster. It is tried until the mounts and the controller are there.
         [Unit]
@@ -453,17 +590,23 @@
         RestartSec=3
         # Running jobs read the configuration that is cached there.
         RuntimeDirectoryPreserve=yes
-      state: present
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-mount
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Mounts those of its volumes and shares that are not mounted, and fails if one cannot be.
         awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab | sort | while read -r path; do
           mountpoint --quiet "$path" || mount "$path" || exit
         done
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-slurmd-prepare
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. Runs before slurmd.
@@ -491,9 +634,12 @@
         # A drain keeps its reason.
         [[ $state = *drain* ]] || reason='Node unexpectedly rebooted'
         scontrol update NodeName="$node" State=DOWN Reason="$reason"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-task-prolog
+      state: present
       content: |
         #!/bin/sh
         # Written by Muster. Slurm runs it before each task, and sets the variables that it prints.
@@ -516,16 +662,22 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/logind.conf.d/muster.conf
+      state: present
       content: |
         # Written by Muster. A job is no login session, so logind takes a user whose last session ends for one who has gone.
         [Login]
         RemoveIPC=no
         KillUserProcesses=no
-      state: present
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-health
+      state: present
       content: |
         #!/bin/bash
         # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
@@ -561,9 +713,12 @@
         elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
           scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
         fi
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/logrotate.d/muster-slurm
+      state: present
       content: |
         /var/log/slurm/*.log {
           weekly
@@ -572,44 +727,63 @@
           copytruncate
           missingok
         }
-      state: present
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /etc/systemd/system/sackd.service.d/muster.conf
-      content: |
-        # Written by Muster. It is tried until the controller is there.
-        [Unit]
-        After=munge.service
-        StartLimitIntervalSec=0
-        [Service]
-        ExecStart=
-        ExecStart=/usr/sbin/sackd --systemd --conf-server 10.213.64.2 $SACKD_OPTIONS
-        Restart=on-failure
-        RestartSec=3
       state: absent
-    name: slurm
-    no_newer_than:
-      package: slurm-ohpc
-      version: '24.11.5-4'
-      peer: control-0
-    packages: [slurm-ohpc, logrotate, pmix-ohpc, slurm-slurmd-ohpc, slurm-pam_slurm-ohpc]
+      notify: restart
     units:
     - name: slurmd
       state: started
+      follows_files: true
     - name: sackd
       state: stopped
+      follows_files: true
     - name: systemd-logind
       state: unchanged
+      follows_files: true
     - name: logrotate.timer
+      state: started
       follows_files: false
 - module: node_service
   args:
+    name: portal_jupyter
+    packages:
+    - python3.11
+    - tigervnc-server
+    - dbus-x11
+    - xfce4-session
+    - xfwm4
+    - xfce4-panel
+    - xfdesktop
+    - xfce4-settings
+    - xfce4-terminal
+    - Thunar
+    - adwaita-icon-theme
+    - dejavu-sans-fonts
+    optional: false
+    python:
+      path: /opt/muster/jupyter
+      interpreter: /usr/bin/python3.11
+      requirements:
+      - jupyter-remote-desktop-proxy~=3.0
+      - jupyterhub~=5.3
+      - notebook~=7.4
+      - numpy>=2
+    end_jobs: false
     files:
     - path: /opt/muster/jupyter/etc/jupyter/labconfig/default_setting_overrides.json
+      state: present
       content: |
         {
           "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": false}
         }
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/etc/jupyter/jupyter_server_config.py
+      state: present
       content: |
         """Written by Muster. The settings of each user's Jupyter server."""
 
@@ -619,7 +793,11 @@
         # For how many seconds the hub's word on a cookie or token is good. It is 300 by default, and 0 means for ever.
         c.HubOAuth.cache_max_age = 1
         c.ServerApp.tornado_settings = {"xsrf_cookie_kwargs": {"secure": True}}
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/share/jupyter/kernels/python3/kernel.json
+      state: present
       content: |
         {
           "argv": [
@@ -633,63 +811,73 @@
           "language": "python",
           "metadata": {"debugger": true}
         }
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/bin/vncserver
+      state: present
       content: sha256:5d693374cfdee69456baadbe29e50cabaa90b25053766ea9806c9186b406ef19
-      mode: '0755'
-    name: portal_jupyter
-    packages: [python3.11, tigervnc-server, dbus-x11, xfce4-session, xfwm4, xfce4-panel, xfdesktop, xfce4-settings, xfce4-terminal, Thunar, adwaita-icon-theme, dejavu-sans-fonts]
-    python:
-      path: /opt/muster/jupyter
-      interpreter: /usr/bin/python3.11
-      requirements: [jupyter-remote-desktop-proxy~=3.0, jupyterhub~=5.3, notebook~=7.4, numpy>=2]
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
 - module: node_service
   args:
+    name: openondemand
+    packages:
+    - httpd
+    - mod_authnz_external
+    - pwauth
+    optional: true
+    end_jobs: false
     files:
     - path: /etc/ssl/muster-ood.crt
+      state: present
       content: |
         -----BEGIN CERTIFICATE-----
         made-up-ondemand-certificate
         -----END CERTIFICATE-----
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /etc/ssl/muster-ood.key
+      state: present
       content: |
         -----BEGIN PRIVATE KEY-----
         made-up-ondemand-key
         -----END PRIVATE KEY-----
-      mode: '0600'
+      owner: root
+      mode: "0600"
+      notify: restart
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/form.yml
-      content: |
-        attributes:
-            cores:
-                label: Cores
-                min: 1
-                value: 1
-                widget: number_field
-            kind:
-                label: Start with
-                options:
-                -   - Notebook
-                    - lab
-                -   - Terminal
-                    - terminals/1
-                -   - Desktop
-                    - desktop/
-                widget: select
+      state: present
+      content: |-
+        ---
         cluster: muster
-        form:
-        - kind
-        - auto_queues
-        - cores
-        - bc_num_hours
+        form: [kind, auto_queues, cores, bc_num_hours]
+        attributes:
+          kind:
+            label: Start with
+            widget: select
+            options: [[Notebook, lab], [Terminal, terminals/1], [Desktop, desktop/]]
+          cores: {label: Cores, widget: number_field, value: 1, min: 1}
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/manifest.yml
+      state: present
       content: |-
         ---
         name: Notebook, terminal or desktop
         category: Interactive Apps
         role: batch_connect
         description: Starts a Slurm job under your name, and opens it in the browser.
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/submit.yml.erb
+      state: present
       content: |-
         ---
         batch_connect:
@@ -698,33 +886,48 @@
           conn_params: [page]
         script:
           native: ["--nodes=1", "--ntasks=1", "--cpus-per-task=<%= [cores.to_i, 1].max %>"]
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/view.html.erb
-      content: <a class="btn btn-primary" target="_blank" href="/node/<%= host %>/<%= port %>/<%= page %>?token=<%= password %>">Open</a>
+      state: present
+      content: >-
+        <a class="btn btn-primary" target="_blank" href="/node/<%= host %>/<%= port
+        %>/<%= page %>?token=<%= password %>">Open</a>
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/template/before.sh.erb
+      state: present
       content: |-
         port=$(find_port)
         password=$(create_passwd 32)
         page=<%= Shellwords.escape(context.kind) %>
         export port JUPYTER_TOKEN=$password JUPYTER_BASE=/node/$host/$port/
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/template/after.sh
+      state: present
       content: |-
         # shellcheck shell=bash disable=SC2154
         wait_until_port_used "$host:$port" 300 || clean_up 1
+      owner: root
       notify: nothing
+      holds_admin_keys: false
     - path: /var/www/ood/apps/sys/muster/template/script.sh
+      state: present
       content: |-
         #!/bin/bash -l
         # shellcheck disable=SC2154
         cd || exit
         export PATH=/opt/muster/jupyter/bin:$PATH
         exec python -I -m jupyterlab --no-browser --ip=0.0.0.0 --port="$port" --port-retries=0 --ServerApp.base_url="$JUPYTER_BASE"
-      mode: '0755'
+      owner: root
+      mode: "0755"
       notify: nothing
-    name: openondemand
-    optional: true
-    packages: [httpd, mod_authnz_external, pwauth]
+      holds_admin_keys: false
     units:
     - name: httpd
+      state: started
+      follows_files: true

@@ -87,7 +87,7 @@ def test_a_removed_volume_is_unmounted_and_kept_and_comes_back_whole(single):
 def test_a_busy_volume_is_unmounted_only_from_a_server_that_goes(single):
     """The script is what OpenTofu's clouds run before a volume is detached."""
     device = f"/dev/disk/by-id/local-{single.volume('two')['id']}"
-    script = (ROOT / "modules/deploy/src/unmount.sh").read_text()
+    script = (ROOT / "modules/converge/src/unmount.sh").read_text()
     single.on("control-0", "systemd-run --unit=writer sh -c 'trap \"\" TERM; exec sleep 600 >/mnt/two/open'")
     wait_for(lambda: "open" in single.on("control-0", "ls /mnt/two"))
     assert "busy" in single.ssh("control-0", f"sudo sh -s keep {device}", script).stderr

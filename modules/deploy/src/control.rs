@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use muster_converge::agent::memory::{self, Memory};
+use muster_converge::agent::protocol::{SUBCOMMAND, UNIT};
+use muster_converge::cluster::Cluster;
+use muster_converge::shell::Shell;
 use muster_planner::observed::{Owned, Server};
 use muster_planner::resolved;
 use muster_protocol::Secret;
 use muster_slurm::agent::LAUNCH_LIMIT;
 
-use crate::agent::memory::{self, Memory};
-use crate::agent::{SUBCOMMAND, UNIT};
-use crate::cluster::Cluster;
 use crate::dialogue;
-use crate::shell::Shell;
 
 /// Each script starts in the state volume's `muster` folder, which `site.yml` has made.
 const ENTER: &str = r#"set -e; umask 077; cd "$1"; shift"#;

@@ -1,36 +1,34 @@
 //! The deploy host's binary: the modules that read the whole inventory and talk to a provider.
 
-mod agent;
 mod backup;
 mod bundle;
-mod cluster;
+mod connect;
 mod control;
-mod converge;
-mod deploy_key;
 mod dialogue;
 mod dns_records;
-mod environment;
 mod modules;
 mod provision;
-mod shell;
 mod site;
+mod variables;
 
 use std::io::Write;
 use std::process::ExitCode;
 
+use muster_converge::agent::protocol;
+use muster_converge::nodes::lease;
 use muster_inventory::vars::{ClusterVars, NodeVars};
 use muster_protocol::{Entry, docs};
 use muster_providers::local;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    if let Some(outcome) = agent::as_slurm_program() {
+    if let Some(outcome) = muster_agent::as_slurm_program() {
         return exit(outcome);
     }
     exit(match arguments.first().map(String::as_str) {
-        Some(agent::SUBCOMMAND) => agent::subcommand(&arguments[1..]),
+        Some(protocol::SUBCOMMAND) => muster_agent::subcommand(&arguments[1..]),
         Some(local::SUBCOMMAND) => local::subcommand(&arguments[1..]),
-        Some(converge::lease::SUBCOMMAND) => converge::lease::keep(&arguments[1..]),
+        Some(lease::SUBCOMMAND) => lease::keep(&arguments[1..]),
         Some("--describe-inventory") => describe_inventory(),
         _ => {
             return muster_protocol::serve(&[

@@ -7,12 +7,12 @@ use std::process::{Child, Stdio};
 
 use age::secrecy::SecretString;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use muster_converge::shell::Shell;
 use muster_planner::observed::Server;
 use muster_protocol::Secret;
 use serde::{Deserialize, Serialize};
 
 use crate::dialogue;
-use crate::shell::Shell;
 
 const FORMAT: u64 = 1;
 const SHORTEST_PASSPHRASE: usize = 12;

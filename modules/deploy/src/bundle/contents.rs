@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use muster_converge::agent::bundle::{COLLECTION, Manifest, Services};
+use muster_converge::nodes::Run;
 use muster_inventory::fault::Faults;
 use muster_requests::cluster_secrets::Secrets;
 use muster_services::compile::{makers_variables, variables_used};
@@ -15,10 +17,8 @@ use serde_json::json;
 
 use super::archive::Archive;
 use super::inventory;
-use super::stored::{COLLECTION, Manifest, Services};
-use crate::converge::Run;
 use crate::dialogue;
-use crate::site::variables::{Late, cluster_of};
+use crate::variables::{Late, cluster_of};
 
 const OF_THE_COLLECTION: [&str; 4] = ["meta", "playbooks", "plugins", "roles"];
 /// Its role's variables have no common prefix, and it never runs on a node that control configures.

@@ -3,6 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use muster_converge::agent::bundle::{FORMAT, Manifest};
+use muster_converge::agent::memory::Roll;
+use muster_converge::cluster::Cluster;
+use muster_converge::nodes::Run;
 use muster_planner::control;
 use muster_protocol::{Secret, Task};
 use serde_json::json;
@@ -10,12 +14,8 @@ use sha2::{Digest, Sha256};
 
 use super::archive::Archive;
 use super::contents::{self, Contents};
-use super::stored::{FORMAT, Manifest};
-use crate::agent::memory::Roll;
-use crate::cluster::Cluster;
 use crate::control::{Control, Found};
-use crate::converge::Run;
-use crate::site::variables::Late;
+use crate::variables::Late;
 
 /// A bundle that is ready to go to control, or the wish that it has none.
 pub struct Prepared {

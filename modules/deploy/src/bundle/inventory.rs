@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use muster_converge::agent::bundle::as_text;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -21,19 +22,6 @@ pub struct Gathered {
 struct Group {
     hosts: Vec<String>,
     children: Vec<String>,
-}
-
-/// Text that was rendered once must not be rendered again.
-pub fn as_text(value: Value) -> Value {
-    match value {
-        Value::String(text) if text.contains('{') => json!({"__ansible_unsafe": text}),
-        Value::Array(items) => items.into_iter().map(as_text).collect(),
-        Value::Object(entries) => entries
-            .into_iter()
-            .map(|(key, it)| (key, as_text(it)))
-            .collect(),
-        other => other,
-    }
 }
 
 fn as_variables(value: Value) -> Value {

@@ -3,8 +3,6 @@
 mod archive;
 mod contents;
 mod install;
-pub mod inventory;
-pub mod stored;
+mod inventory;
 
-pub use crate::agent::memory::Roll;
 pub use install::{Prepared, is_due, plan, prepare};

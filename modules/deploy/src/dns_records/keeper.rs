@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use muster_converge::cluster::Cluster;
 use muster_inventory::vars::Provider;
 use muster_planner::dns::{Location, Records, Service};
 use muster_protocol::Task;
@@ -10,8 +11,7 @@ use muster_providers::dns::zone_file::ZoneFile;
 use muster_providers::dns::{Cloudflare, Designate, Rfc2136, Zone, converge};
 use muster_providers::engine::Engine;
 
-use super::{Args, needed};
-use crate::cluster::Cluster;
+use super::args::{Args, needed};
 
 const CLOUDFLARE: &str = "https://api.cloudflare.com/client/v4";
 

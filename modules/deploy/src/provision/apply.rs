@@ -3,6 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use muster_converge::cluster::{Cluster, Published};
+use muster_converge::nodes::Route;
+use muster_converge::nodes::lease::Lease;
+use muster_converge::runner::Slurm;
+use muster_converge::shell::Shell;
 use muster_planner::guard::{Consent, guard};
 use muster_planner::observed::{Observed, Owned};
 use muster_planner::plan::{Plan, Scope};
@@ -10,13 +15,8 @@ use muster_planner::render::render;
 use muster_planner::{control, ssh};
 use muster_protocol::Task;
 
-use super::slurm::Slurm;
-use crate::cluster::{Cluster, Published};
 use crate::control::Control;
-use crate::converge::Route;
-use crate::converge::lease::Lease;
 use crate::dialogue;
-use crate::shell::Shell;
 
 pub async fn plan_and_apply(
     cluster: &Cluster,
@@ -96,6 +96,7 @@ pub(super) async fn present(
         interruption.jobs = Slurm {
             shell,
             interruption,
+            show: dialogue::show,
         }
         .jobs()
         .await;

@@ -1,13 +1,13 @@
 //! A site's own resources, which OpenTofu makes from templates beside a cluster that Muster makes itself.
 
 use anyhow::Result;
+use muster_converge::cluster::Cluster;
 use muster_planner::opentofu::{self, Cloud, Request};
 use muster_planner::plan::Change;
 use muster_protocol::Task;
 use muster_providers::opentofu::{Workspace, apply_saved};
 
 use super::apply::{confirm, present};
-use crate::cluster::Cluster;
 
 /// They need the cluster's ids, so they have a plan of their own.
 pub struct SiteResources(Workspace);

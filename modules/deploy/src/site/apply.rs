@@ -1,6 +1,8 @@
 //! The deploy host's run between its pauses: the nodes' phases, and its own steps among them.
 
 use anyhow::Result;
+use muster_converge::agent::memory::Roll;
+use muster_converge::nodes::{Call, Run};
 use muster_protocol::Task;
 use muster_requests::node_converge::Entry;
 use muster_requests::node_folder::{self, Packed};
@@ -10,10 +12,9 @@ use muster_services::optional::portal;
 
 use super::environment_files::Handout;
 use super::slurm::Programs;
-use super::variables::{self, Late};
 use super::{dns, secrets};
-use crate::bundle::{self, Roll};
-use crate::converge::{Call, Run};
+use crate::bundle;
+use crate::variables::{self, Late};
 
 /// From `hooks/pre.yml` until the nodes can be enrolled in a directory.
 pub async fn systems(run: &mut Run<'_>, late: &Late, task: &mut Task) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The cluster's DNS records, from the inventory's `dns_*` variables.
 
 use anyhow::{Context, Result};
+use muster_converge::cluster::Cluster;
 use muster_inventory::fault::Faults;
 use muster_planner::observed::Observed;
 use muster_planner::resolved::ClusterValues;
@@ -11,7 +12,6 @@ use muster_services::optional::portal;
 use muster_services::settings::{Variables, names_of};
 use serde_json::json;
 
-use crate::cluster::Cluster;
 use crate::dns_records;
 
 const ROLE: &str = "dns";

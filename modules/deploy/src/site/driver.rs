@@ -1,167 +1,59 @@
 //! The order of a run, and where it stops for hooks and makers' roles.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use muster_planner::control;
-use muster_planner::observed::Observed;
+use muster_converge::agent::memory::Roll;
+use muster_converge::nodes::lease::{Attempt, Lease, Terms};
+use muster_converge::nodes::{Call, Pause, Progress, Run, Stage};
 use muster_protocol::Task;
 use muster_protocol::change::Change;
 use muster_requests::node_converge;
 use muster_services::base::basic_users;
-use muster_services::base::slurm::daemons::ceiling;
-use muster_services::context::Context as Node;
 use muster_services::manifest::Phase;
 use muster_services::plan::Plan;
-use muster_services::selection::Selection;
-use muster_services::settings::Variables;
 use muster_slurm::hostlist;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::apply::{self, Certificates};
-use super::handover::{Handover, HostOutcome};
 use super::slurm::{self, Programs};
-use super::variables::{self, Late};
-use super::{dns, environment_files, history, plan, secrets};
-use crate::bundle::{self, Roll};
-use crate::cluster::{Cluster, Published};
-use crate::converge::lease::{Attempt, Lease, Terms};
-use crate::converge::{Builds, Call, Fleet, Pause, Progress, Run, Stage};
+use super::{environment_files, history, plan, secrets};
+use crate::bundle;
 use crate::dialogue::{self, Surroundings};
 use crate::provision::confirm;
+use crate::variables::{self, Late};
 
 const STALE: &str = "Another run has changed the cluster since this plan was made, so the plan was not applied. Run again for a new one.";
-const STATE: &str = "state";
-
-pub struct Job {
-    pub selection: Selection,
-    pub stage: Stage,
-    /// For a role alone, its hosts.
-    pub hosts: Option<BTreeSet<String>>,
-    pub roll: Option<Roll>,
-}
+/// The name under which a [`State`] is handed over.
+pub const STATE: &str = "state";
 
 /// What the task after a pause goes on from.
 #[derive(Default, Deserialize, Serialize)]
-struct State {
-    progress: Progress,
-    programs: Programs,
+pub struct State {
+    pub progress: Progress,
+    pub programs: Programs,
     /// By host, what keeps a node that is configured from running jobs.
-    not_ready: BTreeMap<String, String>,
+    pub not_ready: BTreeMap<String, String>,
     /// There is something to apply.
-    has_work: bool,
+    pub has_work: bool,
 }
 
-struct Driver<'a, 'b> {
-    run: Run<'a>,
-    late: Late,
-    stage: Stage,
-    roll: Option<Roll>,
-    state: State,
-    around: &'b Surroundings,
-    lease: Lease,
+pub struct Driver<'a, 'b> {
+    pub run: Run<'a>,
+    pub late: Late,
+    pub stage: Stage,
+    pub roll: Option<Roll>,
+    pub state: State,
+    pub around: &'b Surroundings,
+    pub lease: Lease,
     /// A role in a hook works under the lease of the run around it.
-    is_guest: bool,
-    plan: Option<Plan>,
-    task: &'b mut Task,
-}
-
-/// A run that has yet to reach its nodes.
-pub fn opened<'a>(
-    cluster: &'a Cluster,
-    observed: Observed,
-    published: &Published,
-    variables: Variables,
-    around: &Surroundings,
-) -> Result<Run<'a>> {
-    let values = &published.cluster;
-    if let Some(problem) = &values.reach[&values.control].problem {
-        bail!("Nothing can be configured without control: {problem}");
-    }
-    let fleet = Fleet::new(
-        dialogue::routes(&published.nodes)?,
-        Builds::read(&around.builds)?,
-        around.verbosity,
-        dialogue::show,
-    );
-    let mut run = Run::new(cluster, observed, published, fleet, dialogue::show);
-    run.variables = variables;
-    Ok(run)
-}
-
-/// Returns the cluster's values, and the plan if this stage has made one.
-pub async fn converge(
-    job: Job,
-    around: &Surroundings,
-    task: &mut Task,
-) -> Result<(Published, Option<Plan>)> {
-    let (mut cluster, variables) = Cluster::with_services(&job.selection).await?;
-    cluster.key_faults.clone().or(())?;
-    cluster.limit = job.hosts.or(cluster.limit);
-    // Control has one while a rolling rebuild is under way, and must then keep its agent.
-    cluster.provider.look_for_credential();
-    let (spec, observed) = (&cluster.spec, cluster.observe().await?);
-    let owned = observed.owned_by(&spec.mark);
-    // A cluster without control is told of that.
-    if job.selection.is_site && job.stage.from.is_none() && owned.controller().is_some() {
-        control::check_pool(spec, &owned).or(())?;
-        let is_all_pool = |limit: &BTreeSet<String>| {
-            !limit.is_empty() && limit.iter().all(|host| spec.is_in_pool(host))
-        };
-        ensure!(
-            !cluster.limit.as_ref().is_some_and(is_all_pool),
-            "--limit has only pool nodes, which control configures; add {} to it",
-            spec.control
-        );
-    }
-    let mut published = cluster.publish(&observed)?;
-    if job.selection.is_only("dns") {
-        dns::converge(&cluster, &observed, &published.cluster, &variables, task).await?;
-    }
-    if spec.is_absent() || job.selection.is_only("dns") {
-        return Ok((published, None));
-    }
-    let late = variables::late_in(&variables);
-    let mut run = opened(&cluster, observed, &published, variables, around)?;
-    run.selection = job.selection;
-    run.values.control_acts |= job.roll.is_some();
-    run.may_install_programs = around.has_hooks();
-    let (handover, lease) = (
-        Handover::in_folder(&around.folder),
-        Lease::of_run(&around.folder),
-    );
-    let mut state: State = job
-        .stage
-        .from
-        .and_then(|_| handover.take(STATE))
-        .unwrap_or_default();
-    run.progress = std::mem::take(&mut state.progress);
-    let mut driver = Driver {
-        is_guest: job.stage.from.is_none() && lease.terms().is_some(),
-        stage: job.stage,
-        roll: job.roll,
-        plan: None,
-        run,
-        late,
-        state,
-        around,
-        lease,
-        task,
-    };
-    let outcome = driver.go().await;
-    let outcome = driver.end(outcome, &handover).await;
-    let changed = published.inventory_changed;
-    published = cluster.resolve(&driver.run.observed);
-    published.inventory_changed = changed || !driver.run.progress.new.is_empty();
-    published.cluster.portal.iter_mut().for_each(|it| {
-        it.url = muster_services::optional::portal::url(&driver.run.values, &driver.run.variables)
-    });
-    outcome.map(|()| (published, driver.plan))
+    pub is_guest: bool,
+    pub plan: Option<Plan>,
+    pub task: &'b mut Task,
 }
 
 impl Driver<'_, '_> {
-    async fn go(&mut self) -> Result<()> {
+    pub async fn go(&mut self) -> Result<()> {
         let (stage, is_check) = (self.stage, self.task.check_mode);
         self.take_failures_of_hooks()?;
         if is_check && stage.from.is_some() {
@@ -251,7 +143,7 @@ impl Driver<'_, '_> {
         self.record(true).await
     }
 
-    async fn record(&self, succeeded: bool) -> Result<()> {
+    pub async fn record(&self, succeeded: bool) -> Result<()> {
         let (run, hooks) = (&self.run, &self.around.hooks);
         if run.progress.generation.is_none() || self.is_guest {
             return Ok(());
@@ -455,72 +347,6 @@ impl Driver<'_, '_> {
         }
         self.start_agent(planned.bundle).await
     }
-
-    /// Hands over to the tasks that follow, or sums the run up.
-    async fn end(&mut self, outcome: Result<()>, handover: &Handover) -> Result<()> {
-        for (warning, hosts) in std::mem::take(&mut self.run.warnings) {
-            self.task
-                .warn(format!("{}: {warning}", hostlist::fold(hosts)));
-        }
-        if !self.run.progress.applied.is_empty() {
-            self.task.change();
-        }
-        let is_last = self.stage.until.is_none();
-        if outcome.is_err() && self.lease.terms().is_some() {
-            self.record(false).await.ok();
-        }
-        if (is_last || outcome.is_err()) && !self.is_guest {
-            self.lease.release();
-        }
-        let has_begun = self.stage.from.is_some() && !self.task.check_mode
-            || self.run.progress.generation.is_some();
-        let mut problems = self.run.progress.failures.clone();
-        for (_, why) in problems
-            .iter_mut()
-            .filter(|(host, _)| !self.run.targets.contains(*host) && *host != self.run.control())
-        {
-            *why = format!(
-                "it is outside --limit, and what it knows of the other nodes is out of date: {why}"
-            );
-        }
-        problems.extend(self.state.not_ready.clone());
-        if let Err(error) = outcome {
-            return Err(stopped(error, problems, self.run.control(), has_begun));
-        }
-        if !is_last || !self.run.selection.is_site {
-            hand_over(
-                &self.run,
-                handover,
-                if is_last {
-                    &problems
-                } else {
-                    &self.run.progress.failures
-                },
-            )?;
-            if !is_last {
-                self.state.progress = std::mem::take(&mut self.run.progress);
-                handover.put(STATE, &self.state)?;
-            }
-            return Ok(());
-        }
-        if !self.run.progress.applied.is_empty() {
-            dialogue::show(&format!(
-                "Changed {}.",
-                hostlist::fold(self.run.progress.applied.keys())
-            ))?;
-        }
-        let verb = if self.task.check_mode {
-            "can be"
-        } else {
-            "are"
-        };
-        ensure!(
-            problems.is_empty(),
-            "The other nodes {verb} configured, but these are not ready:{}\nMend this, and run again.",
-            listed(problems)
-        );
-        Ok(())
-    }
 }
 
 fn harms_by_host(plan: &Plan) -> BTreeMap<String, Vec<Change>> {
@@ -529,82 +355,4 @@ fn harms_by_host(plan: &Plan) -> BTreeMap<String, Vec<Change>> {
         .iter()
         .map(|(host, node)| (host.clone(), Vec::from_iter(node.harms().cloned())));
     nodes.filter(|(_, harms)| !harms.is_empty()).collect()
-}
-
-/// Hosts with the same problem are one line.
-fn listed(problems: BTreeMap<String, String>) -> String {
-    let mut hosts = BTreeMap::<_, Vec<_>>::new();
-    problems
-        .into_iter()
-        .for_each(|(host, why)| hosts.entry(why).or_default().push(host));
-    String::from_iter(
-        hosts
-            .iter()
-            .map(|(why, hosts)| format!("\n  {}: {why}", hostlist::fold(hosts))),
-    )
-}
-
-/// The cause, with the nodes that had failed by themselves.
-fn stopped(
-    cause: anyhow::Error,
-    mut problems: BTreeMap<String, String>,
-    control: &str,
-    has_begun: bool,
-) -> anyhow::Error {
-    let is_controls = problems.remove(control).is_some();
-    let cause = format!("{cause:#}");
-    match (has_begun, is_controls) {
-        (true, _) => anyhow!(
-            "The run did not finish, and the cluster may not work:\n  {}{}\nMend this, and run again.",
-            cause.replace(
-                "Nothing was changed, because of this:",
-                "The inventory has faults:"
-            ),
-            listed(problems)
-        ),
-        (false, true) => anyhow!(
-            "Nothing was changed, because of this:\n  {cause}{}",
-            listed(problems)
-        ),
-        (false, false) => anyhow!(cause),
-    }
-}
-
-/// Leaves each host's outcome, and the secrets, for the tasks that follow.
-pub fn hand_over(
-    run: &Run,
-    handover: &Handover,
-    problems: &BTreeMap<String, String>,
-) -> Result<()> {
-    for host in &run.targets {
-        let mut facts = variables::facts_of(run, host)
-            .and_then(|it| it.as_object().cloned())
-            .unwrap_or_default();
-        if !facts.is_empty() {
-            facts.insert(
-                "role_variables".into(),
-                json!(run.manifest(host).role_variables),
-            );
-            facts.insert(
-                "slurm_ceiling".into(),
-                json!(
-                    ceiling(&Node {
-                        site: &run.site(),
-                        node: &run.nodes[host]
-                    })
-                    .ok()
-                ),
-            );
-        }
-        let outcome = HostOutcome {
-            changed: run.progress.applied.contains_key(host),
-            failure: problems.get(host).cloned(),
-            facts,
-        };
-        handover.put(&format!("outcomes/{host}"), &outcome)?;
-    }
-    run.secrets
-        .iter()
-        .filter(|_| run.selection.is_site)
-        .try_for_each(|secrets| handover.put("secrets", secrets))
 }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_converge::environment::Environment;
+use muster_converge::nodes::Run;
 use muster_protocol::change::{Change, Verb};
 use muster_requests::node_service::{File, Notify};
 use muster_services::base::basic_users::Settings;
 use muster_services::settings::Variables;
 
-use crate::converge::Run;
 use crate::dialogue;
-use crate::environment::Environment;
 
 /// They cross to the homes' server in one request.
 const MOST_HOME_FILES_MIB: u64 = 256;

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::DateTime;
+use muster_converge::nodes::{Call, Run};
 use muster_protocol::Program;
 use muster_requests::cluster_record::{self, Record};
 use muster_slurm::hostlist;
-
-use crate::converge::{Call, Run};
 
 const MOST_IN_A_SUMMARY: usize = 2000;
 

@@ -3,13 +3,15 @@
 mod apply;
 pub mod dns;
 mod driver;
+mod end;
 mod environment_files;
 pub mod handover;
 mod history;
 mod plan;
 pub mod secrets;
 mod slurm;
-pub mod variables;
+mod start;
 
-pub use driver::{Job, converge, hand_over, opened};
+pub use end::hand_over;
 pub use environment_files::home_files;
+pub use start::{Job, converge, opened};

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
+use muster_converge::nodes::host_keys::{State, Wanted};
+use muster_converge::nodes::{Call, Run};
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
 use muster_requests::node_converge::{self, Outcome};
@@ -13,11 +15,9 @@ use muster_services::plan::{Earlier, NodePlan, Plan};
 
 use super::environment_files::Handout;
 use super::slurm::{self, Programs};
-use super::variables::{self, Late};
 use super::{dns, secrets};
 use crate::bundle;
-use crate::converge::host_keys::{State, Wanted};
-use crate::converge::{Call, Run};
+use crate::variables::{self, Late};
 
 pub struct Planned {
     pub plan: Plan,

@@ -1,12 +1,11 @@
 //! The cluster's secrets, which control keeps.
 
 use anyhow::{Context, Result};
+use muster_converge::nodes::{Call, Run};
 use muster_requests::cluster_secrets;
 use muster_requests::node_converge::{self, Entry, Outcome};
 use muster_services::base::secrets::Settings;
 use muster_services::context::Lacks;
-
-use crate::converge::{Call, Run};
 
 /// A role alone may need none, as `volumes` before a restore does.
 pub fn are_needed(run: &Run) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use muster_converge::nodes::Run;
 use muster_requests::node_converge::{Entry, Outcome};
 use muster_requests::{Request, slurm_conf, slurm_nodes, slurm_programs};
 use muster_services::manifest::Phase;
@@ -11,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::control::Control;
-use crate::converge::Run;
 
 pub const ROLE: &str = "slurm";
 

@@ -1,0 +1,189 @@
+//! What a deploy host asks of the agent, over ssh.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use muster_converge::agent::bundle::Bundle;
+use muster_converge::agent::memory::{Launched, Memory, Roll, Stage};
+use muster_converge::agent::protocol::UNIT;
+use muster_converge::cluster::Cluster;
+use muster_protocol::Program;
+use muster_slurm::agent::LAUNCH_LIMIT;
+use muster_slurm::drain::{AWAITS_REBUILD, REBUILD_FAILED};
+use muster_slurm::hostlist;
+
+use crate::system::clock::now;
+use crate::system::runtime::version_file;
+use crate::system::{locks, programs, slurm};
+
+const HOLD_ROUND: Duration = Duration::from_secs(30);
+const START_LIMIT: Duration = Duration::from_secs(30);
+
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+fn wait_until(limit: Duration, mut holds: impl FnMut() -> Result<bool>) -> Result<bool> {
+    let started = Instant::now();
+    while !holds()? {
+        if started.elapsed() > limit {
+            return Ok(false);
+        }
+        sleep(Duration::from_millis(100));
+    }
+    Ok(true)
+}
+
+/// Succeeds when control's credential leads to the cluster.
+pub async fn sign_in(bundle: &Bundle) -> Result<()> {
+    let cluster = Cluster::on_control(bundle, Path::new("/run")).await?;
+    let (seen, meant) = (
+        cluster.provider.observe().await?.location,
+        &bundle.manifest.location,
+    );
+    ensure!(
+        seen == *meant,
+        "the credential is for {seen}, and the cluster is in {meant}"
+    );
+    Ok(())
+}
+
+/// Has the service run this bundle. Prints a word when that changed anything.
+pub fn start(bundle: &Bundle) -> Result<()> {
+    let is_running = || Ok(fs::read_to_string(version_file()).is_ok_and(|it| it == bundle.version));
+    let is_new = !is_running()?;
+    // The admin has mended something, or hopes so.
+    Memory::update(bundle, |memory| {
+        memory.held.clear();
+        memory.retries.retain(|_, _| !is_new);
+        for server in memory.servers.values_mut() {
+            if server.problem.take().is_some() {
+                server.bundle = Some(String::new());
+            }
+        }
+    })?;
+    let mut changed = programs::install()? || is_new;
+    let systemctl = |verb| Program::new("systemctl").args(["--quiet", verb, UNIT]);
+    if systemctl("is-enabled").run().is_err() {
+        changed = systemctl("enable").run().map(|_| true)?;
+    }
+    if is_new {
+        systemctl("restart").run()?;
+        ensure!(
+            wait_until(START_LIMIT, is_running)?,
+            "the agent does not start; `journalctl -u {UNIT}` on control says why"
+        );
+    }
+    print(if changed { "changed" } else { "" })
+}
+
+/// Waits until the running pool nodes are configured from this bundle, and prints the problems by host.
+pub fn settle(bundle: &Bundle) -> Result<()> {
+    let spec = &bundle.manifest.spec;
+    let problems = || -> Result<(bool, BTreeMap<String, String>)> {
+        let mut servers = Memory::read(bundle)?.servers;
+        servers.retain(|host, it| spec.is_in_pool(host) && it.bundle.is_some());
+        let is_over = servers
+            .values()
+            .all(|it| it.bundle.as_ref() == Some(&bundle.version));
+        let problem = |(host, it): (String, Launched)| match it.bundle.as_ref()
+            == Some(&bundle.version)
+        {
+            true => Some((host, it.problem?)),
+            false => Some((
+                host,
+                format!("control has yet to configure it; `journalctl -u {UNIT}` there says why"),
+            )),
+        };
+        Ok((is_over, servers.into_iter().filter_map(problem).collect()))
+    };
+    programs::ring().ok();
+    wait_until(Duration::from_secs(LAUNCH_LIMIT / 2), || {
+        Ok(problems()?.0 || !version_file().exists())
+    })?;
+    print(serde_json::to_string(&problems()?.1)?)
+}
+
+/// Keeps the agent off these hosts. Prints those that it is still working on after a while.
+pub fn hold(bundle: &Bundle, hosts: &[String]) -> Result<()> {
+    Memory::update(bundle, |memory| memory.held.extend(hosts.iter().cloned()))?;
+    let mut busy = BTreeSet::from_iter(
+        hosts
+            .iter()
+            .filter(|host| bundle.manifest.spec.nodes.contains_key(*host)),
+    );
+    wait_until(HOLD_ROUND, || {
+        busy.retain(|host| locks::take(host).is_ok_and(|lock| lock.is_none()));
+        Ok(busy.is_empty())
+    })?;
+    print(hostlist::fold(busy))
+}
+
+/// Ends the hold on all but the pool hosts that are not named: those have left the pool, as the next bundle will say.
+pub fn release(bundle: &Bundle, hosts: &[String]) -> Result<()> {
+    let has_left = |host: &String| bundle.manifest.spec.is_in_pool(host) && !hosts.contains(host);
+    Memory::update(bundle, |memory| memory.held.retain(has_left))
+}
+
+/// Adds the hosts on standard input to the rolling rebuild. When it returns, no job starts on them.
+pub async fn roll(bundle: &Bundle) -> Result<()> {
+    let mut wanted: Roll = serde_json::from_reader(io::stdin())?;
+    let nodes = slurm::nodes().await?;
+    let takes_jobs = |host: &&String| {
+        let is_open = |it: &muster_slurm::drain::NodeState| {
+            !it.is("drain") || it.reason.contains(REBUILD_FAILED)
+        };
+        !bundle.manifest.spec.is_in_pool(host)
+            && nodes
+                .get(*host)
+                .is_some_and(|it| is_open(it) && !it.is_held_by_admin())
+    };
+    let to_drain = wanted.hosts.keys().filter(takes_jobs).cloned().collect();
+    Memory::update(bundle, |memory| {
+        let earlier = memory.roll.clone();
+        let is_under_way = earlier.hosts.keys().any(|host| earlier.is_open(host));
+        let stays = |host: &String, stage: &Stage| {
+            earlier.is_open(host) || (is_under_way && *stage == Stage::Done)
+        };
+        for (host, target) in earlier
+            .hosts
+            .iter()
+            .filter(|(host, it)| stays(host, &it.stage))
+        {
+            wanted.hosts.entry(host.clone()).or_insert(target.clone());
+        }
+        memory.roll = wanted;
+    })?;
+    slurm::set_state(&to_drain, "DRAIN", Some(AWAITS_REBUILD)).await?;
+    programs::ring()
+}
+
+/// Keeps these pool hosts on from now. No minutes lets them go when they are idle.
+pub fn wake(bundle: &Bundle, minutes: &str, hosts: &[String]) -> Result<()> {
+    let minutes: u32 = minutes
+        .trim()
+        .parse()
+        .ok()
+        .context("wake_minutes must be a whole number")?;
+    let unknown = hostlist::fold(
+        hosts
+            .iter()
+            .filter(|host| !bundle.manifest.spec.is_in_pool(host)),
+    );
+    ensure!(
+        unknown.is_empty(),
+        "control does not yet have {unknown} in its pool; run site.yml"
+    );
+    let until = now() + 60 * u64::from(minutes);
+    Memory::update(bundle, |memory| {
+        memory
+            .awake
+            .extend(hosts.iter().map(|host| (host.clone(), until)))
+    })?;
+    programs::ring()
+}

@@ -1,0 +1,183 @@
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use muster_converge::agent::memory::{Memory, Roll, Stage};
+use muster_converge::cluster::block_on;
+use muster_converge::shell::Shell;
+use muster_inventory::spec::Spec;
+use muster_planner::observed::Server;
+use muster_planner::status::{self, NodeStatus};
+use muster_planner::{control, resolved};
+use muster_protocol::{Module, Task};
+use muster_slurm::drain::{self, NodeState, SINFO};
+use muster_slurm::hostlist;
+use muster_slurm::state_volume::{self, Condition};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::connect;
+use crate::control::Control;
+use crate::dialogue;
+
+pub struct ClusterInfo;
+
+/// Show each node's state in the cloud and in Slurm, its addresses and its image.
+///
+/// It changes nothing, and works while another run holds the cluster or control is away.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Info {
+    /// By host: `cloud_state`, `slurm_state`, `addresses`, `public_address`, `flavor`, `image`, `wanted_image` and `note`.
+    #[schemars(with = "Map<String, Value>")]
+    status: BTreeMap<String, NodeStatus>,
+    /// How far the last rolling rebuild has come.
+    rolling_rebuild: Option<String>,
+    /// Why the state volume is not fit for Slurm, and the way out.
+    state_volume_problem: Option<String>,
+}
+
+impl Module for ClusterInfo {
+    const NAME: &str = "cluster_info";
+    const EXAMPLES: &str = "
+- name: Show the nodes
+  muster.hpc.cluster_info:
+  run_once: true
+  delegate_to: localhost
+  register: info
+";
+    type Args = Args;
+    type Output = Info;
+
+    fn run(_: Args, task: &mut Task) -> Result<Info> {
+        block_on(async {
+            let cluster = connect::from_inventory().await?;
+            let (spec, observed) = (&cluster.spec, cluster.provider.observe_afresh().await?);
+            cluster.check_is_ours(&observed)?;
+            let shell = Shell {
+                owned: &observed.owned_by(&spec.mark),
+                access: &cluster.access,
+            };
+            let slurm = slurm_states(&shell).await.unwrap_or_else(|error| {
+                task.warn(format!("Slurm cannot be asked: {error:#}"));
+                BTreeMap::new()
+            });
+            let mut status = status::of(spec, &observed, &slurm);
+            status.retain(|host, _| {
+                cluster
+                    .limit
+                    .as_ref()
+                    .is_none_or(|limit| limit.contains(host))
+            });
+            let memory = match Control::new(&cluster, shell.owned) {
+                Ok(control) if control::acts(spec, shell.owned) => control
+                    .inspect()
+                    .await
+                    .map(|it| it.memory)
+                    .unwrap_or_default(),
+                _ => Memory::default(),
+            };
+            for (host, node) in &mut status {
+                if let Some(problem) = problem_of(host, &memory) {
+                    node.note = Some(problem.clone());
+                }
+            }
+            let mut state_volume_problem = None;
+            if let Some(server) = shell.owned.controller().filter(|it| it.is_in_service()) {
+                match disks(&shell, server, spec).await {
+                    Ok(disks) => {
+                        if let Some(node) = status.get_mut(&server.host) {
+                            let notes = node.note.take().into_iter().chain(disks.notes);
+                            node.note = notes.reduce(|all, note| format!("{all}; {note}"));
+                        }
+                        state_volume_problem = disks.state_volume_problem;
+                    }
+                    Err(error) => task.warn(format!("Control's disks are unknown: {error:#}")),
+                }
+            }
+            let rolling_rebuild = progress(&memory.roll);
+            let below = String::from_iter(rolling_rebuild.iter().map(|it| format!("\n{it}\n")));
+            dialogue::show(&format!(
+                "\n{}\n{below}",
+                status::render(spec, &observed, &status)
+            ))?;
+            Ok(Info {
+                status,
+                rolling_rebuild,
+                state_volume_problem,
+            })
+        })
+    }
+}
+
+async fn slurm_states(shell: &Shell<'_>) -> Result<BTreeMap<String, NodeState>> {
+    let controller = shell.owned.controller().filter(|it| it.is_in_service());
+    drain::parse(
+        &shell
+            .run(controller.context("control is not in service")?, &SINFO)
+            .await?,
+    )
+}
+
+#[derive(Default)]
+struct Disks {
+    notes: Vec<String>,
+    state_volume_problem: Option<String>,
+}
+
+/// Control's root disk and volumes, on which every job depends.
+async fn disks(shell: &Shell<'_>, control: &Server, spec: &Spec) -> Result<Disks> {
+    let volumes = spec.nodes[&spec.control].volumes.iter();
+    let mut disks = Disks::default();
+    for path in volumes.map(|volume| &*volume.mount_point).chain(["/"]) {
+        let printed = shell.run(control, &state_volume::measure(path)).await?;
+        let condition = Condition::parse(&printed)?;
+        if path == resolved::state_dir(spec) {
+            disks.state_volume_problem = condition.problem(&control.host, path);
+            let note = || "check the state volume".to_owned();
+            disks
+                .notes
+                .extend(disks.state_volume_problem.is_some().then(note));
+        } else if matches!(condition, Condition::Usable(space) if space.has_no_room()) {
+            disks.notes.push(format!("{path} is full"));
+        }
+    }
+    Ok(disks)
+}
+
+/// In full, where Slurm's reason has only what every user may read.
+fn problem_of<'a>(host: &str, memory: &'a Memory) -> Option<&'a String> {
+    match memory.roll.hosts.get(host).map(|it| &it.stage) {
+        Some(Stage::Failed(why)) => Some(why),
+        _ => (memory.servers.get(host).and_then(|it| it.problem.as_ref()))
+            .or(memory.retries.get(host).map(|it| &it.why)),
+    }
+}
+
+pub fn progress(roll: &Roll) -> Option<String> {
+    let mut by_stage: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (host, target) in &roll.hosts {
+        let stage = match target.stage {
+            Stage::Done => continue,
+            Stage::Rebuilding => "rebuilding",
+            Stage::Failed(_) => "failed",
+            Stage::Waiting if roll.has_stopped() => {
+                "it has stopped, and left in service as they were"
+            }
+            Stage::Waiting => "waiting",
+        };
+        by_stage.entry(stage).or_default().push(host);
+    }
+    let others = by_stage
+        .into_iter()
+        .map(|(stage, hosts)| format!("; {stage}: {}", hostlist::fold(hosts)));
+    let (done, all) = (roll.count(|it| *it == Stage::Done), roll.hosts.len());
+    (all > 0).then(|| {
+        format!(
+            "Rolling rebuild: {done} of {all} done{}",
+            String::from_iter(others)
+        )
+    })
+}

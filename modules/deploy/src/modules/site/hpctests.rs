@@ -1,0 +1,113 @@
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::{Result, ensure};
+use muster_converge::cluster::block_on;
+use muster_converge::nodes::Call;
+use muster_protocol::{Module, Task};
+use muster_services::distributions::Distribution;
+use muster_services::optional::hpctests::Settings;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::converge::selection_of;
+use crate::connect;
+use crate::{dialogue, site};
+
+pub struct ClusterTests;
+
+/// Have control run `hpctests`, and keep the report in the environment's `hpctests/`.
+///
+/// Under `--limit` only those hosts are tested. It fails when a job fails or a node is down.
+#[derive(Deserialize, JsonSchema)]
+pub struct Args {}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Tested {
+    /// The nodes that were tested.
+    tested: BTreeSet<String>,
+    /// The nodes that were not, each state as a sentence.
+    left_out: Vec<String>,
+    /// The nodes and links that are slower than their peers, each as a sentence.
+    findings: Vec<String>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    failures: Vec<String>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    report: String,
+}
+
+impl Module for ClusterTests {
+    const NAME: &str = "cluster_tests";
+    const EXAMPLES: &str = "
+- name: Test the idle nodes
+  muster.hpc.cluster_tests:
+  run_once: true
+  delegate_to: localhost
+";
+    type Args = Args;
+    type Output = Tested;
+
+    fn run(_: Args, task: &mut Task) -> Result<Tested> {
+        block_on(run(task))
+    }
+}
+
+async fn run(task: &mut Task) -> Result<Tested> {
+    let (cluster, variables) = connect::with_services(&selection_of(&["hpctests".into()])?).await?;
+    let observed = cluster.observe().await?;
+    let published = cluster.publish(&observed)?;
+    let mut run = site::opened(
+        &cluster,
+        observed,
+        &published,
+        variables,
+        &dialogue::surroundings()?,
+    )?;
+    let call = Call {
+        check_mode: task.check_mode,
+        diff: false,
+    };
+    run.targets.clear();
+    run.reach(&[], call).await?;
+    let control = run.control();
+    let settings = run.variables.read::<Settings>(control).settings;
+    let software = &Distribution::of(run.fleet.facts[control].family).hpctests;
+    let arguments = json!({
+        "cluster_name": run.values.name,
+        "user": run.nodes[control].admin_user,
+        "hosts": cluster.limit,
+        "wake": settings.hpctests_wake,
+        "prelude": software.prelude,
+        "hpl_program": software.program,
+        "hpl_size": settings.hpctests_hpl_size,
+    });
+    let tested: Tested = run
+        .fleet
+        .call_module(control, "hpctests", arguments, call)
+        .await?;
+    if !task.check_mode {
+        let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
+        let folder = cluster.environment.folder.join("hpctests");
+        let path = folder.join(format!("{time}.html"));
+        fs::create_dir_all(folder).and_then(|()| fs::write(&path, &tested.report))?;
+        task.change();
+        dialogue::show(
+            &[
+                &tested.findings[..],
+                &tested.left_out,
+                &[format!("The report is {}", path.display())],
+            ]
+            .concat()
+            .join("\n"),
+        )?;
+    }
+    ensure!(
+        tested.failures.is_empty(),
+        "The cluster is up, but not all of its tests ran. Check these nodes, and run again. {}",
+        tested.failures.join(" ")
+    );
+    Ok(tested)
+}

@@ -1,0 +1,13 @@
+//! Configuring and testing what runs on the nodes.
+
+mod bundle;
+mod converge;
+mod host_converge;
+mod hpctests;
+mod outcome;
+
+pub use bundle::ClusterBundle;
+pub use converge::ClusterConverge;
+pub use host_converge::HostConverge;
+pub use hpctests::ClusterTests;
+pub use outcome::ClusterOutcome;

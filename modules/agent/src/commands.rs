@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use muster_converge::agent::bundle::Bundle;
 use muster_converge::agent::memory::{Launched, Memory, Roll, Stage};
-use muster_converge::agent::protocol::UNIT;
+use muster_converge::agent::protocol::{Held, Settled, Started, UNIT};
 use muster_converge::cluster::Cluster;
 use muster_protocol::Program;
 use muster_slurm::agent::LAUNCH_LIMIT;
-use muster_slurm::drain::{AWAITS_REBUILD, REBUILD_FAILED};
+use muster_slurm::drain::{AWAITS_REBUILD, NodeState, REBUILD_FAILED};
 use muster_slurm::hostlist;
+use muster_slurm::state::{NodeChange, NodeFlag};
 
 use crate::system::clock::now;
 use crate::system::runtime::version_file;
@@ -23,10 +23,6 @@ use crate::system::{locks, programs, slurm};
 
 const HOLD_ROUND: Duration = Duration::from_secs(30);
 const START_LIMIT: Duration = Duration::from_secs(30);
-
-fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{text}")?)
-}
 
 fn wait_until(limit: Duration, mut holds: impl FnMut() -> Result<bool>) -> Result<bool> {
     let started = Instant::now();
@@ -53,8 +49,8 @@ pub async fn sign_in(bundle: &Bundle) -> Result<()> {
     Ok(())
 }
 
-/// Has the service run this bundle. Prints a word when that changed anything.
-pub fn start(bundle: &Bundle) -> Result<()> {
+/// Has the service run this bundle.
+pub fn start(bundle: &Bundle) -> Result<Started> {
     let is_running = || Ok(fs::read_to_string(version_file()).is_ok_and(|it| it == bundle.version));
     let is_new = !is_running()?;
     // The admin has mended something, or hopes so.
@@ -79,11 +75,11 @@ pub fn start(bundle: &Bundle) -> Result<()> {
             "the agent does not start; `journalctl -u {UNIT}` on control says why"
         );
     }
-    print(if changed { "changed" } else { "" })
+    Ok(Started { changed })
 }
 
-/// Waits until the running pool nodes are configured from this bundle, and prints the problems by host.
-pub fn settle(bundle: &Bundle) -> Result<()> {
+/// Waits until the running pool nodes are configured from this bundle.
+pub fn settle(bundle: &Bundle) -> Result<Settled> {
     let spec = &bundle.manifest.spec;
     let problems = || -> Result<(bool, BTreeMap<String, String>)> {
         let mut servers = Memory::read(bundle)?.servers;
@@ -91,14 +87,13 @@ pub fn settle(bundle: &Bundle) -> Result<()> {
         let is_over = servers
             .values()
             .all(|it| it.bundle.as_ref() == Some(&bundle.version));
-        let problem = |(host, it): (String, Launched)| match it.bundle.as_ref()
-            == Some(&bundle.version)
-        {
-            true => Some((host, it.problem?)),
-            false => Some((
-                host,
-                format!("control has yet to configure it; `journalctl -u {UNIT}` there says why"),
-            )),
+        let problem = |(host, server): (String, Launched)| {
+            if server.bundle.as_ref() == Some(&bundle.version) {
+                return Some((host, server.problem?));
+            }
+            let why =
+                format!("control has yet to configure it; `journalctl -u {UNIT}` there says why");
+            Some((host, why))
         };
         Ok((is_over, servers.into_iter().filter_map(problem).collect()))
     };
@@ -106,11 +101,13 @@ pub fn settle(bundle: &Bundle) -> Result<()> {
     wait_until(Duration::from_secs(LAUNCH_LIMIT / 2), || {
         Ok(problems()?.0 || !version_file().exists())
     })?;
-    print(serde_json::to_string(&problems()?.1)?)
+    Ok(Settled {
+        problems: problems()?.1,
+    })
 }
 
-/// Keeps the agent off these hosts. Prints those that it is still working on after a while.
-pub fn hold(bundle: &Bundle, hosts: &[String]) -> Result<()> {
+/// Keeps the agent off these hosts. It waits a while for those that it is working on.
+pub fn hold(bundle: &Bundle, hosts: &[String]) -> Result<Held> {
     Memory::update(bundle, |memory| memory.held.extend(hosts.iter().cloned()))?;
     let mut busy = BTreeSet::from_iter(
         hosts
@@ -121,7 +118,9 @@ pub fn hold(bundle: &Bundle, hosts: &[String]) -> Result<()> {
         busy.retain(|host| locks::take(host).is_ok_and(|lock| lock.is_none()));
         Ok(busy.is_empty())
     })?;
-    print(hostlist::fold(busy))
+    Ok(Held {
+        busy: (!busy.is_empty()).then(|| hostlist::fold(busy)),
+    })
 }
 
 /// Ends the hold on all but the pool hosts that are not named: those have left the pool, as the next bundle will say.
@@ -130,13 +129,12 @@ pub fn release(bundle: &Bundle, hosts: &[String]) -> Result<()> {
     Memory::update(bundle, |memory| memory.held.retain(has_left))
 }
 
-/// Adds the hosts on standard input to the rolling rebuild. When it returns, no job starts on them.
-pub async fn roll(bundle: &Bundle) -> Result<()> {
-    let mut wanted: Roll = serde_json::from_reader(io::stdin())?;
+/// Adds these hosts to the rolling rebuild. When it returns, no job starts on them.
+pub async fn roll(bundle: &Bundle, mut wanted: Roll) -> Result<()> {
     let nodes = slurm::nodes().await?;
     let takes_jobs = |host: &&String| {
-        let is_open = |it: &muster_slurm::drain::NodeState| {
-            !it.is("drain") || it.reason.contains(REBUILD_FAILED)
+        let is_open = |state: &NodeState| {
+            !state.has(NodeFlag::Drain) || state.reason.contains(REBUILD_FAILED)
         };
         !bundle.manifest.spec.is_in_pool(host)
             && nodes
@@ -159,17 +157,12 @@ pub async fn roll(bundle: &Bundle) -> Result<()> {
         }
         memory.roll = wanted;
     })?;
-    slurm::set_state(&to_drain, "DRAIN", Some(AWAITS_REBUILD)).await?;
+    slurm::set_state(&to_drain, NodeChange::Drain, Some(AWAITS_REBUILD)).await?;
     programs::ring()
 }
 
 /// Keeps these pool hosts on from now. No minutes lets them go when they are idle.
-pub fn wake(bundle: &Bundle, minutes: &str, hosts: &[String]) -> Result<()> {
-    let minutes: u32 = minutes
-        .trim()
-        .parse()
-        .ok()
-        .context("wake_minutes must be a whole number")?;
+pub fn wake(bundle: &Bundle, minutes: u32, hosts: &[String]) -> Result<()> {
     let unknown = hostlist::fold(
         hosts
             .iter()

@@ -11,11 +11,12 @@ mod state;
 mod system;
 mod work;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use muster_converge::agent::bundle::Bundle;
-use muster_converge::agent::protocol::SUBCOMMAND;
+use muster_converge::agent::protocol::{Command, Reply};
 use muster_converge::cluster::block_on;
 
 pub use system::programs::as_slurm_program;
@@ -24,24 +25,26 @@ pub use system::programs::as_slurm_program;
 pub fn subcommand(arguments: &[String]) -> Result<()> {
     ensure!(rustix::process::geteuid().is_root(), "the agent is root's");
     tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
+        .with_writer(io::stderr)
         .without_time()
         .with_target(false)
         .with_level(false)
         .init();
     let program = PathBuf::from(std::env::args().next().unwrap_or_default());
     let bundle = Bundle::open(program.parent().unwrap_or(&program))?;
-    let (command, rest) = arguments.split_first().context("name a command")?;
-    match (&**command, rest) {
-        ("serve", []) => block_on(service::serve(bundle)),
-        ("sign-in", []) => block_on(commands::sign_in(&bundle)),
-        ("check", []) => block_on(configure::play::check(&bundle)),
-        ("start", []) => commands::start(&bundle),
-        ("settle", []) => commands::settle(&bundle),
-        ("hold", hosts) => commands::hold(&bundle, hosts),
-        ("release", hosts) => commands::release(&bundle, hosts),
-        ("roll", []) => block_on(commands::roll(&bundle)),
-        ("wake", [minutes, hosts @ ..]) => commands::wake(&bundle, minutes, hosts),
-        _ => bail!("`{SUBCOMMAND}` is for Muster's own use"),
+    match Command::parse(arguments, io::stdin())? {
+        Command::Serve => block_on(service::serve(bundle)),
+        Command::SignIn => block_on(commands::sign_in(&bundle)),
+        Command::Check => block_on(configure::play::check(&bundle)),
+        Command::Start => print(commands::start(&bundle)?),
+        Command::Settle => print(commands::settle(&bundle)?),
+        Command::Hold(hosts) => print(commands::hold(&bundle, &hosts)?),
+        Command::Release(hosts) => commands::release(&bundle, &hosts),
+        Command::Roll(roll) => block_on(commands::roll(&bundle, roll)),
+        Command::Wake { minutes, hosts } => commands::wake(&bundle, minutes, &hosts),
     }
+}
+
+fn print(reply: impl Reply) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", reply.line())?)
 }

@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::Result;
 use muster_converge::agent::bundle::Bundle;
 use muster_converge::agent::memory::Memory;
-use muster_converge::show::in_log as log;
 use muster_slurm::drain::AWAITS_REBUILD;
+use muster_slurm::state::{NodeChange, NodeFlag};
 use tokio::net::UnixDatagram;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{sleep, timeout};
+use tracing::warn;
 
 use crate::decide::{Decisions, View, by_job, decide};
 use crate::state::{Agent, Hosts};
@@ -42,7 +43,7 @@ pub async fn serve(bundle: Bundle) -> Result<()> {
                 .map(|it| format!("{it:#}"))
                 .unwrap_or_default();
             if latest != complaint && !latest.is_empty() {
-                log(&latest)?;
+                warn!("{latest}");
             }
             complaint = latest;
             sleep(SHORTEST_ROUND).await;
@@ -61,9 +62,9 @@ impl Agent {
         busy.extend(self.busy());
         self.nodes.replace(nodes.clone());
         let spec = &self.bundle.manifest.spec;
-        let waiting = nodes
-            .iter()
-            .filter(|(host, it)| spec.is_in_pool(host) && (it.is_off() || it.is("powering_up")));
+        let waiting = nodes.iter().filter(|(host, state)| {
+            spec.is_in_pool(host) && (state.is_off() || state.has(NodeFlag::PoweringUp))
+        });
         programs::set_waiting(&waiting.map(|(host, _)| host).collect())?;
         let view = View {
             spec,
@@ -98,11 +99,11 @@ impl Agent {
     async fn tell_slurm(&self, decisions: &Decisions) -> Result<()> {
         let why = "an admin is changing it; site.yml returns it to service";
         let outcomes = [
-            slurm::set_state(&decisions.drain, "DRAIN", Some(AWAITS_REBUILD)).await,
+            slurm::set_state(&decisions.drain, NodeChange::Drain, Some(AWAITS_REBUILD)).await,
             launch::fail(self, &decisions.refuse, &Hosts::new(), why, why).await,
-            slurm::set_state(&decisions.retire, "POWER_DOWN_ASAP", None).await,
-            slurm::set_state(&decisions.resume, "RESUME", None).await,
-            slurm::set_state(&decisions.wake, "POWER_UP", None).await,
+            slurm::set_state(&decisions.retire, NodeChange::PowerDownAsap, None).await,
+            slurm::set_state(&decisions.resume, NodeChange::Resume, None).await,
+            slurm::set_state(&decisions.wake, NodeChange::PowerUp, None).await,
         ];
         outcomes.into_iter().collect()
     }
@@ -123,8 +124,9 @@ impl Agent {
         let (wanted, over, kept) = (those(true), those(false), slurm::kept_on().await?);
         slurm::keep_on(&(&wanted - &kept), true).await?;
         slurm::keep_on(&(&over & &kept), false).await?;
-        self.remember(|it| {
-            it.awake
+        self.remember(|memory| {
+            memory
+                .awake
                 .retain(|host, until| wanted.contains(host) || awake.get(host) != Some(until))
         })
     }

@@ -12,12 +12,12 @@ use muster_converge::agent::bundle::Bundle;
 use muster_converge::agent::memory::Memory;
 use muster_converge::cluster::Cluster;
 use muster_converge::nodes::lease;
-use muster_converge::show::in_log as log;
 use muster_planner::resolved;
 use muster_slurm::hostlist;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::task::spawn_local;
 use tokio::time::sleep;
+use tracing::warn;
 
 use crate::configure::failure::Outcome;
 use crate::system::runtime::RUNTIME;
@@ -146,7 +146,7 @@ impl Agent {
             spawn_local(async move {
                 let hosts = Hosts::from_iter(turns.iter().map(|it| it.host.clone()));
                 if let Err(error) = work(&agent, &hosts).await {
-                    log(&format!("{}: {error:#}", hostlist::fold(&hosts))).ok();
+                    warn!("{}: {error:#}", hostlist::fold(&hosts));
                     sleep(PAUSE).await;
                 }
                 drop(turns);

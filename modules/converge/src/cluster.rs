@@ -85,9 +85,8 @@ impl Cluster {
     /// How others are told of this run.
     pub fn holder(&self) -> String {
         format!(
-            "{} on {}, process {}, from {}",
-            std::env::var("USER").unwrap_or("a user".into()),
-            rustix::system::uname().nodename().to_string_lossy(),
+            "{}, process {}, from {}",
+            who(),
             std::process::id(),
             self.environment.folder.display()
         )
@@ -181,6 +180,15 @@ impl Cluster {
             .write_generated(location.as_ref(), &published.nodes)?;
         Ok(published)
     }
+}
+
+/// The user and the machine of this process.
+pub fn who() -> String {
+    let user = std::env::var("USER").unwrap_or("a user".into());
+    format!(
+        "{user} on {}",
+        rustix::system::uname().nodename().to_string_lossy()
+    )
 }
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -5,15 +5,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use muster_converge::agent::memory::{self, Memory};
-use muster_converge::agent::protocol::{SUBCOMMAND, UNIT};
+use muster_converge::agent::protocol::{Command, Held, Reply, SUBCOMMAND, Settled, Started, UNIT};
 use muster_converge::cluster::Cluster;
-use muster_converge::shell::Shell;
+use muster_converge::shell::{COMMAND_LIMIT, Shell};
 use muster_planner::observed::{Owned, Server};
 use muster_planner::resolved;
 use muster_protocol::Secret;
 use muster_slurm::agent::LAUNCH_LIMIT;
 
 use crate::dialogue;
+
+/// The folder of the bundle that is in place.
+pub const BUNDLE: &str = "bundle";
 
 /// Each script starts in the state volume's `muster` folder, which `site.yml` has made.
 const ENTER: &str = r#"set -e; umask 077; cd "$1"; shift"#;
@@ -82,9 +85,22 @@ impl<'a> Control<'a> {
     }
 
     async fn script(&self, script: &str, arguments: &[&str], input: &[u8]) -> Result<String> {
+        self.script_within(script, arguments, input, COMMAND_LIMIT)
+            .await
+    }
+
+    async fn script_within(
+        &self,
+        script: &str,
+        arguments: &[&str],
+        input: &[u8],
+        limit: Duration,
+    ) -> Result<String> {
         let script = format!("{ENTER}\n{script}");
         let command = [&["sh", "-c", &script, "sh", &self.folder], arguments].concat();
-        self.shell.run_with(self.server, &command, input).await
+        self.shell
+            .run_within(self.server, &command, input, limit)
+            .await
     }
 
     pub async fn inspect(&self) -> Result<Found> {
@@ -119,50 +135,44 @@ impl<'a> Control<'a> {
         self.script(DISMISS, &[UNIT], &[]).await.map(drop)
     }
 
-    pub async fn agent(&self, arguments: &[&str]) -> Result<String> {
-        self.agent_in("bundle", arguments, &[]).await
-    }
-
-    pub async fn agent_in(&self, folder: &str, arguments: &[&str], input: &[u8]) -> Result<String> {
-        self.script(ASK, &[&[folder, SUBCOMMAND], arguments].concat(), input)
+    /// Returns what the agent of the bundle in that folder prints.
+    async fn ask(&self, folder: &str, command: &Command, limit: Duration) -> Result<String> {
+        let words = command.words();
+        let words = words.iter().map(String::as_str);
+        let arguments = Vec::from_iter([folder, SUBCOMMAND].into_iter().chain(words));
+        self.script_within(ASK, &arguments, &command.input()?, limit)
             .await
     }
 
-    /// Waits for the agent to configure the pool nodes that run, and returns what it prints of their problems.
-    pub async fn settle(&self) -> Result<String> {
-        let script = format!("{ENTER}\n{ASK}");
-        let command = [
-            "sh",
-            "-c",
-            &script,
-            "sh",
-            &self.folder,
-            "bundle",
-            SUBCOMMAND,
-            "settle",
-        ];
-        self.shell
-            .run_within(
-                self.server,
-                &command,
-                &[],
-                Duration::from_secs(LAUNCH_LIMIT),
-            )
-            .await
+    /// For a command that has no reply.
+    pub async fn tell(&self, folder: &str, command: Command) -> Result<()> {
+        self.ask(folder, &command, COMMAND_LIMIT).await.map(drop)
+    }
+
+    pub async fn start(&self) -> Result<Started> {
+        Started::parse(&self.ask(BUNDLE, &Command::Start, COMMAND_LIMIT).await?)
+    }
+
+    /// Waits for the agent to configure the pool nodes that run.
+    pub async fn settle(&self) -> Result<Settled> {
+        let limit = Duration::from_secs(LAUNCH_LIMIT);
+        Settled::parse(&self.ask(BUNDLE, &Command::Settle, limit).await?)
+    }
+
+    pub async fn release(&self, hosts: impl IntoIterator<Item = &str>) -> Result<()> {
+        let hosts = hosts.into_iter().map(str::to_owned).collect();
+        self.tell(BUNDLE, Command::Release(hosts)).await
     }
 
     /// The outer error is that control cannot be asked; the inner one that it does not finish with the hosts.
     pub async fn hold(&self, hosts: &BTreeSet<&str>, limit: Duration) -> Result<Result<()>> {
-        let (started, command) = (
-            Instant::now(),
-            Vec::from_iter(["hold"].into_iter().chain(hosts.clone())),
-        );
+        let started = Instant::now();
+        let command = Command::Hold(hosts.iter().copied().map(str::to_owned).collect());
         loop {
-            let printed = self.agent(&command).await?;
-            let busy = printed.trim();
-            if busy.is_empty() {
+            let held = Held::parse(&self.ask(BUNDLE, &command, COMMAND_LIMIT).await?)?;
+            let Some(busy) = held.busy else {
                 return Ok(Ok(()));
-            }
+            };
             let wait = || {
                 ensure!(
                     started.elapsed() < limit,

@@ -126,10 +126,17 @@ fn each_panic_names_its_own_place() {
 }
 
 fn it_logs_only_when_verbose_and_allowed_to() {
-    for (verbosity, no_log, logs) in [(2, false, false), (3, false, true), (3, true, false)] {
+    for (verbosity, no_log, info, debug) in [
+        (0, false, false, false),
+        (1, false, true, false),
+        (2, false, true, false),
+        (3, false, true, true),
+        (3, true, false, false),
+    ] {
         let request = request(json!({"_ansible_verbosity": verbosity, "_ansible_no_log": no_log}));
         let stderr = run(&[], &request.to_string()).2;
-        assert_eq!(stderr.contains("about to keep"), logs, "{request}");
+        assert_eq!(stderr.contains("starting the sample"), info, "{request}");
+        assert_eq!(stderr.contains("about to keep"), debug, "{request}");
     }
 }
 

@@ -74,11 +74,6 @@ impl NodeState {
         self.flags.contains(&flag)
     }
 
-    /// [`Self::has`] by Slurm's word, such as `drain`.
-    pub fn is(&self, flag: &str) -> bool {
-        self.has(flag.into())
-    }
-
     pub fn has_registered(&self) -> bool {
         let signs = [Unknown, Down, NotResponding, InvalidRegistration];
         !signs.into_iter().any(|flag| self.has(flag))

@@ -9,12 +9,13 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use muster_converge::agent::bundle::{BUNDLE_VARIABLE, Bundle, COLLECTION, as_text};
 use muster_converge::cluster::Cluster;
-use muster_converge::show::in_log as log;
+use muster_converge::show::in_log;
 use muster_slurm::agent::LAUNCH_LIMIT;
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
+use tracing::info;
 
 use super::failure::{Failure, Outcome};
 use super::manifests;
@@ -37,7 +38,7 @@ pub async fn run(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<String, O
     let folder = environment(bundle).await?;
     fs::write(folder.path().join("limit"), hosts.join("\n"))?;
     let printed = ansible(bundle, folder.path(), "--limit=@limit").await?.1;
-    log(&printed)?;
+    info!("{printed}");
     let noted = fs::read(folder.path().join("outcomes.json")).unwrap_or_default();
     let mut noted: BTreeMap<String, Noted> = serde_json::from_slice(&noted).unwrap_or_default();
     noted.retain(|host, _| hosts.contains(host));
@@ -64,7 +65,7 @@ async fn run_directly(bundle: &Bundle, hosts: &[String]) -> Result<BTreeMap<Stri
         &cluster,
         hosts.iter().cloned().collect(),
         Default::default(),
-        log,
+        in_log,
     )
     .await?;
     let outcome = |host| {

@@ -6,6 +6,7 @@ use muster_converge::agent::memory::{Memory, Stage};
 use muster_inventory::spec::{Node, Spec};
 use muster_slurm::drain::{AWAITS_REBUILD, NodeState, UNHEALTHY};
 use muster_slurm::jobs::Job;
+use muster_slurm::state::NodeFlag;
 
 use crate::system::slurm::Nodes;
 
@@ -63,10 +64,13 @@ pub fn decide(view: &View, memory: &mut Memory) -> Decisions {
                     .resume
                     .extend((state.reason == AWAITS_REBUILD).then(|| host.clone()));
             }
-            _ if state.is_drained() && state.is("drain") && !memory.held.contains(host) => {
+            _ if state.is_drained()
+                && state.has(NodeFlag::Drain)
+                && !memory.held.contains(host) =>
+            {
                 ready.push(host)
             }
-            _ if !state.is("drain") && !state.is_held_by_admin() => {
+            _ if !state.has(NodeFlag::Drain) && !state.is_held_by_admin() => {
                 decisions.drain.extend([host.clone()])
             }
             // An admin has set it down, which is as good as drained, and is not to be overwritten.
@@ -111,7 +115,7 @@ fn for_pool_node(
     decisions: &mut Decisions,
 ) {
     let host = &node.name;
-    let is_leaving = state.is("power_down");
+    let is_leaving = state.has(NodeFlag::PowerDown);
     let is_rolling = memory.roll.is_open(host);
     let was_retired =
         is_rolling && memory.roll.hosts[host].stage == Stage::Rebuilding && !is_leaving;
@@ -123,8 +127,8 @@ fn for_pool_node(
     } else if state.is_launching() {
         Some(&mut decisions.launch)
     } else if state.is_off() {
-        let is_free = state.is("powered_down")
-            && !state.is("drain")
+        let is_free = state.has(NodeFlag::PoweredDown)
+            && !state.has(NodeFlag::Drain)
             && !state.is_held_by_admin()
             && !is_leaving;
         let is_due = memory.retries.get(host).is_none_or(|it| it.at <= view.now);
@@ -135,19 +139,20 @@ fn for_pool_node(
         match () {
             _ if memory.servers.contains_key(host) => Some(&mut decisions.delete),
             // Its fault has gone with its server.
-            _ if state.is("powered_down")
+            _ if state.has(NodeFlag::PoweredDown)
                 && (state.reason.contains(UNHEALTHY) || state.is_drained_by_slurm()) =>
             {
                 Some(&mut decisions.resume)
             }
-            _ if is_free && state.is("down") => is_due.then_some(&mut decisions.resume),
-            _ => (is_free && is_wanted && !state.is("power_up")).then_some(&mut decisions.wake),
+            _ if is_free && state.has(NodeFlag::Down) => is_due.then_some(&mut decisions.resume),
+            _ => (is_free && is_wanted && !state.has(NodeFlag::PowerUp))
+                .then_some(&mut decisions.wake),
         }
     } else {
         let server = memory.servers.entry(host.clone()).or_default();
         let is_unfit = server.bundle.is_none()
             || server.flavor != node.flavor.to_string()
-            || state.is("down")
+            || state.has(NodeFlag::Down)
             || state.is_drained_by_slurm();
         let is_stale = server.bundle.as_ref().is_some_and(|it| it != view.bundle);
         // Slurm would end an admin's drain with the server.
@@ -155,7 +160,7 @@ fn for_pool_node(
             memory.roll.set(host, Stage::Rebuilding);
             Some(&mut decisions.retire)
         } else {
-            (is_stale && !state.is("down")).then_some(&mut decisions.refresh)
+            (is_stale && !state.has(NodeFlag::Down)).then_some(&mut decisions.refresh)
         }
     };
     if let Some(hosts) = to {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use muster_converge::show::in_log as log;
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::hostlist;
 use muster_slurm::jobs::{self, Job, SQUEUE};
+use muster_slurm::state::NodeChange;
 use tokio::process::Command;
+use tracing::info;
 
 const LONGEST_CAUSE: usize = 240;
 
@@ -31,18 +32,23 @@ pub async fn jobs() -> Result<Vec<Job>> {
     jobs::parse(&run(&SQUEUE).await?)
 }
 
-pub async fn set_state(hosts: &BTreeSet<String>, state: &str, reason: Option<&str>) -> Result<()> {
+pub async fn set_state(
+    hosts: &BTreeSet<String>,
+    change: NodeChange,
+    reason: Option<&str>,
+) -> Result<()> {
     if hosts.is_empty() {
         return Ok(());
     }
-    let folded = hostlist::fold(hosts);
-    log(&format!("{folded}: {state} {}", reason.unwrap_or_default()))?;
-    let (nodes, state) = (format!("NodeName={folded}"), format!("State={state}"));
-    let reason = reason.map(|it| format!("Reason={it}"));
-    let command = ["scontrol", "update", &nodes, &state]
-        .into_iter()
-        .chain(reason.as_deref());
-    run(&Vec::from_iter(command)).await.map(drop)
+    info!(
+        "{}: {change} {}",
+        hostlist::fold(hosts),
+        reason.unwrap_or_default()
+    );
+    let command = change.command(hosts, reason);
+    run(&Vec::from_iter(command.iter().map(String::as_str)))
+        .await
+        .map(drop)
 }
 
 /// The nodes that Slurm does not let go when they are idle.

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use muster_converge::agent::memory::Launched;
 use muster_converge::cluster::Cluster;
 use muster_converge::shell::Shell;
-use muster_converge::show::in_log as log;
+use muster_converge::show::in_log;
 use muster_planner::observed::{Observed, Server, ServerId, ServerState};
 use muster_planner::plan::{NewServer, Op, Plan, Scope};
 use muster_planner::planner;
@@ -17,7 +17,9 @@ use muster_providers::engine::Boot;
 use muster_providers::executor;
 use muster_slurm::drain::LAUNCH_FAILED;
 use muster_slurm::hostlist;
+use muster_slurm::state::{NodeChange, NodeFlag};
 use tokio::task::spawn_local;
+use tracing::{error, info, warn};
 
 use super::waves::configure;
 use crate::configure::failure::Failure;
@@ -48,8 +50,8 @@ pub async fn launch(agent: Rc<Agent>, groups: Vec<Hosts>, turns: Vec<Turn>) {
         turns,
     });
     let error = launch.create_servers().await.err();
-    let why = error.map_or("a step before its own failed".into(), |it| {
-        format!("{it:#}")
+    let why = error.map_or("a step before its own failed".into(), |error| {
+        format!("{error:#}")
     });
     let left = launch.turns.take();
     launch
@@ -63,11 +65,12 @@ impl Launch {
         if hosts.is_empty() {
             return Ok(());
         }
-        log(&format!("{}: launching", hostlist::fold(&hosts)))?;
+        info!("{}: launching", hostlist::fold(&hosts));
         let earliest = tokio::time::Instant::now() + EARLIEST_BOOT;
         // From here on, they are deleted when Slurm has them as off.
-        self.agent.remember(|it| {
-            it.servers
+        self.agent.remember(|memory| {
+            memory
+                .servers
                 .extend(hosts.iter().map(|host| (host.clone(), Launched::default())))
         })?;
         let cluster = Rc::new(self.agent.connect().await?);
@@ -94,13 +97,7 @@ impl Launch {
             }
             outcome
         };
-        executor::apply(
-            &plan,
-            cluster.spec.vars.cluster_parallelism as usize,
-            run,
-            log,
-        )
-        .await
+        apply(&cluster, &plan, run).await
     }
 
     /// A job gets all of its nodes or none, and one that does not fit holds up no other.
@@ -147,7 +144,7 @@ impl Launch {
         )
         .await
         {
-            log(&format!("Slurm was not told of a failed launch: {error:#}")).ok();
+            error!("Slurm was not told of a failed launch: {error:#}");
         }
     }
 
@@ -167,9 +164,9 @@ impl Launch {
 /// Only a server that nothing has touched is used again: one of a launch that a restart cut off.
 async fn without_used_servers(cluster: &Cluster, hosts: &Hosts) -> Result<Observed> {
     let (spec, mut observed) = (&cluster.spec, cluster.provider.observe().await?);
-    let is_fresh = |it: &Server| {
-        let has_its_image = spec.nodes[&it.host].image.to_string() == it.disk.image.0;
-        it.is_running() && it.host_keys.throwaway.is_some() && has_its_image
+    let is_fresh = |server: &Server| {
+        let has_its_image = spec.nodes[&server.host].image.to_string() == server.disk.image.0;
+        server.is_running() && server.host_keys.throwaway.is_some() && has_its_image
     };
     let servers = observed.owned_by(&spec.mark).servers.into_values();
     let used = Hosts::from_iter(
@@ -221,7 +218,7 @@ async fn bring_up(
         Some(()) = agent.until(host, Duration::MAX, |it| !it.is_launching()) => return Ok(()),
         booted = shell.await_boot(server) => booted?,
     }
-    log(&format!("{host}: answers ssh"))?;
+    info!("{host}: answers ssh");
     configure(agent, host).await?;
     let hurry = async {
         loop {
@@ -236,10 +233,10 @@ async fn bring_up(
     registered.ok_or(anyhow!("slurmd does not register with the controller"))?;
     // The next server would fall short in the same way, so it waits as after any failure.
     let state = agent.nodes.borrow().get(host).cloned();
-    if let Some(state) = state.filter(|it| it.is("invalid_reg")) {
+    if let Some(state) = state.filter(|it| it.has(NodeFlag::InvalidRegistration)) {
         return Err(Failure::public(state.reason));
     }
-    log(&format!("{host}: is up"))?;
+    info!("{host}: is up");
     let launched = Launched {
         bundle: Some(agent.bundle.version.clone()),
         flavor: cluster.spec.nodes[host].flavor.to_string(),
@@ -262,10 +259,10 @@ pub async fn fail(
     if hosts.is_empty() {
         return Ok(());
     }
-    log(&format!(
+    warn!(
         "{}: its launch has failed: {details}",
         hostlist::fold(hosts)
-    ))?;
+    );
     let first_wait = agent.bundle.manifest.spec.vars.cluster_pool_retry_time;
     let awake = agent.remember(|memory| {
         for host in hosts {
@@ -282,22 +279,28 @@ pub async fn fail(
     others.retain(|host| {
         !awake.contains_key(host) && nodes.get(host).is_some_and(|it| !it.is_held_by_admin())
     });
-    slurm::set_state(hosts, "DOWN", Some(&slurm::reason(cause, LAUNCH_FAILED))).await?;
-    slurm::set_state(&(hosts | &others), "POWER_DOWN_FORCE", None).await?;
+    slurm::set_state(
+        hosts,
+        NodeChange::Down,
+        Some(&slurm::reason(cause, LAUNCH_FAILED)),
+    )
+    .await?;
+    slurm::set_state(&(hosts | &others), NodeChange::PowerDownForce, None).await?;
     programs::give_up(hosts)
+}
+
+async fn apply(cluster: &Cluster, plan: &Plan, run: impl AsyncFn(&Op) -> Result<()>) -> Result<()> {
+    let at_once = cluster.spec.vars.cluster_parallelism as usize;
+    executor::apply(plan, at_once, run, in_log).await
 }
 
 async fn release(cluster: &Cluster, observed: &Observed, hosts: Hosts) -> Result<()> {
     let plan = planner::plan(&cluster.spec, observed, &Scope::Release(hosts))?;
-    plan.warnings.iter().try_for_each(|it| log(it))?;
+    for warning in &plan.warnings {
+        warn!("{warning}");
+    }
     let run = async |op: &Op| cluster.provider.execute(op, None).await;
-    executor::apply(
-        &plan,
-        cluster.spec.vars.cluster_parallelism as usize,
-        run,
-        log,
-    )
-    .await
+    apply(cluster, &plan, run).await
 }
 
 pub async fn delete(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {

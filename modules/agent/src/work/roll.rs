@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use muster_converge::agent::memory::Stage;
-use muster_converge::show::in_log as log;
 use muster_planner::plan::{Op, Scope};
 use muster_planner::planner;
 use muster_providers::stepwise::rebuild_and_await;
 use muster_slurm::drain::{CONTROL_IS_CHANGING, NodeState, REBUILD_FAILED};
+use muster_slurm::state::{NodeChange, NodeFlag};
+use tracing::{info, warn};
 
 use super::launch::REGISTER_LIMIT;
 use super::waves::configure;
@@ -22,13 +23,11 @@ pub async fn rebuild(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {
         let stage = match rebuild_one(agent, host).await {
             Ok(()) => Stage::Done,
             Err(failure) => {
-                log(&format!(
-                    "{host}: its rebuild has failed: {}",
-                    failure.details
-                ))?;
+                warn!("{host}: its rebuild has failed: {}", failure.details);
                 if !state_of(host).await?.is_held_by_admin() {
                     let reason = slurm::reason(&failure.cause, REBUILD_FAILED);
-                    slurm::set_state(&[host.clone()].into(), "DRAIN", Some(&reason)).await?;
+                    slurm::set_state(&[host.clone()].into(), NodeChange::Drain, Some(&reason))
+                        .await?;
                 }
                 Stage::Failed(failure.details)
             }
@@ -59,7 +58,7 @@ async fn rebuild_one(agent: &Rc<Agent>, host: &String) -> Result<(), Failure> {
         planner::plan(&cluster.spec, &observed, &scope).map_err(|it| anyhow!(it.in_short()))?;
     for step in plan.steps() {
         if let op @ Op::RebuildServer { .. } = &step.op {
-            log(&format!("{host}: rebuilding"))?;
+            info!("{host}: rebuilding");
             rebuild_and_await(&*cluster.provider, &cluster, &observed, op, false).await?;
         }
     }
@@ -69,8 +68,10 @@ async fn rebuild_one(agent: &Rc<Agent>, host: &String) -> Result<(), Failure> {
         return Ok(());
     }
     // A controller that has yet to hear from the node ends its drain, and reports an error all the same.
-    slurm::set_state(&hosts, "RESUME", None).await.ok();
-    let is_back = |it: &NodeState| it.has_registered() && !it.is("drain");
+    slurm::set_state(&hosts, NodeChange::Resume, None)
+        .await
+        .ok();
+    let is_back = |it: &NodeState| it.has_registered() && !it.has(NodeFlag::Drain);
     let back = agent.until(host, REGISTER_LIMIT, is_back).await;
     Ok(back.ok_or(anyhow!("slurmd does not register with the controller"))?)
 }

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use muster_converge::show::in_log as log;
 use muster_inventory::spec::Spec;
 use muster_planner::observed::Observed;
 use tokio::time::sleep;
+use tracing::warn;
 
 use super::launch;
 use crate::state::{Agent, Hosts};
@@ -21,10 +21,7 @@ pub async fn forever(agent: Rc<Agent>) {
     while spec.pool().next().is_some() {
         if let Err(error) = sweep(&agent, grace, &mut since).await {
             since.clear();
-            log(&format!(
-                "Nothing is swept, since a listing has failed: {error:#}"
-            ))
-            .ok();
+            warn!("Nothing is swept, since a listing has failed: {error:#}");
         }
         sleep(grace / 2).await;
     }

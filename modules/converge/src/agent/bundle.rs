@@ -86,10 +86,10 @@ impl Bundle {
     pub fn builds(&self) -> Result<BTreeMap<String, PathBuf>> {
         let machines = fs::read_dir(self.folder.join(COLLECTION).join("bin"))?.flatten();
         Ok(machines
-            .map(|it| {
+            .map(|machine| {
                 (
-                    it.file_name().to_string_lossy().into_owned(),
-                    it.path().join("muster-node"),
+                    machine.file_name().to_string_lossy().into_owned(),
+                    machine.path().join("muster-node"),
                 )
             })
             .collect())

@@ -82,11 +82,13 @@ impl Roll {
 
     /// Whether the agent has yet to finish with the host.
     pub fn is_open(&self, host: &str) -> bool {
-        self.hosts.get(host).is_some_and(|it| match it.stage {
-            Stage::Waiting => !self.has_stopped(),
-            Stage::Rebuilding => true,
-            Stage::Done | Stage::Failed(_) => false,
-        })
+        self.hosts
+            .get(host)
+            .is_some_and(|target| match target.stage {
+                Stage::Waiting => !self.has_stopped(),
+                Stage::Rebuilding => true,
+                Stage::Done | Stage::Failed(_) => false,
+            })
     }
 
     pub fn set(&mut self, host: &str, stage: Stage) {

@@ -41,6 +41,10 @@ impl Call {
         check_mode: false,
         diff: false,
     };
+    pub const CHECK: Self = Self {
+        check_mode: true,
+        diff: false,
+    };
 
     pub fn request(self, module: &str, mut arguments: Value, verbosity: u64) -> Value {
         arguments["_ansible_module_name"] = module.into();
@@ -198,14 +202,7 @@ impl Fleet {
     /// Control's facts hold its version of Slurm and its generation, which a run may change.
     pub async fn refresh_control(&mut self, control: &str) -> Result<&Facts> {
         let facts = self
-            .call(
-                control,
-                &facts_request(false, true),
-                Call {
-                    check_mode: true,
-                    diff: false,
-                },
-            )
+            .call(control, &facts_request(false, true), Call::CHECK)
             .await?;
         self.facts.insert(control.to_owned(), facts);
         Ok(&self.facts[control])

@@ -12,7 +12,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use muster_requests::cluster_record::LEASE;
+use muster_requests::cluster_record::{APPLIED, Applied, LEASE};
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
@@ -148,9 +148,9 @@ pub fn is_applying(state_dir: &str) -> bool {
     if !File::open(LEASE).is_ok_and(|file| file.try_lock_shared().is_err()) {
         return false;
     }
-    let record = fs::read(Path::new(state_dir).join("muster/applied.json")).unwrap_or_default();
-    let record: serde_json::Value = serde_json::from_slice(&record).unwrap_or_default();
-    let recorded = record["runs"][0]["generation"].as_u64().unwrap_or_default();
+    let record = fs::read(Path::new(state_dir).join(APPLIED)).unwrap_or_default();
+    let applied: Applied = serde_json::from_slice(&record).unwrap_or_default();
+    let recorded = applied.runs.first().map_or(0, |run| run.generation);
     Terms::parse(&fs::read_to_string(LEASE).unwrap_or_default()).generation > recorded
 }
 

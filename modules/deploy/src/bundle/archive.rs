@@ -39,9 +39,9 @@ impl Archive {
     }
 
     pub fn add_folder(&mut self, name: &str, folder: &Path) -> Result<()> {
-        let is_wanted = |it: &DirEntry| match it.file_name().to_str() {
+        let is_wanted = |entry: &DirEntry| match entry.file_name().to_str() {
             Some("__pycache__" | ".git") => false,
-            Some("tests" | "docs") => it.depth() != 1,
+            Some("tests" | "docs") => entry.depth() != 1,
             _ => true,
         };
         for entry in WalkDir::new(folder)

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use muster_converge::agent::bundle::{FORMAT, Manifest};
 use muster_converge::agent::memory::Roll;
+use muster_converge::agent::protocol::Command;
 use muster_converge::cluster::Cluster;
 use muster_converge::nodes::Run;
 use muster_planner::control;
@@ -14,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::archive::Archive;
 use super::contents::{self, Contents};
-use crate::control::{Control, Found};
+use crate::control::{BUNDLE, Control, Found};
 use crate::variables::Late;
 
 /// A bundle that is ready to go to control, or the wish that it has none.
@@ -124,7 +125,7 @@ impl Prepared {
                 Ok(())
             };
         };
-        let folder = if is_new { "bundle.new" } else { "bundle" };
+        let folder = if is_new { "bundle.new" } else { BUNDLE };
         if is_new {
             control
                 .unpack(folder, archive.into_bytes(&version)?)
@@ -132,7 +133,7 @@ impl Prepared {
         }
         let label = credential_label(cluster);
         if self.found.credential_label != label
-            || control.agent_in(folder, &["sign-in"], &[]).await.is_err()
+            || control.tell(folder, Command::SignIn).await.is_err()
         {
             let issued = cluster
                 .claimed(
@@ -143,21 +144,19 @@ impl Prepared {
                 .await?;
             control.store_credential(&issued, &label).await?;
             task.change();
-            let signed_in = control.agent_in(folder, &["sign-in"], &[]).await;
+            let signed_in = control.tell(folder, Command::SignIn).await;
             signed_in
                 .context("Control cannot use its credential; it needs a way to the cloud's API")?;
         }
         if is_new {
-            control.agent_in(folder, &["check"], &[]).await?;
+            control.tell(folder, Command::Check).await?;
             control.put_in_place(folder).await?;
         }
-        if !control.agent(&["start"]).await?.trim().is_empty() {
+        if control.start().await?.changed {
             task.change();
         }
         if let Some(roll) = self.roll {
-            control
-                .agent_in("bundle", &["roll"], &serde_json::to_vec(&roll)?)
-                .await?;
+            control.tell(BUNDLE, Command::Roll(roll)).await?;
         }
         Ok(())
     }

@@ -46,10 +46,7 @@ pub async fn plan_and_apply(
                 .into_iter()
                 .filter(|host| outcome.is_err() || spec.is_in_pool(host));
             // One that has lost its control is let go by `site.yml`.
-            control
-                .agent(&Vec::from_iter(["release"].into_iter().chain(stay)))
-                .await
-                .ok();
+            control.release(stay).await.ok();
         }
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
@@ -137,9 +134,7 @@ async fn hold_control<'a>(
     match held {
         Ok(Ok(())) => Ok(Some(control).filter(|_| !spec.is_absent())),
         Ok(Err(still_busy)) => {
-            control
-                .agent(&Vec::from_iter(["release"].into_iter().chain(hosts)))
-                .await?;
+            control.release(hosts).await?;
             Err(still_busy)
         }
         Err(error) => dialogue::show(&format!(

@@ -235,10 +235,10 @@ impl Driver<'_, '_> {
             .collect();
         plan.warnings
             .extend(last.and_then(|it| history::warning(it, &run.cluster.environment.folder)));
-        plan.warnings.extend(other_run.map(|it| {
+        plan.warnings.extend(other_run.map(|other| {
             format!(
                 "Another run is changing the cluster ({}), so this plan is out of date.",
-                it.holder
+                other.holder
             )
         }));
         dialogue::show(&format!(

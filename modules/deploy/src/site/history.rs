@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::DateTime;
+use muster_converge::cluster::who;
 use muster_converge::nodes::{Call, Run};
 use muster_protocol::Program;
 use muster_requests::cluster_record::{self, Record};
@@ -65,14 +66,6 @@ pub fn warning(last: &cluster_record::Run, folder: &Path) -> Option<String> {
         )),
         Some(_) => None,
     }
-}
-
-fn who() -> String {
-    let user = std::env::var("USER").unwrap_or("a user".into());
-    format!(
-        "{user} on {}",
-        rustix::system::uname().nodename().to_string_lossy()
-    )
 }
 
 /// `hooks` are those that ran; `None` keeps the last run's.

@@ -55,14 +55,7 @@ pub async fn read(run: &mut Run<'_>, edit: impl Fn(&mut cluster_secrets::Args)) 
     };
     let outcomes = run
         .fleet
-        .converge(
-            run.control(),
-            &request,
-            Call {
-                check_mode: true,
-                diff: false,
-            },
-        )
+        .converge(run.control(), &request, Call::CHECK)
         .await?;
     let mut outcome = outcomes
         .into_iter()

@@ -74,12 +74,7 @@ pub async fn await_pool(run: &Run<'_>) -> Result<BTreeMap<String, String>> {
         return Ok(BTreeMap::new());
     }
     let owned = run.observed.owned_by(&run.cluster.spec.mark);
-    let printed = Control::new(run.cluster, &owned)?.settle().await?;
-    Ok(if printed.trim().is_empty() {
-        BTreeMap::new()
-    } else {
-        serde_json::from_str(&printed)?
-    })
+    Ok(Control::new(run.cluster, &owned)?.settle().await?.problems)
 }
 
 /// Looks for the programs on every node, and then lets the settings that waited for them come into force.

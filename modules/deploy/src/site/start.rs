@@ -116,8 +116,9 @@ pub async fn converge(
     let changed = published.inventory_changed;
     published = cluster.resolve(&driver.run.observed);
     published.inventory_changed = changed || !driver.run.progress.new.is_empty();
-    published.cluster.portal.iter_mut().for_each(|it| {
-        it.url = muster_services::optional::portal::url(&driver.run.values, &driver.run.variables)
+    published.cluster.portal.iter_mut().for_each(|portal| {
+        portal.url =
+            muster_services::optional::portal::url(&driver.run.values, &driver.run.variables)
     });
     outcome.map(|()| (published, driver.plan))
 }

@@ -87,6 +87,7 @@ impl Module for Sample {
             format!("{it} {it:?} {last_line}")
         });
         let leak = Vec::from_iter(forms).join(" ");
+        tracing::info!("starting the sample");
         tracing::debug!("about to keep the accounts");
         if args.enabled == Some(true) {
             task.change_text("service", "off\n", "on\n");

@@ -10,6 +10,9 @@ use crate::Request;
 /// A run that changes things holds an exclusive `flock` on it, on control. Its text says whose run that is.
 pub const LEASE: &str = "/run/muster-lease";
 
+/// The record's file, inside the state volume.
+pub const APPLIED: &str = "muster/applied.json";
+
 /// Read the record of the runs that changed the cluster, and add to it.
 ///
 /// It runs on control, and keeps the newest 200 runs in `muster/applied.json` on the state volume. Nothing is read or
@@ -58,4 +61,11 @@ pub struct Record {
     pub now: u64,
     /// What the holder of the lease has written in it; null when nobody holds it.
     pub lease: Option<String>,
+}
+
+/// What [`APPLIED`] holds, beside its format.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Applied {
+    /// The newest comes first.
+    pub runs: Vec<Run>,
 }

@@ -49,10 +49,10 @@ impl Settings {
     }
 
     pub fn request(&self, cluster: &ClusterValues) -> cluster_secrets::Args {
-        let hosts = cluster.host_keys.iter().map(|it| cluster_secrets::Host {
-            host: it.host.clone(),
-            login: it.login,
-            principals: it.principals.clone(),
+        let hosts = cluster.host_keys.iter().map(|keys| cluster_secrets::Host {
+            host: keys.host.clone(),
+            login: keys.login,
+            principals: keys.principals.clone(),
         });
         cluster_secrets::Args {
             state_dir: cluster.state_dir.clone().into(),

@@ -24,12 +24,12 @@ impl Service for Volumes {
             id: volume.id.to_string(),
             label: volume.label.clone(),
             mount_point: volume.mount_point.clone(),
-            filesystem: volume.filesystem.map(|it| match it {
+            filesystem: volume.filesystem.map(|filesystem| match filesystem {
                 muster_inventory::vars::Filesystem::Xfs => node_volumes::Filesystem::Xfs,
                 muster_inventory::vars::Filesystem::Ext4 => node_volumes::Filesystem::Ext4,
             }),
             mount_options: volume.mount_options.clone(),
-            provenance: volume.provenance.map(|it| match it {
+            provenance: volume.provenance.map(|provenance| match provenance {
                 muster_planner::observed::Provenance::Empty => node_volumes::Provenance::Empty,
                 muster_planner::observed::Provenance::Formatted => {
                     node_volumes::Provenance::Formatted

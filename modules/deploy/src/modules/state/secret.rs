@@ -62,14 +62,7 @@ async fn run(args: Args, task: &mut Task) -> Result<()> {
     let published = cluster.publish(&observed)?;
     let mut run = site::opened(&cluster, observed, &published, variables, &around)?;
     run.targets.clear();
-    run.reach(
-        &[],
-        Call {
-            check_mode: true,
-            diff: false,
-        },
-    )
-    .await?;
+    run.reach(&[], Call::CHECK).await?;
     variables::complete(&mut run, &late, false)?;
     let edit = |request: &mut cluster_secrets::Args| {
         (request.show, request.rotate) = (args.show.clone(), args.rotate.clone())

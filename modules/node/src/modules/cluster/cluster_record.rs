@@ -7,8 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use muster_protocol::{Module, Task};
-use muster_requests::cluster_record::{Args, LEASE, Record, Run};
-use serde::{Deserialize, Serialize};
+use muster_requests::cluster_record::{APPLIED, Applied, Args, LEASE, Record, Run};
 
 use crate::system::files::stored::Stored;
 use crate::system::mounts;
@@ -16,12 +15,6 @@ use crate::system::mounts;
 const MOST_RUNS: usize = 200;
 
 pub struct ClusterRecord;
-
-#[derive(Default, Deserialize, Serialize)]
-struct Applied {
-    /// The newest comes first.
-    runs: Vec<Run>,
-}
 
 impl Module for ClusterRecord {
     const NAME: &str = "cluster_record";
@@ -51,7 +44,7 @@ impl Module for ClusterRecord {
 
 fn newest(state_dir: &Path, add: Option<Run>) -> Result<Option<Run>> {
     let file = Stored {
-        path: &state_dir.join("muster/applied.json"),
+        path: &state_dir.join(APPLIED),
         format: 1,
         folder_mode: 0o700,
         mode: 0o600,

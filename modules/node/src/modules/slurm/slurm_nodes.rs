@@ -10,6 +10,7 @@ use muster_protocol::{Module, Task};
 use muster_requests::slurm_nodes::{Args, Outcome};
 use muster_slurm::drain::{AWAITS_REBUILD, CONTROL_IS_CHANGING, NodeState};
 use muster_slurm::hostlist;
+use muster_slurm::state::NodeFlag;
 
 use crate::system::slurm::nodes::{self, states};
 
@@ -76,7 +77,9 @@ fn returns(args: &Args, name: &str, state: &NodeState) -> bool {
     match state.reason.starts_with(CONTROL_IS_CHANGING) {
         true => args.with_control,
         false if state.reason == AWAITS_REBUILD => !args.control_acts,
-        false if state.is_drained_by_slurm() && args.new.contains(name) => !state.is("invalid_reg"),
+        false if state.is_drained_by_slurm() && args.new.contains(name) => {
+            !state.has(NodeFlag::InvalidRegistration)
+        }
         false if state.awaits_resume() => args.hosts.contains(name),
         false => {
             state.is_drained_by_muster() && (args.hosts.contains(name) || args.pool.contains(name))

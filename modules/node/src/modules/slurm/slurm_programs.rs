@@ -12,6 +12,7 @@ use muster_protocol::{Module, Program, Task};
 use muster_requests::slurm_conf::settings::Settings;
 use muster_requests::slurm_programs::{Args, Outcome};
 use muster_slurm::drain::NODE_IS_CHANGING;
+use muster_slurm::state::{NodeChange, NodeFlag};
 
 use crate::modules::slurm::slurm_conf::programs::{Named, PROGRAMS, Runner};
 use crate::system::slurm::nodes::{self, states};
@@ -104,18 +105,16 @@ fn runs(args: &Args, runner: Runner) -> bool {
 
 /// A drain that is there already keeps its reason.
 fn drain(name: &str, problem: &str, task: &mut Task) -> Result<()> {
-    if states()?.get(name).is_none_or(|state| state.is("drain")) {
+    if states()?
+        .get(name)
+        .is_none_or(|state| state.has(NodeFlag::Drain))
+    {
         return Ok(());
     }
     task.record(Verb::Drain.of("the node"));
     if !task.check_mode {
-        nodes::update(
-            name,
-            &[
-                "State=DRAIN",
-                &format!("Reason={problem} [{NODE_IS_CHANGING}]"),
-            ],
-        )?;
+        let reason = format!("{problem} [{NODE_IS_CHANGING}]");
+        nodes::update(&[name], NodeChange::Drain, Some(&reason))?;
     }
     Ok(())
 }

@@ -76,12 +76,12 @@ impl Service for Daemons {
     }
 
     fn for_image(_: &NoSettings, node: &Context) -> Result<node_service::Args, Lacks> {
-        packages(node, |it| {
+        packages(node, |distribution| {
             [
-                it.slurm.common,
-                it.slurm.control,
-                it.slurm.compute,
-                it.slurm.client,
+                distribution.slurm.common,
+                distribution.slurm.control,
+                distribution.slurm.compute,
+                distribution.slurm.client,
             ]
             .concat()
         })

@@ -189,11 +189,11 @@ impl Service for Monitoring {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let cluster = node.cluster()?;
         manifest.add(Phase::Portal, settings.watcher(node)?);
-        let targets = cluster.targets.iter().map(|it| Target {
-            host: it.host.clone(),
-            address: it.address,
-            pool: it.pool,
-            compute: it.compute,
+        let targets = cluster.targets.iter().map(|target| Target {
+            host: target.host.clone(),
+            address: target.address,
+            pool: target.pool,
+            compute: target.compute,
         });
         let hub = node
             .runs(portal::hub::Hub::NAME)

@@ -10,6 +10,7 @@ use muster_protocol::Program;
 use muster_requests::slurm_conf::{Args, Files};
 use muster_slurm::drain::NodeState;
 use muster_slurm::hostlist;
+use muster_slurm::state::NodeFlag;
 
 use crate::system::slurm::nodes::{self, states};
 use crate::system::slurm::queue;
@@ -119,7 +120,11 @@ impl Witnesses {
     /// The drains that Slurm began under settings that have been taken back.
     pub fn end_new_drains(&self) {
         let is_new = |(name, state): &(String, NodeState)| {
-            state.is_drained_by_slurm() && self.before.get(name).is_some_and(|it| !it.is("drain"))
+            state.is_drained_by_slurm()
+                && self
+                    .before
+                    .get(name)
+                    .is_some_and(|it| !it.has(NodeFlag::Drain))
         };
         let now = (!self.before.is_empty()).then(states).and_then(Result::ok);
         let drained = BTreeSet::from_iter(
@@ -172,7 +177,11 @@ fn run_job(stage: &Stage, node: &str, partition: &str) -> Result<()> {
     // The epilog runs after srun has ended.
     let deadline = Instant::now() + RESTART_LIMIT;
     let mut state = states()?.remove(node);
-    while state.as_ref().is_some_and(|it| it.is("completing")) && Instant::now() < deadline {
+    while state
+        .as_ref()
+        .is_some_and(|it| it.has(NodeFlag::Completing))
+        && Instant::now() < deadline
+    {
         sleep(POLL);
         state = states()?.remove(node);
     }

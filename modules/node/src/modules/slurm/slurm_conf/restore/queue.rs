@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use muster_slurm::drain::{self, SINFO};
 use muster_slurm::hostlist;
+use muster_slurm::state::{JobState, NodeChange, NodeFlag};
 
 use super::controller::Controller;
 
@@ -51,11 +52,17 @@ impl Job {
             .try_into()
             .ok()
             .with_context(|| format!("squeue printed a line that is not a job: {line}"))?;
-        let state = match (state, priority) {
-            ("COMPLETING", _) => State::Completing,
-            ("RUNNING" | "SUSPENDED" | "CONFIGURING" | "STOPPED" | "SIGNALING" | "RESIZING", _) => {
-                State::Started
-            }
+        let state = match (JobState::from(state), priority) {
+            (JobState::Completing, _) => State::Completing,
+            (
+                JobState::Running
+                | JobState::Suspended
+                | JobState::Configuring
+                | JobState::Stopped
+                | JobState::Signaling
+                | JobState::Resizing,
+                _,
+            ) => State::Started,
             (_, "0") => State::Held,
             _ => State::Queued,
         };
@@ -140,19 +147,18 @@ fn free_nodes(controller: &Controller) -> Result<()> {
     let states = drain::parse(&controller.command(SINFO[0]).args(&SINFO[1..]).run()?)?;
     let mut by_drain: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (name, state) in states.iter().filter(|(name, _)| busy.contains(*name)) {
-        let reason = state.is("drain").then_some(&state.reason);
+        let reason = state.has(NodeFlag::Drain).then_some(&state.reason);
         by_drain.entry(reason).or_default().push(name);
     }
     for (drain, nodes) in by_drain {
-        let update = |settings: &[&str]| {
-            let nodes = format!("NodeName={}", hostlist::fold(&nodes));
-            let scontrol = controller.command("scontrol").args(["update", &nodes]);
-            scontrol.args(settings).run()
+        let update = |change: NodeChange, reason| {
+            let command = change.command(&nodes, reason);
+            controller.command(&command[0]).args(&command[1..]).run()
         };
-        update(&["State=DOWN", "Reason=muster: restore"])?;
-        update(&["State=RESUME"])?;
+        update(NodeChange::Down, Some("muster: restore"))?;
+        update(NodeChange::Resume, None)?;
         if let Some(reason) = drain {
-            update(&["State=DRAIN", &format!("Reason={reason}")])?;
+            update(NodeChange::Drain, Some(reason))?;
         }
     }
     Ok(())

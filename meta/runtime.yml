@@ -69,6 +69,8 @@ plugin_routing:
       action_plugin: muster.hpc.deploy
     cluster_info:
       action_plugin: muster.hpc.deploy
+    cluster_lease:
+      action_plugin: muster.hpc.deploy
     cluster_outcome:
       action_plugin: muster.hpc.deploy_for_host
     cluster_provision:

@@ -26,7 +26,7 @@ OWN_ACTIONS = {
     **dict.fromkeys(["cluster_converge", "cluster_outcome", "host_converge"], "deploy_for_host"),
 }
 # These have more tasks than the one that every service's role has.
-HAVE_OWN_TASKS = ("freeipa", "hpctests", "openondemand")
+HAVE_OWN_TASKS = ("freeipa", "hpctests", "openondemand", "secrets")
 
 STUB = """#!/usr/bin/python
 # {notice}

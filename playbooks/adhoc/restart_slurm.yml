@@ -11,6 +11,14 @@
   strategy: ansible.builtin.linear
   become: true
   tasks:
+    - name: Keep other runs away
+      muster.hpc.cluster_lease:
+        state: held
+      run_once: true
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+
     - name: Stop if the state volume is full
       muster.hpc.state_volume:
         path: "{{ muster_cluster.state_dir }}"

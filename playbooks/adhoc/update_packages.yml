@@ -11,6 +11,14 @@
   strategy: ansible.builtin.linear
   become: true
   tasks:
+    - name: Keep other runs away
+      muster.hpc.cluster_lease:
+        state: held
+      run_once: true
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+
     - name: Stop if the state volume is full
       muster.hpc.state_volume:
         path: "{{ muster_cluster.state_dir }}"
@@ -52,6 +60,14 @@
         ansible_connection: local
         _hosts: "{{ ansible_play_hosts | map('extract', hostvars) | selectattr('muster_needs_reboot') | map(attribute='inventory_hostname') | list }}"
       when: _hosts | length > 0
+
+    - name: Leave the lease to site.yml
+      muster.hpc.cluster_lease:
+        state: released
+      run_once: true
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
 
 - name: Configure the cluster again
   ansible.builtin.import_playbook: "{{ '../parts/nothing.yml' if ansible_check_mode else '../site.yml' }}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ansible.module_utils.basic import AnsibleModule
 
-ARGUMENT_SPEC: dict[str, object] = {}
+ARGUMENT_SPEC: dict[str, object] = {"check_pool": {"type": "bool", "default": False}}
 
 
 def main() -> None:

@@ -14,7 +14,12 @@ DOCUMENTATION:
     diff_mode:
       description: Shows what changes.
       support: full
-  options: {}
+  options:
+    check_pool:
+      description:
+        - Also fail unless control can launch the pool's nodes.
+      type: bool
+      default: false
 EXAMPLES: |
   - name: Find the nodes
     muster.hpc.cluster_facts:

@@ -1,6 +1,7 @@
 """A cluster beside a site's real directory, name server, proxy and ACME authority, all on the node `campus`."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -71,7 +72,9 @@ def test_one_outside_the_filter_or_with_a_system_uid_cannot_log_in(cluster):
 
 def test_a_directory_without_a_filter_is_refused(cluster):
     unfiltered = [{**cluster.vars["sssd_domains"][0], "access_filter": ""}]
-    assert "access_filter: is needed" in cluster.site("--tags=sssd", ok=False, sssd_domains=unfiltered).words
+    assert re.search(
+        r"sssd_domains.0..access_filter on \S+ is needed", cluster.site(ok=False, sssd_domains=unfiltered).words
+    )
 
 
 def test_a_directory_user_starts_a_job_from_the_portal_at_first_login(cluster):

@@ -1,13 +1,10 @@
 """Everything that site.yml manages on a compute node is damaged, and the next run mends it."""
 
 import itertools
-import json
 import shlex
 
-# Keeps each module's arguments, which say what is managed.
-RECORDING_SSH = """#!/bin/sh
-case $* in *HostKeyAlias=cpu-0*) tee "$0.$$" | ssh "$@" ;; *) exec ssh "$@" ;; esac
-"""
+from harness.manifests import requests_to
+
 BOB = {"name": "bob", "uid": 2002, "groups": ["chemistry"], "sudo": "bob ALL=(ALL) NOPASSWD:/bin/true"}
 # Without these the node could not be reached.
 LIFELINES = ("authorized_keys", "muster_host_key", "10-muster.conf", "sshd-jobs")
@@ -24,11 +21,7 @@ OTHERS = [
 
 
 def services_of_a_run(cluster):
-    (ssh := cluster.folder / "ssh").write_text(RECORDING_SSH)
-    ssh.chmod(0o755)
-    assert not cluster.site(ansible_ssh_executable=str(ssh)).changed
-    requests = [json.loads(path.read_text()) for path in cluster.folder.glob("ssh.*")]
-    services = [it for it in requests if it["_ansible_module_name"].endswith("node_service")]
+    services = [args for module, args in requests_to(cluster, "cpu-0") if module == "node_service"]
     return sorted(services, key=lambda it: it["name"])
 
 

@@ -1,6 +1,7 @@
 """Every rule of Ansible's inventories applies, and a broken inventory destroys nothing."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -114,8 +115,11 @@ def test_a_line_break_inside_a_services_value_is_refused(new_cluster):
         "monitoring_expiries": {"a\nb": "2030-01-01"},
     }
     cluster = new_cluster(compute=(), mail_domain="example.test\n", mail_user="{{ muster_facts.family }}", **broken)
+    cluster.vars["mail_relay"] = "localhost"
+    for service in ("mail", "monitoring", "portal"):
+        cluster.join(service, "control")
     words = cluster.site(ok=False).words
-    assert all(f"{variable} on control-0: it holds a line break" in words for variable in broken)
+    assert all(re.search(rf"{variable}\S* .*?on control-0: it holds a line break", words) for variable in broken)
     assert "mail_domain" not in words and "mail_user" not in words
 
 

@@ -56,7 +56,7 @@ def test_a_second_run_is_told_who_holds_the_cluster(new_cluster):
     job = cluster.start_job("")
     waiting = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True, node_flavor_name="small"))
     assert any(line.startswith("Waiting for job") for line in waiting.stdout)
-    assert "another run is changing the cluster" in cluster.provision(ok=False, home_volume_size=2).words
+    assert "Another run is changing the cluster" in cluster.provision(ok=False, home_volume_size=2).words
     cluster.as_alice(f"scancel {job}")
     assert waiting.wait(timeout=120) == 0
 

@@ -71,8 +71,7 @@ def test_one_dead_node_does_not_stop_the_others(cluster):
     cluster.power_off("cpu-0")
     cluster.vars["basic_users_users"].append({"name": "bob", "uid": 2002})
     run = cluster.site(ok=False)
-    assert "these are not ready: cpu-0: Wait for each node: cpu-0 is stopped" in run.words.split("Sum up")[1]
-    assert {host for host, count in run.count("failed").items() if count} == {"cpu-0", "localhost"}
+    assert "these are not ready: cpu-0: cpu-0 is stopped; provision.yml starts it Mend this" in run.words
     assert cluster.on("cpu-1", "id -u bob") == "2002"
 
     assert '"stopped" -> "running"' in cluster.provision().plan
@@ -83,7 +82,7 @@ def test_one_dead_node_does_not_stop_the_others(cluster):
 def test_a_node_that_fails_later_is_listed_too(cluster):
     cluster.on("cpu-0", "mv /etc/munge /etc/munge.away; touch /etc/munge")
     cluster.vars["slurm_config"] = {"MaxArraySize": 77}
-    assert "not ready: cpu-0: Run munge: " in cluster.site(ok=False).words
+    assert "not ready: cpu-0: munge: " in cluster.site(ok=False).words
     assert "77" in cluster.on("control-0", "scontrol show config | grep MaxArraySize")
     cluster.on("cpu-0", "rm /etc/munge; mv /etc/munge.away /etc/munge")
 

@@ -34,7 +34,7 @@ def cluster(tmp_path_factory):
         (vault := cluster.source / "group_vars/all.yml").write_text("licence: L-123")
         cluster.execute(["ansible-vault", "encrypt", vault])
         note = {"made": "{{ lookup('env', 'NOTE') }}", "found": "{{ muster_node.name | default('nobody') }}"}
-        cluster.vars |= {"note": note, "cluster_pool_orphan_time": 6}
+        cluster.vars |= {"note": note, "cluster_pool_orphan_time": 6, "cluster_hook_variables": ["note", "licence"]}
         assert "create, rebuild and delete servers" in cluster.provision().plan
         cluster.site()
         yield cluster
@@ -109,7 +109,7 @@ def test_a_pool_node_that_lacks_the_prolog_fails_its_launch_and_drains_nothing(c
     cluster.vars["slurm_config"]["Prolog"] = "/etc/prolog"
     cluster.site()
     job = cluster.start_batch("--partition=gpu --nodelist=gpu-0", "echo ran")
-    cluster.until(lambda: "gpu-0 setup failed: Look for the programs" in cluster.reasons())
+    cluster.until(lambda: "gpu-0 setup failed: slurm" in cluster.reasons())
     del cluster.vars["slurm_config"]["Prolog"]
     cluster.site()
     assert cluster.output_of(job) == "ran"
@@ -120,8 +120,8 @@ def test_the_bundle_is_roots_and_holds_no_way_into_the_deploy_host(cluster):
     secrets = [VAULT_PASSWORD, cluster.key.read_text().splitlines()[-2]]
     cluster.vars["careless"] = "{{ lookup('file', inventory_dir ~ '/../password') }}"
     (cluster.folder / "hooks/key").write_text(cluster.key.read_text())
-    words = cluster.site().words
-    assert "not get the variable careless" in words and "not get hooks/key" in words
+    words = cluster.site(cluster_hook_variables=["note", "licence", "careless"]).words
+    assert "not get the variable careless" in words and f"not get {cluster.name}/hooks/key" in words
     assert cluster.on("control-0", "grep -rlFf - /var/lib/state/muster || true", "\n".join(secrets)) == ""
     assert cluster.on("control-0", f"grep -rlF L-123 {KEPT}") == f"{KEPT}/bundle/inventory.json"
     assert cluster.on("control-0", f"find {KEPT}/bundle {KEPT}/agent -type f -perm /077 ! -name '*.pub'") == ""
@@ -175,6 +175,7 @@ def test_without_a_pool_control_loses_its_bundle_and_its_credential(cluster):
     assert "credential" in cluster.provision().plan
     cluster.site()
     assert cluster.on("control-0", f"ls {KEPT}; ls /etc/systemd/system | grep muster-agent || true").split() == [
+        "applied.json",
         "hardware.json",
         "secrets.json",
         "slurm.json",

@@ -35,31 +35,36 @@ def test_second_runs_change_and_restart_nothing_and_warn_of_nothing(cluster):
     assert lifetimes(cluster) == before
 
 
-def test_each_role_is_one_round_trip_on_a_compute_node(cluster):
+def test_a_run_with_no_change_is_one_connection_and_one_manifest_for_a_compute_node(cluster):
     output = cluster.site("-vvv").output
-    address = cluster.server("cpu-0")["address"]
-    calls = re.findall(rf"^<{re.escape(address)}> SSH: EXEC", output, re.M)
-    roles = ["volumes", "sshd", "etc_hosts", "chrony", "nfs", "basic_users", "munge", "slurm"]
-    assert len(calls) == len(["node_facts", *roles])
+    assert re.findall(r"cpu-0: (connecting|node_\w+)", output) == ["connecting", "node_converge"]
+    assert "SSH: EXEC" not in output
     # Ansible's own name for a shared connection is the same for every cluster's node of this address.
-    assert len(set(re.findall(r"ControlPath=.*?/([0-9a-f]{12})-%r", output))) == len(HOSTS)
+    generated = (cluster.source / "zz-muster.yml").read_text()
+    assert len(set(re.findall(r"/([0-9a-f]{12})-%%r", generated))) == len(HOSTS)
 
 
 def test_a_node_outside_the_limit_gets_only_its_host_table_and_is_named_when_that_fails(cluster):
-    assert cluster.site("--limit", "cpu-0").count("ok")["cpu-1"] == 1
-    cluster.compute["cpu-1"] = {"etc_hosts_extra_hosts": "no address"}
-    done = cluster.site("--limit", "cpu-0", ok=False)
-    cluster.compute["cpu-1"] = {}
-    assert "cpu-1: its /etc/hosts is out of date" in done.words and "Run slurmd" in done.words
+    cluster.on("cpu-1", "systemctl stop chrony; sed /login-0/d /etc/hosts >/run/hosts; cat /run/hosts >/etc/hosts")
+    assert "~ cpu-1: write /etc/hosts\n" in cluster.site("--limit", "cpu-0").plan
+    assert cluster.on("cpu-1", "systemctl is-active chrony || systemctl start chrony") == "inactive"
+
+    cluster.on("cpu-1", "mount --bind /etc/hosts /etc/hosts; mount -o remount,bind,ro /etc/hosts")
+    done = cluster.site("--limit", "cpu-0", ok=False, etc_hosts_extra_hosts="192.0.2.7 licences")
+    cluster.on("cpu-1", "umount /etc/hosts")
+    assert "cpu-1: it is outside --limit" in done.words and "Read-only" in done.words
+    assert cluster.on("cpu-0", "getent hosts licences").startswith("192.0.2.7")
+    cluster.site()
     assert "cpu-0" in cluster.site("--limit", "cpu-0", "--list-hosts").words
 
 
 def test_the_only_host_of_a_service_fails_alone(cluster):
-    cluster.inventory["software"] = {"hosts": {"cpu-1": {"software_packages": ["no name"]}}}
-    done = cluster.site(ok=False)
+    cluster.inventory["software"] = {"hosts": {"cpu-1": {"software_packages": ["no-such-package"]}}}
+    done = cluster.site(ok=False, etc_hosts_extra_hosts="192.0.2.7 licences")
     del cluster.inventory["software"]
-    assert "The other nodes are configured, but these are not ready: cpu-1:" in done.words
-    assert "Run slurmd" in done.words
+    assert "The other nodes are configured, but these are not ready: cpu-1: software: cannot install" in done.words
+    assert cluster.on("cpu-0", "getent hosts licences").startswith("192.0.2.7")
+    cluster.site()
 
 
 @pytest.mark.parametrize("once", [False, True], ids=["control", "a task that runs once"])
@@ -72,7 +77,7 @@ def test_the_summary_of_a_stopped_run_blames_no_other_node(cluster, once):
     cause = {"run_once": True} if once else {"when": "inventory_hostname == 'control-0'"}
     cluster.hook("pre", [first, play("muster_nodes", "the cause", **cause)])
     try:
-        summary = cluster.site(ok=False).words.split("Fail for the nodes that are not ready")[1].split("PLAY RECAP")[0]
+        summary = cluster.site(ok=False).words.split("Plan, ask and apply")[-1].split("PLAY RECAP")[0]
     finally:
         (cluster.folder / "hooks/pre.yml").unlink()
     assert "The run did not finish" in summary and "cpu-1: Break: its own fault" in summary

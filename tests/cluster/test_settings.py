@@ -38,7 +38,7 @@ def test_slurm_config_overrides_any_setting_and_keeps_jobs(single):
 
 BAD_SETTINGS = [
     ({"slurm_config": {"MaxArraySise": 77}}, "unrecognized key: MaxArraySise"),
-    ({"slurm_config": {"MailDomain": "a\nSlurmUser=root"}}, "slurm_config.MailDomain: a value cannot hold a line"),
+    ({"slurm_config": {"MailDomain": "a\nSlurmUser=root"}}, "MailDomain on control-0: a value cannot hold a line"),
     ({"slurm_config": {"SchedulerType": "sched/nonsense"}}, "sched/nonsense"),
     ({"slurm_config": {"MpiDefault": "pmix_v9"}}, "slurm_config.MpiDefault: this Slurm has no plugin pmix_v9"),
     ({"slurm_config": {"Prolog": "/etc/prolog"}}, "slurm_config.Prolog: /etc/prolog is missing"),

@@ -139,7 +139,7 @@ def test_a_node_newer_than_its_controller_is_refused_by_name(cluster):
     words = cluster.adhoc("update_packages", "--limit=cpu-2", ok=False).words
     assert "Nothing was upgraded: slurm-client 25.05.1 is newer than control-0's" in words
     cluster.on("cpu-2", "dpkg --install /srv/repository/slurm-client.deb")
-    assert "not ready: cpu-2: Run slurmd, or the login client: slurm-client 25.05.1" in cluster.site(ok=False).words
+    assert "not ready: cpu-2: slurm: slurm-client 25.05.1" in cluster.site(ok=False).words
     cluster.rebuild("--limit=cpu-2")
     cluster.on("cpu-2", OFFER)
 

@@ -213,7 +213,7 @@ def test_the_job_of_a_user_who_is_removed_while_the_hub_and_slurm_are_away_ends_
 
 
 def test_only_the_proxys_password_signs_in_without_a_form(cluster, visit):
-    shown = cluster.on("control-0", 'grep -oP \'(?<="proxy_password": ")[^"]*\' /etc/jupyterhub/settings.json')
+    shown = cluster.on("control-0", 'grep -oP \'(?<="proxy_password":")[^"]*\' /etc/jupyterhub/settings.json')
     for password, landing in [(shown, "/hub/spawn"), ("guessed", "/hub/login")]:
         header = {"Authorization": "Basic " + base64.b64encode(f"portal:{password}".encode()).decode()}
         visitor = visit(extra_http_headers=header)

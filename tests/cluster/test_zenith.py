@@ -49,9 +49,11 @@ def control(single):
 @pytest.fixture
 def publish(single, control):
     def run(*services, ok=True, given=OPERATOR | SITE):
-        variables = {"muster_cluster": {"state_dir": "/var/lib/state"}, "zenith_proxy_services": list(services)}
+        variables = {"zenith_proxy_services": list(services)}
         task = {"ansible.builtin.import_role": {"name": "muster.hpc.zenith_proxy"}, "vars": given | variables}
-        done = single.tasks("control", task, options=["--diff", "-vvv"], ok=ok)
+        done = single.tasks(
+            "control", task, options=["--diff", "-vvv", "--extra-vars=cluster_auto_approve=true"], ok=ok
+        )
         assert "token-one" not in done.output and "%n\\ password" not in done.output
         return done
 

@@ -72,5 +72,5 @@ def test_a_home_server_that_is_no_host_is_an_error(host):
     status, output = host.playbook(
         PLAY, inventory("compute", basic_users_users=[ALICE], basic_users_homedir_server="x")
     )
-    assert status != 0 and 'basic_users_homedir_server is "x", which is no host' in output, output
+    assert status != 0 and 'basic_users_homedir_server on node: it is "x", which is no host' in output, output
     assert host.entry("passwd", "alice") is None

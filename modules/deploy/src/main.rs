@@ -38,6 +38,7 @@ fn main() -> ExitCode {
                 Entry::of::<modules::ClusterFacts>(),
                 Entry::of::<modules::ClusterHostKeys>(),
                 Entry::of::<modules::ClusterInfo>(),
+                Entry::of::<modules::ClusterLease>(),
                 Entry::of::<modules::ClusterOutcome>(),
                 Entry::of::<modules::ClusterProvision>(),
                 Entry::of::<modules::ClusterReboot>(),

@@ -133,10 +133,7 @@ fn loosen(schema: &mut Value) {
         loosen(inner);
     }
     keywords.get_mut("items").into_iter().for_each(loosen);
-    let is_text = keywords
-        .get("type")
-        .is_some_and(|kind| kind.to_string().contains("string"))
-        && !keywords.contains_key("enum");
+    let others = other_spellings(keywords);
     keywords.retain(|keyword, _| {
         !keyword.starts_with("x-")
             && keyword != "format"
@@ -151,8 +148,28 @@ fn loosen(schema: &mut Value) {
         .get("items")
         .filter(|item| item.to_string().contains("\"properties\""))
         .map(|_| json!({"type": "object"}));
-    let others = json!({"type": if is_text { json!(["string", "number", "null"]) } else { json!(["string", "null"]) }});
     let choices = Vec::from_iter([schema.take(), others].into_iter().chain(bare));
     *schema = Value::Object(about);
     schema["anyOf"] = choices.into();
+}
+
+/// What Muster's reader takes for a value of this schema, beside the value itself.
+fn other_spellings(keywords: &Map<String, Value>) -> Value {
+    let has_type = |kind: &str| {
+        keywords
+            .get("type")
+            .is_some_and(|it| it.to_string().contains(kind))
+    };
+    let own = match () {
+        _ if keywords.contains_key("x-unit") => r"|^\s*\d",
+        _ if has_type("integer") || has_type("number") => r"|^\s*-?[\d.]+\s*$",
+        _ if has_type("boolean") => "|^([Yy]es|[Nn]o|[Tt]rue|[Ff]alse|[Oo]n|[Oo]ff)$",
+        _ if has_type("array") => "|.",
+        _ => "",
+    };
+    let is_text = (has_type("string") && !keywords.contains_key("enum")) || has_type("array");
+    let kinds = ["string", "null"]
+        .into_iter()
+        .chain(is_text.then_some("number"));
+    json!({"type": Vec::from_iter(kinds), "pattern": format!(r"^$|\{{[{{%]{own}")})
 }

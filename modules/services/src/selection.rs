@@ -67,6 +67,19 @@ impl Selection {
         self.roles.contains(role)
     }
 
+    /// A role that is run alone, although none of its parts is among the cluster's `optional` services.
+    pub fn role_that_is_off(&self, optional: &BTreeSet<String>) -> Option<&'static str> {
+        let is_on = |part: &Listed| {
+            !matches!(part.switch, Switch::Groups(_)) || optional.contains(part.name)
+        };
+        let mut roles = self.roles.iter().copied().filter(|_| !self.is_site);
+        roles.find(|role| {
+            !SERVICES
+                .iter()
+                .any(|part| part.role == *role && is_on(part))
+        })
+    }
+
     pub fn is_only(&self, role: &str) -> bool {
         !self.is_site && self.roles.iter().eq([&role])
     }

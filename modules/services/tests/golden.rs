@@ -88,7 +88,7 @@ fn requests_of(manifest: &Manifest) -> Vec<Value> {
         .collect()
 }
 
-/// A request as its module reads it, so that a default that is left out equals one that is given.
+/// A request as its module reads it, without what is empty or usual.
 fn as_read(module: &str, args: &Map<String, Value>) -> Value {
     macro_rules! read_by {
         ($($name:ident),*) => {
@@ -200,15 +200,8 @@ fn each_node_gets_what_its_golden_file_says() {
             }
             let place = format!("{}/{}.yml", json!(family).as_str().unwrap(), node.name);
             let path = folder(name).join(&place);
-            let stored: Vec<Value> =
-                serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
-            let stored = stored.iter().map(|it| {
-                as_read(
-                    it["module"].as_str().unwrap(),
-                    it["args"].as_object().unwrap(),
-                )
-            });
-            let stored = Value::from_iter(stored);
+            let text = fs::read_to_string(&path).unwrap_or("[]".into());
+            let stored: Value = serde_saphyr::from_str(&text).unwrap();
             let mut actual = json!(requests_of(&case.manifest(
                 &node.name,
                 family,
@@ -264,6 +257,42 @@ fn a_compute_node_gets_the_same_from_the_variables_that_control_holds() {
             assert!(
                 all.get(host, secret).is_some() && held.get(host, secret).is_none(),
                 "{secret}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_makers_roles_get_what_their_golden_files_say() {
+    let case = Case::read("makers");
+    for (family, name) in [(Family::Debian, "debian"), (Family::El9, "el9")] {
+        let text =
+            fs::read_to_string(folder("makers").join(name).join("control-0.roles.yml")).unwrap();
+        let stored: Value = serde_saphyr::from_str(&text).unwrap();
+        let given = case
+            .manifest("control-0", family, &case.variables())
+            .role_variables;
+        let (enrolment, portal) = (
+            &stored["freeipa.ansible_freeipa.ipaclient"],
+            &stored["osc.ood"],
+        );
+        for (own, theirs) in [
+            ("domain", "ipaclient_domain"),
+            ("servers", "ipaclient_servers"),
+            ("principal", "ipaadmin_principal"),
+            ("hostname", "ipaclient_hostname"),
+        ] {
+            assert_eq!(given["freeipa"][own], enrolment[theirs], "{own}");
+        }
+        let cluster = |variables: &Value| {
+            serde_saphyr::from_str::<Value>(variables["clusters"]["muster"].as_str().unwrap())
+                .unwrap()
+        };
+        assert_eq!(cluster(&given["openondemand"]), cluster(portal));
+        for (variable, value) in given["openondemand"].as_object().unwrap() {
+            assert!(
+                variable == "clusters" || *value == portal[variable],
+                "{variable}"
             );
         }
     }

@@ -110,30 +110,6 @@ impl Lease {
         Ok(Attempt::NoAnswer(said.trim().to_owned()))
     }
 
-    /// For work within one task. A control that does not answer has no other run to keep out.
-    pub async fn during<T>(
-        &self,
-        control: &Route,
-        holder: String,
-        ansible: i32,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        if self.terms().is_some() {
-            return work.await;
-        }
-        self.take(
-            control,
-            &Terms {
-                holder,
-                generation: 0,
-            },
-            ansible,
-        )?;
-        let outcome = work.await;
-        self.release();
-        outcome
-    }
-
     /// Returns when control has let go.
     pub fn release(&self) {
         if let Ok(file) = File::open(&self.0) {

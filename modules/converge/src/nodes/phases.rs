@@ -7,6 +7,7 @@ use anyhow::Result;
 use muster_protocol::change::Verb;
 use muster_requests::node_converge::{self, Entry, Outcome};
 use muster_services::manifest::{Phase, Step};
+use muster_services::plan::failure_of;
 use muster_slurm::hostlist;
 
 use super::fleet::Call;
@@ -51,14 +52,14 @@ impl Run<'_> {
         entries: impl Fn(&Self, &str) -> Vec<Entry>,
     ) -> Result<Outcomes> {
         let request = |host: &str| {
-            // What a new node's image or user data has started is nobody's yet.
-            let permitted = self
-                .progress
-                .permitted
-                .as_ref()
-                .filter(|_| !self.progress.new.contains(host));
+            let entries = entries(self, host);
+            // What a new node's image or user data has started is nobody's yet, but its state volume may be old.
+            let is_free = self.progress.new.contains(host)
+                && (self.progress.is_unattended
+                    || entries.iter().all(|entry| entry.service != "secrets"));
+            let permitted = self.progress.permitted.as_ref().filter(|_| !is_free);
             let request = node_converge::Args {
-                entries: entries(self, host),
+                entries,
                 generation: self.progress.generation,
                 permitted: permitted.map(|all| all.get(host).cloned().unwrap_or_default()),
             };
@@ -108,11 +109,8 @@ impl Run<'_> {
                     .or_default()
                     .extend(outcome.changes.clone());
             }
-            if let Some(failure) = &outcome.failure {
-                self.progress.failures.insert(
-                    host.to_owned(),
-                    format!("{}: {}", outcome.service, failure.message),
-                );
+            if let Some(why) = failure_of(outcome) {
+                self.progress.failures.insert(host.to_owned(), why);
             }
         }
     }

@@ -59,6 +59,8 @@ pub struct Progress {
     pub new: BTreeSet<String>,
     /// The harmful changes that were confirmed, by host. `None` on control, which applies what a deploy host has confirmed.
     pub permitted: Option<BTreeMap<String, Vec<Change>>>,
+    /// The inventory approves harmful changes without a question.
+    pub is_unattended: bool,
     /// What the nodes are given while the run holds the lease.
     pub generation: Option<u64>,
     /// What has been changed, by host.

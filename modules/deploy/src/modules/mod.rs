@@ -11,5 +11,7 @@ pub use servers::{
     ClusterHostKeys, ClusterProvision, ClusterReboot, ClusterVolumes, ImageBuilder, Rebuild,
     RebuildViaSlurm,
 };
-pub use site::{ClusterBundle, ClusterConverge, ClusterOutcome, ClusterTests, HostConverge};
+pub use site::{
+    ClusterBundle, ClusterConverge, ClusterLease, ClusterOutcome, ClusterTests, HostConverge,
+};
 pub use state::{ClusterBackup, ClusterRestore, ClusterSecret, ShowSecret};

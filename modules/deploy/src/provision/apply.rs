@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use muster_converge::cluster::{Cluster, Published};
 use muster_converge::nodes::Route;
-use muster_converge::nodes::lease::Lease;
+use muster_converge::nodes::lease::{Lease, Terms};
 use muster_converge::runner::Slurm;
 use muster_converge::shell::Shell;
 use muster_planner::guard::{Consent, guard};
@@ -56,25 +56,39 @@ pub async fn plan_and_apply(
 }
 
 /// Keeps `site.yml` away meanwhile, and refuses while one runs.
-async fn leased<T>(
+pub async fn leased<T>(
     cluster: &Cluster,
     found: &Observed,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
+    let lease = take_lease(cluster, found)?;
+    let outcome = work.await;
+    lease.iter().for_each(Lease::release);
+    outcome
+}
+
+/// `None` when this run holds it already, or when control is in no state to have another run.
+pub fn take_lease(cluster: &Cluster, found: &Observed) -> Result<Option<Lease>> {
     let owned = found.owned_by(&cluster.spec.mark);
     let Some(control) = owned
         .controller()
         .filter(|it| it.is_in_service() && it.is_running())
     else {
-        return work.await;
+        return Ok(None);
     };
-    let (route, around) = (
-        Route::by_ssh(ssh::command(control, &owned, &cluster.access), None),
-        dialogue::surroundings()?,
-    );
-    Lease::of_run(&around.folder)
-        .during(&route, cluster.holder(), around.process, work)
-        .await
+    let around = dialogue::surroundings()?;
+    let lease = Lease::of_run(&around.folder);
+    if lease.terms().is_some() {
+        return Ok(None);
+    }
+    let route = Route::by_ssh(ssh::command(control, &owned, &cluster.access), None);
+    let terms = Terms {
+        holder: cluster.holder(),
+        generation: 0,
+    };
+    lease
+        .take(&route, &terms, around.process)
+        .map(|_| Some(lease))
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.

@@ -3,5 +3,5 @@
 mod apply;
 mod site_resources;
 
-pub use apply::{confirm, plan_and_apply};
+pub use apply::{confirm, leased, plan_and_apply, take_lease};
 pub use site_resources::SiteResources;

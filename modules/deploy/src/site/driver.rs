@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use muster_converge::agent::memory::Roll;
 use muster_converge::nodes::lease::{Attempt, Lease, Terms};
 use muster_converge::nodes::{Call, Pause, Progress, Run, Stage};
+use muster_planner::guard::{Consent, consent_to_destroy};
 use muster_protocol::Task;
 use muster_protocol::change::Change;
 use muster_requests::node_converge;
@@ -150,7 +151,8 @@ impl Driver<'_, '_> {
         }
         history::add(
             run,
-            run.selection.is_site.then_some(hooks),
+            // Tags may have left the hooks out.
+            run.selection.retires.then_some(hooks),
             succeeded && run.progress.failures.is_empty(),
         )
         .await
@@ -258,6 +260,7 @@ impl Driver<'_, '_> {
         }
         confirm(consent, &run.values.name)?;
         run.progress.permitted = Some(harms);
+        run.progress.is_unattended = consent_to_destroy(&run.cluster.spec) == Consent::Nothing;
         if self.state.has_work || (run.selection.is_site && self.around.has_hooks()) {
             let highest = run
                 .fleet
@@ -283,7 +286,7 @@ impl Driver<'_, '_> {
     async fn claim(&mut self, generation: u64) -> Result<()> {
         let (control, run) = (self.run.control().to_owned(), &mut self.run);
         if let Some(terms) = self.lease.terms() {
-            run.progress.generation = Some(terms.generation);
+            run.progress.generation = Some(terms.generation).filter(|it| *it > 0);
             return Ok(());
         }
         let terms = Terms {

@@ -31,8 +31,8 @@ impl Driver<'_, '_> {
         if (is_last || outcome.is_err()) && !self.is_guest {
             self.lease.release();
         }
-        let has_begun = self.stage.from.is_some() && !self.task.check_mode
-            || self.run.progress.generation.is_some();
+        let has_run_hooks = self.stage.from.is_some() && !self.task.check_mode;
+        let has_begun = has_run_hooks || !self.run.progress.applied.is_empty();
         let mut problems = self.run.progress.failures.clone();
         for (_, why) in problems
             .iter_mut()
@@ -156,6 +156,6 @@ pub fn hand_over(
     }
     run.secrets
         .iter()
-        .filter(|_| run.selection.is_site)
+        .filter(|_| run.selection.is_site || run.selection.has("secrets"))
         .try_for_each(|secrets| handover.put("secrets", secrets))
 }

@@ -14,4 +14,4 @@ mod start;
 
 pub use end::hand_over;
 pub use environment_files::home_files;
-pub use start::{Job, converge, opened};
+pub use start::{Job, check_pool, converge, opened};

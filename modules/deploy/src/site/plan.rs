@@ -51,7 +51,11 @@ pub async fn make(
         !hook_follows && (run.secrets.is_some() || secrets.is_none()),
     )?;
     let (mut outcomes, mut plan) = check_nodes(run, task.check_mode, call).await?;
-    if let (Some(own), Some(secrets)) = (outcomes.get_mut(&control), secrets) {
+    // A new control has yet to mount the state volume, unless an earlier run has got that far.
+    if let Some(secrets) =
+        secrets.filter(|it| it.failure.is_none() || outcomes.contains_key(&control))
+    {
+        let own = outcomes.entry(control.clone()).or_default();
         // They are read once the volumes are mounted.
         let place = own
             .iter()

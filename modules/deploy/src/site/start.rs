@@ -52,6 +52,24 @@ pub fn opened<'a>(
     Ok(run)
 }
 
+/// Fails unless control can launch the pool's nodes. A cluster without control is told of that instead.
+pub fn check_pool(cluster: &Cluster, observed: &Observed) -> Result<()> {
+    let (spec, owned) = (&cluster.spec, observed.owned_by(&cluster.spec.mark));
+    if owned.controller().is_none() {
+        return Ok(());
+    }
+    control::check_pool(spec, &owned).or(())?;
+    let is_all_pool = |limit: &BTreeSet<String>| {
+        !limit.is_empty() && limit.iter().all(|host| spec.is_in_pool(host))
+    };
+    ensure!(
+        !cluster.limit.as_ref().is_some_and(is_all_pool),
+        "--limit has only pool nodes, which control configures; add {} to it",
+        spec.control
+    );
+    Ok(())
+}
+
 /// Returns the cluster's values, and the plan if this stage has made one.
 pub async fn converge(
     job: Job,
@@ -64,18 +82,8 @@ pub async fn converge(
     // Control has one while a rolling rebuild is under way, and must then keep its agent.
     cluster.provider.look_for_credential();
     let (spec, observed) = (&cluster.spec, cluster.observe().await?);
-    let owned = observed.owned_by(&spec.mark);
-    // A cluster without control is told of that.
-    if job.selection.is_site && job.stage.from.is_none() && owned.controller().is_some() {
-        control::check_pool(spec, &owned).or(())?;
-        let is_all_pool = |limit: &BTreeSet<String>| {
-            !limit.is_empty() && limit.iter().all(|host| spec.is_in_pool(host))
-        };
-        ensure!(
-            !cluster.limit.as_ref().is_some_and(is_all_pool),
-            "--limit has only pool nodes, which control configures; add {} to it",
-            spec.control
-        );
+    if job.selection.is_site && job.stage.from.is_none() {
+        check_pool(&cluster, &observed)?;
     }
     let mut published = cluster.publish(&observed)?;
     if job.selection.is_only("dns") {
@@ -87,6 +95,11 @@ pub async fn converge(
     let late = variables::late_in(&variables);
     let mut run = opened(&cluster, observed, &published, variables, around)?;
     run.selection = job.selection;
+    if let Some(role) = run.selection.role_that_is_off(&run.values.services) {
+        bail!(
+            "The role {role} runs where its group puts it, and the inventory has no host there; add one."
+        );
+    }
     run.values.control_acts |= job.roll.is_some();
     run.may_install_programs = around.has_hooks();
     let (handover, lease) = (

@@ -14,8 +14,8 @@ pub struct SiteServices;
 
 /// A site's own packages, files and units.
 ///
-/// They come after the shares and the users, and before Slurm's daemons start. One that is no longer listed is stopped,
-/// and its files and lines are removed.
+/// They come after the shares and the users, and before Slurm's daemons start. What leaves the list, or one of its
+/// entries, is taken away: a unit that it started is stopped, and a file or a line is removed. Packages stay.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {

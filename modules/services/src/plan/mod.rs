@@ -5,4 +5,4 @@ mod render;
 #[cfg(test)]
 mod tests;
 
-pub use model::{Earlier, NodePlan, Plan};
+pub use model::{Earlier, NodePlan, Plan, failure_of};

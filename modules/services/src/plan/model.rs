@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_inventory::spec::Spec;
 use muster_planner::guard::{Consent, consent_to_destroy};
 use muster_protocol::change::Change;
-use muster_requests::node_converge::{Diff, FailureKind, Outcome};
+use muster_requests::node_converge::{Diff, Failure, FailureKind, Outcome};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -47,6 +47,29 @@ impl Earlier {
     }
 }
 
+/// The service's name, a colon, and why it has failed.
+pub fn failure_of(outcome: &Outcome) -> Option<String> {
+    Some(format!(
+        "{}: {}",
+        outcome.service,
+        message_of(outcome, outcome.failure.as_ref()?)
+    ))
+}
+
+/// A module starts a list of faults with its own name, and knows the users by its own arguments.
+fn message_of(outcome: &Outcome, failure: &Failure) -> String {
+    let Some(faults) = failure
+        .message
+        .strip_prefix(&format!("{}: nothing was changed:", outcome.module))
+    else {
+        return failure.message.clone();
+    };
+    let faults = faults
+        .replace("\n  users[", "\n  basic_users_users[")
+        .replace("\n  groups[", "\n  basic_users_groups[");
+    faults.trim_start().to_owned()
+}
+
 impl NodePlan {
     /// A failure is a refusal only when nothing that comes before it could be the cure.
     pub fn of(outcomes: &[Outcome], mut earlier: Earlier) -> Self {
@@ -57,10 +80,10 @@ impl NodePlan {
                 let may_pass = earlier.lays_foundations
                     || (earlier.has_changes && failure.kind != FailureKind::Input);
                 if !may_pass {
-                    plan.refusal = Some(format!("{service}: {}", failure.message));
+                    plan.refusal = failure_of(outcome);
                     break;
                 }
-                let why = Vec::from_iter(failure.message.split_whitespace()).join(" ");
+                let why = Vec::from_iter(message_of(outcome, failure).split_whitespace()).join(" ");
                 plan.unknown.push(format!(
                     "{service} depends on what comes before it; as things are, it fails: {why}"
                 ));

@@ -14,7 +14,11 @@ pub struct ClusterFacts;
 /// It changes nothing in the cluster. It writes the environment's caches (the generated inventory
 /// file, `known_hosts` and `ssh_config`), in check mode too, since connecting needs them.
 #[derive(Deserialize, JsonSchema)]
-pub struct Args {}
+pub struct Args {
+    /// Also fail unless control can launch the pool's nodes.
+    #[serde(default)]
+    check_pool: bool,
+}
 
 impl Module for ClusterFacts {
     const NAME: &str = "cluster_facts";
@@ -28,11 +32,15 @@ impl Module for ClusterFacts {
     type Args = Args;
     type Output = Resolved;
 
-    fn run(_: Args, _: &mut Task) -> Result<Resolved> {
+    fn run(args: Args, _: &mut Task) -> Result<Resolved> {
         let published = block_on(async {
             let cluster = connect::from_inventory().await?;
             cluster.key_faults.clone().or(())?;
-            cluster.publish(&cluster.observe().await?)
+            let observed = cluster.observe().await?;
+            if args.check_pool {
+                crate::site::check_pool(&cluster, &observed)?;
+            }
+            cluster.publish(&observed)
         })?;
         let values = &published.cluster;
         if let Some(problem) = values.reach[&values.control]

@@ -4,10 +4,12 @@ mod bundle;
 mod converge;
 mod host_converge;
 mod hpctests;
+mod lease;
 mod outcome;
 
 pub use bundle::ClusterBundle;
 pub use converge::ClusterConverge;
 pub use host_converge::HostConverge;
 pub use hpctests::ClusterTests;
+pub use lease::ClusterLease;
 pub use outcome::ClusterOutcome;

@@ -112,7 +112,9 @@ async fn restore(args: Args, task: &mut Task) -> Result<Nothing> {
             passphrase,
         )
     };
-    if let Some(aside) = cluster.claimed(work).await? {
+    if let Some(aside) =
+        crate::provision::leased(&cluster, &observed, cluster.claimed(work)).await?
+    {
         dialogue::show(&format!(
             "What was there is in {aside} on {}.",
             control.host

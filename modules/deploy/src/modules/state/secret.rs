@@ -1,7 +1,6 @@
 use anyhow::{Context, Result, bail, ensure};
 use muster_converge::cluster::block_on;
 use muster_converge::nodes::Call;
-use muster_converge::nodes::lease::Lease;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::cluster_secrets;
 use muster_services::selection::Selection;
@@ -10,6 +9,7 @@ use serde::Deserialize;
 
 use crate::connect;
 use crate::dialogue;
+use crate::provision::leased;
 use crate::site::{self, secrets};
 use crate::variables;
 
@@ -70,19 +70,8 @@ async fn run(args: Args, task: &mut Task) -> Result<()> {
     if args.rotate.is_some() && !task.check_mode {
         // Whatever else the inventory would void is for the plan of site.yml to show.
         run.progress.permitted = Some(Default::default());
-        run.progress.new.clear();
-        let (lease, route) = (
-            Lease::of_run(&around.folder),
-            run.fleet.routes[run.control()].clone(),
-        );
-        lease
-            .during(
-                &route,
-                cluster.holder(),
-                around.process,
-                secrets::read_or_generate(&mut run, edit),
-            )
-            .await?;
+        let found = run.observed.clone();
+        leased(&cluster, &found, secrets::read_or_generate(&mut run, edit)).await?;
     } else {
         let outcome = secrets::read(&mut run, edit).await?;
         if let Some(failure) = outcome.failure {

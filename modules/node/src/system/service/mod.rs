@@ -38,6 +38,9 @@ pub struct Prepared {
     stops: Stops,
     /// The admins' keys that leave its files.
     lost_keys: Vec<Change>,
+    /// What an optional service is to be recorded as having.
+    record: Option<record::Record>,
+    old_lines: Vec<muster_requests::node_service::Line>,
 }
 
 impl Prepared {
@@ -45,6 +48,10 @@ impl Prepared {
     pub fn new(mut args: Args, stops: Stops, task: &mut Task) -> Result<Self> {
         Faults::of(&args, check).into_result(Args::MODULE)?;
         // One that stops may hold a folder or a port of one that starts.
+        args.units
+            .sort_by_key(|unit| unit.state != UnitState::Stopped);
+        let record = args.optional.then(|| record::Record::of(&args));
+        let old_lines = record::add_leftovers(&mut args)?;
         args.units
             .sort_by_key(|unit| unit.state != UnitState::Stopped);
         let lines = args.mounts.iter().map(line).collect::<Result<_>>()?;
@@ -59,6 +66,8 @@ impl Prepared {
             mounts,
             stops,
             lost_keys,
+            record,
+            old_lines,
         })
     }
 
@@ -77,6 +86,8 @@ impl Prepared {
             mounts,
             stops,
             lost_keys,
+            record,
+            old_lines,
         } = self;
         let installed = packages::install(&args.packages, task)?;
         let installed = args.python.iter().try_fold(installed, |others, it| {
@@ -106,8 +117,11 @@ impl Prepared {
         for file in &args.files {
             edits.extend(Edit::of(file, &task.foreseen).with_context(|| at(&file.path))?);
         }
-        if args.optional {
-            record::write(&args, task)?;
+        // A run that is cut off must forget neither what is new nor what is to go.
+        if args.optional && !task.check_mode {
+            let mut all = record::Record::of(&args);
+            all.lines.extend(old_lines.clone());
+            record::write(&args.name, &all, task)?;
         }
         install_and_start(&args, stops, &edits, &pending, task, prove)?;
         lost_keys.into_iter().for_each(|it| task.record(it));
@@ -115,6 +129,10 @@ impl Prepared {
         args.lines
             .iter()
             .try_for_each(|it| lines::set(it, true, task))?;
+        old_lines
+            .iter()
+            .try_for_each(|it| lines::set(it, false, task))?;
+        record.map_or(Ok(()), |record| record::write(&args.name, &record, task))?;
         Ok(versions)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
-use muster_requests::node_service::{self, Line};
+use muster_requests::node_service::{self, File, Line, Unit, UnitState};
 use serde::{Deserialize, Serialize};
 
 use crate::system::files::file::{self, Access};
@@ -36,23 +36,54 @@ pub fn path_of(service: &str) -> PathBuf {
     Path::new(FOLDER).join(format!("{service}.json"))
 }
 
-pub(super) fn write(args: &node_service::Args, task: &mut Task) -> Result<()> {
-    let record = serde_json::to_vec(&Record {
-        format: FORMAT,
-        files: args.files.iter().map(|it| it.path.clone()).collect(),
-        lines: args.lines.clone(),
-        units: args.units.iter().map(|it| it.name.clone()).collect(),
-        on_retire: args.on_retire.clone(),
-    })?;
-    if fs::read(path_of(&args.name)).is_ok_and(|it| it == record) {
+impl Record {
+    /// A unit that the service neither starts nor stops is not its own.
+    pub(super) fn of(args: &node_service::Args) -> Self {
+        let units = args
+            .units
+            .iter()
+            .filter(|unit| unit.state != UnitState::Unchanged);
+        Self {
+            format: FORMAT,
+            files: args.files.iter().map(|it| it.path.clone()).collect(),
+            lines: args.lines.clone(),
+            units: units.map(|it| it.name.clone()).collect(),
+            on_retire: args.on_retire.clone(),
+        }
+    }
+}
+
+/// Has `args` take away the files and units that the service had and no longer lists. Returns such lines.
+pub(super) fn add_leftovers(args: &mut node_service::Args) -> Result<Vec<Line>> {
+    if !args.optional || !path_of(&args.name).exists() {
+        return Ok(Vec::new());
+    }
+    let mut old = Record::read(&args.name)?;
+    old.files
+        .retain(|path| args.files.iter().all(|file| file.path != *path));
+    old.units
+        .retain(|name| args.units.iter().all(|unit| unit.name != *name));
+    old.lines.retain(|line| !args.lines.contains(line));
+    args.files.extend(old.files.into_iter().map(File::absent));
+    args.units.extend(
+        old.units
+            .into_iter()
+            .map(|name| Unit::new(name, UnitState::Stopped)),
+    );
+    Ok(old.lines)
+}
+
+pub(super) fn write(service: &str, record: &Record, task: &mut Task) -> Result<()> {
+    let record = serde_json::to_vec(record)?;
+    if fs::read(path_of(service)).is_ok_and(|it| it == record) {
         return Ok(());
     }
-    task.record(Verb::Write.of(path_of(&args.name).display()));
+    task.record(Verb::Write.of(path_of(service).display()));
     if task.check_mode {
         return Ok(());
     }
     fs::create_dir_all(FOLDER)?;
-    file::write(&path_of(&args.name), &record, Access::own(0o644))
+    file::write(&path_of(service), &record, Access::own(0o644))
 }
 
 impl Record {

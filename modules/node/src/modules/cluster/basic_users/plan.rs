@@ -133,10 +133,12 @@ impl Plan {
             .admission
             .as_ref()
             .is_some_and(|it| *it != earlier.admission);
-        if (earlier.lock.is_some() || was_removed) && !is_new_guest {
+        let (shadow_entry, shadow_keys) = shadow::entry(user, found.clone(), &earlier, host.today);
+        let is_unlocked = found
+            .is_some_and(|old| shadow::lets_back_in(&old, &shadow_entry, &earlier, host.today));
+        if (earlier.lock.is_some() || was_removed || is_unlocked) && !is_new_guest {
             self.readmitted.insert(user.name.clone());
         }
-        let (shadow_entry, shadow_keys) = shadow::entry(user, found, &earlier, host.today);
         self.accounts.shadow.set(shadow_entry);
         self.accounts.passwd.set(vec![
             user.name.clone(),

@@ -74,6 +74,14 @@ pub fn entry(
     (row, keys)
 }
 
+/// Whether the new line ends an expiry that has passed, or a lock that the list had put on the password.
+pub fn lets_back_in(old: &[String], new: &[String], earlier: &Record, today: u64) -> bool {
+    let has_expired = |row: &[String]| row[EXPIRY].parse().is_ok_and(|day: u64| day <= today);
+    let is_locked = |row: &[String]| row[PASSWORD].starts_with('!');
+    let was_held = earlier.shadow_keys.contains(&ShadowKey::PasswordLock) && is_locked(old);
+    (has_expired(old) && !has_expired(new)) || (was_held && !is_locked(new))
+}
+
 /// Expires the account, since a locked password alone lets ssh keys in. Returns how to undo it.
 pub fn lock(row: &mut [String]) -> Lock {
     let before = Lock {

@@ -12,7 +12,9 @@
       become: true
       vars:
         ansible_connection: local
-      register: muster_found
+      register: muster_resolved
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: parts/publish.yml
+      vars:
+        muster_published: "{{ muster_resolved }}"

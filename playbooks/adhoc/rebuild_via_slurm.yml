@@ -14,16 +14,18 @@
       become: true
       vars:
         ansible_connection: local
-      register: muster_found
+      register: muster_resolved
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: ../parts/publish.yml
+      vars:
+        muster_published: "{{ muster_resolved }}"
 
     - name: Hand the work to control
       muster.hpc.cluster_bundle:
-        roll: "{{ muster_found.roll }}"
+        roll: "{{ muster_resolved.roll }}"
       delegate_to: localhost
       become: true
       vars:
         ansible_connection: local
-      when: muster_found.roll is truthy
+      when: muster_resolved.roll is truthy

@@ -14,4 +14,4 @@
     - name: Publish the nodes
       ansible.builtin.import_tasks: publish.yml
       vars:
-        muster_found: "{{ converge_result }}"
+        muster_published: "{{ converge_result }}"

@@ -12,7 +12,9 @@
       delegate_to: localhost
       vars:
         ansible_connection: local
-      register: muster_found
+      register: muster_resolved
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: publish.yml
+      vars:
+        muster_published: "{{ muster_resolved }}"

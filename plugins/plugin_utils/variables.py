@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ansible import template
+import ansible.template
 from ansible.errors import AnsibleError
 from ansible.utils.unsafe_proxy import wrap_var
 
@@ -22,7 +22,7 @@ OF_THE_SERVER = (
     *("node_addresses", "node_fqdn", "node_public_address"),
 )
 # Unlike a variable that is undefined, it fails under `default` too. Before 2.19, all text is trusted.
-NOT_YET = getattr(template, "trust_as_template", str)(
+NOT_YET = getattr(ansible.template, "trust_as_template", str)(
     "{{ muster_unset | mandatory('it needs what only site.yml knows, once it has reached the node') }}"
 )
 TEMPLATE = re.compile(rb"\{[{%#]")

@@ -189,7 +189,7 @@ def test_a_node_that_fails_is_named_with_its_cause_in_the_last_message(portal):
         "ssh compute-0 sudo ln -sf /bin/false /usr/local/sbin/chronyd; ssh compute-0 sudo rm /etc/chrony/chrony.conf"
     )
     error = portal.operator.run(ok=False).error
-    assert "compute-0: Keep time: " in error and "/etc/chrony/chrony.conf" in error
+    assert "compute-0: chrony: " in error and "/etc/chrony/chrony.conf" in error
 
 
 def test_a_host_key_that_is_not_the_recorded_one_stops_the_job(portal):
@@ -197,7 +197,7 @@ def test_a_host_key_that_is_not_the_recorded_one_stops_the_job(portal):
     portal.start_job("compute-0")
     portal.ssh(f"ssh control-0 'sudo sh -s' <<'END'\ncd /etc/ssh; {swap}\nEND")
     error = portal.operator.run(ok=False).error
-    assert error.startswith("control-0") and "does not answer with its recorded ssh host key" in error
+    assert "control-0: It" in error and "does not answer with its recorded ssh host key" in error
 
 
 def test_deletion_waits_for_no_job_and_leaves_the_project_as_it_was(portal):

@@ -274,13 +274,12 @@ async fn add_the_clusters(
     }
     let prepared = bundle::plan(run, late).await?;
     if prepared.as_ref().is_none_or(bundle::Prepared::is_new) {
-        let verb = if run.values.control_acts {
-            Verb::Write
-        } else {
-            Verb::Remove
-        };
-        plan.cluster
-            .push(verb.of("control's bundle, from which it configures pool nodes"));
+        plan.cluster.push(match run.values.control_acts {
+            true => {
+                Verb::Write.of("control's bundle, which it then applies to the pool nodes that run")
+            }
+            false => Verb::Remove.of("control's bundle and its agent"),
+        });
     }
     Ok(prepared)
 }

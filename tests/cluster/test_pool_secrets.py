@@ -10,6 +10,8 @@ from harness.cluster import Cluster
 from harness.site_runs import changing_nothing, play
 from harness.vault import keep_in_vault, secrets_on_control
 
+pytestmark = pytest.mark.slow
+
 VAULT = {
     "vault_backup_passphrase": "the-passphrase-of-the-backups",
     "vault_staging_cloud_secret": "the-secret-of-another-cloud",

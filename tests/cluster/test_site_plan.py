@@ -21,6 +21,7 @@ from harness.site_runs import changing_nothing, edits_undone, fingerprint, histo
 HOSTS = ["control-0", "cpu-0", "cpu-1", "login-0"]
 JAILS = "/etc/fail2ban/jail.d/muster.local"
 ADMIN_KEYS = "/var/lib/muster/.ssh/authorized_keys"
+VOLUMES = {"project_volume_size": 1, "scratch_volume_size": 1}
 BOB = {"name": "bob", "uid": 2002}
 VERB = (
     r"add (?:system account|to Slurm account)|(?:add|update|remove|lock) (?:group|user)"
@@ -36,7 +37,7 @@ def new_key(folder: Path, name: str) -> str:
 @pytest.fixture(scope="module")
 def built(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     """It has one of each thing that a run can harm."""
-    with Cluster(tmp_path_factory.mktemp("environments"), basic_users_guest_count=2, scratch_volume_size=1) as cluster:
+    with Cluster(tmp_path_factory.mktemp("environments"), basic_users_guest_count=2, **VOLUMES) as cluster:
         cluster.join("fail2ban", "login")
         cluster.vars["cluster_ssh_keys"].append(new_key(cluster.folder, "colleague"))
         cluster.vars["basic_users_users"].append(BOB | {"sudo": "bob ALL=(ALL) NOPASSWD:ALL"})
@@ -101,7 +102,7 @@ def test_a_bad_value_stops_a_run_that_has_other_changes(built: Cluster) -> None:
         built.join("monitoring", "control")
         built.vars["basic_users_users"].append({"name": "carol", "uid": 2003})
         words = built.site(ok=False, monitoring_retention_days="ninety").words
-    assert re.search(r"monitoring_retention_days on control-0: [^:]*ninety", words)
+    assert "monitoring_retention_days on control-0: expected a whole number of days" in words
 
 
 def test_check_changes_nothing_and_shows_once_what_the_run_then_does(cluster: Cluster) -> None:
@@ -320,7 +321,7 @@ def test_variables_and_hooks_read_the_facts_the_nodes_values_and_the_secrets(clu
 def test_a_value_that_needs_the_facts_is_checked_once_they_exist(built: Cluster) -> None:
     with changing_nothing(built):
         words = built.site(ok=False, fail2ban_max_failures="{{ muster_facts.family }}").words
-    assert re.search(r"fail2ban_max_failures on login-0: [^:]*debian", words)
+    assert "fail2ban_max_failures on login-0: expected a whole number" in words
 
 
 def run_play(cluster: Cluster, hosts: str, *roles: dict[str, Any]) -> Run:

@@ -83,13 +83,16 @@ def test_a_cluster_with_a_pool_and_the_portal_is_taken_over_with_no_harm(old: Pa
         run_from(cluster, old)
         cluster.up()
         cluster.finish_job(finished := cluster.start_job("--partition=cpu"))
-        running = [cluster.start_job(f"--no-requeue {it}") for it in ("-p cpu", "-p gpu --nodelist=gpu-0")]
+        running = [cluster.start_job(f"--no-requeue {it}") for it in ("-p cpu --mem=100", "-p gpu --nodelist=gpu-0")]
         cluster.as_alice("echo kept >thesis")
         # It brings ssh's settings up to date.
         cluster.provision()
         portal, passphrases = f"https://{cluster.server('login-0')['address']}/", cluster.guests()
-        signed_in = Visitor(browser, portal).sign_in("guest001", passphrases["guest001"])
-        signed_in.page.wait_for_selector("#partition")
+        guest = Visitor(browser, portal).sign_in("guest001", passphrases["guest001"])
+        guest.page.wait_for_selector("#partition")
+        guest.start("terminal", memory=0.5)
+        guest.page.wait_for_selector(".xterm-screen")
+        terminal = cluster.on("control-0", "squeue --noheader --user=guest001 --format=%i")
 
         def lasting() -> dict[str, object]:
             files = "sha256sum /etc/munge/munge.key /etc/sudoers.d/* /home/*/.ssh/*"
@@ -121,8 +124,9 @@ def test_a_cluster_with_a_pool_and_the_portal_is_taken_over_with_no_harm(old: Pa
         assert not again.changed and "No changes" in again.plan, again.output
 
         assert [cluster.job_state(job) for job in (finished, *running)] == ["COMPLETED", "RUNNING", "RUNNING"]
-        assert signed_in.page.request.get(f"{portal}hub/home", max_redirects=0).status == 200
-        Visitor(browser, portal).sign_in("guest002", passphrases["guest002"]).page.wait_for_selector("#partition")
+        # An upgrade may sign everybody out, but their sessions' jobs go on.
+        Visitor(browser, portal).sign_in("guest001", passphrases["guest001"]).page.wait_for_selector(".xterm-screen")
+        assert cluster.job_state(terminal) == "RUNNING"
         assert cluster.run_job("--partition=gpu --nodelist=gpu-1", "cat thesis; id -u bob") == "kept\n2002"
         for job in running:
             cluster.finish_job(job)

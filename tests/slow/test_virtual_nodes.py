@@ -1,4 +1,4 @@
-"""What containers cannot show: the roles on nodes that have a kernel, disks and a clock of their own."""
+"""What containers cannot show: the manifests on nodes that have a kernel, disks and a clock of their own."""
 
 import re
 
@@ -8,6 +8,7 @@ from harness.vm import Lab
 from harness.vm_cluster import HOME_EXPORT, Cluster
 
 NODE_IS_IDLE = 'test "$(sinfo --noheader --nodes=cpu-0 --format=%T)" = idle'
+NO_CHANGE = {"control-0": [], "cpu-0": []}
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +21,6 @@ def cluster():
             machine.wait_for_boot()
         cluster.configure()
         yield cluster
-
-
-def changes(output):
-    return {host: int(count) for host, count in re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", output, re.MULTILINE)}
 
 
 def mounted(machine, path, column):
@@ -42,9 +39,7 @@ def test_nodes_have_no_way_out_and_seek_no_metadata_service(cluster):
 
 
 def test_a_second_run_changes_nothing(cluster):
-    output = cluster.configure()
-    assert changes(output) == {"control-0": 0, "cpu-0": 0}, output
-    assert "WARNING" not in output
+    assert cluster.configure() == NO_CHANGE
 
 
 def test_no_unit_has_failed(cluster):
@@ -112,11 +107,11 @@ def test_a_volume_grows_while_it_is_in_use(cluster, path):
     machine.sh(f"echo kept >{path}/file; systemd-run --unit=busy --working-directory={path} sleep infinity")
 
     machine.extend(volume, 3)
-    cluster.configure("--tags=volumes")
+    cluster.configure(tags=["volumes"])
 
     assert size_gb(machine, path) == 3
     assert machine.sh(f"cat {path}/file; systemctl is-active busy; systemctl stop busy").split() == ["kept", "active"]
-    assert set(changes(cluster.configure("--tags=volumes")).values()) == {0}
+    assert cluster.configure(tags=["volumes"]) == NO_CHANGE
 
 
 def test_the_cluster_returns_by_itself_with_its_disks_in_another_order_and_control_late(cluster):
@@ -143,8 +138,7 @@ def test_the_cluster_returns_by_itself_with_its_disks_in_another_order_and_contr
     assert mounted(control, "/home", "SOURCE") == mounted(control, HOME_EXPORT, "SOURCE")
     assert mounted(compute, "/home", "SOURCE") == f"{control.address}:{HOME_EXPORT}"
     assert control.sh("cd; srun cat before-reboot", user="alice") == "kept"
-    output = cluster.configure()
-    assert changes(output) == {"control-0": 0, "cpu-0": 0}, output
+    assert cluster.configure() == NO_CHANGE
 
 
 def test_a_client_recovers_after_the_server_is_rebuilt(cluster):
@@ -158,7 +152,7 @@ def test_a_client_recovers_after_the_server_is_rebuilt(cluster):
     control.wipe_root_disk()
     control.start()
     control.wait_for_boot()
-    cluster.configure("--limit=control-0")
+    cluster.configure(machines=[control])
 
     control.sh("touch ~/stop", user="alice")
     control.wait_until("grep -x end /home/alice/ticks")

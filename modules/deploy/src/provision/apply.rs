@@ -3,6 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use muster_converge::cluster::{Cluster, Published};
+use muster_converge::nodes::Route;
+use muster_converge::nodes::lease::{Lease, Terms};
+use muster_converge::runner::Slurm;
+use muster_converge::shell::Shell;
 use muster_planner::guard::{Consent, guard};
 use muster_planner::observed::{Observed, Owned};
 use muster_planner::plan::{Plan, Scope};
@@ -10,13 +15,8 @@ use muster_planner::render::render;
 use muster_planner::{control, ssh};
 use muster_protocol::Task;
 
-use super::slurm::Slurm;
-use crate::cluster::{Cluster, Published};
 use crate::control::Control;
-use crate::converge::Route;
-use crate::converge::lease::Lease;
 use crate::dialogue;
-use crate::shell::Shell;
 
 pub async fn plan_and_apply(
     cluster: &Cluster,
@@ -46,10 +46,7 @@ pub async fn plan_and_apply(
                 .into_iter()
                 .filter(|host| outcome.is_err() || spec.is_in_pool(host));
             // One that has lost its control is let go by `site.yml`.
-            control
-                .agent(&Vec::from_iter(["release"].into_iter().chain(stay)))
-                .await
-                .ok();
+            control.release(stay).await.ok();
         }
         let after = cluster.observe().await.and_then(|it| cluster.publish(&it));
         outcome.and(after)
@@ -59,25 +56,39 @@ pub async fn plan_and_apply(
 }
 
 /// Keeps `site.yml` away meanwhile, and refuses while one runs.
-async fn leased<T>(
+pub async fn leased<T>(
     cluster: &Cluster,
     found: &Observed,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
+    let lease = take_lease(cluster, found)?;
+    let outcome = work.await;
+    lease.iter().for_each(Lease::release);
+    outcome
+}
+
+/// `None` when this run holds it already, or when control is in no state to have another run.
+pub fn take_lease(cluster: &Cluster, found: &Observed) -> Result<Option<Lease>> {
     let owned = found.owned_by(&cluster.spec.mark);
     let Some(control) = owned
         .controller()
         .filter(|it| it.is_in_service() && it.is_running())
     else {
-        return work.await;
+        return Ok(None);
     };
-    let (route, around) = (
-        Route::by_ssh(ssh::command(control, &owned, &cluster.access), None),
-        dialogue::surroundings()?,
-    );
-    Lease::of_run(&around.folder)
-        .during(&route, cluster.holder(), around.process, work)
-        .await
+    let around = dialogue::surroundings()?;
+    let lease = Lease::of_run(&around.folder);
+    if lease.terms().is_some() {
+        return Ok(None);
+    }
+    let route = Route::by_ssh(ssh::command(control, &owned, &cluster.access), None);
+    let terms = Terms {
+        holder: cluster.holder(),
+        generation: 0,
+    };
+    lease
+        .take(&route, &terms, around.process)
+        .map(|_| Some(lease))
 }
 
 /// Adds the jobs that the plan would end, shows it, and guards it.
@@ -96,6 +107,7 @@ pub(super) async fn present(
         interruption.jobs = Slurm {
             shell,
             interruption,
+            show: dialogue::show,
         }
         .jobs()
         .await;
@@ -136,9 +148,7 @@ async fn hold_control<'a>(
     match held {
         Ok(Ok(())) => Ok(Some(control).filter(|_| !spec.is_absent())),
         Ok(Err(still_busy)) => {
-            control
-                .agent(&Vec::from_iter(["release"].into_iter().chain(hosts)))
-                .await?;
+            control.release(hosts).await?;
             Err(still_busy)
         }
         Err(error) => dialogue::show(&format!(

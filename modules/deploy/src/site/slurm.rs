@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use muster_converge::nodes::Run;
 use muster_requests::node_converge::{Entry, Outcome};
 use muster_requests::{Request, slurm_conf, slurm_nodes, slurm_programs};
 use muster_services::manifest::Phase;
@@ -11,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::control::Control;
-use crate::converge::Run;
 
 pub const ROLE: &str = "slurm";
 
@@ -74,12 +74,7 @@ pub async fn await_pool(run: &Run<'_>) -> Result<BTreeMap<String, String>> {
         return Ok(BTreeMap::new());
     }
     let owned = run.observed.owned_by(&run.cluster.spec.mark);
-    let printed = Control::new(run.cluster, &owned)?.settle().await?;
-    Ok(if printed.trim().is_empty() {
-        BTreeMap::new()
-    } else {
-        serde_json::from_str(&printed)?
-    })
+    Ok(Control::new(run.cluster, &owned)?.settle().await?.problems)
 }
 
 /// Looks for the programs on every node, and then lets the settings that waited for them come into force.

@@ -7,7 +7,8 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -96,7 +97,9 @@ def test_while_a_run_holds_the_lease_others_may_only_read(cluster: Cluster, tmp_
 
 
 @pytest.mark.parametrize("kill", [kill_tree, lambda pid: os.kill(pid, signal.SIGKILL)], ids=["whole", "only its top"])
-def test_a_killed_run_frees_the_lease_within_seconds(cluster: Cluster, tmp_path: Path, kill) -> None:
+def test_a_killed_run_frees_the_lease_within_seconds(
+    cluster: Cluster, tmp_path: Path, kill: Callable[[int], None]
+) -> None:
     with held_run(cluster, tmp_path) as run:
         assert is_leased(cluster)
         workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
@@ -144,3 +147,19 @@ def test_an_ordinary_user_cannot_take_the_lease(cluster: Cluster) -> None:
     # As after a reboot.
     cluster.on("control-0", f"rm {LEASE}")
     assert "Permission denied" in as_alice(f"flock --nonblock {LEASE} true")
+
+
+@pytest.mark.slow
+def test_a_pool_node_that_is_launched_during_a_run_waits_for_it(cluster: Cluster, tmp_path: Path) -> None:
+    cluster.add_pool(["gpu-0"])
+    cluster.up()
+    cluster.vars["basic_users_users"].append({"name": "erin", "uid": 2005})
+    with held_run(cluster, tmp_path) as run:
+        job = cluster.start_batch("--partition=gpu", "id -u erin")
+        cluster.until(lambda: cluster.running(["gpu-0"]))
+        # Several times what a launch takes.
+        time.sleep(20)
+        assert cluster.on("control-0", f"squeue --noheader --format=%T --jobs={job}") == "CONFIGURING"
+    assert run.returncode == 0, run.communicate()[0]
+    assert cluster.output_of(job) == "2005"
+    cluster.await_off(["gpu-0"])

@@ -324,9 +324,9 @@ def test_a_value_that_needs_the_facts_is_checked_once_they_exist(built: Cluster)
     assert "fail2ban_max_failures on login-0: expected a whole number" in words
 
 
-def run_play(cluster: Cluster, hosts: str, *roles: dict[str, Any]) -> Run:
+def run_play(cluster: Cluster, hosts: str, *roles: dict[str, Any], ok: bool = True) -> Run:
     (path := cluster.folder / "own.yml").write_text(yaml.safe_dump([play(hosts)[0] | {"roles": list(roles)}]))
-    return cluster.execute(cluster.command(path))
+    return cluster.execute(cluster.command(path), ok)
 
 
 def test_a_role_alone_does_what_site_yml_does_and_only_on_its_hosts(cluster: Cluster) -> None:
@@ -354,6 +354,13 @@ def test_a_role_alone_finds_nothing_to_do_after_site_yml(built: Cluster) -> None
     with changing_nothing(built):
         run = run_play(built, "muster_nodes", *({"role": f"muster.hpc.{role}"} for role in roles))
     assert run.count("changed") == dict.fromkeys(HOSTS, 0)
+
+
+def test_a_role_alone_asks_before_it_does_harm(built: Cluster) -> None:
+    with edits_undone(built), changing_nothing(built):
+        drop_scratch(built)
+        run = run_play(built, "compute", {"role": "muster.hpc.nfs"}, ok=False)
+    assert "- cpu-[0-1]: unmount /scratch" in run.plan and "nobody to confirm the plan" in run.words
 
 
 def test_nodes_whose_sudo_needs_a_terminal_or_whose_cache_runs_nothing_are_configured(cluster: Cluster) -> None:

@@ -59,7 +59,7 @@ fn await_nodes() -> Result<()> {
     );
     let started = Instant::now();
     while !awaited.is_empty() && started.elapsed().as_secs() < LAUNCH_LIMIT {
-        sleep(Duration::from_millis(200));
+        sleep(Duration::from_millis(50));
         awaited.retain(|(host, _)| identity(host).is_some());
         if awaited
             .iter()

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
 use muster_converge::agent::memory::Launched;
@@ -29,8 +29,6 @@ use crate::system::clock::now;
 use crate::system::{programs, slurm};
 
 pub const REGISTER_LIMIT: Duration = Duration::from_secs(120);
-/// Slurm ignores a node that seems to have booted before it was asked for, and counts in whole seconds.
-const EARLIEST_BOOT: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: u32 = 10;
 
 /// The hosts that Slurm asked for at one moment.
@@ -59,6 +57,14 @@ pub async fn launch(agent: Rc<Agent>, groups: Vec<Hosts>, turns: Vec<Turn>) {
         .await;
 }
 
+/// Slurm ignores a node that seems to have booted before it was asked for. It counts in whole seconds and a node rounds
+/// its uptime up, so the boot must not begin before the clock's next second.
+fn earliest_boot() -> tokio::time::Instant {
+    let into_this_second = UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+    tokio::time::Instant::now() + Duration::from_secs(1)
+        - Duration::from_nanos(into_this_second.into())
+}
+
 impl Launch {
     async fn create_servers(self: &Rc<Self>) -> Result<()> {
         let hosts = Hosts::from_iter(self.turns.borrow().keys().cloned());
@@ -66,7 +72,7 @@ impl Launch {
             return Ok(());
         }
         info!("{}: launching", hostlist::fold(&hosts));
-        let earliest = tokio::time::Instant::now() + EARLIEST_BOOT;
+        let earliest = earliest_boot();
         // From here on, they are deleted when Slurm has them as off.
         self.agent.remember(|memory| {
             memory

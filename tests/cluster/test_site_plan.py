@@ -349,6 +349,7 @@ def test_a_role_alone_does_what_site_yml_does_and_only_on_its_hosts(cluster: Clu
     assert "No changes" in unasked(cluster, fail2ban_max_failures=11).plan
 
 
+@pytest.mark.slow
 def test_a_role_alone_finds_nothing_to_do_after_site_yml(built: Cluster) -> None:
     roles = ["etc_hosts", "chrony", "nfs", "basic_users", "munge", "sshd", "slurm"]
     with changing_nothing(built):
@@ -363,6 +364,7 @@ def test_a_role_alone_asks_before_it_does_harm(built: Cluster) -> None:
     assert "- cpu-[0-1]: unmount /scratch" in run.plan and "nobody to confirm the plan" in run.words
 
 
+@pytest.mark.slow
 def test_nodes_whose_sudo_needs_a_terminal_or_whose_cache_runs_nothing_are_configured(cluster: Cluster) -> None:
     strict = ["control-0", "cpu-0"]
     cluster.on("cpu-1", "mount -t tmpfs -o noexec tmpfs /var/cache/muster")

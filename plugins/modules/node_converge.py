@@ -68,6 +68,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "subject": {"type": "str", "required": True},
         },
     },
+    "more_follows": {"type": "bool", "default": False},
 }
 
 

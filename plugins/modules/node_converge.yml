@@ -102,6 +102,12 @@ DOCUMENTATION:
             - What it is done to.
           type: str
           required: true
+    more_follows:
+      description:
+        - Another call follows in the same session, so a reload of systemd that no start depends on is left to that
+          one.
+      type: bool
+      default: false
 EXAMPLES: |
   - name: Name a server and run a proxy, and do nothing harmful
     muster.hpc.node_converge:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.cluster import ROOT, Cluster
+from harness.cluster import ROOT, Cluster, wait_for
 from harness.targets import Targets, seconds
 from scaling.clusters import of_size, play
 from scaling.peers import Peers
@@ -39,23 +39,30 @@ def measure_common(folder: str, targets: Targets, nodes: int, repeats: int) -> N
 def compare(cluster: Cluster, targets: Targets, title: str, repeats: int) -> float:
     """Returns the seconds of a run with no change."""
     cluster.provision()
+    await_boots(cluster)
     first = seconds_from_cold(cluster, cluster.site)
     peers = Peers(cluster)
     print(f"{title}: on cpu-0 the peers check {peers.summary('cpu-0')}", flush=True)
-    raw, muster, pyinfra, mitogen = medians_from_cold(
+    raw, muster = medians_from_cold(
         cluster,
         repeats,
         lambda: play(cluster, "all", [{"ansible.builtin.raw": "true"}]),
         lambda: unchanged(cluster),
-        peers.pyinfra,
-        peers.mitogen,
     )
+    # These take long enough for one run to say.
+    pyinfra, mitogen = medians_from_cold(cluster, 1, peers.pyinfra, peers.mitogen)
     targets.ratio(f"{title}: first run / raw", first, raw, most=8)
     targets.ratio(f"{title}: no change / raw", muster, raw, most=2)
     targets.count(f"{title}: ssh calls to a compute node", most_calls(cluster, list(cluster.compute)), most=2)
     targets.ratio(f"{title}: pyinfra / Muster", pyinfra, muster, least=3)
     targets.ratio(f"{title}: Ansible with Mitogen / Muster", mitogen, muster, least=8)
     return muster
+
+
+def await_boots(cluster: Cluster) -> None:
+    """The nodes share the machine's cores, so their boots would count against the run and not the `raw` task."""
+    for host in ("control-0", cluster.login, *cluster.compute):
+        wait_for(lambda host=host: cluster.ssh(host, "test -e /run/cloud-init/result.json").returncode == 0)
 
 
 def one_more_node(cluster: Cluster, targets: Targets) -> None:

@@ -62,6 +62,7 @@ pub async fn stage<'a>(
     // Control is configured already, so these nodes need not wait for each other.
     run.apply_on(&run.changing(), |step| phases.contains(&step.phase))
         .await?;
+    run.settle().await;
     for (warning, hosts) in std::mem::take(&mut run.warnings) {
         show(&format!(
             "{}: {warning}",

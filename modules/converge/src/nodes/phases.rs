@@ -59,6 +59,7 @@ impl Run<'_> {
                     || entries.iter().all(|entry| entry.service != "secrets"));
             let permitted = self.progress.permitted.as_ref().filter(|_| !is_free);
             let request = node_converge::Args {
+                more_follows: self.progress.new.contains(host),
                 entries,
                 generation: self.progress.generation,
                 permitted: permitted.map(|all| all.get(host).cloned().unwrap_or_default()),
@@ -97,6 +98,22 @@ impl Run<'_> {
             }
         }
         self.need_control().map(|()| reported)
+    }
+
+    /// Ends a stage. A new node has put off its reloads of systemd until now, since each phase would cause one.
+    pub async fn settle(&mut self) {
+        let hosts = self
+            .working()
+            .filter(|host| self.progress.new.contains(*host))
+            .cloned();
+        let answers = self
+            .fleet
+            .converge_each(hosts, |_| Some(Default::default()), Call::REAL)
+            .await;
+        let failures = answers
+            .into_iter()
+            .filter_map(|(host, answer)| Some((host, format!("{:#}", answer.err()?))));
+        self.progress.failures.extend(failures);
     }
 
     fn take_note(&mut self, host: &str, outcomes: &[Outcome]) {

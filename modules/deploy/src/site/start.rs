@@ -125,6 +125,9 @@ pub async fn converge(
         task,
     };
     let outcome = driver.go().await;
+    if !driver.task.check_mode {
+        driver.run.settle().await;
+    }
     let outcome = driver.end(outcome, &handover).await;
     let changed = published.inventory_changed;
     published = cluster.resolve(&driver.run.observed);

@@ -23,6 +23,8 @@ struct Known {
     /// The units that were enabled or disabled since then.
     relinked: BTreeSet<String>,
     owes_reload: bool,
+    /// The next call of the session is to settle it.
+    may_owe: bool,
 }
 
 thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
@@ -210,8 +212,15 @@ pub fn reload() -> Result<()> {
     Ok(())
 }
 
+pub fn leave_to_next_call() {
+    KNOWN.with_borrow_mut(|known| known.may_owe = true);
+}
+
 /// Ends a call.
 pub fn settle() -> Result<()> {
+    if KNOWN.with_borrow_mut(|known| std::mem::take(&mut known.may_owe)) {
+        return Ok(());
+    }
     match KNOWN.take().owes_reload {
         true => reload(),
         false => Ok(()),

@@ -21,6 +21,9 @@ pub struct Args {
     pub generation: Option<u64>,
     /// The harmful changes that may be made. An entry that would make another fails before it writes anything. Default: all.
     pub permitted: Option<Vec<Change>>,
+    /// Another call follows in the same session, so a reload of systemd that no start depends on is left to that one.
+    #[serde(default)]
+    pub more_follows: bool,
 }
 
 impl Request for Args {

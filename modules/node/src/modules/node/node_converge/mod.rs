@@ -68,6 +68,8 @@ impl<C: Catalog> Module for NodeConverge<C> {
         }
         if !failures.is_empty() {
             task.fail(failures.join("\n"));
+        } else if args.more_follows {
+            systemd::leave_to_next_call();
         }
         Ok(report)
     }

@@ -85,6 +85,7 @@ def test_while_a_run_holds_the_lease_others_may_only_read(cluster: Cluster, tmp_
         assert "cpu-0" in cluster.adhoc("status").words
         role = {"import_role": {"name": "muster.hpc.chrony"}, "vars": {"chrony_servers": ["127.0.0.1"]}}
         assert f"{REFUSAL} (alice on " in cluster.tasks("control", role, ok=False).words
+        assert f"{REFUSAL} (alice on " in cluster.adhoc("restart_slurm", ok=False).words
 
         resources = cluster.resources()
         cluster.compute["cpu-1"] = {}

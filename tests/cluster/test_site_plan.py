@@ -281,7 +281,8 @@ def test_site_services_differ_by_host_and_go_when_they_are_no_longer_listed(clus
         {"path": "/etc/systemd/system/beacon.service", "content": unit},
         {"path": "/etc/beacon.conf", "content": "name = {{ inventory_hostname }}\n"},
     ]
-    beacon = {"name": "beacon", "packages": ["coreutils"], "files": files, "units": [{"name": "beacon"}]}
+    units = [{"name": "beacon"}, {"name": "chrony", "state": "unchanged"}]
+    beacon = {"name": "beacon", "packages": ["coreutils"], "files": files, "units": units}
     cluster.inventory["compute"]["vars"] = {"site_services": [beacon]}
 
     def states() -> list[str]:
@@ -298,6 +299,7 @@ def test_site_services_differ_by_host_and_go_when_they_are_no_longer_listed(clus
     cluster.site()
     assert states() == ["inactive", "active name = cpu-0", "inactive"]
     assert cluster.on("cpu-1", "find /etc -name '*beacon*'") == ""
+    assert cluster.on("cpu-1", "systemctl is-active chrony") == "active"
 
 
 def test_variables_and_hooks_read_the_facts_the_nodes_values_and_the_secrets(cluster: Cluster) -> None:
@@ -355,6 +357,12 @@ def test_a_role_alone_finds_nothing_to_do_after_site_yml(built: Cluster) -> None
     with changing_nothing(built):
         run = run_play(built, "muster_nodes", *({"role": f"muster.hpc.{role}"} for role in roles))
     assert run.count("changed") == dict.fromkeys(HOSTS, 0)
+
+
+def test_a_role_alone_is_refused_while_its_group_is_empty(built: Cluster) -> None:
+    with changing_nothing(built):
+        run = run_play(built, "login", {"role": "muster.hpc.portal"}, ok=False)
+    assert "The role portal runs where its group puts it" in run.words
 
 
 def test_a_role_alone_asks_before_it_does_harm(built: Cluster) -> None:

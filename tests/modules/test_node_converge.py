@@ -91,6 +91,8 @@ def test_taking_from_a_user_needs_no_permission(host):
     [
         ([users(ALICE, BOB), users(ALICE)], users({**ALICE, "comment": "A"}, BOB), "readmit bob"),
         ([users(BOB), users({**BOB, "state": "absent"})], users(BOB), "readmit bob"),
+        ([users({**BOB, "expires": 86400})], users(BOB), "readmit bob"),
+        ([users({**BOB, "password": HASH, "password_lock": True})], users({**BOB, "password": HASH}), "readmit bob"),
         (
             [files(admin_keys(public_key("ann at home"), public_key("ben")))],
             files({"path": "/etc/first", "content": ""}, admin_keys(f"no-pty {public_key('ben')} again")),
@@ -122,6 +124,15 @@ def test_a_harm_is_planned_and_needs_permission_before_anything_is_written(host,
     done = run(host, second, permitted=[dict(zip(["verb", "subject"], harm.split(" ", 1)))])
     assert not done.get("failed") and harm in changes(done)
     assert not run(host, second, permitted=[])["changed"]
+
+
+def test_a_file_or_line_that_an_optional_service_drops_is_taken_away(host):
+    kept, dropped = ({"path": f"/etc/{name}", "content": name} for name in ("kept", "dropped"))
+    hosts = host.read("/etc/hosts")
+    settle(host, files(kept, dropped, lines=[{"path": "/etc/hosts", "line": "# more"}], optional=True))
+    settle(host, files(kept, optional=True))
+    assert host.sh("ls /etc/kept /etc/dropped 2>/dev/null; true").split() == ["/etc/kept"]
+    assert host.read("/etc/hosts") == hosts
 
 
 def test_a_key_without_a_comment_is_named_as_ssh_names_it(host):

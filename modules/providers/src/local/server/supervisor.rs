@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use muster_planner::observed::ServerId;
 use muster_protocol::Program;
+use rustix::fs::{Mode, OFlags};
 use rustix::mount::{
     MountFlags, MountPropagationFlags, mount, mount_bind, mount_change, mount_remount,
 };
@@ -140,18 +141,9 @@ fn network_file(server: &ServerRecord, network: &NetworkRecord) -> String {
 fn boot(server: &ServerRecord, paths: &Paths, cgroups: &Cgroups) -> Result<Child> {
     let disk = paths.disk(&server.disk_id);
     let legacy = cgroups.legacy.iter();
-    // Slurm judges a reboot by the node's uptime, so the node gets a boot clock of its own.
-    let uptime = fs::read_to_string("/proc/uptime")?;
-    let uptime = uptime.split('.').next().unwrap_or_default();
     let mut command =
-        Program::new("unshare")
-            .args([
-                "--time",
-                &format!("--boottime=-{uptime}"),
-                "systemd-nspawn",
-                "--boot",
-                "--quiet",
-            ])
+        Program::new("systemd-nspawn")
+            .args(["--boot", "--quiet"])
             .args([
                 "--register=no",
                 "--keep-unit",
@@ -190,7 +182,35 @@ fn boot(server: &ServerRecord, paths: &Paths, cgroups: &Cgroups) -> Result<Child
         .open(cgroups.node().join("cgroup.procs"))?;
     // SAFETY: one write to a file that is already open, which allocates nothing.
     unsafe { command.pre_exec(move || members.write_all(b"0")) };
+    start_boot_clock(&mut command)?;
     Ok(command.spawn()?)
+}
+
+/// Slurm judges a boot by the node's uptime, so the node gets a clock of its own that starts at zero.
+/// The `unshare` program would leave up to a second on it, and Slurm would ignore a pool node for that.
+fn start_boot_clock(command: &mut Command) -> Result<()> {
+    let uptime = fs::read_to_string("/proc/uptime")?;
+    let uptime = Duration::from_secs_f64(uptime.split(' ').next().unwrap_or_default().parse()?);
+    // The kernel takes seconds of either sign, and nanoseconds to add to them.
+    let offset = format!(
+        "boottime -{} {}",
+        uptime.as_secs() + 1,
+        999_999_999 - uptime.subsec_nanos()
+    );
+    let enter = move || {
+        // SAFETY: only the time namespace is unshared, not the table of file descriptors.
+        unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWTIME) }?;
+        let offsets = rustix::fs::open(
+            c"/proc/self/timens_offsets",
+            OFlags::WRONLY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        rustix::io::write(offsets, offset.as_bytes())?;
+        Ok(())
+    };
+    // SAFETY: these are bare system calls, which allocate nothing.
+    unsafe { command.pre_exec(enter) };
+    Ok(())
 }
 
 /// Asks the node's init, and waits for a while. The caller sees to a node that does not obey.

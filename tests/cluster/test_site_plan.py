@@ -250,7 +250,7 @@ def test_control_records_who_applied_what_and_a_stale_checkout_is_warned(cluster
 
     def commit(message: str) -> str:
         cluster.save()
-        git("add", "inventory/cluster.yml")
+        git("add", "inventory")
         git("commit", "--quiet", "--no-gpg-sign", f"--message={message}")
         return git("rev-parse", "HEAD")
 
@@ -265,6 +265,12 @@ def test_control_records_who_applied_what_and_a_stale_checkout_is_warned(cluster
         assert (last["commit"], last["has_edits"], last["succeeded"]) == (new, False, True)
         assert last["by"].startswith("alice on ") and last["at"] >= started and JAILS in last["summary"]
         assert "Warning" not in unasked(cluster, "--check").plan
+
+        (untracked := cluster.folder / "inventory/more.yml").write_text("all: {vars: {fail2ban_ban_time: 77}}")
+        cluster.site()
+        untracked.unlink()
+        last = history(cluster)[0]
+        assert last["has_edits"]
 
         del cluster.vars["fail2ban_max_failures"]
         git("checkout", "--quiet", old)
@@ -294,12 +300,34 @@ def test_site_services_differ_by_host_and_go_when_they_are_no_longer_listed(clus
     assert states() == ["inactive", "active name = cpu-0", "active name = cpu-1"]
     assert not unasked(cluster).changed
 
+    # What moves to another entry stays, whether its old one does or not.
+    moved = beacon | {"name": "moved"}
+    for entries in ([moved, {"name": "beacon"}], [beacon]):
+        cluster.inventory["compute"]["vars"] = {"site_services": entries}
+        assert not re.search(r"(remove|stop|start) \S*beacon", cluster.site().plan)
+        assert states() == ["inactive", "active name = cpu-0", "active name = cpu-1"]
+
     cluster.compute["cpu-1"] = {"site_services": []}
+    assert "switch off" not in unasked(cluster, "--skip-tags", "site_services").plan
     assert "- cpu-1: switch off site-beacon" in unasked(cluster, ok=False).plan
     cluster.site()
     assert states() == ["inactive", "active name = cpu-0", "inactive"]
     assert cluster.on("cpu-1", "find /etc -name '*beacon*'") == ""
     assert cluster.on("cpu-1", "systemctl is-active chrony") == "active"
+
+
+def test_site_services_cannot_take_a_file_that_has_an_owner(built: Cluster) -> None:
+    with changing_nothing(built):
+        words = built.site(ok=False, site_services=service_with("/etc/chrony/chrony.conf", "")).words
+        assert "/etc/chrony/chrony.conf is a file of the role chrony" in words
+        twice = [{"name": name, "files": [{"path": "/etc/twice", "content": name}]} for name in "ab"]
+        assert "site_services[0] has this file too" in built.site(ok=False, site_services=twice).words
+
+
+def test_a_run_of_a_part_does_not_vouch_for_the_rest(built: Cluster) -> None:
+    assert "The rest was not compared." in unasked(built, "--check", "--limit", "cpu-0").plan
+    plan = unasked(built, "--check", "--tags", "basic_user").plan
+    assert "Warning: No role is named basic_user," in plan and "The rest was not compared." in plan
 
 
 def test_variables_and_hooks_read_the_facts_the_nodes_values_and_the_secrets(cluster: Cluster) -> None:

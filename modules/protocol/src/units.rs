@@ -35,7 +35,10 @@ impl Unit {
             Kind::Duration if self.size < 86_400 => "a time such as `2h`",
             Kind::Duration => "a time such as `4weeks`",
         };
-        format!("a whole number of {}, or {example}", self.name)
+        format!(
+            "a whole number of {}, or {example} that comes to one",
+            self.name
+        )
     }
 
     /// Sizes count in 1024s however they are spelt, as Slurm's and the clouds' do.

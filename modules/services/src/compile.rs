@@ -6,6 +6,7 @@ use muster_planner::resolved::NodeValues;
 use muster_requests::node_converge::Entry;
 use muster_requests::{node_retire, node_seal, node_service};
 
+use crate::base::site_services;
 use crate::catalog::{SERVICES, of_node};
 use crate::context::{Context, Lacks, Site};
 use crate::manifest::{Manifest, Phase};
@@ -68,6 +69,8 @@ pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifes
             manifest.faults.extend(own.faults);
         }
     }
+    let clashes = site_services::clashes(&manifest.steps);
+    manifest.faults.extend(clashes);
     manifest.steps.sort_by_key(|step| step.phase);
     manifest
 }
@@ -75,10 +78,11 @@ pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifes
 fn retire(node: &Context) -> Result<node_retire::Args, Lacks> {
     let (host, variables) = (&node.node.name, node.site.variables);
     // A list that cannot be read yet must not read as empty.
-    node.own_settings::<crate::base::site_services::Settings>()?;
+    let sites = node.own_settings::<site_services::Settings>()?;
     let records = of_node(node.node).flat_map(|service| (service.records)(variables, host));
     Ok(node_retire::Args {
         keep: records.collect(),
+        spared: sites.belongings(),
         end_jobs: node.cluster()?.end_jobs,
     })
 }

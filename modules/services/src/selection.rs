@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::site_services::SiteServices;
 use crate::catalog::{Listed, SERVICES};
-use crate::service::Switch;
+use crate::service::{Service, Switch};
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -23,7 +24,7 @@ impl Selection {
         Self::of_tags(&["all".into()], &[])
     }
 
-    /// Each role is a tag. Switching services off has none.
+    /// Each role is a tag. Switching services off has none, but is skipped with `site_services`, whose entries it removes.
     pub fn of_tags(wanted: &[String], skipped: &[String]) -> Self {
         let has =
             |tags: &[String], names: [&str; 3]| tags.iter().any(|tag| names.contains(&&**tag));
@@ -33,9 +34,22 @@ impl Selection {
             roles: roles
                 .filter(|role| is_chosen([role, "all", "tagged"]))
                 .collect(),
-            retires: is_chosen(["untagged", "all", "all"]),
+            retires: is_chosen(["untagged", "all", "all"])
+                && !skipped.iter().any(|tag| tag == SiteServices::ROLE),
             is_site: true,
         }
+    }
+
+    /// Those that choose no role. A hook may have them.
+    pub fn unknown_tags(tags: &[String]) -> impl Iterator<Item = &String> {
+        let known = of_site().map(|it| it.role);
+        let known = Vec::from_iter(known.chain(["all", "always", "never", "tagged", "untagged"]));
+        tags.iter()
+            .filter(move |tag| !known.contains(&tag.as_str()))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.retires && of_site().all(|it| self.has(it.role))
     }
 
     /// The error is a name that no role has.
@@ -109,6 +123,7 @@ mod tests {
         assert_eq!(chosen("all", "nfs"), (false, true, true));
         assert_eq!(chosen("tagged", ""), (true, true, false));
         assert_eq!(chosen("a hook's own", ""), (false, false, false));
+        assert_eq!(chosen("all", "site_services"), (true, true, false));
         assert!(!Selection::everything().has("zenith_proxy"));
     }
 }

@@ -13,6 +13,7 @@ use muster_requests::node_converge;
 use muster_services::base::basic_users;
 use muster_services::manifest::Phase;
 use muster_services::plan::Plan;
+use muster_services::selection::Selection;
 use muster_slurm::hostlist;
 use serde::{Deserialize, Serialize};
 
@@ -235,6 +236,16 @@ impl Driver<'_, '_> {
         plan.hooks = hooks
             .map(|name| (name.clone(), last.is_none_or(|it| !it.hooks.contains(name))))
             .collect();
+        let mut fixed = run.nodes.values().filter(|node| !node.by_control);
+        plan.is_partial =
+            !run.selection.is_everything() || fixed.any(|node| !run.targets.contains(&node.name));
+        if run.selection.is_site {
+            let tags = [&self.around.tags, &self.around.skipped_tags];
+            let unknown = tags.into_iter().flat_map(|it| Selection::unknown_tags(it));
+            plan.warnings.extend(unknown.map(|tag| {
+                format!("No role is named {tag}, so that tag can choose only tasks of your own.")
+            }));
+        }
         plan.warnings
             .extend(last.and_then(|it| history::warning(it, &run.cluster.environment.folder)));
         plan.warnings.extend(other_run.map(|other| {

@@ -23,6 +23,21 @@ fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
         .map(|printed| printed.trim().to_owned())
 }
 
+/// A new file counts only where Ansible may read it.
+fn has_edits(folder: &Path) -> bool {
+    let lists = |arguments| git(folder, arguments).is_some_and(|it| !it.is_empty());
+    lists(&["status", "--porcelain", "--untracked-files=no"])
+        || lists(&[
+            "ls-files",
+            "--others",
+            "--exclude-standard",
+            "--",
+            "inventory",
+            "hooks",
+            "*_vars/*",
+        ])
+}
+
 async fn ask(run: &Run<'_>, add: Option<cluster_record::Run>) -> Result<Record> {
     let request = cluster_record::Args {
         state_dir: run.values.state_dir.clone().into(),
@@ -85,8 +100,7 @@ pub async fn add(run: &Run<'_>, hooks: Option<&[String]>, succeeded: bool) -> Re
         at: record.now,
         by: who(),
         commit: git(folder, &["rev-parse", "--verify", "HEAD"]),
-        has_edits: git(folder, &["status", "--porcelain", "--untracked-files=no"])
-            .is_some_and(|it| !it.is_empty()),
+        has_edits: has_edits(folder),
         hooks: hooks
             .map(<[String]>::to_vec)
             .or(record.last.map(|it| it.hooks))

@@ -40,6 +40,9 @@ pub struct Args {
     /// With `optional`, a command that `node_retire` runs once the units are stopped, before it removes the files.
     #[serde(default)]
     pub on_retire: Vec<String>,
+    /// With `optional`, what other services have. It is not taken away when this one drops it.
+    #[serde(default, skip_serializing_if = "Belongings::is_empty")]
+    pub spared: Belongings,
     /// A Python environment, which is made after the packages.
     pub python: Option<Python>,
     /// System accounts to make when they are missing.
@@ -69,6 +72,37 @@ pub struct Args {
 
 impl Request for Args {
     const MODULE: &str = "node_service";
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Belongings {
+    /// Paths of files.
+    pub files: BTreeSet<PathBuf>,
+    /// Lines in other packages' files.
+    pub lines: Vec<Line>,
+    /// Names of units.
+    pub units: BTreeSet<String>,
+}
+
+impl Belongings {
+    /// A unit that a service neither starts nor stops is not its own.
+    pub fn of<'a>(services: impl IntoIterator<Item = &'a Args>) -> Self {
+        let mut all = Self::default();
+        for service in services {
+            let units = service.units.iter();
+            let units = units.filter(|it| it.state != UnitState::Unchanged);
+            all.files
+                .extend(service.files.iter().map(|it| it.path.clone()));
+            all.lines.extend(service.lines.iter().cloned());
+            all.units.extend(units.map(|it| it.name.clone()));
+        }
+        all
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.lines.is_empty() && self.units.is_empty()
+    }
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
@@ -227,8 +261,10 @@ impl<'de> Deserialize<'de> for Mode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bits = match Value::deserialize(deserializer)? {
             Value::String(text) => u64::from_str_radix(text.trim(), 8).ok(),
-            // A larger number is `644` typed without its zero, which would be 01204.
-            other => other.as_u64().filter(|bits| *bits <= 0o777),
+            // The others are usual modes typed without their zero: `644` would be 01204, and `400` 0620.
+            other => other
+                .as_u64()
+                .filter(|bits| *bits <= 0o777 && ![400, 440, 444, 500].contains(bits)),
         };
         match bits {
             Some(bits @ ..=0o7777) => Ok(Self(bits as u32)),
@@ -461,6 +497,13 @@ pub fn check(args: &Args, faults: &mut Faults) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mode_that_has_lost_its_zero_is_refused() {
+        let read = |number: u32| Mode::deserialize(Value::from(number)).ok();
+        assert_eq!(read(0o444), Some(Mode(0o444)));
+        assert_eq!([400, 440, 444, 500, 644].map(read), [None; 5]);
+    }
 
     #[test]
     fn only_a_later_release_is_too_new() {

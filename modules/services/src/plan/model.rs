@@ -14,6 +14,8 @@ pub struct Plan {
     /// The hooks that will run, each with whether it is new to the cluster.
     pub hooks: Vec<(String, bool)>,
     pub warnings: Vec<String>,
+    /// A limit, tags or a role alone leave some of the inventory out.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]

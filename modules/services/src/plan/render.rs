@@ -100,6 +100,11 @@ impl Plan {
             (refused > 0).then(|| format!("; {refused} cannot be configured (!)")),
         );
         match (self.has_work(), harms) {
+            (false, _) if self.is_partial => {
+                format!(
+                    "No changes: the chosen hosts and roles are as the inventory says{unready}. The rest was not compared."
+                )
+            }
             (false, _) => format!(
                 "No changes: {} of {nodes} nodes are as the inventory says{unready}.",
                 nodes - refused

@@ -26,7 +26,7 @@ impl Module for NodeRetire {
         let guard = Guard::of_node(args.end_jobs);
         let mut leaving = Vec::new();
         for name in recorded().into_iter().filter(|it| !args.keep.contains(it)) {
-            let record = Record::read(&name)?;
+            let record = Record::read(&name)?.without(&args.spared);
             if record.mounts_shares() {
                 guard.check(&format!("unmount the shares of {name}"))?;
             }

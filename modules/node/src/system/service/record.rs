@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
-use muster_requests::node_service::{self, File, Line, Unit, UnitState};
+use muster_requests::node_service::{self, Belongings, File, Line, Unit, UnitState};
 use serde::{Deserialize, Serialize};
 
 use crate::system::files::file::{self, Access};
@@ -58,7 +58,7 @@ pub(super) fn add_leftovers(args: &mut node_service::Args) -> Result<Vec<Line>> 
     if !args.optional || !path_of(&args.name).exists() {
         return Ok(Vec::new());
     }
-    let mut old = Record::read(&args.name)?;
+    let mut old = Record::read(&args.name)?.without(&args.spared);
     old.files
         .retain(|path| args.files.iter().all(|file| file.path != *path));
     old.units
@@ -92,6 +92,13 @@ impl Record {
         record
             .filter(|it: &Self| it.format == FORMAT)
             .context("a newer Muster has configured this node; upgrade this one")
+    }
+
+    pub fn without(mut self, spared: &Belongings) -> Self {
+        self.files.retain(|it| !spared.files.contains(it));
+        self.lines.retain(|it| !spared.lines.contains(it));
+        self.units.retain(|it| !spared.units.contains(it));
+        self
     }
 
     pub fn mounts_shares(&self) -> bool {

@@ -26,7 +26,7 @@ echo 'import ensurepip; ensurepip.bootstrap(default_pip=True)' >~/.ansible/test/
 {
   printf '%s action-plugin-docs # meta/runtime.yml routes modules to it.\n' plugins/action/*.py
   printf '%s validate-modules:missing-gplv3-license # The licence is Apache-2.0.\n' plugins/{callback,modules,inventory,lookup}/*.{py,yml}
-  grep -rlP '^#!' modules | sed 's/$/ shebang # A node runs it, as root or from a bare environment./'
+  grep -rlP '^#!(?!/bin/sh$)' modules | sed 's/$/ shebang # A node runs it, as root or from a bare environment./'
 } >"tests/sanity/ignore-$ansible.txt"
 
 # It takes whatever is in bin/ for Python.

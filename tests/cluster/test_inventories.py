@@ -119,7 +119,7 @@ def test_a_line_break_inside_a_services_value_is_refused(new_cluster):
     for service in ("mail", "monitoring", "portal"):
         cluster.join(service, "control")
     words = cluster.site(ok=False).words
-    assert all(re.search(rf"{variable}\S* .*?on control-0: it holds a line break", words) for variable in broken)
+    assert all(re.search(rf"{variable}\S* .*?on control-0: it holds a line break", words) for variable in broken), words
     assert "mail_domain" not in words and "mail_user" not in words
 
 

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 pub const COMMAND_LIMIT: Duration = Duration::from_secs(180);
 const BOOT_LIMIT: Duration = Duration::from_secs(900);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const HAS_BOOTED: &str = r#"! grep -qF "$1" "$2" && [ ! -e /run/nologin ]"#;

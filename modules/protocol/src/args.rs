@@ -97,6 +97,18 @@ pub fn nearest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
+/// Serde names no path inside a flattened struct. The key at fault is one that has the problem by itself.
+fn flattened_key<T: DeserializeOwned>(fitted: &Value, problem: &str) -> Option<String> {
+    let has_problem =
+        |keys| T::deserialize(Value::Object(keys)).is_err_and(|it| it.to_string() == problem);
+    let mut keys = fitted
+        .as_object()
+        .filter(|_| !has_problem(Map::new()))?
+        .iter();
+    keys.find(|(key, value)| has_problem(Map::from_iter([((*key).clone(), (*value).clone())])))
+        .map(|(key, _)| key.clone())
+}
+
 #[derive(Default)]
 struct Walk {
     faults: Vec<Fault>,
@@ -121,14 +133,21 @@ impl Walk {
                 Ok(value) => return Some(value),
                 Err(error) => error,
             };
-            let Some(first) = error.path().iter().next() else {
-                if self.faults.is_empty() {
-                    self.fault("arguments", error.inner().to_string());
-                }
-                return None;
+            let problem = error.inner().to_string();
+            let (key, path) = match error.path().iter().next() {
+                Some(first) => (first.to_string(), error.path().to_string()),
+                None => match flattened_key::<T>(&fitted, &problem) {
+                    Some(key) => (key.clone(), key),
+                    None => {
+                        if self.faults.is_empty() {
+                            self.fault("arguments", problem);
+                        }
+                        return None;
+                    }
+                },
             };
-            self.fault(&error.path().to_string(), error.inner().to_string());
-            fitted.as_object_mut()?.shift_remove(&first.to_string())?;
+            self.fault(&path, problem);
+            fitted.as_object_mut()?.shift_remove(&key)?;
         }
     }
 

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Starts a session of the node binary, which it asks for when the host lacks it.
 # The arguments are the cache's folder, and the hashes of the builds.
 first=$1

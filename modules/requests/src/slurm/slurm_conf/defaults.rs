@@ -158,6 +158,8 @@ impl Cluster<'_> {
                 "`sacct` shows the memory and processor time that a job used."),
             row("SlurmctldParameters", json!("power_save_interval=2"), Pool, Joins,
                 "A job does not wait long for its nodes to be asked for."),
+            row("SchedulerParameters", json!("batch_sched_delay=1"), Pool, Joins,
+                "A new batch job is looked at within a second, and not within three, so its nodes are asked for sooner."),
             row("ResumeProgram", json!(agent::RESUME_PROGRAM), Pool, ReplacesOnly,
                 "It makes the agent look at once. Without one, Slurm starts no pool node."),
             row("SuspendProgram", json!(agent::SUSPEND_PROGRAM), Pool, ReplacesOnly,

@@ -80,6 +80,7 @@ mod tests {
         check(
             &serde_json::from_value(inventory).unwrap(),
             &[
+                "dns",
                 "fail2ban",
                 "logs",
                 "mail",

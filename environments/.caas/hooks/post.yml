@@ -28,5 +28,5 @@
         outputs:
           cluster_access_ip: "{{ hostvars['login-0'].node_public_address }}"
           # Zenith has its own way in.
-          portal_url: "{{ '' if zenith_token_portal | default('') else muster_cluster.portal.url }}"
+          portal_url: "{{ '' if zenith_token_portal | default('') else muster_cluster.portal.url ~ '/' }}"
       when: muster_cluster.present

@@ -7,6 +7,19 @@ from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
     "keep": {"type": "list", "elements": "str", "default": []},
+    "spared": {
+        "type": "dict",
+        "options": {
+            "files": {"type": "list", "elements": "str", "default": []},
+            "lines": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": {"path": {"type": "str", "required": True}, "line": {"type": "str", "required": True}},
+            },
+            "units": {"type": "list", "elements": "str", "default": []},
+        },
+    },
     "end_jobs": {"type": "bool", "default": False},
 }
 

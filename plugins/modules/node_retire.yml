@@ -20,6 +20,40 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    spared:
+      description:
+        - What the services that stay have. It is not taken away with one that had it before.
+      type: dict
+      suboptions:
+        files:
+          description:
+            - Paths of files.
+          type: list
+          elements: str
+          default: []
+        lines:
+          description:
+            - Lines in other packages' files.
+          type: list
+          elements: dict
+          default: []
+          suboptions:
+            path:
+              description:
+                - A file that exists.
+              type: str
+              required: true
+            line:
+              description:
+                - The whole line.
+              type: str
+              required: true
+        units:
+          description:
+            - Names of units.
+          type: list
+          elements: str
+          default: []
     end_jobs:
       description:
         - End this node's jobs if the automounter is to stop. Otherwise that is refused while they run.

@@ -10,6 +10,19 @@ ARGUMENT_SPEC: dict[str, object] = {
     "packages": {"type": "list", "elements": "str", "default": []},
     "optional": {"type": "bool", "default": False},
     "on_retire": {"type": "list", "elements": "str", "default": []},
+    "spared": {
+        "type": "dict",
+        "options": {
+            "files": {"type": "list", "elements": "str", "default": []},
+            "lines": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": {"path": {"type": "str", "required": True}, "line": {"type": "str", "required": True}},
+            },
+            "units": {"type": "list", "elements": "str", "default": []},
+        },
+    },
     "python": {
         "type": "dict",
         "options": {

@@ -41,6 +41,40 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    spared:
+      description:
+        - With C(optional), what other services have. It is not taken away when this one drops it.
+      type: dict
+      suboptions:
+        files:
+          description:
+            - Paths of files.
+          type: list
+          elements: str
+          default: []
+        lines:
+          description:
+            - Lines in other packages' files.
+          type: list
+          elements: dict
+          default: []
+          suboptions:
+            path:
+              description:
+                - A file that exists.
+              type: str
+              required: true
+            line:
+              description:
+                - The whole line.
+              type: str
+              required: true
+        units:
+          description:
+            - Names of units.
+          type: list
+          elements: str
+          default: []
     python:
       description:
         - A Python environment, which is made after the packages.

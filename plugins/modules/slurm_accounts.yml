@@ -55,7 +55,7 @@ DOCUMENTATION:
         memory:
           description:
             - 'In MiB. Default: the share of memory that goes with those CPUs.'
-            - Give a whole number of MiB, or a size such as C(8G).
+            - Give a whole number of MiB, or a size such as C(8G) that comes to one.
           type: raw
         jobs:
           description:
@@ -64,7 +64,7 @@ DOCUMENTATION:
         hours:
           description:
             - 'The longest job. Default: 12.'
-            - Give a whole number of hours, or a time such as C(2h).
+            - Give a whole number of hours, or a time such as C(2h) that comes to one.
           type: raw
     nodes:
       description:

@@ -9,7 +9,7 @@ argument_specs:
       cvmfs_proxy_cache_size:
         description:
           - Squid's cache, on control's root disk.
-          - Give a whole number of MiB, or a size such as C(8G).
+          - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw
         default: 4096
       cvmfs_stack:
@@ -25,6 +25,6 @@ argument_specs:
       cvmfs_cache_size:
         description:
           - Each node's own cache.
-          - Give a whole number of MiB, or a size such as C(8G).
+          - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw
         default: 4096

@@ -18,7 +18,7 @@ argument_specs:
       dns_ttl:
         description:
           - How long resolvers keep a record.
-          - Give a whole number of seconds, or a time such as C(2h).
+          - Give a whole number of seconds, or a time such as C(2h) that comes to one.
         type: raw
         default: 300
       dns_zone_file:

@@ -21,6 +21,6 @@ argument_specs:
       fail2ban_ban_time:
         description:
           - How long a ban lasts.
-          - Give a whole number of seconds, or a time such as C(2h).
+          - Give a whole number of seconds, or a time such as C(2h) that comes to one.
         type: raw
         default: 3600

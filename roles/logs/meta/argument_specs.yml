@@ -10,5 +10,5 @@ argument_specs:
       logs_size:
         description:
           - The size at which the file is replaced. By default, a hundredth of C(state_volume_size).
-          - Give a whole number of MiB, or a size such as C(8G).
+          - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw

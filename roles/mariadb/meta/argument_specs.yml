@@ -9,5 +9,5 @@ argument_specs:
       mariadb_buffer_pool_size:
         description:
           - InnoDB's cache. By default, an eighth of control's memory, and at most 4096.
-          - Give a whole number of MiB, or a size such as C(8G).
+          - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw

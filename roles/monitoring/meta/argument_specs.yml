@@ -17,13 +17,13 @@ argument_specs:
       monitoring_retention_days:
         description:
           - How long metrics are kept, as far as they fit a fifth of the state volume.
-          - Give a whole number of days, or a time such as C(4weeks).
+          - Give a whole number of days, or a time such as C(4weeks) that comes to one.
         type: raw
         default: 90
       monitoring_alert_delay:
         description:
           - How long a fault lasts before it is an alert.
-          - Give a whole number of seconds, or a time such as C(2h).
+          - Give a whole number of seconds, or a time such as C(2h) that comes to one.
         type: raw
         default: 120
       monitoring_mail_to:

@@ -26,7 +26,7 @@ argument_specs:
       slurm_reserved_memory:
         description:
           - The memory of each compute node that jobs cannot have. By default 5%, and at least 256.
-          - Give a whole number of MiB, or a size such as C(8G).
+          - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw
       slurm_private_tmp:
         description:

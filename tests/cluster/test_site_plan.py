@@ -78,7 +78,7 @@ def planned(cluster: Cluster, run: Run, marks: str = "~-") -> set[tuple[str, str
 
 
 def service_with(path: str, content: str) -> list[dict[str, Any]]:
-    return [{"name": Path(path).name, "files": [{"path": path, "content": content}]}]
+    return [{"name": Path(path).stem, "files": [{"path": path, "content": content}]}]
 
 
 def test_a_run_with_no_change_fits_on_a_screen_and_touches_nothing(built: Cluster) -> None:
@@ -267,7 +267,7 @@ def test_control_records_who_applied_what_and_a_stale_checkout_is_warned(cluster
         assert "Warning" not in unasked(cluster, "--check").plan
 
         (untracked := cluster.folder / "inventory/more.yml").write_text("all: {vars: {fail2ban_ban_time: 77}}")
-        cluster.site()
+        cluster.execute(cluster.command("site.yml"), environment={"USER": "alice"})
         untracked.unlink()
         last = history(cluster)[0]
         assert last["has_edits"]
@@ -319,7 +319,7 @@ def test_site_services_differ_by_host_and_go_when_they_are_no_longer_listed(clus
 def test_site_services_cannot_take_a_file_that_has_an_owner(built: Cluster) -> None:
     with changing_nothing(built):
         words = built.site(ok=False, site_services=service_with("/etc/chrony/chrony.conf", "")).words
-        assert "/etc/chrony/chrony.conf is a file of the role chrony" in words
+        assert "/etc/chrony/chrony.conf is a file of the role chrony" in words, words
         twice = [{"name": name, "files": [{"path": "/etc/twice", "content": name}]} for name in "ab"]
         assert "site_services[0] has this file too" in built.site(ok=False, site_services=twice).words
 

@@ -14,6 +14,7 @@ def run_of(generation):
         "by": "alice@laptop",
         "commit": None,
         "has_edits": False,
+        "hooks": [],
         "succeeded": True,
         "summary": "",
     }

@@ -131,7 +131,7 @@ def test_a_file_or_line_that_an_optional_service_drops_is_taken_away(host):
     hosts = host.read("/etc/hosts")
     settle(host, files(kept, dropped, lines=[{"path": "/etc/hosts", "line": "# more"}], optional=True))
     settle(host, files(kept, optional=True))
-    assert host.sh("ls /etc/kept /etc/dropped 2>/dev/null; true").split() == ["/etc/kept"]
+    assert host.sh("find /etc -maxdepth 1 -name kept -o -name dropped") == "/etc/kept"
     assert host.read("/etc/hosts") == hosts
 
 

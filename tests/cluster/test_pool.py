@@ -170,6 +170,8 @@ def test_a_node_joins_and_leaves_the_pool(cluster):
 
 
 def test_without_a_pool_control_loses_its_bundle_and_its_credential(cluster):
+    # A server that control deletes meanwhile would make the plan stale.
+    cluster.await_off(["cpu-0"])
     cluster.compute["cpu-0"] = {}
     del cluster.pool["hosts"]["gpu-0"]
     assert "credential" in cluster.provision().plan

@@ -29,6 +29,8 @@ use crate::system::clock::now;
 use crate::system::{programs, slurm};
 
 pub const REGISTER_LIMIT: Duration = Duration::from_secs(120);
+/// No server has its address sooner, and a try before it has one waits a second for ARP to ask again.
+const SHORTEST_BOOT: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: u32 = 10;
 
 /// The hosts that Slurm asked for at one moment.
@@ -219,6 +221,7 @@ async fn bring_up(
         owned: &observed.owned_by(&cluster.spec.mark),
         access: &cluster.access,
     };
+    tokio::time::sleep(SHORTEST_BOOT).await;
     tokio::select! {
         biased;
         Some(()) = agent.until(host, Duration::MAX, |it| !it.is_launching()) => return Ok(()),

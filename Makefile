@@ -7,9 +7,11 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 conda = python tools/conda_forge.py .cache/$(1) $(2)
 # The suites mostly wait, so several files run at once. They share one test cloud.
 clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud start || exit; trap "$$cloud stop" EXIT; }; \
-  pytest --numprocesses=4 --dist=loadfile $(1) tests/openstack tests/caas tests/clouds tests/cluster tests/install
+  pytest --numprocesses=4 --dist=loadfile $(1)
+suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
-.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-rocky test-slow test-guests bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
+.PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
+.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-rocky test-guests bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -55,23 +57,32 @@ lint: development .cache/checkers/bin/actionlint .cache/opentofu/.providers
 
 test-quick: development
 	cargo test --workspace --locked --quiet
-	pytest --numprocesses=2 tests/modules
+	pytest --numprocesses=2 -m 'not slow' tests/modules
 
 test: needs-build needs-test needs-local .venv/.development
 	@# The downloads go on while the compiler works.
 	$(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick other-ansibles opentofu
-	$(call clusters,-m 'not slow')
+	$(call clusters,-m 'not slow' $(suites))
 
 test-cloud: needs-local
 	tests/testcloud/testcloud - build
 
-test-slow: development needs-local needs-emulation opentofu other-ansibles .cache/checkers/bin/actionlint
+# It takes hours, so a part that fails does not stop the others.
+test-slow:
+	$(MAKE) --keep-going --no-print-directory $(addprefix test-slow-,seeds marked long operator newest)
+
+test-slow-seeds: development
 	MUSTER_SEEDS=2000 cargo test --release --locked --quiet -p muster-simulator
-	$(call clusters,-m slow --ignore=tests/clouds/test_aws.py)
-	pytest tests/clouds/test_aws.py # Its slow tests go on from the others.
-	for ansible in operator newest; do MUSTER_ANSIBLE=$$ansible pytest tests/modules tests/cluster || exit; done
+
+test-slow-marked: development needs-local opentofu other-ansibles
+	$(call clusters,-m 'slow or leads_up' $(suites) tests/modules)
+
+test-slow-long: development needs-local needs-emulation opentofu other-ansibles .cache/checkers/bin/actionlint
 	tools/build.sh
-	pytest tests/install/test_tarball.py tests/slow
+	$(call clusters,--numprocesses=3 --no-loadscope-reorder tests/slow tests/install/test_tarball.py)
+
+test-slow-operator test-slow-newest: test-slow-%: development needs-local other-ansibles
+	MUSTER_ANSIBLE=$* pytest --numprocesses=4 --dist=loadfile -m 'not slow' tests/cluster tests/modules
 
 # The cluster tests that use nothing of Debian's. The image needs a way to the repositories of Rocky Linux, EPEL and OpenHPC.
 test-rocky: development needs-local

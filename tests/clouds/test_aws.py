@@ -8,6 +8,8 @@ import pytest
 
 from harness.commercial import SSH, Moto
 
+pytestmark = pytest.mark.leads_up
+
 SCRATCH = {"label": "scratch", "size": 5}
 JOB = "7|alice|RUNNING|1:00:00|cpu|cpu-0|1|login-0\n"
 TEXT = 'a "quote", ${file("/etc/hostname")}, %{ if true } and a \\'

@@ -11,7 +11,7 @@ clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud star
 suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
-.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-rocky test-guests bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
+.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-guests bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -48,7 +48,7 @@ lint: development .cache/checkers/bin/actionlint .cache/opentofu/.providers
 	ruff check
 	ruff format --check
 	mypy --package ansible_collections.muster.hpc.plugins
-	mypy tools $(addprefix modules/services/src/optional/,mail/send.py monitoring/watcher.py portal/jupyter/vncserver.py)
+	mypy tools $(addprefix modules/services/src/optional/,mail/send.py monitoring/watcher.py portal/jupyter/vncserver.py portal/jupyter/kernel.py)
 	ansible-lint </dev/null
 	.cache/checkers/bin/actionlint -shellcheck .cache/checkers/bin/shellcheck
 	.cache/opentofu/bin/tofu fmt -check -recursive modules tests
@@ -61,11 +61,14 @@ test-quick: development
 
 test: needs-build needs-test needs-local .venv/.development
 	@# The downloads go on while the compiler works.
-	$(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick other-ansibles opentofu
-	$(call clusters,-m 'not slow' $(suites))
+	$(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick test-guest-disk other-ansibles opentofu
+	$(call clusters,-m 'not slow' $(suites) tests/guests/test_commercial_servers.py)
 
 test-cloud: needs-local
 	tests/testcloud/testcloud - build
+
+test-guest-disk: needs-local
+	for part in disk emulator; do tests/testcloud/testcloud --qemu - part $$part || exit; done
 
 # It takes hours, so a part that fails does not stop the others.
 test-slow:

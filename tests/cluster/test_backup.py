@@ -20,7 +20,7 @@ def test_a_secret_is_shown_on_the_screen_and_in_no_log(cluster):
     command = cluster.command("adhoc/secrets.yml", "-vvv", secrets_show="munge_key")
     key = munge_key(cluster, "cpu-0")
     assert cluster.execute(command, environment={"ANSIBLE_LOG_PATH": str(log)}).output.count(key) == 1
-    assert "Show it" in log.read_text() and key not in log.read_text()
+    assert "Ask control" in log.read_text() and key not in log.read_text()
     assert "there is no such secret" in cluster.adhoc("secrets", ok=False, secrets_show="munge").words
 
 

@@ -1,11 +1,19 @@
 import pytest
 
 from harness.guest_cloud import GuestCloud, GuestCluster
+from harness.vm_commercial import private_network
+
+
+@pytest.fixture
+def network():
+    with private_network() as prefix:
+        yield prefix
 
 
 @pytest.fixture(scope="session")
 def cloud():
     with GuestCloud() as running:
+        running.start_keys()
         yield running
 
 

@@ -5,37 +5,10 @@ import json
 
 import pytest
 
-from harness import mocked_clouds
 from harness.commercial import Moto
-from harness.vm_commercial import Server, private_network
+from harness.vm_commercial import MOUNT_POINTS, VOLUMES, Server, by_label, mocked, on_google_cloud
 
-MOUNT_POINTS = {"state": "/var/lib/state", "home": "/exports/home"}
-# These guests have no mirror, and the image has nothing for XFS.
-VOLUMES = [{"label": label, "filesystem": "ext4"} for label in MOUNT_POINTS]
 MOUNT = {"muster.hpc.node_volumes": {"volumes": "{{ muster_node.volumes }}"}}
-
-
-@pytest.fixture
-def mocked(tmp_path):
-    """Makes a cluster on a mock, and returns it with a way to look up its resources' attributes, by key."""
-
-    def make(cloud):
-        cluster = mocked_clouds.without_a_cloud(
-            tmp_path, cloud, "existing", compute=(), node_public=True, node_volumes=VOLUMES
-        )
-        cluster.prefix = prefix
-        _, made = mocked_clouds.plan_and_apply(cluster, cloud)
-        mocked_clouds.store(cluster, made)
-        return cluster, lambda kind: {it["index"]: it["values"] for it in made if it["type"] == kind}
-
-    with private_network() as prefix:
-        yield make
-
-
-def by_label(attachments, attribute):
-    return {
-        label: next(it[attribute] for key, it in attachments.items() if key.endswith(label)) for label in MOUNT_POINTS
-    }
 
 
 def has_booted_on(cluster, maker):
@@ -57,10 +30,9 @@ def of_each(cluster, script):
     }
 
 
-def test_google_clouds_scsi_disks(mocked):
-    cluster, resources = mocked("gcp")
-    names = by_label(resources("google_compute_attached_disk"), "device_name")
-    server = Server(cluster, resources("google_compute_instance")["control-0"]["metadata"]["user-data"], names)
+def test_google_clouds_scsi_disks(tmp_path, network):
+    server = on_google_cloud(tmp_path, network)
+    cluster, names = server.cluster, server.disks
     with server.running():
         has_booted_on(cluster, "Google")
         cluster.tasks("control-0", MOUNT)
@@ -69,8 +41,8 @@ def test_google_clouds_scsi_disks(mocked):
 
 
 @pytest.mark.slow
-def test_azures_nvme_namespaces(mocked):
-    cluster, resources = mocked("azure")
+def test_azures_nvme_namespaces(tmp_path, network):
+    cluster, resources = mocked(tmp_path, network, "azure")
     luns = by_label(resources("azurerm_virtual_machine_data_disk_attachment"), "lun")
     custom_data = resources("azurerm_linux_virtual_machine")["control-0"]["custom_data"]
     server = Server(cluster, base64.b64decode(custom_data).decode(), luns)

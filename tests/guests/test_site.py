@@ -56,6 +56,17 @@ def test_the_homes_are_encrypted_on_the_clouds_disks(cloud, cluster):
     assert copies("state") > 0 and copies("home") == 0
 
 
+def test_an_admin_who_may_not_make_keys_is_told_which_role_is_missing(cloud, cluster):
+    first = cluster.project
+    cluster.sign_in_with(cloud.new_member(first.id, first.name, f"{first.user}-second", roles=["member"]).auth)
+    try:
+        cluster.login_vars["node_volumes"] = [{"label": "data", "size": 1, "type": "encrypted"}]
+        assert "Most clouds ask for the role `creator`" in cluster.provision(ok=False).words
+    finally:
+        del cluster.login_vars["node_volumes"]
+        cluster.sign_in_with(first.auth)
+
+
 def test_an_encrypted_volume_grows_while_it_is_exported(cluster):
     assert size_gb(cluster, "login-0", "/home") == 1
     cluster.vars["home_volume_size"] = 3
@@ -69,7 +80,10 @@ def test_the_cluster_returns_from_a_power_cut_with_login_before_control(cluster)
     cluster.cut_power(*HOSTS)
 
     cluster.power_on("login-0")
-    await_success(cluster, "login-0", "sudo journalctl --boot --unit=home.mount --grep='Failed with result'")
+    await_success(cluster, "login-0", "true")
+    has_failed = "sudo journalctl --boot --unit=home.mount --grep='Failed with result'"
+    assert cluster.ssh("login-0", has_failed).returncode == 1, "The admin was kept out until /home had failed."
+    await_success(cluster, "login-0", has_failed)
     cluster.power_on("control-0")
     await_success(cluster, "control-0", ALL_ARE_IDLE)
     await_success(cluster, "alice@login-0", "test -e before-the-cut")

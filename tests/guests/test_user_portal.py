@@ -17,7 +17,7 @@ def index(cloud):
         yield f"http://mirror.cloud.test:{PORT}/"
 
 
-def test_a_notebook_over_its_memory_loses_its_kernel_and_keeps_its_job(cloud, cluster, index):
+def test_a_notebook_over_its_memory_loses_its_kernel_says_why_and_keeps_its_job(cloud, cluster, index):
     cluster.vars |= {"basic_users_guest_count": 1, "site_network_python_index": index}
     cluster.join("portal", "login")
     cluster.join("site_network", "control", "login")
@@ -37,5 +37,11 @@ def test_a_notebook_over_its_memory_loses_its_kernel_and_keeps_its_job(cloud, cl
         page.keyboard.type("too_much = b'x' * 2**30")
         page.keyboard.press("Shift+Enter")
         expect(page.locator(".jp-Dialog")).to_contain_text("appears to have died", timeout=patience)
+        page.click(".jp-Dialog .jp-mod-accept")
+        page.wait_for_selector("text=| Idle")
+        page.click(".jp-Notebook .jp-Cell:last-child .cm-content")
+        page.keyboard.type("6 * 7")
+        page.keyboard.press("Shift+Enter")
+        expect(page.locator(".jp-Notebook")).to_contain_text("used all of its 0.5 GB of memory", timeout=patience)
         assert cluster.on("control-0", "squeue --noheader --format='%u %T'") == "guest001 RUNNING"
         visitor.stop()

@@ -16,7 +16,7 @@ PATIENCE = 1200
 
 
 def part(name):
-    """The folder of `disk`, `mirror`, `wheels` or `emulator`, which is built if need be."""
+    """The folder of `disk`, `selinux`, `mirror`, `wheels` or `emulator`, which is built if need be."""
     done = subprocess.run([TESTCLOUD, "--qemu", STORE, "part", name], stdout=subprocess.PIPE, text=True, check=True)
     return Path(done.stdout.strip())
 

@@ -146,13 +146,13 @@ class Cloud:
         project = self.admin.call("identity", "POST", "/projects", {"project": named})["project"]
         return self.new_member(project["id"], project["name"], project["name"])
 
-    def new_member(self, project_id, project_name, name):
+    def new_member(self, project_id, project_name, name, roles=("member", "creator")):
         """The project, as a new member sees it. Once there is Barbican, the member may use that too."""
         call, password = self.admin.call, secrets.token_hex(12)
         user = {"name": name, "domain_id": "default", "password": password}
         user = call("identity", "POST", "/users", {"user": user})["user"]
         for role in call("identity", "GET", "/roles")["roles"]:
-            if role["name"] in ("member", "creator"):
+            if role["name"] in roles:
                 call("identity", "PUT", f"/projects/{project_id}/users/{user['id']}/roles/{role['id']}")
         return Project(self, project_name, password, name)
 

@@ -10,10 +10,14 @@ import json
 import subprocess
 from pathlib import Path
 
+from harness import mocked_clouds
 from harness.cluster import ENVIRONMENT
 from harness.commercial import ISOLATED
 from harness.guest_cloud import await_success, part
 
+MOUNT_POINTS = {"state": "/var/lib/state", "home": "/exports/home"}
+# These guests have no mirror, and the image has nothing for XFS.
+VOLUMES = [{"label": label, "filesystem": "ext4"} for label in MOUNT_POINTS]
 FIRMWARE = {
     "aws": ["type=0,vendor=Amazon EC2", "type=1,manufacturer=Amazon EC2,product=m7i.large"],
     "gcp": ["type=0,vendor=Google", "type=1,manufacturer=Google,product=Google Compute Engine"],
@@ -65,7 +69,7 @@ def private_network():
 class Server:
     """Control of a `Commercial` cluster. `disks` has, for each volume's label, what the cloud tells it by."""
 
-    def __init__(self, cluster, user_data, disks):
+    def __init__(self, cluster, user_data, disks, image="disk"):
         self.cluster, self.disks = cluster, disks
         self._cloud = cluster.vars["cluster_provider"]
         self._folder = cluster.folder / "server"
@@ -83,7 +87,7 @@ class Server:
         (drive / "user_data").write_text(user_data)
         (drive / "meta_data.json").write_text(json.dumps({"uuid": cluster.name}))
         create = [*self._program("qemu-img"), "create", "-f", "qcow2"]
-        cluster.execute([*create, "-F", "raw", "-b", part("disk") / "disk.raw", self._folder / "root", "10G"])
+        cluster.execute([*create, "-F", "raw", "-b", part(image) / "disk.raw", self._folder / "root", "10G"])
         for label in disks:
             cluster.execute([*create, self._folder / label, "1G"])
 
@@ -114,8 +118,34 @@ class Server:
             finally:
                 qemu.terminate()
 
+    def reboot(self):
+        self.cluster.on("control-0", "touch /run/old-boot; systemd-run --quiet --on-active=1 systemctl reboot")
+        await_success(self.cluster, "control-0", "test ! -e /run/old-boot")
+
     def add_package(self, name):
         """One that Debian's image for this cloud has beyond the generic one."""
         deb = base64.b64encode((part("mirror") / f"{name}.deb").read_bytes()).decode()
         install = "base64 --decode >/run/it.deb; dpkg --install /run/it.deb; udevadm control --reload"
         self.cluster.on("control-0", f"{install}; udevadm trigger --settle --subsystem-match=block", deb)
+
+
+def mocked(folder, network, cloud):
+    """Makes a cluster on a mock, and returns it with a way to look up its resources' attributes, by key."""
+    options = {"compute": (), "node_public": True, "node_volumes": VOLUMES}
+    cluster = mocked_clouds.without_a_cloud(folder, cloud, "existing", **options)
+    cluster.prefix = network
+    _, made = mocked_clouds.plan_and_apply(cluster, cloud)
+    mocked_clouds.store(cluster, made)
+    return cluster, lambda kind: {it["index"]: it["values"] for it in made if it["type"] == kind}
+
+
+def by_label(attachments, attribute):
+    return {
+        label: next(it[attribute] for key, it in attachments.items() if key.endswith(label)) for label in MOUNT_POINTS
+    }
+
+
+def on_google_cloud(folder, network, image="disk"):
+    cluster, resources = mocked(folder, network, "gcp")
+    names = by_label(resources("google_compute_attached_disk"), "device_name")
+    return Server(cluster, resources("google_compute_instance")["control-0"]["metadata"]["user-data"], names, image)

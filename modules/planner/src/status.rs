@@ -110,7 +110,7 @@ fn of_server(spec: &Spec, owned: &Owned, server: &Server) -> NodeStatus {
     NodeStatus {
         cloud_state,
         slurm_state: None,
-        addresses: owned.addresses(server),
+        addresses: owned.addresses(&server.host, server.address),
         public_address: node.map_or(owned.public_address(server), |it| {
             owned.outside_address(spec, it)
         }),

@@ -1,8 +1,15 @@
 #!/bin/bash
 # Runs in a throwaway copy of the stock tree, and writes a disk like that of Debian's `genericcloud` image to $1.
+# It also gets the packages $2.
 set -euo pipefail
 disk=$1
 root_id=0d15c000-0000-4000-8000-000000000001 efi_id=0d15c000-0000-4000-8000-000000000015
+
+if [ -n "$2" ]; then
+  apt-get -q update --error-on=any
+  tr , ' ' <<<"$2" | xargs apt-get -q install --yes --no-install-recommends
+  apt-get clean
+fi
 
 # What bootstrapping did to be quick.
 rm /usr/bin/py3compile /etc/{apt/apt.conf.d,dpkg/dpkg.cfg.d}/99mmdebstrap
@@ -34,15 +41,16 @@ rm -f /etc/ssh/ssh_host_* /var/lib/dbus/machine-id
 # Here it differs. With any other data source, cloud-init would look for a metadata service.
 echo 'datasource_list: [ConfigDrive]' >/etc/cloud/cloud.cfg.d/90_config_drive.cfg
 # Emulation is slow: systemd must wait longer, and manual pages go without an index.
-slow='mitigations=off no_timer_check systemd.default_timeout_start_sec=300 systemd.default_device_timeout_sec=600'
-printf '%s\n' GRUB_TIMEOUT=0 "GRUB_CMDLINE_LINUX_DEFAULT='$slow'" >/etc/default/grub.d/10_cloud.cfg
+options='mitigations=off no_timer_check systemd.default_timeout_start_sec=300 systemd.default_device_timeout_sec=600'
+[ ! -e /etc/selinux/config ] || options+=' security=selinux'
+printf '%s\n' GRUB_TIMEOUT=0 "GRUB_CMDLINE_LINUX_DEFAULT='$options'" >/etc/default/grub.d/10_cloud.cfg
 echo 'man-db man-db/auto-update boolean false' | debconf-set-selections
 rm -f /var/lib/man-db/auto-update
 
 # grub-install and update-grub would need the disk as a device.
 cp -r /usr/lib/grub/i386-pc /boot/grub/
 cat >/boot/grub/grub.cfg <<END
-linux $(echo /boot/vmlinuz-*) root=PARTUUID=$root_id ro console=tty0 console=ttyS0,115200 $slow
+linux $(echo /boot/vmlinuz-*) root=PARTUUID=$root_id ro console=tty0 console=ttyS0,115200 $options
 initrd $(echo /boot/initrd.img-*)
 boot
 END
@@ -65,4 +73,5 @@ printf '\x01\x08' | put $((2048 * 512 + 0x1f4))
 mkfs.vfat -F 16 --offset=8192 "$disk" $((253952 / 2))
 # A bind mount leaves out what is mounted below.
 mount --mkdir --bind / /run/tree
+[ ! -e /etc/selinux/config ] || setfiles -F -r /run/tree /etc/selinux/default/contexts/files/file_contexts /run/tree
 mkfs.ext4 -q -F -E offset=$((262144 * 512)),nodiscard -d /run/tree "$disk" $((6027264 / 2))k

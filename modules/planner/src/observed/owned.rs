@@ -112,13 +112,13 @@ impl<'a> Owned<'a> {
     }
 
     /// The access address comes first.
-    pub fn addresses(&self, server: &Server) -> Vec<IpAddr> {
-        let ports = self.ports_of(&server.host).iter();
+    pub fn addresses(&self, host: &str, first: IpAddr) -> Vec<IpAddr> {
+        let ports = self.ports_of(host).iter();
         let all = ports
             .flat_map(|(_, port)| &port.addresses)
             .map(|(_, address)| *address);
-        let others = all.filter(|address| *address != server.address);
-        [server.address]
+        let others = all.filter(|address| *address != first);
+        [first]
             .into_iter()
             .chain(others)
             .filter(|it| !it.is_unspecified())

@@ -196,7 +196,7 @@ fn connection(
         ansible_python_interpreter: "auto_silent",
         instance_id: server.id.to_string(),
         node_fqdn: node.fqdn.clone(),
-        node_addresses: owned.addresses(server),
+        node_addresses: owned.addresses(&server.host, server.address),
         node_public_address: owned.outside_address(spec, node),
     }
 }
@@ -325,6 +325,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
         is_in_service && !node.pool && limit.is_some_and(|limit| !limit.contains(&node.name))
     };
     let control = owned.servers.get(&*spec.control);
+    let on_all_networks = addressed().flat_map(|it| owned.addresses(it.host, it.address));
     ClusterValues {
         name: spec.name().to_owned(),
         domain: spec.domain(),
@@ -348,7 +349,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             addressed().map(|it| json!({"address": it.address, "names": it.names()})),
         )
         .to_string(),
-        addresses: Vec::from_iter(addressed().map(|it| it.address.to_string())).join(","),
+        addresses: Vec::from_iter(on_all_networks.map(|it| it.to_string())).join(","),
         clients: addressed()
             .filter(|it| it.host != spec.control)
             .map(|it| it.address)

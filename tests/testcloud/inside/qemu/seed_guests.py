@@ -4,11 +4,6 @@ import openstack
 
 cloud = openstack.connect(cloud="admin")
 
-service = cloud.identity.create_service(name="barbican", type="key-manager")
-for interface in ("public", "internal"):
-    url = "http://127.0.0.1:9311"
-    cloud.identity.create_endpoint(service_id=service.id, interface=interface, region_id="RegionOne", url=url)
-
 with open("/srv/guest/image.qcow2", "rb") as data:
     formats = {"disk_format": "qcow2", "container_format": "bare"}
     cloud.image.create_image("debian-13-genericcloud", data=data, visibility="public", min_disk=3, **formats)

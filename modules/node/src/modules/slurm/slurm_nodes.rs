@@ -13,6 +13,7 @@ use muster_slurm::hostlist;
 use muster_slurm::state::NodeFlag;
 
 use crate::system::slurm::nodes::{self, states};
+use crate::system::slurm::queue;
 
 pub struct SlurmNodes;
 
@@ -30,6 +31,10 @@ impl Module for SlurmNodes {
     type Output = Outcome;
 
     fn run(args: Args, task: &mut Task) -> Result<Outcome> {
+        // The run that is being planned will start it, and ask then.
+        if task.check_mode && !queue::controller_runs() {
+            return Ok(Outcome::default());
+        }
         let deadline = Instant::now() + Duration::from_secs(args.timeout.into());
         let mut resumed = BTreeSet::new();
         let states = loop {

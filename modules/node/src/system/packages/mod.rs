@@ -7,6 +7,7 @@ pub mod npm;
 mod offers;
 pub mod python;
 pub mod repositories;
+mod sources;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -194,6 +195,7 @@ pub fn forget_downloads() -> Result<()> {
         Family::El8 | Family::El9 => &["clean", "all"],
         Family::Debian => &["clean"],
     };
+    sources::forget();
     manager().args(clean).run().map(drop)
 }
 
@@ -238,8 +240,12 @@ fn refresh_with(candidates: &Candidates, task: &Task) -> Result<()> {
     }
 }
 
-/// It also finishes a run that was killed.
+/// It also finishes a run that was killed. One refresh serves a whole run, unless the sources change.
 fn refresh() -> Result<()> {
+    let sources = sources::Stamp::now();
+    if sources.was_refreshed() {
+        return Ok(());
+    }
     let words = match family::or_debian() {
         Family::El8 | Family::El9 => ["makecache", "--refresh"],
         Family::Debian => {
@@ -249,7 +255,9 @@ fn refresh() -> Result<()> {
             ["update", "--error-on=any"]
         }
     };
-    manager().args(words).run().map(drop)
+    manager().args(words).run()?;
+    sources.note_refresh();
+    Ok(())
 }
 
 #[cfg(test)]

@@ -109,13 +109,13 @@ impl Prepared {
         if args.kernel_headers {
             packages::kernel::install_headers(task)?;
         }
-        let installed = packages::install_from(&args.packages, &args.repositories, task)?;
-        let installed = args.python.iter().try_fold(installed, |others, it| {
-            anyhow::Ok(python::install(it, task)? || others)
-        })?;
-        let installed = args.npm.iter().try_fold(installed, |others, it| {
-            anyhow::Ok(npm::install(it, task)? || others)
-        })?;
+        let mut installed = packages::install_from(&args.packages, &args.repositories, task)?;
+        if let Some(python) = &args.python {
+            installed |= python::install(python, task)?;
+        }
+        if let Some(npm) = &args.npm {
+            installed |= npm::install(npm, task)?;
+        }
         if (owners::add_accounts(&args.accounts, task)? || installed) && task.check_mode {
             task.mark_partial();
         }
@@ -149,13 +149,9 @@ impl Prepared {
             if args.keep_originals {
                 originals::keep(&record.has)?;
             }
-            if !dropped.is_empty() {
-                let mut all = record::Record::of(&args);
-                all.has.lines.extend(dropped.lines.clone());
-                record::write(&args.name, &all, task)?;
-            } else {
-                record::write(&args.name, record, task)?;
-            }
+            let mut both = record::Record::of(&args);
+            both.has.lines.extend(dropped.lines.clone());
+            record::write(&args.name, &both, task)?;
         }
         edits.iter().for_each(|edit| edit.foresee(task));
         install_and_start(&args, stops, &edits, &pending, task, prove)?;

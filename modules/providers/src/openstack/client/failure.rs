@@ -103,7 +103,7 @@ impl Failure {
         Err(Self {
             class,
             status: Some(status),
-            message: format!("{service} answered {status}: {said}")
+            message: format!("{service} answered {status}: {said}{}", advice(said))
                 .trim_end_matches(": ")
                 .to_owned(),
             retry_after: retry_after.map(Duration::from_secs),
@@ -114,6 +114,17 @@ impl Failure {
         error
             .downcast_ref::<Self>()
             .is_some_and(|it| it.class == class)
+    }
+}
+
+/// For a refusal that does not say what to do.
+fn advice(said: &str) -> &'static str {
+    match said.contains("Key manager error") {
+        true => {
+            ". The volume's type is encrypted, and Barbican made no key for it. Most clouds ask for the role \
+             `creator` in the project: have it given to you, or choose another `type` in node_volumes"
+        }
+        false => "",
     }
 }
 

@@ -4,8 +4,8 @@ use muster_requests::node_service::{self, File, Unit};
 
 use super::nfs::Nfs;
 use crate::context::Context;
-use crate::manifest::{FileOptions, Manifest, Phase, file, program};
-use crate::service::{Compiled, Place, Service};
+use crate::manifest::{FileOptions, Manifest, Phase, drop_in, file, program};
+use crate::service::{Compiled, Service};
 use crate::settings::NoSettings;
 
 pub struct LateMounts;
@@ -20,24 +20,25 @@ impl Service for LateMounts {
     const NAME: &str = "late_mounts";
     type Settings = NoSettings;
 
-    /// On a compute node, slurmd's start is tried again instead.
-    fn runs_on(place: &Place) -> bool {
-        !place.roles.compute
-    }
-
     fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
         // Only a cluster's nodes have Muster's mounts.
         node.cluster()?;
-        let unit = file(
-            "/etc/systemd/system/muster-mounts.service",
-            include_str!("muster-mounts.service"),
-        );
-        let service = node_service::Args {
+        let unit = |name, text| file(format!("/etc/systemd/system/{name}.service"), text);
+        let wish = "# Written by Muster.\n[Unit]\nWants=muster-logins.service\n";
+        let mut service = node_service::Args {
             name: Self::NAME.into(),
-            files: vec![mount_program(), unit],
-            units: vec![Unit::started("muster-mounts")],
+            files: vec![
+                unit("muster-logins", include_str!("muster-logins.service")).quietly(),
+                drop_in("systemd-user-sessions", wish).quietly(),
+            ],
             ..Default::default()
         };
+        // On a compute node, slurmd's start is tried again instead.
+        if !node.node.roles.compute {
+            let mounts = unit("muster-mounts", include_str!("muster-mounts.service"));
+            service.files.extend([mount_program(), mounts]);
+            service.units.push(Unit::started("muster-mounts"));
+        }
         manifest.add(Phase::System, service);
         Ok(())
     }

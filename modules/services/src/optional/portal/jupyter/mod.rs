@@ -55,6 +55,10 @@ impl Service for Jupyter {
                     "share/jupyter/kernels/python3/kernel.json",
                     include_str!("kernel.json"),
                 ),
+                inside(
+                    "share/jupyter/kernels/python3/kernel.py",
+                    include_str!("kernel.py"),
+                ),
                 // Jobs have this folder first in their PATH.
                 program(
                     format!("{FOLDER}/bin/vncserver"),

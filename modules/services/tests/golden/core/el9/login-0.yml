@@ -189,6 +189,28 @@
     optional: false
     end_jobs: false
     files:
+    - path: /etc/systemd/system/muster-logins.service
+      state: present
+      content: |
+        # Written by Muster. At boot systemd lets only root log in until /home is mounted or has failed, which takes minutes
+        # when its server is away. The admin's home is elsewhere.
+        [Unit]
+        Description=Allow logins although /home is not mounted yet
+        After=remote-fs.target nss-user-lookup.target network.target
+        [Service]
+        ExecStart=/bin/sh -c 'sleep 10; exec systemctl start --job-mode=ignore-dependencies systemd-user-sessions.service'
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/systemd-user-sessions.service.d/muster.conf
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Wants=muster-logins.service
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
     - path: /usr/local/libexec/muster-mount
       state: present
       content: |

@@ -35,7 +35,7 @@ def cluster(server):
     with server.running():
         disguise = f"exec < <(base64 --decode)\n{rpms.disguise(9)}\nln -s /etc/mysql/mariadb.conf.d /etc/my.cnf.d"
         cluster.on(HOST, disguise, base64.b64encode(rpms.archive(9).read_bytes()).decode())
-        assert cluster.on(HOST, "getenforce") == "Permissive"
+        assert cluster.on(HOST, "systemctl start firewalld; getenforce") == "Permissive"
         cluster.vars["system_selinux"] = "enforcing"
         cluster.site(ROLES)
         yield cluster

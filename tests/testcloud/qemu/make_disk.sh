@@ -1,13 +1,17 @@
 #!/bin/bash
 # Runs in a throwaway copy of the stock tree, and writes a disk like that of Debian's `genericcloud` image to $1.
-# It also gets the packages $2.
+# With $2, it also gets those packages, and firewalld.
 set -euo pipefail
 disk=$1
 root_id=0d15c000-0000-4000-8000-000000000001 efi_id=0d15c000-0000-4000-8000-000000000015
 
 if [ -n "$2" ]; then
   apt-get -q update --error-on=any
-  tr , ' ' <<<"$2" | xargs apt-get -q install --yes --no-install-recommends
+  tr , ' ' <<<"$2" | xargs apt-get -q install --yes --no-install-recommends --no-remove
+  # Debian's firewalld and cloud-init conflict over the order of booting, so a test has to start it.
+  (cd /run && apt-get -q download firewalld && dpkg-deb --fsys-tarfile firewalld_*.deb | tar -x --keep-directory-symlink -C /)
+  mkdir -p /etc/systemd/system-preset
+  echo 'disable firewalld.service' >/etc/systemd/system-preset/00-firewalld.preset
   apt-get clean
 fi
 

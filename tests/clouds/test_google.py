@@ -3,7 +3,7 @@
 import pytest
 
 from harness import mocked_clouds
-from harness.cluster import Cluster, wait_for
+from harness.cluster import Cluster
 
 # Runs on a Debian 13 node, whose cloud-init is hidden as if Google had made the image. It installs and reboots nothing.
 FIRST_BOOT = """
@@ -40,7 +40,7 @@ def test_after_the_startup_script_cloud_init_finds_its_source_and_gid_1000_is_fr
     script = server["metadata"]["startup-script"]
     with Cluster(tmp_path, compute=()) as node:
         node.provision()
-        wait_for(lambda: node.ssh("control-0", "cloud-init status --wait").stdout)
+        node.await_boot("control-0")
         # What the guest agent does.
         node.on("control-0", "groupadd --gid 1000 google-sudoers; gpasswd --add games google-sudoers")
         node.on("control-0", FIRST_BOOT, script)

@@ -74,7 +74,8 @@ def test_a_restore_over_a_working_cluster_keeps_what_was_there(cluster):
     cluster.finish_job(job)
     assert "/var/lib/state/replaced-" in cluster.adhoc("restore", backup_file=str(backup), **PASSPHRASE).words
     assert cluster.job_state(job) == ""
-    assert cluster.on("control-0", "ls /var/lib/state/replaced-*").split() == ["mariadb", "muster", "slurm", "slurmdbd"]
+    kept = cluster.on("control-0", "ls $(ls -d /var/lib/state/replaced-* | tail -n 1)")
+    assert kept.split() == ["mariadb", "muster", "slurm", "slurmdbd"]
     assert cluster.run_job("--nodes=2", "echo ran") == "ran"
 
 

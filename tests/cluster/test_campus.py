@@ -236,6 +236,7 @@ def test_records_at_a_provider_that_is_gone_can_be_forgotten(cluster):
     assert has_records(cluster)
 
 
+@pytest.mark.leads_up
 def test_the_records_go_with_the_cluster(cluster):
     # The name server is one of the cluster's nodes, so the module alone is told of the removal.
     task = {"import_role": {"name": "muster.hpc.dns", "rolespec_validate": False}}
@@ -248,6 +249,7 @@ def can_log_in(cluster, name):
     return cluster.ssh(f"{name}@login-0", "true").returncode == 0
 
 
+@pytest.mark.leads_up
 def test_directory_users_are_shut_out_when_the_group_sssd_is_emptied(cluster):
     # A key in the home needs no directory.
     key = cluster.vars["cluster_ssh_keys"][0]

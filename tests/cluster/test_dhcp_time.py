@@ -27,7 +27,7 @@ def sources(cluster):
 def test_control_follows_dhcp_unless_the_inventory_names_servers(new_cluster):
     cluster = new_cluster(compute=())
     cluster.provision()
-    wait_for(lambda: cluster.ssh("control-0", "cloud-init status --wait").stdout)
+    cluster.await_boot("control-0")
     packages.install(cluster, "control-0", ["dnsmasq-base"])
     cluster.on("control-0", "cat >/etc/systemd/network/05-campus.network; networkctl reload", CLIENT)
     cluster.on("control-0", SERVER.format("198.51.100.7,198.51.100.8"))

@@ -39,6 +39,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
             "licence": "{{ vault_licence }}",
         }
         cluster.provision()
+        cluster.await_boot("control-0")
         cluster.on("control-0", "install -D /dev/stdin /opt/muster/ansible/bin/ansible-playbook", NOTING_ANSIBLE)
         cluster.site()
         yield cluster

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import packages, rpms
-from harness.cluster import ROOT, wait_for
+from harness.cluster import ROOT
 
 HERE = Path(__file__).parent
 SELINUX_AND_FIREWALLD = ["selinux-policy-default", "policycoreutils-python-utils", "setools", "auditd", "firewalld"]
@@ -18,8 +18,7 @@ DENIAL = (
 def provisioned(new_cluster, **settings):
     cluster = new_cluster(**settings)
     cluster.provision()
-    for host in hosts_of(cluster):
-        wait_for(lambda host=host: cluster.ssh(host, "cloud-init status --wait").stdout)
+    cluster.await_boot(*hosts_of(cluster))
     return cluster
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import packages
-from harness.cluster import ROOT, wait_for
+from harness.cluster import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +15,7 @@ def test_the_roles_install_their_packages_from_the_sites_mirror(new_cluster):
     cluster.vars["site_network_only_these"] = True
     cluster.join("site_network", "control")
     cluster.provision()
-    wait_for(lambda: cluster.ssh("control-0", "cloud-init status --wait").stdout)
+    cluster.await_boot("control-0")
     assert cluster.on("control-0", "command -v slurmd munged mariadbd chronyd mkfs.xfs || true") == ""
 
     for_the_roles = RECIPE.read_text().split("# To build")[0]

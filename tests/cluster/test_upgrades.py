@@ -174,6 +174,7 @@ def test_automatic_updates_go_on_and_leave_alone_what_jobs_run_on(cluster: Clust
 
 @pytest.mark.slow
 def test_automatic_updates_give_way_to_a_run(cluster: Cluster) -> None:
+    cluster.up()
     packages.install(cluster, "cpu-0", ["unattended-upgrades"])
     # Each takes ten seconds to install.
     slow = [f"slow{number}" for number in range(4)]

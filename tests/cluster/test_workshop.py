@@ -41,6 +41,7 @@ def queue(cluster):
     return cluster.on("control-0", "squeue --noheader --states=running --format='%u %j %C %m %l'")
 
 
+@pytest.mark.leads_up
 def test_guests_have_their_own_passphrases_and_the_course_files(cluster):
     before = cluster.guests()
     assert len(set(before.values())) == 9 and (cluster.folder / ".muster/guests.csv").stat().st_mode & 0o077 == 0

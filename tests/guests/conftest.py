@@ -40,6 +40,5 @@ def provisioned(folder, project):
     # Both networks offer a default route, and the one that must not have it comes first.
     cluster.control_vars["node_interfaces"] = [{"network_name": "campus"}, {"access_network": True}]
     cluster.provision()
-    for host in ("login-0", "control-0"):
-        cluster.await_boot(host)
+    cluster.await_boot("login-0", "control-0")
     return cluster

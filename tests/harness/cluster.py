@@ -207,6 +207,11 @@ class Cluster:
         self.site()
         return self
 
+    def await_boot(self, *hosts):
+        """provision.yml does not wait for it."""
+        for host in hosts:
+            wait_for(lambda host=host: self.ssh(host, "cloud-init status --wait").stdout)
+
     def remove(self):
         return self.provision(cluster_state="absent", cluster_delete_volumes="all")
 

@@ -71,8 +71,9 @@ class GuestCluster(CloudCluster):
         (floating,) = self.project.list("floatingips")
         return floating["floating_ip_address"]
 
-    def await_boot(self, host):
-        await_success(self, host, "test -e /run/cloud-init/result.json")
+    def await_boot(self, *hosts):
+        for host in hosts:
+            await_success(self, host, "test -e /run/cloud-init/result.json")
 
     def cut_power(self, *hosts):
         servers = [self.server(host)["id"] for host in hosts]

@@ -28,7 +28,8 @@ def test_volumes_are_made_in_the_inventorys_zone(cluster, project, proxy):
         "root:control-0": "annex",
         "volume::home": "annex",
         "volume::state": "annex",
-        "volume:cpu-0:data": "nova",
+        # Nova does not hold a server to its default zone.
+        "volume:cpu-0:data": cluster.server("cpu-0")[ZONE],
     }
 
     elsewhere = project.wait_for("volumes", project.create("volumes", size=1)["id"], "available")

@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from harness.cloud_cluster import CloudCluster, in_use
-from harness.cluster import wait_for
 from harness.openstack import Cloud
 from harness.opentofu import OpenTofu
 
@@ -82,7 +81,7 @@ def test_a_cluster_is_adopted_whole_and_configured_with_its_homes_and_keys(proje
     assert not cluster.provision().changed
 
     # What the other tool had set up on the nodes.
-    wait_for(lambda: all(cluster.ssh(host, "cloud-init status --wait").stdout for host in hosts))
+    cluster.await_boot(*hosts)
     ids = {label: cluster.volume(label)["id"][:20] for label in ("state", "home")}
     cluster.on(control, ON_CONTROL.format(**ids, clients=f"{cluster.address(login)} {cluster.address(cpu)}"))
     for host in (login, cpu):

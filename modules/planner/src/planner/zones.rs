@@ -10,6 +10,9 @@ use crate::observed::networking::Zones;
 use crate::observed::{ServerId, Volume};
 use crate::plan::{Ref, VolumeZone};
 
+/// It is the zone of the hosts that are in no other. Nova may put a server that asks for it into any zone.
+const DEFAULT_ZONE: &str = "nova";
+
 type ServerRef = Ref<ServerId, String>;
 
 fn zones<'a>(draft: &Draft<'a>) -> Option<&'a Zones> {
@@ -60,7 +63,10 @@ pub(crate) fn of_new_volume(
 ) -> Option<VolumeZone> {
     let zones = zones(draft)?;
     let offered = zones.for_volume(kind);
-    match (of_server(draft, node, server), server) {
+    let is_certain = |zone: &String| {
+        matches!(server, Ref::Existing(_)) || zone != DEFAULT_ZONE || zones.of_servers.len() < 2
+    };
+    match (of_server(draft, node, server).filter(is_certain), server) {
         (Some(zone), _) => offered.contains(&zone).then_some(VolumeZone::Named(zone)),
         (None, Ref::Existing(_)) => None,
         (None, Ref::Created(host)) => {

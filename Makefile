@@ -11,7 +11,7 @@ clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud star
 suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
-.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-guests bench bench-inventory bench-scale bench-users bench-provision bench-pool opentofu other-ansibles
+.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -95,7 +95,7 @@ test-rocky: development needs-local
 test-guests: development needs-local opentofu
 	pytest --durations=0 --durations-min=10 tests/guests
 
-bench: bench-inventory bench-scale bench-users bench-provision bench-pool
+bench: bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool
 
 bench-inventory: development
 	python tests/bench/inventory.py
@@ -108,6 +108,9 @@ bench-pool: development needs-local
 
 bench-users: development .cache/peers/.installed
 	python tests/bench/users.py
+
+bench-accounts: development needs-local
+	python tests/bench/accounts.py
 
 bench-provision: development needs-local opentofu
 	python tests/bench/provision.py

@@ -11,9 +11,17 @@ plugin_routing:
       action_plugin: muster.hpc.node
     etc_hosts:
       action_plugin: muster.hpc.node
+    login_limits:
+      action_plugin: muster.hpc.node
     nfs_exports:
       action_plugin: muster.hpc.node
+    node_quotas:
+      action_plugin: muster.hpc.node
+    scratch_purge:
+      action_plugin: muster.hpc.node
     state_volume:
+      action_plugin: muster.hpc.node
+    node_command:
       action_plugin: muster.hpc.node
     node_facts:
       action_plugin: muster.hpc.node_patiently
@@ -55,6 +63,10 @@ plugin_routing:
       action_plugin: muster.hpc.node
     slurm_programs:
       action_plugin: muster.hpc.node
+    slurm_reservations:
+      action_plugin: muster.hpc.node
+    slurm_usage:
+      action_plugin: muster.hpc.node
     node_converge:
       action_plugin: muster.hpc.node
     cluster_backup:
@@ -82,6 +94,8 @@ plugin_routing:
     cluster_secret:
       action_plugin: muster.hpc.deploy
     cluster_tests:
+      action_plugin: muster.hpc.deploy
+    cluster_usage:
       action_plugin: muster.hpc.deploy
     cluster_volumes:
       action_plugin: muster.hpc.deploy

@@ -129,6 +129,9 @@ class ActionModule(ActionBase):
         paths = (Path(parent, name) for parent, _dirs, names in os.walk(folder, followlinks=True) for name in names)
         return {str(path.relative_to(folder)): self._loader.get_real_file(str(path)) for path in paths}
 
+    def _on_in_clear(self, path: str) -> list[str]:
+        return [self._loader.get_real_file(path)]
+
     def _on_bundle_contents(self, deploy_key: str | None, **wanted: Any) -> Result:
         with self._hosts_variables.unpublished():
             return BundleContents(self._templar, self._vars["hostvars"], deploy_key).of(self._environment, **wanted)

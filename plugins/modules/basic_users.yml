@@ -101,6 +101,12 @@ DOCUMENTATION:
           choices:
             - always
             - on_create
+        quota:
+          description:
+            - The room in C(/home) for the user's files, in place of C(home_quota). 0 is no limit. Only the role
+              sets it.
+            - Give a whole number of GB, or a size such as C(8G) that comes to one.
+          type: raw
         password_lock:
           description:
             - Refuse the password. Keys still work.
@@ -255,6 +261,11 @@ DOCUMENTATION:
             - Give the group a folder in C(/project). The role also gives it a Slurm account.
           type: bool
           default: false
+        quota:
+          description:
+            - The room in a project's folder. Only the role sets it.
+            - Give a whole number of GB, or a size such as C(8G) that comes to one.
+          type: raw
         non_unique:
           description:
             - Allow the gid of another ordinary group.
@@ -369,6 +380,12 @@ DOCUMENTATION:
           choices:
             - always
             - on_create
+        quota:
+          description:
+            - The room in C(/home) for the user's files, in place of C(home_quota). 0 is no limit. Only the role
+              sets it.
+            - Give a whole number of GB, or a size such as C(8G) that comes to one.
+          type: raw
         password_lock:
           description:
             - Refuse the password. Keys still work.

@@ -65,6 +65,7 @@ ARGUMENT_SPEC: dict[str, object] = {
                     "remove_admin_key",
                     "readmit",
                     "void_secret",
+                    "delete",
                 ],
             },
             "subject": {"type": "str", "required": True},

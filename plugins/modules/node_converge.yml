@@ -99,6 +99,7 @@ DOCUMENTATION:
             - remove_admin_key
             - readmit
             - void_secret
+            - delete
         subject:
           description:
             - What it is done to.

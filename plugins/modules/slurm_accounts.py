@@ -8,6 +8,38 @@ from ansible.module_utils.basic import AnsibleModule
 ARGUMENT_SPEC: dict[str, object] = {
     "cluster_name": {"type": "str", "required": True},
     "accounts_file": {"type": "str", "required": True},
+    "accounts": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "name": {"type": "str", "required": True},
+            "parent": {"type": "str"},
+            "users": {"type": "list", "elements": "str"},
+            "groups": {"type": "list", "elements": "str"},
+            "coordinators": {"type": "list", "elements": "str"},
+            "share": {"type": "int"},
+            "qos": {"type": "list", "elements": "str"},
+            "budget": {
+                "type": "dict",
+                "options": {
+                    "cpu_hours": {"type": "int"},
+                    "gpu_hours": {"type": "int"},
+                    "period": {"type": "str", "required": True, "choices": ["month", "quarter", "year"]},
+                },
+            },
+            "formerly": {"type": "list", "elements": "str"},
+            "params": {"type": "dict"},
+        },
+    },
+    "qos": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {"name": {"type": "str", "required": True}, "params": {"type": "dict"}},
+    },
+    "partitions_qos": {"type": "list", "elements": "str", "default": []},
+    "stage": {"type": "str", "choices": ["before_controller", "after_controller"]},
     "projects": {"type": "list", "elements": "str", "default": []},
     "has_guests": {"type": "bool", "default": False},
     "has_directory": {"type": "bool", "default": False},
@@ -34,6 +66,8 @@ ARGUMENT_SPEC: dict[str, object] = {
             "pool": {"type": "bool", "default": False},
             "gpus": {"type": "int", "default": 0},
             "mig": {"type": "dict", "default": {}},
+            "gpu_type": {"type": "str"},
+            "params": {"type": "dict"},
         },
     },
 }

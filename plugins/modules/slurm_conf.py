@@ -23,6 +23,8 @@ ARGUMENT_SPEC: dict[str, object] = {
             "pool": {"type": "bool", "default": False},
             "gpus": {"type": "int", "default": 0},
             "mig": {"type": "dict", "default": {}},
+            "gpu_type": {"type": "str"},
+            "params": {"type": "dict"},
         },
     },
     "partitions": {
@@ -43,6 +45,8 @@ ARGUMENT_SPEC: dict[str, object] = {
     "mail_program": {"type": "str"},
     "hardware": {"type": "dict", "default": {}},
     "reserved_memory": {"type": "int"},
+    "reserved_memory_by_host": {"type": "dict"},
+    "job_submit": {"type": "str"},
     "config": {"type": "dict", "default": {}},
     "cgroup_config": {"type": "dict", "default": {}},
     "plugstack": {"type": "str", "default": ""},

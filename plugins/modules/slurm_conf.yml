@@ -84,6 +84,14 @@ DOCUMENTATION:
             - The MIG profiles that each GPU is split into, with their counts.
           type: dict
           default: {}
+        gpu_type:
+          description:
+            - What C(--gpus=TYPE:1) calls its GPUs.
+          type: str
+        params:
+          description:
+            - More settings of its C(NodeName) line.
+          type: dict
     partitions:
       description:
         - The partitions.
@@ -142,6 +150,14 @@ DOCUMENTATION:
       description:
         - 'The MiB of each node that jobs cannot have. Default: 5%, and at least 256.'
       type: int
+    reserved_memory_by_host:
+      description:
+        - The same by host, for the nodes that differ.
+      type: dict
+    job_submit:
+      description:
+        - The code of C(job_submit.lua). Without it, a file of the site's own stays.
+      type: str
     config:
       description:
         - Settings of C(slurm.conf) that replace or join Muster's; null takes one away.
@@ -216,6 +232,11 @@ RETURN:
   plugstack_conf:
     description:
       - The text of C(plugstack.conf).
+    type: str
+    returned: success
+  job_submit_lua:
+    description:
+      - The text of C(job_submit.lua), if there is to be one.
     type: str
     returned: success
   held_back:

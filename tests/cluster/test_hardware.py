@@ -60,9 +60,13 @@ def test_a_run_that_tests_no_node_fails(cluster):
 
 def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cluster):
     cluster.on("cpu-3", "mknod --mode=666 /dev/nvidia0 c 1 7")
-    cluster.compute["cpu-3"] = {"node_gpus": 1}
+    cluster.compute["cpu-3"] = {"node_gpus": 1, "node_gpu_type": "A100"}
+    # Slurm learns of GPUs in the same run that limits them.
+    cluster.vars["slurm_qos"] = [{"name": "normal", "params": {"MaxTRESPerUser": {"gres/gpu": 3}}}]
     cluster.site()
-    assert cluster.as_alice("srun --gpus=1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == ["cpu-3", "0"]
+    assert cluster.as_alice("sacctmgr --noheader show qos normal format=MaxTRESPU") == "gres/gpu=3"
+    assert cluster.as_alice("srun --gpus=a100:1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == ["cpu-3", "0"]
+    assert cluster.ssh("alice@login-0", "srun --gpus=h100:1 true").returncode
     wait_for(lambda: "gres/gpu=1" in cluster.as_alice("sacct --allocations --parsable2 --format=AllocTRES"))
     assert cluster.as_alice("srun printenv SLURMD_NODENAME") != "cpu-3"
     cluster.on("cpu-3", "mv /dev/nvidia0 /dev/away")

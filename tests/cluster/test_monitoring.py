@@ -8,34 +8,8 @@ import pytest
 
 from harness.browser import Visitor, chromium
 from harness.cluster import ROOT, Cluster, wait_for
+from harness.sinks import MAIL, received, start_sinks
 
-# A webhook and a mail relay, which note what they get.
-SINKS = r"""
-import http.server, socketserver, threading
-
-def note(name, data):
-    with open(f"/root/{name}", "ab") as file:
-        file.write(data + b"\n")
-
-class Hook(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        note(self.path, self.rfile.read(int(self.headers["Content-Length"])).strip())
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(b"ok")
-
-class Relay(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 test\r\n")
-        for line in self.rfile:
-            if line.upper() == b"DATA\r\n":
-                self.wfile.write(b"354 go on\r\n")
-                note("mail", b"".join(iter(self.rfile.readline, b".\r\n")))
-            self.wfile.write(b"221 bye\r\n" if line.upper() == b"QUIT\r\n" else b"250 ok\r\n")
-
-threading.Thread(target=socketserver.ThreadingTCPServer(("127.0.0.1", 2525), Relay).serve_forever).start()
-http.server.HTTPServer(("127.0.0.1", 8099), Hook).serve_forever()
-"""
 FETCH = "python3 -c 'import sys, urllib.request; print(urllib.request.urlopen(sys.stdin.read()).read().decode())'"
 SETTINGS = {
     "monitoring_alert_delay": 4,
@@ -45,9 +19,7 @@ SETTINGS = {
     "monitoring_heartbeat_url": "http://127.0.0.1:8099/beat",
     "monitoring_mail_to": "admin@example.test",
     "monitoring_expiries": {'the "cloud" credential': "2001-01-01", "a late one": "2199-01-01"},
-    "mail_relay": "127.0.0.1",
-    "mail_port": 2525,
-    "mail_tls": False,
+    **MAIL,
     "mail_sender": "Slurm <slurm@example.test>\n",
     "basic_users_guest_count": 2,
     "software_module_paths": ["/home/alice/my modules"],
@@ -63,14 +35,9 @@ def cluster(tmp_path_factory):
         cluster.add_pool(["gpu-0"])
         cluster.vars["slurm_config"]["HealthCheckInterval"] = 3
         cluster.provision()
-        wait_for(lambda: cluster.ssh("control-0", "true").returncode == 0)
-        cluster.on("control-0", "cat >/root/sinks.py; systemd-run python3 /root/sinks.py", SINKS)
+        start_sinks(cluster)
         cluster.site()
         yield cluster
-
-
-def received(cluster, sink):
-    return cluster.on("control-0", f"cat /root/{sink} || true")
 
 
 def alerts(cluster):

@@ -325,7 +325,7 @@ class Cluster:
             soon = "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms"
             self.on(host, f"touch /run/old-boot; {soon} reboot {'--force --force' if crash else ''}")
         for host in hosts:
-            wait_for(lambda host=host: self.ssh(host, "test ! -e /run/old-boot").returncode == 0)
+            wait_for(lambda host=host: self.ssh(host, "test ! -e /run/old-boot").returncode == 0, 90 * self.slowness)
 
     def power_off(self, host):
         """From inside, as its admin would."""

@@ -15,7 +15,7 @@ packages:
     checked: not checked; they are the base system's well-known names
     names: [dnf-plugins-core, cronie, logrotate, pam, openssl, nftables, xfsprogs, e2fsprogs, autofs, tmux, sudo,
             python3, iproute, procps-ng, less, ca-certificates, findutils, gzip, passwd, authselect, glibc-langpack-en,
-            kernel-devel]
+            kernel-devel, quota, quota-rpc]
   - repository: appstream
     checked: OpenELA's spec files of both releases
     names: [python3.11, python3-systemd, munge, openmpi-devel, dbus-x11, tigervnc-server, grafana, xorg-x11-xauth]

@@ -1,6 +1,6 @@
-"""Every request of a cluster's life is struck, with a fault that the seed picks.
+"""The requests of a cluster's life are struck, each with a fault that MUSTER_SEED picks.
 
-MUSTER_SEED chooses the faults. MUSTER_LIVES=FIRST..END runs only those of the lives.
+By default, as many lives run as strike each kind of write once. MUSTER_LIVES=FIRST..END runs those, and `0..` all.
 """
 
 import os
@@ -82,7 +82,9 @@ def test_every_request_position(cloud, tmp_path):
 
     with Life(cloud, tmp_path) as unharmed:
         lives = list(zip_longest(*(strikes(getattr(unharmed, phase)(), seed) for phase in PHASES)))
-    first, end = map(int, os.environ.get("MUSTER_LIVES", f"0..{len(lives)}").split(".."))
+    first_writes = [life for life in lives if any(it and " GET " not in it[1] and it[2] == 0 for it in life)]
+    first, end = os.environ.get("MUSTER_LIVES", f"0..{len(first_writes)}").split("..")
+    first, end = int(first), int(end or len(lives))
     print(f"lives {first}..{end} of {len(lives)}", flush=True)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         assert [failure for failure in pool.map(live, range(first, end)) if failure] == []

@@ -30,7 +30,7 @@ pub async fn from_inventory() -> Result<Cluster> {
 /// With the services' variables, which are checked too unless the cluster is to be removed.
 pub async fn with_services(selection: &Selection) -> Result<(Cluster, Variables)> {
     let gathered = dialogue::gather()?;
-    let (spec, variables) = checked(&gathered.inventory, selection)?;
+    let (spec, variables) = checked(&gathered, selection)?;
     Ok((of(spec, gathered).await?, variables))
 }
 
@@ -119,18 +119,23 @@ fn spec_of(inventory: &Inventory) -> Result<Spec, Faults> {
 }
 
 /// The faults of the cluster and of its services are reported together.
-fn checked(inventory: &Inventory, selection: &Selection) -> Result<(Spec, Variables)> {
+fn checked(gathered: &Gathered, selection: &Selection) -> Result<(Spec, Variables)> {
+    let inventory = &gathered.inventory;
     let (hosts, mut faults) = (
         Vec::from_iter(inventory.hosts.keys().map(String::as_str)),
         Faults::default(),
     );
-    let variables = dialogue::variables(
+    let mut variables = dialogue::variables(
         &hosts,
         &validate::variables_to_read(inventory, selection),
         true,
     )?;
     if !inventory.is_absent() {
         validate::inventory(inventory, &variables, selection, &mut faults);
+        if let Some(control) = validate::control_of(inventory) {
+            let environment = Environment::at(&gathered.environment_folder);
+            crate::scripts::read(&mut variables, control, &environment, &mut faults);
+        }
     }
     let spec = spec_of(inventory).map_err(|own| own.with(&faults))?;
     Ok(faults.or((spec, variables))?)

@@ -101,6 +101,12 @@ pub fn files_in(folder: &Path) -> Result<BTreeMap<PathBuf, PathBuf>> {
     question("files_in", json!({"folder": folder}))
 }
 
+/// The file itself, or a decrypted copy of a vaulted one.
+pub fn in_clear(path: &Path) -> Result<PathBuf> {
+    let [found] = question("in_clear", json!({"path": path}))?;
+    Ok(found)
+}
+
 /// The folder that holds `ansible_collections/muster/hpc`, unless Ansible looks there by itself.
 pub fn collections_folder() -> Result<Option<PathBuf>> {
     let reply: Value = question("collections_folder", json!({}))?;

@@ -9,7 +9,9 @@ mod dialogue;
 mod dns_records;
 mod modules;
 mod provision;
+mod scripts;
 mod site;
+mod usage;
 mod variables;
 
 use std::io::Write;
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
                 Entry::of::<modules::ClusterRestore>(),
                 Entry::of::<modules::ClusterSecret>(),
                 Entry::of::<modules::ClusterTests>(),
+                Entry::of::<modules::ClusterUsage>(),
                 Entry::of::<modules::ClusterVolumes>(),
                 Entry::of::<dns_records::DnsRecords>(),
                 Entry::of::<modules::HostConverge>(),

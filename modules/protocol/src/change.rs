@@ -60,6 +60,7 @@ pub enum Verb {
     RemoveAdminKey,
     Readmit,
     VoidSecret,
+    Delete,
 }
 
 impl Verb {
@@ -81,6 +82,7 @@ impl Verb {
                 | Self::RemoveAdminKey
                 | Self::Readmit
                 | Self::VoidSecret
+                | Self::Delete
         )
     }
 
@@ -135,6 +137,7 @@ impl fmt::Display for Verb {
             Self::RemoveAdminKey => "remove admin key",
             Self::Readmit => "let back in user",
             Self::VoidSecret => "void",
+            Self::Delete => "delete",
         })
     }
 }

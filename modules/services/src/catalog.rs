@@ -9,10 +9,10 @@ use muster_protocol::faults::Faults;
 use muster_requests::node_service;
 use serde_json::Value;
 
-use crate::base::slurm::{controller, daemons};
+use crate::base::slurm::{controller, daemons, policy, scripts};
 use crate::base::{
-    agent, basic_users, chrony, dhcp_time, etc_hosts, late_mounts, mariadb, munge, nfs, secrets,
-    site_services, slurmdbd, sshd, system, volumes,
+    agent, basic_users, chrony, dhcp_time, etc_hosts, late_mounts, login_limits, mariadb, munge,
+    nfs, quotas, secrets, site_services, slurmdbd, sshd, system, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
@@ -41,6 +41,8 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<sssd::Sssd>(),
         listed::<freeipa::FreeIpa>(),
         listed::<basic_users::BasicUsers>(),
+        listed::<login_limits::LoginLimits>(),
+        listed::<quotas::Quotas>(),
         listed::<munge::Munge>(),
         listed::<controller::Reserve>(),
         listed::<directory_homes::DirectoryHomes>(),
@@ -51,12 +53,15 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<nvidia::Nvidia>(),
         listed::<mariadb::Mariadb>(),
         listed::<slurmdbd::Slurmdbd>(),
-        listed::<basic_users::SlurmAccounts>(),
+        listed::<policy::Command>(),
+        listed::<policy::Accounts>(),
         listed::<mail::Mail>(),
         listed::<agent::Agent>(),
         listed::<controller::Controller>(),
         listed::<site_services::SiteServices>(),
+        listed::<scripts::Scripts>(),
         listed::<daemons::Daemons>(),
+        listed::<policy::Policy>(),
         listed::<monitoring::Exporter>(),
         listed::<portal::jupyter::Jupyter>(),
         listed::<monitoring::Monitoring>(),
@@ -74,6 +79,7 @@ type Elsewhere = Vec<(String, &'static str)>;
 pub struct Listed {
     pub role: &'static str,
     pub name: &'static str,
+    pub(crate) also_of: Option<&'static str>,
     pub(crate) switch: Switch,
     pub(crate) implied_by: &'static [&'static str],
     pub variables: Vec<String>,
@@ -93,6 +99,7 @@ fn listed<S: Service>() -> Listed {
     Listed {
         role: S::ROLE,
         name: S::NAME,
+        also_of: S::ALSO_OF,
         switch: S::SWITCH,
         implied_by: S::IMPLIED_BY,
         variables: names_of::<S::Settings>(),

@@ -53,7 +53,7 @@ pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifes
         };
         let (outcome, is_chosen) = (
             (service.compile)(&context, &mut own),
-            selection.has(service.role),
+            selection.chooses(service),
         );
         if let Err(lacks) = outcome {
             manifest

@@ -81,6 +81,10 @@ impl Selection {
         self.roles.contains(role)
     }
 
+    pub fn chooses(&self, service: &Listed) -> bool {
+        self.has(service.role) || service.also_of.is_some_and(|role| self.has(role))
+    }
+
     /// A role that is run alone, although none of its parts is among the cluster's `optional` services.
     pub fn role_that_is_off(&self, optional: &BTreeSet<String>) -> Option<&'static str> {
         let is_on = |part: &Listed| {
@@ -100,7 +104,7 @@ impl Selection {
 
     /// Whether its variables are judged. All of `site.yml`'s are, whatever the tags.
     pub fn judges(&self, service: &Listed) -> bool {
-        self.has(service.role) || (self.is_site && service.switch != Switch::RoleAlone)
+        self.chooses(service) || (self.is_site && service.switch != Switch::RoleAlone)
     }
 }
 

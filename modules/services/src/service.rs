@@ -18,6 +18,8 @@ pub trait Service: 'static {
     const ROLE: &'static str;
     /// For a role of several parts, this part's name.
     const NAME: &'static str = Self::ROLE;
+    /// Another role and tag that runs it.
+    const ALSO_OF: Option<&'static str> = None;
     const SWITCH: Switch = Switch::AlwaysOn;
     /// In an inventory that has none of its groups, each of these variables switches it on for all hosts.
     const IMPLIED_BY: &'static [&'static str] = &[];

@@ -6,6 +6,7 @@ use muster_inventory::fault::Faults;
 use muster_inventory::inventory::Inventory;
 use muster_inventory::spec::{Roles, misspelt_groups, near_miss};
 
+use crate::base::slurm::policy;
 use crate::catalog::{self, SERVICES};
 use crate::placement;
 use crate::selection::Selection;
@@ -60,6 +61,18 @@ pub fn inventory(
         );
     }
     check_names(inventory, variables, faults);
+    if let Some(control) = control_of(inventory) {
+        let mut found = muster_protocol::faults::Faults::default();
+        policy::check(
+            variables,
+            control,
+            runs("sssd") || runs("freeipa"),
+            &mut found,
+        );
+        for (path, problem) in found.into_pairs() {
+            faults.add_for(control, &path, problem);
+        }
+    }
     let mut verdicts = Verdicts::new();
     for (name, own) in &inventory.hosts {
         let services = SERVICES
@@ -69,6 +82,13 @@ pub fn inventory(
             check(service, variables, name, &mut verdicts, faults);
         }
     }
+}
+
+pub fn control_of(inventory: &Inventory) -> Option<&str> {
+    let mut hosts = inventory.hosts.iter();
+    hosts
+        .find(|(_, host)| Roles::of(&host.groups).control)
+        .map(|(name, _)| &**name)
 }
 
 /// By service and values. Most hosts have the same, and a list of users is long.

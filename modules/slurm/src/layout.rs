@@ -30,6 +30,12 @@ pub struct Node {
     /// The MIG profiles that each GPU is split into, with their counts.
     #[serde(default)]
     pub mig: BTreeMap<String, u32>,
+    /// What `--gpus=TYPE:1` calls its GPUs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_type: Option<String>,
+    /// More settings of its `NodeName` line.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, Value>,
 }
 
 impl Node {
@@ -72,6 +78,26 @@ const TIMES: [&str; 6] = [
     "PriorityDecayHalfLife",
     "PriorityMaxAge",
 ];
+
+/// Of a time in one of Slurm's formats, such as `90` (minutes), `12:00:00` or `2-0`.
+pub fn seconds(text: &str) -> Option<u64> {
+    if ["unlimited", "infinite"].contains(&&*text.to_lowercase()) {
+        return Some(u64::MAX);
+    }
+    let (days, clock) = text
+        .split_once('-')
+        .map_or((None, text), |(days, clock)| (Some(days), clock));
+    let units: &[u64] = match (days, clock.split(':').count()) {
+        (Some(_), ..=3) => &[86_400, 3600, 60, 1],
+        (None, ..=2) => &[60, 1],
+        (None, 3) => &[3600, 60, 1],
+        _ => return None,
+    };
+    let parts = days.into_iter().chain(clock.split(':')).zip(units);
+    parts
+        .map(|(part, unit)| Some(u64::from(part.parse::<u32>().ok()?) * unit))
+        .sum()
+}
 
 /// A setting's value as Slurm reads it. `Err` says why it would not stay one value on one line.
 pub fn setting(key: &str, value: &Value) -> Result<String, &'static str> {
@@ -126,6 +152,16 @@ mod tests {
             setting("DefaultTime", &json!("3600")).is_ok()
                 && setting("DefaultTime", &json!(30)).is_ok()
         );
+    }
+
+    #[test]
+    fn each_of_slurms_time_formats_is_read() {
+        let read = [
+            "90", "1:30", "1:00:00", "2-1", "1-0:0:1", "1:2:3:4", "1-2-3", "1h", "",
+        ]
+        .map(seconds);
+        assert_eq!(read[..5], [5400, 90, 3600, 176_400, 86_401].map(Some));
+        assert_eq!(read[5..], [None; 4]);
     }
 
     #[test]

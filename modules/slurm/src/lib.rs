@@ -7,3 +7,4 @@ pub mod jobs;
 pub mod layout;
 pub mod state;
 pub mod state_volume;
+pub mod usage;

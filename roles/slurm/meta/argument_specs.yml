@@ -23,9 +23,14 @@ argument_specs:
           - The text of C(plugstack.conf), for SPANK plugins.
         type: str
         default: ''
+      slurm_scripts:
+        description:
+          - The site's prologs, epilogs and C(job_submit.lua).
+        type: raw
       slurm_reserved_memory:
         description:
-          - The memory of each compute node that jobs cannot have. By default 5%, and at least 256.
+          - The memory of a compute node that jobs cannot have. It may differ by host. By default 5%, and at least
+            256.
           - Give a whole number of MiB, or a size such as C(8G) that comes to one.
         type: raw
       slurm_private_tmp:
@@ -33,3 +38,15 @@ argument_specs:
           - Give each job its own C(/tmp) and C(/dev/shm), which go with it.
         type: bool
         default: true
+      slurm_accounts:
+        description:
+          - The tree of accounts, with their members, shares, limits and budgets.
+        type: raw
+      slurm_qos:
+        description:
+          - The QoS that accounts and partitions can name.
+        type: raw
+      slurm_reservations:
+        description:
+          - Nodes or licences that are kept for some users at some time.
+        type: raw

@@ -5,4 +5,10 @@ argument_specs:
     short_description: Slurm's accounting daemon
     description:
       - It runs on control, beside its database.
-    options: {}
+    options:
+      slurmdbd_config:
+        description:
+          - More settings of C(slurmdbd.conf), such as C(PrivateData) and C(PurgeJobAfter). What is purged is first
+            archived in C(/home/.slurm-archive), or in C(ArchiveDir).
+        type: dict
+        default: {}

@@ -12,6 +12,7 @@ pub use servers::{
     RebuildViaSlurm,
 };
 pub use site::{
-    ClusterBundle, ClusterConverge, ClusterLease, ClusterOutcome, ClusterTests, HostConverge,
+    ClusterBundle, ClusterConverge, ClusterLease, ClusterOutcome, ClusterTests, ClusterUsage,
+    HostConverge,
 };
 pub use state::{ClusterBackup, ClusterRestore, ClusterSecret, ShowSecret};

@@ -99,7 +99,11 @@ pub struct Node {
     /// What a cloud fixes when it creates a server, by variable name.
     pub placement: BTreeMap<String, String>,
     pub features: Vec<String>,
+    #[serde(default)]
+    pub slurm_params: BTreeMap<String, Value>,
     pub gpus: Option<u32>,
+    /// As Slurm names it.
+    pub gpu_type: Option<String>,
     pub mig: BTreeMap<String, u32>,
     /// The parts of optional services that it runs.
     pub services: BTreeSet<String>,

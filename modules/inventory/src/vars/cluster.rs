@@ -279,6 +279,8 @@ pub struct PartitionVars {
     pub default: Option<bool>,
     /// The longest job, in quotes and in one of Slurm's formats, such as `"2-12:00"`. Default: 60 days.
     pub maxtime: Option<Value>,
+    /// The time limit of a job that gives none, likewise. Default: `maxtime`.
+    pub default_time: Option<Value>,
     /// More settings of its `PartitionName` line in `slurm.conf`.
     #[serde(default)]
     pub params: BTreeMap<String, Value>,

@@ -52,7 +52,7 @@ pub struct NodeVars {
     pub node_placement_group: Option<String>,
     /// On AWS, the interface is an Elastic Fabric Adapter.
     pub node_efa: bool,
-    /// On Google Cloud, the GPUs to attach to an N1 machine, such as `nvidia-tesla-t4`; `node_gpus` says how many.
+    /// The type of its GPUs, such as `a100`, for `--gpus=a100:1`. On Google Cloud it names the GPUs to attach, such as `nvidia-tesla-t4`, which is `t4` in Slurm; `node_gpus` says how many.
     pub node_gpu_type: Option<String>,
     /// On Azure, the purchase plan of a marketplace image.
     pub node_image_plan: Option<ImagePlan>,
@@ -69,6 +69,8 @@ pub struct NodeVars {
     /// What jobs can ask for with `--constraint`.
     #[schemars(extend("x-commas" = true))]
     pub node_features: Vec<String>,
+    /// More settings of its `NodeName` line in `slurm.conf`, such as `Weight`, `CoreSpecCount` and `Gres`.
+    pub node_slurm_params: BTreeMap<String, Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -29,8 +29,12 @@ modules![
     cluster::cluster_record::ClusterRecord,
     cluster::cluster_secrets::ClusterSecrets,
     cluster::etc_hosts::EtcHosts,
+    cluster::login_limits::LoginLimits,
     cluster::nfs_exports::NfsExports,
+    cluster::node_quotas::NodeQuotas,
+    cluster::scratch_purge::ScratchPurge,
     cluster::state_volume::StateVolume,
+    node::node_command::NodeCommand,
     node::node_facts::NodeFacts,
     node::node_folder::NodeFolder,
     node::node_retire::NodeRetire,
@@ -51,6 +55,8 @@ modules![
     slurm::slurm_conf::SlurmConf,
     slurm::slurm_nodes::SlurmNodes,
     slurm::slurm_programs::SlurmPrograms,
+    slurm::slurm_reservations::SlurmReservations,
+    slurm::slurm_usage::SlurmUsage,
 ];
 
 struct Manifest;

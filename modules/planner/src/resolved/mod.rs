@@ -405,6 +405,8 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
                 pool: node.pool,
                 gpus: node.gpus(it.flavor.gpus),
                 mig: node.mig.clone(),
+                gpu_type: node.gpu_type.clone(),
+                params: node.slurm_params.clone(),
             })
             .collect(),
         partitions: partitions.collect(),

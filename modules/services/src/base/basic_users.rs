@@ -1,7 +1,6 @@
 use muster_protocol::faults::Faults;
-use muster_requests::basic_users::{self, GroupArgs, GuestArgs, State, UserArgs};
+use muster_requests::basic_users::{self, GroupArgs, GuestArgs, UserArgs};
 use muster_requests::node_service;
-use muster_requests::slurm_accounts;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,7 +8,7 @@ use super::nfs;
 use crate::checks::under_variables;
 use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
-use crate::service::{Compiled, Place, Service};
+use crate::service::{Compiled, Service};
 use crate::settings::Line;
 
 pub struct BasicUsers;
@@ -21,11 +20,11 @@ pub struct BasicUsers;
 #[serde(default)]
 pub struct Settings {
     /// The users, as the `users` of the module `basic_users`.
-    basic_users_users: Vec<UserArgs>,
+    pub basic_users_users: Vec<UserArgs>,
     /// The groups, as its `groups`.
-    basic_users_groups: Vec<GroupArgs>,
+    pub basic_users_groups: Vec<GroupArgs>,
     /// Values for the keys that a user leaves out.
-    basic_users_userdefaults: Option<basic_users::Settings>,
+    pub basic_users_userdefaults: Option<basic_users::Settings>,
     /// A folder on the deploy host whose files every new home gets. A relative path starts at the environment.
     pub basic_users_home_files: Option<String>,
     /// The lowest uid of a user without the `system` key.
@@ -113,6 +112,12 @@ impl Service for BasicUsers {
         under_variables(&names, faults, |faults| {
             basic_users::check(&settings.request(), faults)
         });
+        let groups = settings.basic_users_groups.iter().enumerate();
+        for (index, _) in groups.filter(|(_, it)| it.quota.is_some() && !it.project) {
+            let problem =
+                "only a project has a folder to limit; set `project: true`, or take it out";
+            faults.add(format_args!("basic_users_groups[{index}].quota"), problem);
+        }
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -170,49 +175,4 @@ impl Service for BasicUsers {
     fn reads_elsewhere(settings: &Settings, control: &str) -> Vec<(String, &'static str)> {
         vec![(settings.home_server(control).to_owned(), "nfs_shares")]
     }
-}
-
-/// Users', projects' and guests' accounts in Slurm.
-pub struct SlurmAccounts;
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct AccountSettings {
-    /// What one guest may use at once.
-    basic_users_guest_limits: slurm_accounts::Limits,
-}
-
-impl Service for SlurmAccounts {
-    const ROLE: &str = BasicUsers::ROLE;
-    const NAME: &str = "slurm_accounts";
-    type Settings = AccountSettings;
-
-    fn runs_on(place: &Place) -> bool {
-        place.roles.control
-    }
-
-    fn compile(settings: &AccountSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
-        // A host that is no cluster's has no Slurm of Muster's.
-        let Some(cluster) = node.site.cluster else {
-            return Ok(());
-        };
-        let users = node.settings_of::<Settings>(&node.node.name)?;
-        let groups = users.basic_users_groups.iter();
-        let projects = groups.filter(|group| group.project && group.state != Some(State::Absent));
-        let accounts = slurm_accounts::Args {
-            cluster_name: cluster.name.clone(),
-            accounts_file: accounts_file(&cluster.state_dir).into(),
-            projects: projects.map(|group| group.name.trim().to_owned()).collect(),
-            has_guests: !node.secrets()?.guests.is_empty(),
-            has_directory: node.has_directory(),
-            guest_limits: settings.basic_users_guest_limits.clone(),
-            nodes: cluster.slurm_nodes.clone(),
-        };
-        manifest.add(Phase::Services, accounts);
-        Ok(())
-    }
-}
-
-pub fn accounts_file(state_dir: &str) -> String {
-    format!("{state_dir}/muster/accounts.json")
 }

@@ -3,6 +3,7 @@ use muster_requests::node_volumes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::quotas;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Service, packages};
@@ -28,7 +29,12 @@ impl Service for Volumes {
                 muster_inventory::vars::Filesystem::Xfs => node_volumes::Filesystem::Xfs,
                 muster_inventory::vars::Filesystem::Ext4 => node_volumes::Filesystem::Ext4,
             }),
-            mount_options: volume.mount_options.clone(),
+            mount_options: (volume.mount_options.iter().cloned())
+                .chain(
+                    quotas::mount_option(node, &volume.label)
+                        .filter(|it| !volume.mount_options.contains(it)),
+                )
+                .collect(),
             provenance: volume.provenance.map(|provenance| match provenance {
                 muster_planner::observed::Provenance::Empty => node_volumes::Provenance::Empty,
                 muster_planner::observed::Provenance::Formatted => {

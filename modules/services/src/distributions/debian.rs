@@ -57,6 +57,7 @@ pub const DEBIAN: Distribution = Distribution {
         server: &["nfs-kernel-server"],
         client: &["nfs-common"],
         ceph_client: &["ceph-common"],
+        quota: &["quota"],
     },
     nvidia: Nvidia {
         packages: &["nvidia-driver-cuda", "nvidia-kernel-open-dkms"],

@@ -59,6 +59,7 @@ pub const EL9: Distribution = Distribution {
         server: &["nfs-utils"],
         client: &["nfs-utils"],
         ceph_client: &["ceph-common"],
+        quota: &["quota", "quota-rpc"],
     },
     nvidia: Nvidia {
         packages: &["nvidia-driver-cuda", "kmod-nvidia-open-dkms"],

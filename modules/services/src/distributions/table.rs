@@ -73,6 +73,8 @@ pub struct Nfs {
     pub server: Words,
     pub client: Words,
     pub ceph_client: Words,
+    /// The command `quota`, and its server.
+    pub quota: Words,
 }
 
 pub struct Nvidia {

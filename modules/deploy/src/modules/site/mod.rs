@@ -6,6 +6,7 @@ mod host_converge;
 mod hpctests;
 mod lease;
 mod outcome;
+mod usage;
 
 pub use bundle::ClusterBundle;
 pub use converge::ClusterConverge;
@@ -13,3 +14,4 @@ pub use host_converge::HostConverge;
 pub use hpctests::ClusterTests;
 pub use lease::ClusterLease;
 pub use outcome::ClusterOutcome;
+pub use usage::ClusterUsage;

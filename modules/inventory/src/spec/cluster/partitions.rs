@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_slurm::layout::{Partition, setting};
-use regex_lite::Regex;
+use muster_slurm::layout::{Partition, seconds, setting};
 use serde_json::Value;
 
 use crate::fault::Faults;
@@ -104,13 +103,29 @@ fn as_given(
             faults.add(&format!("{at}.params.{key}"), problem);
         }
     }
-    let maxtime = maxtime(vars.maxtime.as_ref()).unwrap_or_else(|| {
-        let problem = "write one of Slurm's time formats in quotes, such as \"90\" (minutes), \"12:00:00\" \
-                       or \"2-0\"; YAML reads 12:00:00 without quotes as the number 43200";
-        faults.add(&format!("{at}.maxtime"), problem);
-        String::new()
-    });
+    let mut time = |key: &str, given: Option<&Value>| {
+        let text = given?
+            .as_str()
+            .map(str::trim)
+            .filter(|it| seconds(it).is_some());
+        if text.is_none() {
+            let problem = "write one of Slurm's time formats in quotes, such as \"90\" (minutes), \"12:00:00\" \
+                           or \"2-0\"; YAML reads 12:00:00 without quotes as the number 43200";
+            faults.add(&format!("{at}.{key}"), problem);
+        }
+        text.map(str::to_owned)
+    };
+    let maxtime = time("maxtime", vars.maxtime.as_ref()).unwrap_or(DEFAULT_MAXTIME.into());
     let mut params = vars.params.clone();
+    if let Some(default) = time("default_time", vars.default_time.as_ref()) {
+        if seconds(&default) > seconds(&maxtime) {
+            let problem =
+                "it is longer than maxtime, so no job that gives no time could start; shorten it";
+            faults.add(&format!("{at}.default_time"), problem);
+        }
+        params.retain(|key, _| !key.eq_ignore_ascii_case("DefaultTime"));
+        params.insert("DefaultTime".into(), default.into());
+    }
     let key = params
         .keys()
         .find(|it| it.eq_ignore_ascii_case("default"))
@@ -126,12 +141,6 @@ fn as_given(
         maxtime,
         params,
     }
-}
-
-fn maxtime(given: Option<&Value>) -> Option<String> {
-    let text = given.map_or(Some(DEFAULT_MAXTIME), Value::as_str)?.trim();
-    let formats = Regex::new(r"^(?i:unlimited|infinite|(\d+-)?\d+(:\d+){0,2})$").ok()?;
-    formats.is_match(text).then(|| text.to_owned())
 }
 
 fn members(inventory: &Inventory, wanted: impl Fn(&BTreeSet<String>) -> bool) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! One host's variables, resolved.
 
 pub(super) mod interfaces;
+mod slurm;
 mod user_data;
 pub(super) mod volumes;
 
@@ -19,7 +20,7 @@ use super::services::NVIDIA;
 use super::text::{is_domain, is_label, is_word, trimmed};
 use crate::fault::{Faults, Report};
 use crate::inventory::{ADDITIONAL, Host};
-use crate::vars::{ClusterVars, NodeVars, Spot};
+use crate::vars::{ClusterVars, NodeVars, Provider, Spot};
 
 /// Linux's limit on a host name.
 const LONGEST_FQDN: usize = 64;
@@ -117,7 +118,9 @@ pub(super) fn resolve(
         public: interfaces::public(&vars, &mut fault),
         volumes: volumes::resolve(name, roles, &vars.node_volumes, cluster, &mut fault),
         user_data,
-        placement: placement(&vars, &mut fault),
+        placement: placement(&vars, cluster.cluster_provider, &mut fault),
+        slurm_params: slurm::params(&vars, &mut fault),
+        gpu_type: slurm::gpu_type(&vars, &mut fault),
         image_plan: vars.node_image_plan,
         templates: vars.tf_host_templates,
         metadata: vars.node_metadata,
@@ -245,7 +248,7 @@ struct SpotOrNot {
     settings: Option<Spot>,
 }
 
-fn placement(vars: &NodeVars, fault: &mut Report) -> BTreeMap<String, String> {
+fn placement(vars: &NodeVars, provider: Provider, fault: &mut Report) -> BTreeMap<String, String> {
     let spot = vars.node_spot.as_ref().and_then(|it| spot(it, fault));
     let root = vars.node_root_volume.as_ref();
     let fields = [
@@ -267,7 +270,10 @@ fn placement(vars: &NodeVars, fault: &mut Report) -> BTreeMap<String, String> {
         ),
         (EFA, vars.node_efa.then(|| true.to_string())),
         (PLACEMENT_GROUP, trimmed(&vars.node_placement_group)),
-        (GPU_TYPE, trimmed(&vars.node_gpu_type)),
+        (
+            GPU_TYPE,
+            trimmed(&vars.node_gpu_type).filter(|_| provider == Provider::Gcp),
+        ),
     ];
     let set = fields
         .into_iter()

@@ -40,20 +40,18 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         Provider::Openstack => &[
             "cluster_resource_group",
             "node_efa",
-            "node_gpu_type",
             "node_image_plan",
             "node_placement_group",
         ],
         Provider::Local => &[
             "cluster_resource_group",
             "node_efa",
-            "node_gpu_type",
             "node_image_plan",
             "node_placement_group",
             "tf_cluster_templates",
             "tf_host_templates",
         ],
-        Provider::Aws => &["cluster_resource_group", "node_gpu_type", "node_image_plan"],
+        Provider::Aws => &["cluster_resource_group", "node_image_plan"],
         Provider::Gcp => &[
             "cluster_dns_nameservers",
             "cluster_resource_group",
@@ -66,7 +64,6 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         Provider::Azure => &[
             "node_efa",
             "node_floating_ip_address",
-            "node_gpu_type",
             "node_image_pattern",
             "node_placement_group",
         ],
@@ -121,7 +118,6 @@ pub(crate) fn refuse_foreign(
             [
                 ("node_efa", node.node_efa),
                 ("node_placement_group", node.node_placement_group.is_some()),
-                ("node_gpu_type", node.node_gpu_type.is_some()),
                 ("node_image_plan", node.node_image_plan.is_some()),
                 ("tf_host_templates", !node.tf_host_templates.is_empty()),
             ],
@@ -285,7 +281,8 @@ fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
             "only one of it and node_server_group may be set; set the other to null",
         );
     }
-    if node.node_gpu_type.is_some() && node.node_gpus.unwrap_or(0) == 0 {
+    if provider == Provider::Gcp && node.node_gpu_type.is_some() && node.node_gpus.unwrap_or(0) == 0
+    {
         fault(
             "node_gpus",
             "node_gpu_type needs it; set it to the number of GPUs to attach",

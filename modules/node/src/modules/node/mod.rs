@@ -1,5 +1,6 @@
 //! What any node is made of.
 
+pub mod node_command;
 pub mod node_converge;
 pub mod node_facts;
 pub mod node_folder;

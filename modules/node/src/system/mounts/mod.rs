@@ -247,7 +247,7 @@ pub fn source_at(path: &str) -> Result<Option<String>> {
 }
 
 /// The topmost mount at a path, as the kernel lists it.
-fn mounted_at(path: &str) -> Result<Option<Line>> {
+pub fn mounted_at(path: &str) -> Result<Option<Line>> {
     // Only the folder above is resolved: the mount itself may be a share whose server is away.
     let given = Path::new(path);
     let resolved = (given.parent().and_then(|above| above.canonicalize().ok()))

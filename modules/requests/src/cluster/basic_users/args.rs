@@ -191,6 +191,9 @@ settings! {
     password: Secret,
     /// `on_create` sets `password` only on a new account. The default is `always`.
     update_password: UpdatePassword,
+    /// The room in `/home` for the user's files, in place of `home_quota`. 0 is no limit. Only the role sets it.
+    #[schemars(extend("x-unit" = "GB"))]
+    quota: u32,
     /// Refuse the password. Keys still work.
     password_lock: bool,
     /// The fewest days between two changes of password.
@@ -250,6 +253,10 @@ pub struct GroupArgs {
     /// Give the group a folder in `/project`. The role also gives it a Slurm account.
     #[serde(default)]
     pub project: bool,
+    /// The room in a project's folder. Only the role sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-unit" = "GB"))]
+    pub quota: Option<u32>,
     /// Allow the gid of another ordinary group.
     #[serde(default)]
     pub non_unique: bool,

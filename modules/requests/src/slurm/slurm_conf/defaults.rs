@@ -9,6 +9,8 @@ use super::gres;
 
 pub const PRIVATE_TMP: &str = "job_container/tmpfs";
 pub const TASK_PROLOG: &str = "/usr/local/libexec/muster-task-prolog";
+/// The service `mail` installs it.
+pub const MAIL_PROGRAM: &str = "/usr/local/libexec/muster-mail";
 
 /// What the defaults depend on.
 pub struct Cluster<'a> {
@@ -20,7 +22,10 @@ pub struct Cluster<'a> {
     pub in_container: bool,
     pub cgroups: Cgroups,
     pub nodes: &'a [Node],
+    /// The resources that Slurm is to count beside its own.
+    pub tracked: Vec<String>,
     pub enforces_accounts: bool,
+    pub has_job_submit: bool,
     pub private_tmp: bool,
     pub mail_program: Option<&'a str>,
     pub pool_idle_time: Option<u32>,
@@ -36,6 +41,8 @@ pub enum Rule {
     Joins,
     /// This member is added back.
     Keeps(&'static str),
+    /// Muster's program stays, and runs the site's.
+    Runs,
     /// Another value is refused.
     Refused,
     /// Slurm's own default, which is not written. Another value is refused.
@@ -49,7 +56,9 @@ pub enum When {
     Containers,
     Accounts,
     PrivateTmp,
-    Gpus,
+    Tracked,
+    Gres,
+    JobSubmit,
     Mail,
     Pool,
 }
@@ -69,7 +78,9 @@ impl Cluster<'_> {
             When::Containers => self.in_container,
             When::Accounts => self.enforces_accounts,
             When::PrivateTmp => self.private_tmp,
-            When::Gpus => self.nodes.iter().any(|node| node.gpus > 0),
+            When::Tracked => !self.tracked.is_empty(),
+            When::Gres => !gres::kinds(self.nodes).is_empty(),
+            When::JobSubmit => self.has_job_submit,
             When::Mail => self.mail_program.is_some(),
             When::Pool => self.nodes.iter().any(|node| node.pool),
         };
@@ -120,12 +131,22 @@ impl Cluster<'_> {
                 "slurmdbd runs on control."),
             row("AccountingStoragePort", json!(6819), Always, Assumed,
                 "slurmdbd listens on this port."),
-            row("AccountingStorageEnforce", json!("associations,limits,qos"), Accounts, Joins,
-                "Only members use a project's account, and guests keep to their limits."),
-            row("AccountingStorageTRES", json!(gres::tracked(self.nodes).join(",")), Gpus, Joins,
-                "GPUs, and each MIG profile, count in the job history and can be limited."),
-            row("GresTypes", json!("gpu"), Gpus, Joins,
-                "The nodes' lines name their GPUs."),
+            row("AccountingStorageEnforce", json!("associations,limits,qos,safe"), Accounts, Joins,
+                "Only members use an account, and limits hold. With `safe`, a budget keeps jobs from starting, and ends none."),
+            row("AccountingStorageTRES", json!(self.tracked.join(",")), Tracked, Joins,
+                "GPUs, each of their types, the nodes' other resources and `Licenses` count in the job history and can be limited."),
+            row("GresTypes", json!(gres::kinds(self.nodes).join(",")), Gres, Joins,
+                "The nodes' lines name these resources."),
+            row("JobSubmitPlugins", json!("lua"), JobSubmit, Joins,
+                "It runs the site's `job_submit`, and refuses a job that is over its budget."),
+            row("PriorityType", json!("priority/multifactor"), Always, Replaces,
+                "Queued jobs are ordered by the next three weights."),
+            row("PriorityWeightFairshare", json!(100_000), Always, Replaces,
+                "The account, and then the user, that has lately used less of its share goes first."),
+            row("PriorityWeightQOS", json!(100_000), Always, Replaces,
+                "The `Priority` of a QoS counts, as a part of the highest."),
+            row("PriorityWeightAge", json!(10_000), Always, Replaces,
+                "Among equals, the job that has waited longer goes first."),
             row("JobContainerType", json!(PRIVATE_TMP), PrivateTmp, Replaces,
                 "Each job has its own `/tmp` and `/dev/shm`."),
             row("SelectType", json!("select/cons_tres"), Always, Replaces,
@@ -140,7 +161,7 @@ impl Cluster<'_> {
                 "It replaces the variables that name the login session, such as `XDG_RUNTIME_DIR`. A site's own can call it."),
             row("PropagateResourceLimitsExcept", json!("MEMLOCK,NOFILE,NPROC,CPU,AS"), Always, Replaces,
                 "These limits of a login shell would break RDMA and large jobs."),
-            row("HealthCheckProgram", json!("/usr/local/libexec/muster-health"), Always, Replaces,
+            row("HealthCheckProgram", json!("/usr/local/libexec/muster-health"), Always, Runs,
                 "It drains a node that lacks a mount or a GPU."),
             row("HealthCheckInterval", json!(30), Always, Replaces,
                 "The check is cheap, and few jobs start on a sick node."),
@@ -194,7 +215,9 @@ pub fn of_every_cluster() -> Vec<Default> {
                 in_container: false,
                 cgroups,
                 nodes: &[],
+                tracked: Vec::new(),
                 enforces_accounts: false,
+                has_job_submit: false,
                 private_tmp: false,
                 mail_program: None,
                 pool_idle_time: None,

@@ -20,6 +20,8 @@ use crate::Request;
 use crate::node_facts::Hardware;
 pub use settings::check as check_settings;
 
+pub const JOB_SUBMIT: &str = "job_submit.lua";
+
 /// Work out Slurm's configuration, and put it into force.
 ///
 /// It runs on control. It fails when Slurm refuses a setting, or when a job would be lost. With `unit` it
@@ -53,6 +55,12 @@ pub struct Args {
     pub hardware: BTreeMap<String, Hardware>,
     /// The MiB of each node that jobs cannot have. Default: 5%, and at least 256.
     pub reserved_memory: Option<u64>,
+    /// The same by host, for the nodes that differ.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reserved_memory_by_host: BTreeMap<String, u64>,
+    /// The code of `job_submit.lua`. Without it, a file of the site's own stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_submit: Option<String>,
     /// Settings of `slurm.conf` that replace or join Muster's; null takes one away.
     #[serde(default)]
     pub config: Map<String, Value>,
@@ -92,6 +100,8 @@ pub struct Files {
     pub measurements: String,
     /// The text of `plugstack.conf`.
     pub plugstack_conf: String,
+    /// The text of `job_submit.lua`, if there is to be one.
+    pub job_submit_lua: Option<String>,
     /// The settings that stay as they were, until the nodes are seen to have their programs.
     pub held_back: Vec<String>,
     /// Whether `slurm_programs` has anything to look for.
@@ -100,15 +110,17 @@ pub struct Files {
 
 impl Files {
     /// By their names in Slurm's folder.
-    pub fn in_folder(&self) -> [(&'static str, &str); 6] {
-        [
-            ("plugstack.conf", &self.plugstack_conf),
+    pub fn in_folder(&self) -> Vec<(&'static str, &str)> {
+        let always = [
+            ("plugstack.conf", &*self.plugstack_conf),
             ("cgroup.conf", &self.cgroup_conf),
             ("job_container.conf", &self.job_container_conf),
             ("gres.conf", &self.gres_conf),
             ("mpi.conf", &self.mpi_conf),
             ("slurm.conf", &self.slurm_conf),
-        ]
+        ];
+        let job_submit = self.job_submit_lua.as_deref().map(|it| (JOB_SUBMIT, it));
+        job_submit.into_iter().chain(always).collect()
     }
 }
 

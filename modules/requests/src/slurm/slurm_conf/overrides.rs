@@ -77,7 +77,10 @@ pub fn merge(defaults: &[Default], config: &Map<String, Value>) -> Settings {
         match default.rule {
             Rule::Joins => add(&mut settings, default.name, &members_of(default)),
             Rule::Keeps(member) => add(&mut settings, default.name, &[member.to_owned()]),
-            Rule::Replaces | Rule::ReplacesOnly | Rule::Refused | Rule::Assumed => {}
+            Rule::Runs if settings.has(default.name) => {
+                settings.set(default.name, default.value.clone())
+            }
+            Rule::Runs | Rule::Replaces | Rule::ReplacesOnly | Rule::Refused | Rule::Assumed => {}
         }
     }
     settings

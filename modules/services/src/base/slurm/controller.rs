@@ -1,55 +1,23 @@
 //! slurmctld, and the configuration that the other nodes fetch from it.
 
+use std::collections::BTreeMap;
+
 use muster_protocol::faults::Faults;
 use muster_requests::node_service;
+use muster_requests::slurm_conf::defaults::MAIL_PROGRAM;
 use muster_requests::{slurm_conf, state_volume};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use crate::base::basic_users::accounts_file;
+use super::policy::{self, accounts_file};
+use super::settings::{ReservedMemory, Settings};
+use super::{ROLE, scripts};
 use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, packages};
 use crate::settings::NoSettings;
 use crate::template::render;
 
-pub const ROLE: &str = "slurm";
-
 pub struct Controller;
-
-/// The controller, configless slurmd and the login client.
-///
-/// Nodes and partitions come from the inventory's groups and `cluster_partitions`.
-///
-/// These variables are read from control's, also when `--limit` leaves control out.
-#[derive(Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Settings {
-    /// Settings of `slurm.conf` that replace or join Muster's. A list is joined by commas; null takes a setting away.
-    pub slurm_config: Map<String, Value>,
-    /// The same for `cgroup.conf`.
-    slurm_cgroup_config: Map<String, Value>,
-    /// The text of `plugstack.conf`, for SPANK plugins.
-    pub slurm_plugstack: String,
-    /// The memory of each compute node that jobs cannot have. By default 5%, and at least 256.
-    #[schemars(extend("x-unit" = "MiB"))]
-    slurm_reserved_memory: Option<u64>,
-    /// Give each job its own `/tmp` and `/dev/shm`, which go with it.
-    slurm_private_tmp: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            slurm_config: Map::new(),
-            slurm_cgroup_config: Map::new(),
-            slurm_plugstack: String::new(),
-            slurm_reserved_memory: None,
-            slurm_private_tmp: true,
-        }
-    }
-}
 
 impl Service for Controller {
     const ROLE: &str = ROLE;
@@ -64,6 +32,7 @@ impl Service for Controller {
         slurm_conf::check_settings("slurm_config", &settings.slurm_config, faults);
         slurm_conf::check_overrides(&settings.slurm_config, faults);
         slurm_conf::check_settings("slurm_cgroup_config", &settings.slurm_cgroup_config, faults);
+        settings.slurm_scripts.check(&settings.slurm_config, faults);
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -74,6 +43,18 @@ impl Service for Controller {
             ..packages(node, |it| [it.slurm.common, it.slurm.control].concat())?
         };
         manifest.add(Phase::Services, software).whatever_the_limit();
+        let (usual, mut reserved) = (settings.memory.slurm_reserved_memory, BTreeMap::new());
+        for host in cluster.slurm_nodes.iter().map(|it| &it.name) {
+            let own = node
+                .site
+                .variables
+                .read::<ReservedMemory>(host)
+                .settings
+                .slurm_reserved_memory;
+            reserved.extend(own.filter(|_| own != usual).map(|mib| (host.clone(), mib)));
+        }
+        let scripts = scripts::of_site(node)?;
+        let has_budgets = node.own_settings::<policy::Settings>()?.has_budgets();
         let measured = node.site.facts.iter();
         let controller = slurm_conf::Args {
             cluster_name: cluster.name.clone(),
@@ -89,8 +70,10 @@ impl Service for Controller {
             hardware: measured
                 .map(|(host, facts)| (host.clone(), facts.hardware))
                 .collect(),
-            reserved_memory: settings.slurm_reserved_memory,
-            config: settings.slurm_config.clone(),
+            reserved_memory: usual,
+            reserved_memory_by_host: reserved,
+            job_submit: scripts::job_submit(&scripts, has_budgets),
+            config: scripts::with_runner(&settings.slurm_config, &scripts),
             cgroup_config: settings.slurm_cgroup_config.clone(),
             plugstack: settings.slurm_plugstack.clone(),
             unit: Some(render(
@@ -107,9 +90,6 @@ impl Service for Controller {
         Ok(())
     }
 }
-
-/// The service `mail` installs it.
-pub const MAIL_PROGRAM: &str = "/usr/local/libexec/muster-mail";
 
 /// Room for Slurm on the state volume.
 pub struct Reserve;

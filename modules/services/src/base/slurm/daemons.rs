@@ -1,10 +1,12 @@
 //! slurmd, and the login client.
 
 use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
+use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_programs;
 use serde_json::json;
 
-use super::controller::{self, ROLE};
+use super::settings::Settings;
+use super::{ROLE, scripts};
 use crate::base::late_mounts;
 use crate::context::{Context, Lacks};
 use crate::distributions::Distribution;
@@ -89,7 +91,7 @@ impl Service for Daemons {
     }
 
     fn reads_elsewhere(_: &NoSettings, control: &str) -> Vec<(String, &'static str)> {
-        ["slurm_config", "slurm_plugstack"]
+        ["slurm_config", "slurm_plugstack", scripts::TEXTS]
             .map(|name| (control.to_owned(), name))
             .into()
     }
@@ -122,7 +124,13 @@ fn logind(is_compute: bool) -> node_service::Args {
 
 fn files(node: &Context) -> Result<Vec<File>, Lacks> {
     let (own, slurm) = (node.node, &node.distribution()?.slurm);
+    let config = SlurmSettings::default().with(
+        &node
+            .settings_of::<Settings>(node.site.control)?
+            .slurm_config,
+    );
     let values = json!({
+        "sites_checks": config.items("HealthCheckProgram"),
         "cluster_name": node.cluster()?.name,
         "control_address": node.control_address()?,
         "node_name": own.name,
@@ -149,14 +157,15 @@ fn files(node: &Context) -> Result<Vec<File>, Lacks> {
 }
 
 fn look_for_programs(node: &Context, manifest: &mut Manifest) -> Compiled {
-    let settings = node.settings_of::<controller::Settings>(node.site.control)?;
-    if settings.slurm_config.is_empty() && settings.slurm_plugstack.trim().is_empty() {
+    let settings = node.settings_of::<Settings>(node.site.control)?;
+    let config = scripts::with_runner(&settings.slurm_config, &scripts::of_site(node)?);
+    if config.is_empty() && settings.slurm_plugstack.trim().is_empty() {
         return Ok(());
     }
     let roles = node.node.roles;
     let programs = slurm_programs::Args {
         name: node.node.name.clone(),
-        config: settings.slurm_config.clone(),
+        config,
         plugstack: settings.slurm_plugstack.clone(),
         control: roles.control,
         login: roles.login,

@@ -2,3 +2,8 @@
 
 pub mod controller;
 pub mod daemons;
+pub mod policy;
+pub mod scripts;
+pub mod settings;
+
+pub const ROLE: &str = "slurm";

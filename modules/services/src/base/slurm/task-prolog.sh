@@ -7,9 +7,13 @@ case ${DBUS_SESSION_BUS_ADDRESS-} in
 esac
 [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+sites_scripts() {
+  [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+  exec /usr/local/libexec/muster-scripts prolog_task
+}
 case ${XDG_RUNTIME_DIR-} in
   "" | /run/user/*) ;;
-  *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+  *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
 esac
 # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
 folder=/tmp/.runtime
@@ -19,3 +23,4 @@ if [ -O /tmp ] && [ ! -k /tmp ] && { [ -d $folder ] || /bin/mkdir -m 700 $folder
 else
   echo "unset XDG_RUNTIME_DIR"
 fi
+sites_scripts

@@ -1,7 +1,10 @@
+mod config;
+
+use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, File};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, listening, program};
@@ -16,7 +19,11 @@ pub struct Slurmdbd;
 ///
 /// It runs on control, beside its database.
 #[derive(Default, Deserialize, JsonSchema)]
-pub struct Settings {}
+#[serde(default)]
+pub struct Settings {
+    /// More settings of `slurmdbd.conf`, such as `PrivateData` and `PurgeJobAfter`. What is purged is first archived in `/home/.slurm-archive`, or in `ArchiveDir`.
+    slurmdbd_config: Map<String, Value>,
+}
 
 impl Service for Slurmdbd {
     const ROLE: &str = "slurmdbd";
@@ -26,12 +33,36 @@ impl Service for Slurmdbd {
         place.roles.control
     }
 
+    fn check(settings: &Settings, faults: &mut Faults) {
+        config::check(&settings.slurmdbd_config, faults);
+    }
+
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
-        let values = json!({"state_dir": node.cluster()?.state_dir, "database_password": node.secrets()?.database_password});
+        let (state_dir, more) = (
+            &node.cluster()?.state_dir,
+            config::merged(&settings.slurmdbd_config),
+        );
+        let archive = more.items("ArchiveDir").pop();
+        if archive
+            .as_ref()
+            .is_some_and(|it| std::path::Path::new(it).starts_with(state_dir))
+        {
+            let problem = "the archive would fill the state volume, which purging is to spare; name a folder on a shared volume";
+            manifest
+                .faults
+                .push(("slurmdbd_config.ArchiveDir".into(), problem.into()));
+        }
+        let values = json!({
+            "state_dir": state_dir,
+            "database_password": node.secrets()?.database_password,
+            "more": more.join("\n"),
+        });
         let fill = |template| render(template, values.clone());
         let service = node_service::Args {
             name: Self::NAME.into(),
-            directories: vec![directory("/var/log/slurm", "slurm", 0o755)],
+            directories: ([directory("/var/log/slurm", "slurm", 0o755)].into_iter())
+                .chain(archive.map(|path| directory(path, "slurm", 0o700)))
+                .collect(),
             files: vec![
                 File::new(
                     "/etc/slurm/slurmdbd.conf",

@@ -15,6 +15,7 @@ if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
   # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
   ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
 fi
-if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
-  sacctmgr --immediate --quiet add user "Name=$name" Account=users
-fi
+is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
+# The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
+is_known || /usr/local/bin/muster members >&2 || true
+is_known || sacctmgr --immediate --quiet add user "Name=$name" Account=users

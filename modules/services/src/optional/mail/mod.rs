@@ -1,11 +1,11 @@
 use muster_protocol::Secret;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, File};
+use muster_requests::slurm_conf::defaults::MAIL_PROGRAM;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::slurm::controller::MAIL_PROGRAM;
 use crate::checks::require;
 use crate::context::Context;
 use crate::manifest::{Manifest, Phase, program};

@@ -21,7 +21,8 @@ def main() -> None:
     message["To"] = ", ".join(it if "@" in it else f"{it}@{domain}" for it in recipients.split(","))
     message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=domain)
     details = {name.lower(): os.environ.get(f"SLURM_JOB_{name}") for name in DETAILS}
-    message.set_content("".join(f"{name}: {value}\n" for name, value in details.items() if value))
+    of_the_job = "".join(f"{name}: {value}\n" for name, value in details.items() if value)
+    message.set_content(os.environ.get("MUSTER_MAIL_TEXT", of_the_job))
     with smtplib.SMTP(settings["relay"], int(settings["port"]), timeout=30) as relay:
         if settings["tls"]:
             relay.starttls(context=ssl.create_default_context())

@@ -1,220 +1,195 @@
-//! From the associations that are wanted and those that exist to what changes. Nothing here does any I/O.
+//! All that changes in Slurm's database. Nothing here does any I/O.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
 
-use muster_requests::slurm_accounts::USERS_ACCOUNT;
+use muster_protocol::change::{Change, Verb};
+use muster_requests::basic_users::GUESTS;
+use muster_requests::keys::Settings;
+use muster_requests::slurm_accounts::NORMAL_QOS;
 
-pub type Names = BTreeSet<String>;
+use super::found::{Found, Names};
+use super::members::{ByAccount, Members, note};
+use super::record::Record;
+use super::settings::{self, Edit};
+use super::wanted::Wanted;
 
-/// The comment of an association that stays only until its jobs have ended.
-pub const HAS_LEFT: &str = "muster-has-left";
-
-/// An account's own has no user.
-pub struct Association {
-    pub account: String,
-    pub user: String,
-    pub comment: String,
-}
-
-pub struct Found {
-    pub associations: Vec<Association>,
-    /// The accounts that Muster made.
-    pub own: Names,
-}
-
-/// Users by account.
-type Members = Vec<(String, Vec<String>)>;
-
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Plan {
-    /// Slurm finds a user only under the name's own case.
-    pub renamed: BTreeMap<String, String>,
-    /// Each name differs only in case from the other, which has its place in the database.
-    pub clashes: BTreeMap<String, String>,
-    pub new_accounts: Vec<String>,
-    /// `users` comes first, since a user's first account is the default one.
-    pub joining: Members,
-    /// They had left, and are wanted again before their jobs have ended.
-    pub returning: Members,
-    pub leaving: Members,
-    /// The accounts and users that are marked as having left.
-    pub barred: BTreeSet<(String, String)>,
-    /// An account that stays, for each user who leaves another.
-    pub next_default: BTreeMap<String, String>,
-    pub gone_accounts: Names,
+    pub new_qos: Names,
+    /// Of the new ones too.
+    pub qos_edits: Vec<Edit>,
+    /// Each comes after its parent, here and in the edits.
+    pub new_accounts: Vec<(String, Settings)>,
+    pub account_edits: Vec<Edit>,
+    pub members: Members,
+    pub new_coordinators: ByAccount,
+    pub old_coordinators: ByAccount,
+    /// Each comes before its parent.
+    pub gone_accounts: Vec<String>,
+    /// They are no longer listed, and stay for the members or accounts that an admin has put there.
+    pub released: Names,
+    pub gone_qos: Vec<String>,
 }
 
 impl Plan {
-    /// Nobody is taken out of `users` unless `has_left` says so.
     pub fn new(
-        wanted: &BTreeMap<String, Names>,
+        wanted: &Wanted,
         found: &Found,
-        has_left: impl Fn(&str) -> bool,
+        record: &Record,
+        members: Members,
+        kept_qos: &Names,
     ) -> Self {
-        let mut plan = Self::default();
-        let stored = Names::from_iter(found.associations.iter().map(|it| it.user.clone()));
-        let mut spellings: BTreeMap<String, &String> = BTreeMap::new();
-        let everybody = BTreeSet::from_iter(wanted.values().flatten());
-        let (known, new): (Vec<_>, Vec<_>) =
-            everybody.into_iter().partition(|it| stored.contains(*it));
-        for name in known.into_iter().chain(new) {
-            let first = *spellings.entry(name.to_lowercase()).or_insert(name);
-            plan.clashes
-                .extend((first != name).then(|| (name.clone(), first.clone())));
-        }
-        let mut present: BTreeMap<&String, Names> = BTreeMap::new();
-        for Association {
-            account,
-            user,
-            comment,
-        } in &found.associations
-        {
-            let name = spellings.get(&user.to_lowercase()).copied().unwrap_or(user);
-            plan.renamed
-                .extend((name != user).then(|| (user.clone(), name.clone())));
-            plan.barred
-                .extend((comment == HAS_LEFT).then(|| (account.clone(), name.clone())));
-            present
-                .entry(account)
-                .or_default()
-                .extend((!name.is_empty()).then(|| name.clone()));
-        }
-
-        let nobody = &Names::new();
-        let mut in_order = Vec::from_iter(wanted);
-        in_order.sort_by_key(|(account, _)| *account != USERS_ACCOUNT);
-        for (account, members) in &in_order {
-            let there = present.get(account);
-            plan.new_accounts
-                .extend(there.is_none().then(|| (*account).clone()));
-            let missing = members.difference(there.unwrap_or(nobody));
-            let missing = missing.filter(|it| !plan.clashes.contains_key(*it));
-            note(&mut plan.joining, account, missing);
-            let barred = plan
-                .barred
-                .iter()
-                .filter(|(it, user)| it == *account && members.contains(user));
-            note(&mut plan.returning, account, barred.map(|(_, user)| user));
-        }
-        let mut staying = in_order
+        let mut plan = Self {
+            members,
+            ..Default::default()
+        };
+        let (none, keys) = (&Settings::new(), settings::of_qos());
+        // Slurm's own gets back its settings when it is no longer listed.
+        let normal = NORMAL_QOS.to_owned();
+        for (name, own) in wanted
+            .qos
             .iter()
-            .map(|(account, members)| (*account, (*members).clone()))
-            .collect::<Vec<_>>();
-        for (account, members) in &present {
-            let is_own = found.own.contains(*account) || *account == USERS_ACCOUNT;
-            let unwanted = members.difference(wanted.get(*account).unwrap_or(nobody));
-            let goes = |user: &&String| is_own && (*account != USERS_ACCOUNT || has_left(user));
-            let (leaving, others): (Vec<_>, Vec<_>) = unwanted.partition(goes);
-            staying.push((account, others.into_iter().cloned().collect()));
-            if is_own && !wanted.contains_key(*account) {
-                plan.gone_accounts.insert((*account).clone());
-                plan.leaving
-                    .push(((*account).clone(), leaving.into_iter().cloned().collect()));
-            } else {
-                note(&mut plan.leaving, account, leaving.into_iter());
+            .chain((!wanted.qos.contains_key(&normal)).then_some((&normal, none)))
+        {
+            let there = found.qos.get(name);
+            plan.new_qos
+                .extend((there.is_none() && *name != normal).then(|| name.clone()));
+            plan.qos_edits.extend(settings::edit(
+                name,
+                &keys,
+                own,
+                there.unwrap_or(none),
+                record.qos.get(name),
+            ));
+        }
+        let stays = |name: &String| {
+            wanted.qos.contains_key(name)
+                || kept_qos.contains(name)
+                || [NORMAL_QOS, GUESTS].contains(&&**name)
+        };
+        plan.gone_qos = record
+            .qos
+            .keys()
+            .filter(|it| !stays(it) && found.qos.contains_key(*it))
+            .cloned()
+            .collect();
+
+        let (nobody, keys) = (&Names::new(), settings::of_account());
+        for account in wanted.top_down() {
+            let (name, there, earlier) = (
+                &account.name,
+                found.accounts.get(&account.name),
+                record.accounts.get(&account.name),
+            );
+            match there {
+                None => plan
+                    .new_accounts
+                    .push((name.clone(), account.settings.clone())),
+                Some(there) => {
+                    let edit = settings::edit(
+                        name,
+                        &keys,
+                        &account.settings,
+                        &there.settings,
+                        earlier.map(|it| &it.settings),
+                    );
+                    plan.account_edits.extend(edit);
+                }
             }
+            // Slurm does not tell an account's own from those of the accounts above it.
+            let given = there.map_or(nobody, |it| &it.coordinators)
+                & earlier.map_or(nobody, |it| &it.coordinators);
+            note(
+                &mut plan.new_coordinators,
+                name,
+                account.coordinators.difference(&given),
+            );
+            note(
+                &mut plan.old_coordinators,
+                name,
+                given.difference(&account.coordinators),
+            );
         }
-        for user in plan.leaving.iter().flat_map(|(_, users)| users) {
-            // One who leaves all accounts leaves their default, `users`, last.
-            let stays_in = staying.iter().find(|(_, members)| members.contains(user));
-            let last = || {
-                present
-                    .get_key_value(&USERS_ACCOUNT.to_owned())
-                    .filter(|(_, it)| it.contains(user))
-            };
-            let account = stays_in
-                .map(|(account, _)| *account)
-                .or_else(|| last().map(|(account, _)| *account));
-            plan.next_default
-                .extend(account.map(|it| (user.clone(), it.clone())));
-        }
-        plan.leaving
-            .sort_by_key(|(account, _)| account == USERS_ACCOUNT);
+        plan.find_gone_accounts(wanted, found, record);
         plan
     }
 
-    /// From each user's default account, the users that need another, by that account.
-    pub fn moved_defaults<'a>(
-        &self,
-        defaults: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> BTreeMap<&String, Vec<String>> {
-        let leaving = self.leaving.iter();
-        let leaving = BTreeSet::from_iter(
-            leaving.flat_map(|(account, users)| users.iter().map(|user| (&**user, &**account))),
+    /// Slurm deletes all that is below an account with it.
+    fn find_gone_accounts(&mut self, wanted: &Wanted, found: &Found, record: &Record) {
+        let listed = Names::from_iter(wanted.accounts.iter().map(|it| it.name.clone()));
+        let is_gone = |name: &String| record.accounts.contains_key(name) && !listed.contains(name);
+        let leaving = std::collections::BTreeMap::from_iter(
+            self.members
+                .leaving
+                .iter()
+                .map(|(name, users)| (name, users.len())),
         );
-        let mut moved: BTreeMap<&String, Vec<String>> = BTreeMap::new();
-        for (user, default) in defaults.filter(|it| leaving.contains(it)) {
-            if let Some(next) = self.next_default.get(user).filter(|it| *it != default) {
-                moved.entry(next).or_default().push(user.to_owned());
+        for (name, account) in found
+            .accounts
+            .iter()
+            .filter(|(name, _)| !listed.contains(*name))
+        {
+            if !is_gone(name)
+                || account.members.len() > leaving.get(name).copied().unwrap_or_default()
+            {
+                let needed = [name]
+                    .into_iter()
+                    .chain(found.above(name).take_while(|it| !listed.contains(*it)));
+                self.released
+                    .extend(needed.filter(|it| is_gone(it)).cloned());
             }
         }
-        moved
+        self.gone_accounts = found
+            .accounts
+            .keys()
+            .filter(|it| is_gone(it) && !self.released.contains(*it))
+            .cloned()
+            .collect();
+        self.gone_accounts
+            .sort_by_cached_key(|name| Reverse(found.above(name).count()));
     }
-}
 
-fn note<'a>(members: &mut Members, account: &str, users: impl Iterator<Item = &'a String>) {
-    let users = Vec::from_iter(users.cloned());
-    members.extend((!users.is_empty()).then(|| (account.to_owned(), users)));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Each is written as `ACCOUNT/USER`.
-    fn plan(wanted: &[&str], found: &[&str]) -> Plan {
-        let split = |text: &&str| {
-            text.split_once('/')
-                .map(|(a, b)| (a.to_owned(), b.to_owned()))
-                .unwrap()
-        };
-        let mut accounts: BTreeMap<String, Names> = [(USERS_ACCOUNT.into(), Names::new())].into();
-        for (account, user) in wanted.iter().map(split) {
-            accounts.entry(account).or_default().insert(user);
+    /// Between runs, control follows only who is in the accounts that exist.
+    pub fn of_members(mut members: Members, found: &Found) -> Self {
+        members
+            .joining
+            .retain(|(account, _)| found.accounts.contains_key(account));
+        Self {
+            members,
+            ..Default::default()
         }
-        let associations = found.iter().map(split).map(|(account, user)| Association {
-            account,
-            user,
-            comment: String::new(),
-        });
-        let found = Found {
-            associations: associations.collect(),
-            own: ["users", "guests", "chemistry"].map(String::from).into(),
-        };
-        Plan::new(&accounts, &found, |name| name != "visitor")
     }
 
-    fn members(account: &str, user: &str) -> (String, Vec<String>) {
-        (account.into(), vec![user.into()])
+    pub fn is_empty(&self) -> bool {
+        let lengths = [
+            self.new_qos.len(),
+            self.qos_edits.len(),
+            self.new_accounts.len(),
+            self.account_edits.len(),
+            self.new_coordinators.len(),
+            self.old_coordinators.len(),
+            self.gone_accounts.len(),
+            self.gone_qos.len(),
+        ];
+        self.members.is_empty() && lengths.iter().all(|it| *it == 0)
     }
 
-    #[test]
-    fn a_guest_leaves_users_once_guests_is_the_default() {
-        let plan = plan(&["guests/guest001"], &["users/guest001", "users/visitor"]);
-        assert_eq!(plan.joining, [members("guests", "guest001")]);
-        assert_eq!(plan.leaving, [members("users", "guest001")]);
-        let moved = plan.moved_defaults([("guest001", "users")].into_iter());
-        assert_eq!(moved[&"guests".to_owned()], ["guest001"]);
+    /// Their usage goes with them.
+    pub fn deletions(&self) -> impl Iterator<Item = Change> {
+        let accounts = self.gone_accounts.iter().map(|it| deletion_of_account(it));
+        accounts.chain(self.gone_qos.iter().map(|it| deletion_of_qos(it)))
     }
+}
 
-    #[test]
-    fn a_removed_user_leaves_musters_accounts_and_keeps_an_admins() {
-        let plan = plan(&[], &["users/bob", "chemistry/bob", "theirs/bob"]);
-        assert_eq!(
-            plan.leaving,
-            [members("chemistry", "bob"), members("users", "bob")]
-        );
-        assert_eq!(plan.next_default["bob"], "theirs");
-        assert_eq!(Vec::from_iter(plan.gone_accounts), ["chemistry"]);
-    }
+pub fn deletion_of_account(name: &str) -> Change {
+    let verb = if name == GUESTS {
+        Verb::Remove
+    } else {
+        Verb::Delete
+    };
+    verb.of(format_args!("the Slurm account {name}"))
+}
 
-    #[test]
-    fn a_name_gets_its_case_back_unless_another_user_has_it() {
-        let renamed = plan(&["users/Bob"], &["users/bob"]);
-        assert_eq!(renamed.renamed["bob"], "Bob");
-        assert!(renamed.joining.is_empty() && renamed.leaving.is_empty());
-        let clash = plan(&["users/Bob", "users/bob"], &["users/bob"]);
-        assert_eq!(clash.clashes["Bob"], "bob");
-        assert!(clash.joining.is_empty() && clash.renamed.is_empty());
-    }
+pub fn deletion_of_qos(name: &str) -> Change {
+    Verb::Delete.of(format_args!("the QoS {name}"))
 }

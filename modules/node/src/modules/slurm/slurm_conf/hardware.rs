@@ -101,6 +101,8 @@ mod tests {
             pool: false,
             gpus: 0,
             mig: Default::default(),
+            gpu_type: None,
+            params: Default::default(),
         }
     }
 

@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::node_service::{self, Directory, File, Mode, Notify, Unit};
-use muster_requests::slurm_conf::{Args, Files};
+use muster_requests::slurm_conf::{Args, Files, JOB_SUBMIT};
 
 use super::memory::{self, Memory};
 use super::proof::Witnesses;
+use super::render::JOB_SUBMIT_MARK;
 use super::{restore, trial};
 use crate::system::host::{machine, owners};
 use crate::system::service::{Prepared, Stops};
@@ -98,7 +99,12 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<no
         file(RELOAD_CONF.as_ref(), &reload_conf, Notify::Nothing),
         file(CONTROLLER_UNIT.as_ref(), unit, Notify::Restart),
     ];
-    let slurms = (files.in_folder())
+    let is_stale = files.job_submit_lua.is_none() && in_use(JOB_SUBMIT).ends_with(JOB_SUBMIT_MARK);
+    let stale = is_stale.then(|| File {
+        notify: Notify::Reload,
+        ..File::absent(Path::new(FOLDER).join(JOB_SUBMIT))
+    });
+    let slurms = (files.in_folder().into_iter())
         .map(|(name, text)| file(&Path::new(FOLDER).join(name), text, Notify::Reload));
     Ok(node_service::Args {
         name: "slurmctld".into(),
@@ -108,7 +114,7 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<no
             group: None,
             mode: Some(Mode(0o700)),
         }],
-        files: own.into_iter().chain(slurms).collect(),
+        files: own.into_iter().chain(slurms).chain(stale).collect(),
         units: vec![Unit::started("slurmctld")],
         ..Default::default()
     })
@@ -139,4 +145,5 @@ fn has_new_settings(files: &Files) -> bool {
     !settings.eq(Written(&in_use("slurm.conf")).settings())
         || files.cgroup_conf != in_use("cgroup.conf")
         || files.plugstack_conf != in_use("plugstack.conf")
+        || (files.job_submit_lua.as_ref()).is_some_and(|it| *it != in_use(JOB_SUBMIT))
 }

@@ -25,13 +25,14 @@ use muster_protocol::{Module, Task};
 use muster_requests::slurm_conf::cgroups::{Cgroups, LEGACY_MOUNT};
 use muster_requests::slurm_conf::defaults::{self, Cluster, PRIVATE_TMP};
 use muster_requests::slurm_conf::settings::{self, Settings};
-use muster_requests::slurm_conf::{Args, Files, overrides};
+use muster_requests::slurm_conf::{Args, Files, JOB_SUBMIT, gres, overrides};
 use muster_slurm::hostlist;
+use muster_slurm::layout::Node;
 use serde_json::Map;
 
 use crate::system::host::machine;
 use crate::system::slurm::queue;
-use crate::system::slurm::written::{Written, in_use};
+use crate::system::slurm::written::{FOLDER, Written, in_use};
 use guard::Losses;
 use hardware::Measurements;
 use memory::{Memory, Past};
@@ -65,7 +66,10 @@ impl Module for SlurmConf {
         let defaults = cluster.defaults();
         let measurements = Measurements::read(&args.measurements_file)?;
         let measurements = measurements.updated(&args.nodes, &args.hardware);
-        let offer = |node| measurements.offer(node, cluster.in_container, args.reserved_memory);
+        let offer = |node: &Node| {
+            let own = args.reserved_memory_by_host.get(&node.name).copied();
+            measurements.offer(node, cluster.in_container, own.or(args.reserved_memory))
+        };
         let offers = Offers::from_iter(args.nodes.iter().map(|node| (&*node.name, offer(node))));
         check(&args, &defaults, &offers)?;
 
@@ -92,6 +96,7 @@ impl Module for SlurmConf {
             mpi_conf: render::mpi_conf(),
             measurements: serde_json::to_string_pretty(&measurements)? + "\n",
             plugstack_conf: render::plugstack_conf(&args),
+            job_submit_lua: render::job_submit_lua(&args),
             names_programs: !held.settings.is_empty()
                 || !args.plugstack.trim().is_empty()
                 || PROGRAMS.iter().any(|it| site.has(it.setting)),
@@ -117,6 +122,8 @@ fn cluster_of<'a>(args: &'a Args, foreseen: &Foreseen) -> Cluster<'a> {
         in_container,
         cgroups: detect_cgroups(in_container),
         nodes: &args.nodes,
+        tracked: gres::tracked(&args.nodes, &Settings::default().with(&args.config)),
+        has_job_submit: args.job_submit.is_some(),
         enforces_accounts: args
             .accounts_file
             .as_ref()
@@ -159,6 +166,16 @@ fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result
     for partition in &args.partitions {
         let at = format!("the params of the partition {}", partition.name);
         settings::check(&at, &Map::from_iter(partition.params.clone()), &mut faults);
+    }
+    let job_submit = in_use(JOB_SUBMIT);
+    if args.job_submit.is_some()
+        && !job_submit.is_empty()
+        && !job_submit.ends_with(render::JOB_SUBMIT_MARK)
+    {
+        faults.add(
+            "slurm_scripts.job_submit",
+            format!("control has a {FOLDER}/{JOB_SUBMIT} that Muster did not write, and would replace. Move that file into the environment, and name it here"),
+        );
     }
     for (name, _) in offers.iter().filter(|(_, offer)| offer.memory_mib == 0) {
         faults.add(

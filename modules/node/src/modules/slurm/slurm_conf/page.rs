@@ -1,7 +1,7 @@
 //! The manual's page of Muster's defaults, from the table that makes `slurm.conf`.
 
 use muster_requests::slurm_conf::cgroups::Cgroups;
-use muster_requests::slurm_conf::defaults::{Cluster, Rule, When};
+use muster_requests::slurm_conf::defaults::{Cluster, MAIL_PROGRAM, Rule, When};
 use muster_requests::slurm_conf::overrides::RIVALS;
 use muster_slurm::layout::Node;
 
@@ -16,6 +16,8 @@ pub fn tables() -> String {
         pool: false,
         gpus: 1,
         mig: Default::default(),
+        gpu_type: None,
+        params: Default::default(),
     };
     let cluster = Cluster {
         name: "NAME",
@@ -25,9 +27,11 @@ pub fn tables() -> String {
         in_container: false,
         cgroups: Cgroups::Full,
         nodes: &[node],
+        tracked: vec!["gres/gpu".into()],
         enforces_accounts: true,
+        has_job_submit: true,
         private_tmp: true,
-        mail_program: Some("/usr/local/libexec/muster-mail"),
+        mail_program: Some(MAIL_PROGRAM),
         pool_idle_time: None,
     };
     let defaults = String::from_iter(cluster.table().iter().map(|default| {
@@ -39,9 +43,11 @@ pub fn tables() -> String {
         let when = match default.when {
             When::Always => "",
             When::Containers => "in containers",
-            When::Accounts => "with projects or guests",
+            When::Accounts => "with accounts, QoS, projects or guests",
             When::PrivateTmp => "with `slurm_private_tmp`",
-            When::Gpus => "with GPUs",
+            When::Tracked => "with such resources",
+            When::Gres => "with GPUs or `Gres`",
+            When::JobSubmit => "with one of those",
             When::Mail => "with `mail`",
             When::Pool => "with a pool",
         };
@@ -50,6 +56,7 @@ pub fn tables() -> String {
             Rule::ReplacesOnly => "replaces it; null is refused".into(),
             Rule::Joins => "gets Muster's added".into(),
             Rule::Keeps(member) => format!("gets `{member}` added"),
+            Rule::Runs => "is run by Muster's".into(),
             Rule::Refused | Rule::Assumed => "is refused".into(),
         };
         let (name, reason) = (default.name, default.reason);

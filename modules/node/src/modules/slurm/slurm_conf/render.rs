@@ -13,6 +13,8 @@ use serde_json::json;
 
 const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
 
+pub const JOB_SUBMIT_MARK: &str = "-- Written by Muster; change it through the inventory.\n";
+
 pub type Offers<'a> = BTreeMap<&'a str, Hardware>;
 
 pub fn slurm_conf(
@@ -39,9 +41,14 @@ pub fn slurm_conf(
             1 + sizes.partition_point(|it| *it < size(node)),
         )
     });
+    let shares = BTreeMap::from_iter(
+        args.nodes
+            .iter()
+            .map(|node| (&*node.name, memory_per_cpu(node, &offers[&*node.name]))),
+    );
     let partitions = args.partitions.iter().map(|partition| {
         let is_default = default_partition == Some(&partition.name);
-        partition_line(partition, is_default, offers, settings)
+        partition_line(partition, is_default, &shares, settings)
     });
     let (nodes, partitions): (String, String) = (nodes.collect(), partitions.collect());
     format!("{HEADER}{}\n{nodes}\n{partitions}", settings.join("\n"))
@@ -74,7 +81,13 @@ pub fn plugstack_conf(args: &Args) -> String {
     )
 }
 
+/// Its mark comes last, so that Lua's errors give the line numbers of the site's file.
+pub fn job_submit_lua(args: &Args) -> Option<String> {
+    Some(format!("{}\n{JOB_SUBMIT_MARK}", args.job_submit.as_ref()?))
+}
+
 fn node_line(node: &Node, offer: &Hardware, weight: usize) -> String {
+    let theirs = Settings::default().with(&node.params);
     let line = Settings::of(json!({
         "NodeName": node.name,
         "NodeAddr": node.address,
@@ -88,13 +101,30 @@ fn node_line(node: &Node, offer: &Hardware, weight: usize) -> String {
         "Features": node.features.join(","),
         "State": node.pool.then_some("CLOUD"),
     }));
+    let mut line = line.with(&node.params);
+    line.set("Gres", json!(gres::summary(node)));
+    line.set(
+        "Features",
+        json!([node.features.clone(), theirs.members("Features")].concat()),
+    );
     line.join(" ")
+}
+
+fn memory_per_cpu(node: &Node, offer: &Hardware) -> u64 {
+    let kept_back = Settings::default()
+        .with(&node.params)
+        .items("MemSpecLimit")
+        .concat();
+    offer
+        .memory_mib
+        .saturating_sub(kept_back.parse().unwrap_or(0))
+        / u64::from(offer.cpus())
 }
 
 fn partition_line(
     partition: &Partition,
     is_default: bool,
-    offers: &Offers,
+    shares: &BTreeMap<&str, u64>,
     cluster: &Settings,
 ) -> String {
     let line = Settings::of(json!({
@@ -113,8 +143,8 @@ fn partition_line(
         let members = partition
             .nodes
             .iter()
-            .filter_map(|name| offers.get(&**name));
-        let share = members.map(|it| it.memory_mib / u64::from(it.cpus())).min();
+            .filter_map(|name| shares.get(&**name));
+        let share = members.copied().min();
         // Above the site's ceiling, Slurm would give each job more CPUs, or refuse it.
         let ceilings = [&line, cluster].into_iter().flat_map(|settings| {
             [

@@ -48,7 +48,7 @@ fn refusal(stage: &Stage, said: &str) -> anyhow::Error {
     let said = said.replace(&*stage.folder().to_string_lossy(), FOLDER);
     Failure::input(format!(
         "Slurm refuses the new settings, so nothing was changed. \
-             Mend slurm_config, slurm_cgroup_config or cluster_partitions:\n{}",
+             Mend slurm_config, slurm_cgroup_config, slurm_scripts, node_slurm_params or cluster_partitions:\n{}",
         said.trim()
     ))
 }

@@ -1,5 +1,7 @@
 //! What the `slurm_accounts` module takes.
 
+mod policy;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -8,20 +10,30 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Request;
+pub use policy::*;
 
-/// Every user but the guests has it.
-pub const USERS_ACCOUNT: &str = "users";
-
-/// Give each user and project a Slurm account, and hold guests to their limits.
+/// Keep Slurm's accounts, their members and their QoS as they are listed.
 ///
-/// It runs on control. A user who is locked or removed leaves the accounts. Accounts that an admin made are
-/// left alone.
+/// It runs on control. Each user and project gets an account, and guests are held to their limits. A user who is locked or
+/// removed leaves the accounts. What an admin made by hand is left alone.
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Args {
     /// Slurm's `ClusterName`.
     pub cluster_name: String,
-    /// This file exists while jobs are to be held to accounts.
+    /// This file exists while jobs are to be held to accounts. `policy.json` beside it remembers what the module has made.
     pub accounts_file: PathBuf,
+    /// The site's own accounts.
+    #[serde(default)]
+    pub accounts: Vec<Account>,
+    /// The site's own QoS.
+    #[serde(default)]
+    pub qos: Vec<Qos>,
+    /// The QoS that partitions name. slurmctld would not start without them, so they are never deleted.
+    #[serde(default)]
+    pub partitions_qos: BTreeSet<String>,
+    /// Slurm takes a limit on GPUs or licences only once its controller has counted them. `before_controller` leaves such
+    /// limits to a second call, `after_controller`, which does nothing in check mode.
+    pub stage: Option<Stage>,
     /// Local groups.
     #[serde(default)]
     pub projects: BTreeSet<String>,
@@ -42,6 +54,14 @@ pub struct Args {
 
 impl Request for Args {
     const MODULE: &str = "slurm_accounts";
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "SlurmAccountsStage")]
+pub enum Stage {
+    BeforeController,
+    AfterController,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]

@@ -1,0 +1,198 @@
+//! How much room users have on the shared volumes, and for how long.
+
+use std::collections::BTreeMap;
+
+use muster_inventory::spec::HOME_LABEL;
+use muster_inventory::vars::Filesystem;
+use muster_requests::basic_users::State;
+use muster_requests::node_quotas::{self, HOMES_OPTION, PROJECTS_OPTION};
+use muster_requests::node_service::{self, Unit};
+use muster_requests::scratch_purge;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::basic_users;
+use crate::context::{Context, Lacks};
+use crate::manifest::{Manifest, Phase, file};
+use crate::service::{Compiled, Place, Service, strings};
+
+const PROJECT_LABEL: &str = "project";
+const SERVER: &str = "quota_server";
+const UNIT: &str = "# Written by Muster. It answers the command `quota` on the other nodes.
+[Unit]
+Requires=rpcbind.service
+After=rpcbind.service
+[Service]
+ExecStart=/usr/sbin/rpc.rquotad --foreground
+[Install]
+WantedBy=multi-user.target
+";
+
+pub struct Quotas;
+
+/// Quotas for homes and projects, and the purging of `/scratch`.
+///
+/// These are read from control's variables. A user or a project in `basic_users` can have a `quota` of its own.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// The room in `/home` for each user's files. By default there is no limit.
+    #[schemars(extend("x-unit" = "GB"))]
+    home_quota: Option<u32>,
+    /// Each night, delete the files in `/scratch` that nobody has used for this long. By default nothing is deleted.
+    #[schemars(range(min = 1, max = 36500), extend("x-unit" = "days"))]
+    scratch_purge_after: Option<u32>,
+}
+
+/// Each in GB.
+struct Wanted {
+    default: Option<u32>,
+    users: BTreeMap<String, u32>,
+    projects: BTreeMap<String, u32>,
+}
+
+impl Wanted {
+    fn of(node: &Context) -> Result<Self, Lacks> {
+        let control = node.site.control;
+        let lists = node.settings_of::<basic_users::Settings>(control)?;
+        let usual = lists
+            .basic_users_userdefaults
+            .as_ref()
+            .and_then(|it| it.quota);
+        let users = lists
+            .basic_users_users
+            .iter()
+            .filter(|it| it.settings.state != Some(State::Absent));
+        let groups = lists
+            .basic_users_groups
+            .iter()
+            .filter(|it| it.project && it.state != Some(State::Absent));
+        Ok(Self {
+            default: node.settings_of::<Settings>(control)?.home_quota,
+            users: users
+                .filter_map(|it| Some((it.uid?.to_string(), it.settings.quota.or(usual)?)))
+                .collect(),
+            projects: groups
+                .filter_map(|it| Some((it.name.trim().to_owned(), it.quota?)))
+                .collect(),
+        })
+    }
+
+    fn limits(&self, label: &str) -> bool {
+        match label {
+            HOME_LABEL => self
+                .default
+                .iter()
+                .chain(self.users.values())
+                .any(|it| *it > 0),
+            PROJECT_LABEL => self.projects.values().any(|it| *it > 0),
+            _ => false,
+        }
+    }
+}
+
+/// What control's volume of this label must be mounted with.
+pub fn mount_option(node: &Context, label: &str) -> Option<String> {
+    let option = match label {
+        HOME_LABEL => HOMES_OPTION,
+        PROJECT_LABEL => PROJECTS_OPTION,
+        _ => return None,
+    };
+    // The volumes hold the secrets, so they cannot wait for a list of users that needs those.
+    let has_some = node.node.roles.control && Wanted::of(node).is_ok_and(|it| it.limits(label));
+    has_some.then(|| option.into())
+}
+
+impl Service for Quotas {
+    const ROLE: &str = "quotas";
+    type Settings = Settings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.control || place.roles.login
+    }
+
+    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        let (cluster, wanted, nfs) = (
+            node.cluster()?,
+            Wanted::of(node)?,
+            &node.distribution()?.nfs,
+        );
+        let (is_control, has_home_quotas) = (node.node.roles.control, wanted.limits(HOME_LABEL));
+        let mut server = node_service::Args {
+            name: SERVER.into(),
+            optional: true,
+            ..Default::default()
+        };
+        if has_home_quotas {
+            server.packages = strings(nfs.quota);
+        }
+        if has_home_quotas && is_control {
+            server
+                .files
+                .push(file("/etc/systemd/system/muster-rquotad.service", UNIT));
+            server.units.push(Unit::started("muster-rquotad"));
+        }
+        manifest.add(Phase::Services, server);
+        if !is_control {
+            return Ok(());
+        }
+        let volume = |label: &str| node.node.volumes.iter().find(|it| it.label == label);
+        for (label, variable) in [
+            (HOME_LABEL, "home_quota, or a user's quota"),
+            (PROJECT_LABEL, "a project's quota"),
+        ] {
+            let problem = match volume(label) {
+                _ if !wanted.limits(label) => continue,
+                _ if node.facts()?.container => {
+                    "nodes that are containers cannot have quotas; take it out".into()
+                }
+                None => format!(
+                    "the cluster has no {label} volume of its own; set the quotas on the server that has /{label}"
+                ),
+                Some(it) if it.filesystem == Some(Filesystem::Ext4) => {
+                    format!("quotas need XFS, and the {label} volume has ext4; take it out")
+                }
+                Some(_) => continue,
+            };
+            manifest.faults.push((variable.into(), problem));
+        }
+        let quotas = node_quotas::Args {
+            homes: volume(HOME_LABEL).map(|it| it.mount_point.clone()),
+            default: wanted.default,
+            users: wanted.users,
+            project_folders: volume(PROJECT_LABEL).map(|it| it.mount_point.clone()),
+            projects: wanted.projects,
+            record_file: format!("{}/muster/quotas.json", cluster.state_dir).into(),
+            end_jobs: cluster.end_jobs,
+        };
+        manifest.add(Phase::Services, quotas);
+        if let Some(days) = settings.scratch_purge_after {
+            if volume("scratch").is_none() {
+                let problem = "Muster purges only the cluster's own /scratch; set scratch_volume_size, or take it out";
+                manifest
+                    .faults
+                    .push(("scratch_purge_after".into(), problem.into()));
+            }
+            manifest.add(Phase::Services, scratch_purge::Args { days });
+        }
+        Ok(())
+    }
+
+    fn records(settings: &Settings) -> Vec<String> {
+        strings(
+            [SERVER]
+                .into_iter()
+                .chain(settings.scratch_purge_after.map(|_| "scratch_purge")),
+        )
+    }
+
+    fn reads_elsewhere(_: &Settings, control: &str) -> Vec<(String, &'static str)> {
+        let names = [
+            "home_quota",
+            "basic_users_users",
+            "basic_users_groups",
+            "basic_users_userdefaults",
+        ];
+        names.map(|name| (control.to_owned(), name)).into()
+    }
+}

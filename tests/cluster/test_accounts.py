@@ -142,7 +142,7 @@ def test_a_budget_refuses_a_job_in_plain_words_ends_none_and_is_renewed(cluster)
 
 @pytest.mark.slow
 def test_the_report_shows_the_jobs(cluster):
-    cluster.as_alice("srun timeout 3 yes >/dev/null || true")
+    cluster.as_alice("srun sh -c 'timeout 3 yes >/dev/null' || true")
     wait_for(lambda: "FAILED" in cluster.on(HOST, "sacct --allusers --format=State"))
     cluster.adhoc("usage")
     (page,), (table,) = ((cluster.folder / "usage").glob(it) for it in ("*.html", "*.csv"))
@@ -262,8 +262,8 @@ def test_history_is_archived_off_the_state_volume_and_others_jobs_can_be_private
     cluster.site("--tags=slurmdbd")
     assert "alice" not in jobs_seen_by("eve") and "alice" in jobs_seen_by("alice")
     table, times = f"`{cluster.name}_job_table`", ("time_submit", "time_eligible", "time_start", "time_end")
-    cluster.on(HOST, "mariadb slurm_acct_db", f"UPDATE {table} SET {', '.join(f'{it} = {it} - 10800' for it in times)}")
-    cluster.on(HOST, "sacctmgr -i rollup now-4hours now ArchiveData || sacctmgr -i rollup now-4hours now 1")
+    cluster.on(HOST, "mariadb slurm_acct_db", f"UPDATE {table} SET {', '.join(f'{it} = GREATEST({it}, 10800) - 10800' for it in times)}")
+    cluster.on(HOST, "sacctmgr -i rollup now-4hours now 1")
     wait_for(lambda: not jobs_seen_by("alice"))
     cluster.on(HOST, "sacctmgr -i archive load File=$(ls /home/.slurm-archive/*job_table* | head -n 1)")
     assert "alice" in jobs_seen_by("alice")

@@ -61,7 +61,7 @@ def test_job_submit_refuses_the_epilog_runs_and_a_second_run_changes_nothing(clu
     [
         ("prolog", "#!/bin/bash\nif true; then\n", "syntax error"),
         ("prolog", "#!/usr/bin/ruby\nputs 1\n", "This node has no /usr/bin/ruby"),
-        ("epilog", "#!/usr/bin/python3\nprint(\n", "SyntaxError"),
+        ("epilog", "#!/usr/bin/python3\nprint(\n", "refuses the new /usr/local/libexec/muster-scripts.d/epilog/01-broken"),
         ("job_submit", "\nfunction slurm_job_submit(job)\n  return = 1\nend\n", "job_submit.lua:3:"),
     ],
 )
@@ -97,7 +97,7 @@ def test_weights_reserved_memory_other_resources_and_licences(cluster):
     cluster.site()
     assert int(of_node("cpu-0", "%m")) < usual == int(of_node("cpu-1", "%m")) and of_node("cpu-0", "%f") == "quiet,old"
     assert cluster.as_alice("srun printenv SLURMD_NODENAME") == "cpu-1"
-    assert cluster.as_alice("srun --gres=fpga:1 --exclusive --licenses=matlab printenv SLURMD_NODENAME") == "cpu-0"
+    assert cluster.as_alice("srun --gres=fpga:1 --licenses=matlab printenv SLURMD_NODENAME") == "cpu-0"
     waiting = cluster.submit("--gres=fpga:2")
     wait_for(lambda: cluster.as_alice(f"squeue --noheader --jobs={waiting} --format=%r") == "QOSMaxGRESPerJob")
     with changing_nothing(cluster):

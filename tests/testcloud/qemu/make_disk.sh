@@ -10,6 +10,9 @@ if [ -n "$2" ]; then
   tr , ' ' <<<"$2" | xargs apt-get -q install --yes --no-install-recommends --no-remove
   # Debian's firewalld and cloud-init conflict over the order of booting, so a test has to start it.
   (cd /run && apt-get -q download firewalld && dpkg-deb --fsys-tarfile firewalld_*.deb | tar -x --keep-directory-symlink -C /)
+  ln -s org.fedoraproject.FirewallD1.server.policy.choice /usr/share/polkit-1/actions/org.fedoraproject.FirewallD1.policy
+  # Rocky's policy lets firewalld answer, and labels the keys of a home in /var/lib. Debian's does neither.
+  printf '%s\n' 'permissive -a firewalld_t' "fcontext -a -t ssh_home_t '/var/lib/[^/]+/\.ssh(/.*)?'" | semanage import
   mkdir -p /etc/systemd/system-preset
   echo 'disable firewalld.service' >/etc/systemd/system-preset/00-firewalld.preset
   apt-get clean

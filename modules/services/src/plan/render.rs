@@ -11,6 +11,7 @@ use muster_slurm::hostlist;
 use super::model::{NodePlan, Plan};
 
 const WIDTH: usize = 110;
+const MOST_OF_POLICY: usize = 50;
 /// Stands for each node's own name in a diff that they share.
 const OWN_NAME: &str = "<node>";
 
@@ -206,14 +207,28 @@ fn without_name(text: &str, host: &str) -> String {
     words.collect()
 }
 
-/// One for each verb.
+/// One for each verb, but one for each change of Slurm's policy.
 fn phrases(changes: &[Change], is_full: bool) -> Vec<String> {
     let by_verb = grouped(changes.iter().map(|change| (change.verb, &*change.subject)));
-    let phrase = |(verb, subjects): (Verb, Vec<&str>)| match is_full {
-        true => format!("{verb} {}", subjects.join(", ")),
-        false => format!("{verb} {}", some_of(subjects)),
+    let phrases = |(verb, mut subjects): (Verb, Vec<&str>)| match verb {
+        Verb::CreateInSlurm | Verb::UpdateInSlurm => {
+            let shown = if is_full {
+                subjects.len()
+            } else {
+                subjects.len().min(MOST_OF_POLICY)
+            };
+            let rest = subjects.split_off(shown).len();
+            let more = (rest > 0).then(|| format!("{verb} {rest} more in Slurm"));
+            subjects
+                .iter()
+                .map(|it| format!("{verb} {it}"))
+                .chain(more)
+                .collect()
+        }
+        _ if is_full => vec![format!("{verb} {}", subjects.join(", "))],
+        _ => vec![format!("{verb} {}", some_of(subjects))],
     };
-    by_verb.into_iter().map(phrase).collect()
+    by_verb.into_iter().flat_map(phrases).collect()
 }
 
 fn line(mark: char, who: &str, phrases: Vec<String>) -> String {

@@ -230,8 +230,8 @@ impl Step {
             delete(name, task)?;
         }
         let (verb, word, settings) = match self {
-            Self::Create | Self::Replace => (Verb::Create, "create", given),
-            Self::Update(differing) => (Verb::Update, "update", differing),
+            Self::Create | Self::Replace => (Verb::CreateInSlurm, "create", given),
+            Self::Update(differing) => (Verb::UpdateInSlurm, "update", differing),
         };
         let settings = Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}")));
         if !task.check_mode {

@@ -1,5 +1,7 @@
 //! A site's prologs, epilogs and `job_submit.lua`.
 
+use std::collections::BTreeSet;
+
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, File};
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, program};
+use crate::manifest::{Manifest, Phase, file, program};
 use crate::service::{Compiled, Place, Service};
 use crate::settings::{Line, NoSettings};
 
@@ -156,25 +158,25 @@ impl Script {
         found.unwrap_or(first)
     }
 
-    /// The node must have its interpreter. Only the node's own Python can judge what is written for it.
+    /// Only the node's own Python can judge what is written for it.
     fn checker(&self) -> Vec<&str> {
-        let interpreter = self.interpreter();
-        match interpreter.contains("python") {
-            true => vec![
-                interpreter,
-                "-c",
-                "import ast, sys; ast.parse(open(sys.argv[1], 'rb').read())",
-                "%s",
-            ],
-            false => vec![
-                "sh",
-                "-c",
-                r#"command -v "$0" >/dev/null || { echo "This node has no $0." >&2; exit 1; }"#,
-                interpreter,
-                "%s",
-            ],
+        let parse = "import ast, sys; ast.parse(open(sys.argv[1], 'rb').read())";
+        match self.interpreter() {
+            python if python.contains("python") => vec![python, "-c", parse, "%s"],
+            _ => Vec::new(),
         }
     }
+}
+
+/// It comes before the scripts, and is refused unless the node has all of them.
+fn list_of_interpreters(scripts: &[Script]) -> Option<File> {
+    let on_nodes = scripts.iter().filter(|it| it.kind != Kind::JobSubmit);
+    let lines = BTreeSet::from_iter(on_nodes.map(|it| format!("{}\n", it.interpreter())));
+    let check = r#"while read -r it; do command -v "$it" >/dev/null || { echo "This node has no $it; install it with site_services."; exit 1; }; done <"$0""#;
+    (!lines.is_empty()).then(|| {
+        file(format!("{FOLDER}/interpreters"), String::from_iter(lines))
+            .checked_by(&["sh", "-c", check, "%s"])
+    })
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -242,6 +244,7 @@ impl Service for Scripts {
             of_site(node)?,
             vec![program(RUNNER, include_str!("run-scripts.sh"))],
         );
+        files.extend(list_of_interpreters(&scripts));
         for (kind, mode) in [
             (Kind::Prolog, 0o700),
             (Kind::Epilog, 0o700),

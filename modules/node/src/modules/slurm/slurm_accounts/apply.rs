@@ -72,7 +72,7 @@ impl Database<'_> {
             self.change(
                 names
                     .iter()
-                    .map(|it| Verb::Create.of(format_args!("the QoS {it}"))),
+                    .map(|it| Verb::CreateInSlurm.of(format_args!("the QoS {it}"))),
                 &["add", "qos", &named(names)],
             )?;
         }
@@ -112,7 +112,7 @@ impl Database<'_> {
             .flat_map(|it| it.chunks(NAMES_AT_ONCE))
         {
             let changes = alike.iter().map(|it| {
-                Verb::Update.of(format_args!(
+                Verb::UpdateInSlurm.of(format_args!(
                     "{noun} {}: {}",
                     it.name,
                     it.phrases.join(", ")
@@ -151,7 +151,9 @@ impl Database<'_> {
             let shown =
                 Vec::from_iter(shown.map(|(key, value)| format!("{key}={value}"))).join(", ");
             let colon = if shown.is_empty() { "" } else { ": " };
-            changes.push(Verb::Create.of(format_args!("the Slurm account {name}{colon}{shown}")));
+            changes.push(
+                Verb::CreateInSlurm.of(format_args!("the Slurm account {name}{colon}{shown}")),
+            );
         }
         for (account, users) in &plan.members.joining {
             writeln!(text, "Parent - '{account}'")?;
@@ -171,7 +173,7 @@ impl Database<'_> {
 
     fn coordinators(&mut self, plan: &Plan) -> Result<()> {
         for (verb, word, lists) in [
-            (Verb::Create, "add", &plan.new_coordinators),
+            (Verb::CreateInSlurm, "add", &plan.new_coordinators),
             (Verb::Remove, "delete", &plan.old_coordinators),
         ] {
             for (account, users) in lists {

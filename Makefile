@@ -61,7 +61,7 @@ test-quick: development
 
 test: needs-build needs-test needs-local .venv/.development
 	@# The downloads go on while the compiler works.
-	$(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick test-guest-disk other-ansibles opentofu
+	CARGO_INCREMENTAL=0 $(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick test-guest-disk other-ansibles opentofu
 	$(call clusters,-m 'not slow' $(suites) tests/guests/test_commercial_servers.py)
 
 test-cloud: needs-local
@@ -93,7 +93,7 @@ test-rocky: development needs-local
 	  $(patsubst %,tests/cluster/test_%.py,running settings node_changes volumes projects pool rebuild monitoring workshop)
 
 test-guests: development needs-local opentofu
-	pytest --durations=0 --durations-min=10 tests/guests
+	pytest --numprocesses=2 --dist=loadgroup --durations=0 --durations-min=10 tests/guests
 
 bench: bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool
 

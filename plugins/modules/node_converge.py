@@ -55,6 +55,8 @@ ARGUMENT_SPEC: dict[str, object] = {
                     "lock_user",
                     "remove_user",
                     "end",
+                    "create_in_slurm",
+                    "update_in_slurm",
                     "add_to_slurm_account",
                     "remove_from_slurm_account",
                     "drain",

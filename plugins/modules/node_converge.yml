@@ -89,6 +89,8 @@ DOCUMENTATION:
             - lock_user
             - remove_user
             - end
+            - create_in_slurm
+            - update_in_slurm
             - add_to_slurm_account
             - remove_from_slurm_account
             - drain

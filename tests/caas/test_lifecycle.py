@@ -12,6 +12,8 @@ from harness.cloud_cluster import id_of, in_use, new_network
 from harness.cluster import wait_for
 from harness.sandbox import ROOT
 
+pytestmark = pytest.mark.leads_up
+
 UI_META = ROOT / "environments/.caas/ui-meta"
 COMMENT = "{{ lookup('pipe', 'false') }} it's mine"
 
@@ -136,6 +138,7 @@ def test_the_portals_user_has_sudo_and_runs_a_job(portal):
     assert portal.ssh("echo thesis >thesis; srun --job-name=first --nodes=2 cat thesis") == "thesis\nthesis"
 
 
+@pytest.mark.slow
 def test_growing_touches_no_job_and_no_secret(portal):
     job, secrets, servers = portal.start_job("compute-0"), portal.secrets(), portal.servers()
     portal.operator.variables["compute_count"] = 3
@@ -146,6 +149,7 @@ def test_growing_touches_no_job_and_no_secret(portal):
     portal.operator.variables["cluster_run_validation"] = False
 
 
+@pytest.mark.slow
 def test_a_shrink_or_a_patch_that_would_end_a_job_names_it_and_changes_nothing(portal, new_image):
     job, before = portal.start_job("compute-2"), portal.servers()
     for change in ({"compute_count": 2}, {"cluster_image": new_image, "compute_count": 4}):
@@ -163,6 +167,7 @@ def test_shrinking(portal):
     assert portal.nodes() == "compute-0 idle"
 
 
+@pytest.mark.slow
 def test_a_patch_that_is_cut_off_is_finished_by_the_next_with_homes_and_history(portal, new_image):
     secrets, servers = portal.secrets(), portal.servers()
     portal.ssh("for host in login-0 control-0 compute-0; do ssh $host sudo touch /root/marker; done")

@@ -93,6 +93,7 @@ def provenance(cluster):
     return {it["label"]: it["provenance"] for it in volumes}
 
 
+@pytest.mark.slow
 def test_a_new_volume_is_known_to_be_empty_until_it_is_formatted(cluster):
     assert provenance(cluster) == {"state": "empty", "home": "empty", "scratch": "empty"}
     ids = [it["id"] for it in cluster.nodes()["control-0"]["muster_node"]["volumes"]]
@@ -106,6 +107,7 @@ def test_the_state_is_private_and_ignored_by_git(cluster):
     cluster.execute(["git", "-C", str(cluster.folder), "check-ignore", str(cluster.workspace / "terraform.tfstate")])
 
 
+@pytest.mark.slow
 def test_a_new_image_key_or_user_data_changes_nothing(cluster, images):
     cluster.vars["cluster_ssh_keys"].append(cluster.vars["cluster_ssh_keys"][0] + " again")
     cluster.vars |= {"node_image_name": "new", "node_user_data": {"timezone": "UTC"}}
@@ -114,6 +116,7 @@ def test_a_new_image_key_or_user_data_changes_nothing(cluster, images):
     assert f"control-0,cpu-0,login-0: image id {images['old']} -> new" in done.plan
 
 
+@pytest.mark.slow
 def test_a_new_host_touches_no_other_and_a_limit_holds(aws, cluster):
     before = ids(aws, cluster)
     cluster.compute |= {"a-first": {}, "cpu-1": {}}
@@ -145,6 +148,7 @@ def test_edits_that_would_lose_data_or_a_node_are_refused(aws, cluster):
     assert ids(aws, cluster) == before
 
 
+@pytest.mark.slow
 def test_with_the_state_lost_no_second_cluster_is_made(aws, cluster):
     state, before = cluster.workspace / "terraform.tfstate", ids(aws, cluster)
     shutil.move(state, cluster.tools / "state")
@@ -153,6 +157,7 @@ def test_with_the_state_lost_no_second_cluster_is_made(aws, cluster):
     assert f"the cluster {cluster.name} exists" in words and ids(aws, cluster) == before
 
 
+@pytest.mark.slow
 def test_a_job_holds_back_a_change_of_its_node(aws, cluster):
     cluster.compute["cpu-0"]["node_volumes"] = []
     (cluster.tools / "squeue").write_text(JOB)
@@ -166,6 +171,7 @@ def test_a_job_holds_back_a_change_of_its_node(aws, cluster):
     ("failing", "words"),
     [("*umount*", "could not be unmounted, and so stays attached"), ("*", "the server runs and does not answer")],
 )
+@pytest.mark.slow
 def test_a_volume_that_cannot_be_unmounted_is_not_taken_from_a_running_server(aws, cluster, failing, words):
     before = ids(aws, cluster)
     cluster.compute["cpu-0"]["node_volumes"] = [SCRATCH]

@@ -110,7 +110,14 @@ def test_bad_input_is_refused_with_the_other_faults(cluster):
     more = {"slurm_scripts": {"prolog": ["missing.sh"]}, "slurmdbd_config": {"PurgeJobsAfter": "1month"}}
     with changing_nothing(cluster):
         words = cluster.site(ok=False, slurm_accounts=accounts, node_slurm_params={"Wieght": 1}, **more).words
-    expected = ["has no mallory", "circle (a > b > a)", "no QoS fast", "mean MaxJobs?", "no file", "mean PurgeJobAfter?"]
+    expected = [
+        "has no mallory",
+        "circle (a > b > a)",
+        "no QoS fast",
+        "mean MaxJobs?",
+        "no file",
+        "mean PurgeJobAfter?",
+    ]
     assert [it for it in [*expected, "mean Weight?"] if it not in words] == []
 
 
@@ -228,7 +235,9 @@ def test_slurm_takes_every_key_and_gives_it_back(cluster):
 
     def params(*tables):
         text = "".join(re.search(rf"const {table}: .*?\n];", source, re.S)[0] for table in tables)
-        return {key: values[kind] for key, kind in re.findall(r'key\(\s*&\["(\w+)".*?\],\s+(\w+(?:\(&\w+\))?)', text, re.S)}
+        return {
+            key: values[kind] for key, kind in re.findall(r'key\(\s*&\["(\w+)".*?\],\s+(\w+(?:\(&\w+\))?)', text, re.S)
+        }
 
     def listing():
         return [
@@ -262,7 +271,11 @@ def test_history_is_archived_off_the_state_volume_and_others_jobs_can_be_private
     cluster.site("--tags=slurmdbd")
     assert "alice" not in jobs_seen_by("eve") and "alice" in jobs_seen_by("alice")
     table, times = f"`{cluster.name}_job_table`", ("time_submit", "time_eligible", "time_start", "time_end")
-    cluster.on(HOST, "mariadb slurm_acct_db", f"UPDATE {table} SET {', '.join(f'{it} = GREATEST({it}, 10800) - 10800' for it in times)}")
+    cluster.on(
+        HOST,
+        "mariadb slurm_acct_db",
+        f"UPDATE {table} SET {', '.join(f'{it} = GREATEST({it}, 10800) - 10800' for it in times)}",
+    )
     cluster.on(HOST, "sacctmgr -i rollup now-4hours now 1")
     wait_for(lambda: not jobs_seen_by("alice"))
     cluster.on(HOST, "sacctmgr -i archive load File=$(ls /home/.slurm-archive/*job_table* | head -n 1)")
@@ -281,7 +294,10 @@ def test_without_the_policy_it_asks_and_everybody_is_in_users_again(cluster):
         *("Carl|users", "alice|users", "bob|lasers", "bob|users")
     ]
     assert shown(cluster, "qos format=Name") == ["normal"]
-    assert cluster.on(HOST, "find /etc/slurm -name \\*.lua; systemctl is-active muster-budgets.timer || true") == "inactive"
+    assert (
+        cluster.on(HOST, "find /etc/slurm -name \\*.lua; systemctl is-active muster-budgets.timer || true")
+        == "inactive"
+    )
     assert json.loads(cluster.on(HOST, f"cat {STATE}/policy.json"))["accounts"].keys() == {"users"}
     assert cluster.as_alice("srun echo ran") == "ran" and not cluster.site().changed
 

@@ -24,6 +24,7 @@ def cluster(tmp_path_factory):
         yield cluster.up()
 
 
+@pytest.mark.slow
 def test_the_report_singles_out_a_node_that_was_slowed(cluster):
     cluster.on("cpu-2", SLOW_LINK)
     words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
@@ -65,7 +66,10 @@ def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cl
     cluster.vars["slurm_qos"] = [{"name": "normal", "params": {"MaxTRESPerUser": {"gres/gpu": 3}}}]
     cluster.site()
     assert cluster.as_alice("sacctmgr --noheader show qos normal format=MaxTRESPU") == "gres/gpu=3"
-    assert cluster.as_alice("srun --gpus=a100:1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == ["cpu-3", "0"]
+    assert cluster.as_alice("srun --gpus=a100:1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == [
+        "cpu-3",
+        "0",
+    ]
     assert cluster.ssh("alice@login-0", "srun --gpus=h100:1 true").returncode
     wait_for(lambda: "gres/gpu=1" in cluster.as_alice("sacct --allocations --parsable2 --format=AllocTRES"))
     assert cluster.as_alice("srun printenv SLURMD_NODENAME") != "cpu-3"

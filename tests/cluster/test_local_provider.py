@@ -51,6 +51,7 @@ def test_a_run_killed_while_it_attaches_a_volume_is_finished_by_the_next(new_clu
     assert cluster.as_alice("srun mountpoint /project") == "/project is a mountpoint"
 
 
+@pytest.mark.slow
 def test_a_second_run_is_told_who_holds_the_cluster(new_cluster):
     cluster = new_cluster(compute=()).up()
     job = cluster.start_job("")
@@ -80,6 +81,7 @@ def test_two_clusters_run_side_by_side_and_removal_leaves_no_trace(new_cluster):
     second.finish_job(job)
 
 
+@pytest.mark.slow
 def test_after_a_host_reboot_the_nodes_start_again_with_their_data(new_cluster):
     cluster = new_cluster(compute=["cpu-0"]).up()
     cluster.as_alice("echo home >note")

@@ -78,6 +78,7 @@ def test_a_running_node_is_left_alone_and_gets_new_users(cluster):
     cluster.await_off(POOL)
 
 
+@pytest.mark.slow
 def test_a_failed_configuration_shows_its_cause_and_the_job_runs_later(cluster):
     cluster.as_alice("touch fail-gpu-1")
     job = cluster.start_batch(BOTH, "echo ran")

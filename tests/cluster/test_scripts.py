@@ -61,7 +61,11 @@ def test_job_submit_refuses_the_epilog_runs_and_a_second_run_changes_nothing(clu
     [
         ("prolog", "#!/bin/bash\nif true; then\n", "syntax error"),
         ("prolog", "#!/usr/bin/ruby\nputs 1\n", "This node has no /usr/bin/ruby"),
-        ("epilog", "#!/usr/bin/python3\nprint(\n", "refuses the new /usr/local/libexec/muster-scripts.d/epilog/01-broken"),
+        (
+            "epilog",
+            "#!/usr/bin/python3\nprint(\n",
+            "refuses the new /usr/local/libexec/muster-scripts.d/epilog/01-broken",
+        ),
         ("job_submit", "\nfunction slurm_job_submit(job)\n  return = 1\nend\n", "job_submit.lua:3:"),
     ],
 )

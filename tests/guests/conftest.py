@@ -4,6 +4,14 @@ from harness.guest_cloud import GuestCloud, GuestCluster
 from harness.vm_commercial import private_network
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker has the cloud, and the other the guests that need none."""
+    for item in items:
+        if item.config.getoption("loadgroup", False):
+            item.add_marker(pytest.mark.xdist_group("cloud" if "cloud" in item.fixturenames else "alone"))
+
+
 @pytest.fixture
 def network():
     with private_network() as prefix:

@@ -1,5 +1,7 @@
 """Adoption by the names of the StackHPC appliance. tests/slow adopts what real OpenTofu made."""
 
+import pytest
+
 from harness.cloud_cluster import id_of, writes
 
 
@@ -24,6 +26,7 @@ def appliance(cluster, project):
     return [project.wait_for("servers", it, "ACTIVE")["id"] for it in servers]
 
 
+@pytest.mark.slow
 def test_nothing_is_recreated_and_the_volumes_outlast_their_server(cluster, project, proxy):
     ids = appliance(cluster, project)
     cluster.vars |= {"cluster_adopt": "names", "cluster_network_name": "campus", "cluster_adopt_known_hosts": "hosts"}

@@ -100,6 +100,7 @@ def test_several_external_networks_are_listed(cluster, project):
     admin.call("network", "DELETE", f"/networks/{second}")
 
 
+@pytest.mark.slow
 def test_a_cluster_that_fits_its_quota_exactly_is_made_and_can_rename_a_node(cluster, project):
     keypair = {"name": "my key", "public_key": cluster.vars.pop("cluster_ssh_keys")[0]}
     cluster.vars |= {"cluster_key_pair": "my key", "cluster_network_name": "campus"}

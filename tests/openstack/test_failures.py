@@ -38,6 +38,7 @@ def test_a_server_in_error_is_tried_three_times_and_then_by_the_next_run(cluster
     assert (cluster.server("cpu-0")["status"], len(cluster.owned("volumes"))) == ("ACTIVE", 3)
 
 
+@pytest.mark.slow
 def test_passing_faults_are_waited_out_and_a_lost_reply_makes_nothing_twice(cluster, project, proxy):
     cluster.sign_in_with(proxy.auth(project) | {"api_timeout": 8})
     busy = proxy.when("GET", "/networks$", times=2).answer(429, retry_after=2)
@@ -102,6 +103,7 @@ def test_a_run_that_loses_its_claim_stops_writing(cluster, project, proxy):
     assert cluster.owned("servers") == {}
 
 
+@pytest.mark.slow
 def test_a_second_server_from_a_request_that_was_slower_than_every_look_is_cleared(cluster, project, proxy):
     def repeat(request):
         body = request.json()

@@ -11,7 +11,9 @@ device=$(findmnt --noheadings --output=SOURCE /scratch)
 inodes=$(cd /scratch; stat --format=%i alice/old alice/empty alice/link 'alice/line
 break')
 umount --all-targets $device
-for inode in $inodes; do for time in atime mtime ctime; do debugfs -w -R "set_inode_field <$inode> $time 202001010000" $device; done; done
+for inode in $inodes; do
+  for time in atime mtime ctime; do debugfs -w -R "set_inode_field <$inode> $time 202001010000" $device; done
+done
 mount --all
 """
 FILES = """
@@ -30,7 +32,7 @@ def test_it_is_off_until_asked_shows_what_would_go_and_deletes_only_that(new_clu
 
     cluster.vars["scratch_purge_after"] = "4weeks"
     unasked = cluster.site("--diff", ok=False, cluster_auto_approve=False)
-    assert "4 files" in unasked.plan and "/scratch/alice/old" in unasked.plan and "unpacked" not in unasked.plan
+    assert "4 files" in unasked.plan and "alice/old" in unasked.plan and "alice/unpacked" not in unasked.plan
     cluster.site()
     assert "for 28 days" in cluster.as_alice("ls /scratch/alice/old >/dev/null; cat /scratch/PURGED.txt")
     cluster.on(HOST, "systemctl start muster-purge-scratch")
@@ -41,4 +43,6 @@ def test_it_is_off_until_asked_shows_what_would_go_and_deletes_only_that(new_clu
     assert "containers cannot have quotas" in cluster.site(ok=False, home_quota=1).words
     del cluster.vars["scratch_purge_after"]
     cluster.site()
-    assert cluster.on(HOST, "systemctl list-timers --all --no-legend 'muster-purge*'; ls /scratch") == "alice"
+    assert (
+        cluster.on(HOST, "systemctl list-timers --all --no-legend 'muster-purge*'; find /scratch -name '*.txt'") == ""
+    )

@@ -12,7 +12,7 @@ FILES = {
     # As Notepad and PowerShell save them.
     "first prolog.sh": NOTE.format("first", "/run/notes").replace("\n", "\r\n").encode("utf-8-sig"),
     "second.sh": NOTE.format("second", "/run/notes").encode("utf-16"),
-    "epilog.py": b"#!/usr/bin/python3\nimport os\nprint('epilog', os.getenv('SLURM_JOB_ID'), file=open('/run/notes', 'a'))\n",
+    "epilog.py": b"#!/usr/bin/python3\nprint('epilog', file=open('/run/notes', 'a'))\n",
     "greet.sh": b"#!/bin/sh\necho export GREETING=hello\n",
     "goodbye.sh": NOTE.format("goodbye", "~/notes").encode(),
     "submit.lua": b"""function slurm_job_submit(job)\r

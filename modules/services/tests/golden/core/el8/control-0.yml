@@ -387,6 +387,18 @@
     - name: munge
       state: started
       follows_files: true
+- module: node_service
+  args:
+    name: quota_server
+    optional: true
+    end_jobs: false
+- module: node_quotas
+  args:
+    homes: /exports/home
+    users: {}
+    projects: {}
+    record_file: /var/lib/state/muster/quotas.json
+    end_jobs: false
 - module: state_volume
   args:
     path: /var/lib/state
@@ -481,14 +493,13 @@
         # Written by Muster.
         DbdHost=localhost
         SlurmUser=slurm
-        # Otherwise a user with a capital letter could have no account.
-        Parameters=PreserveCaseUser
         StorageType=accounting_storage/mysql
         StorageHost=localhost
         StorageUser=slurm
         StoragePass=made-up-database-password
         LogFile=/var/log/slurm/slurmdbd.log
         PidFile=/run/slurmdbd/slurmdbd.pid
+        Parameters=PreserveCaseUser
       owner: slurm
       mode: "0600"
       notify: restart
@@ -521,6 +532,8 @@
       state: started
       port: 6819
       follows_files: true
+- module: node_command
+  args: {}
 - module: slurm_accounts
   args:
     cluster_name: hpc
@@ -713,9 +726,13 @@
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+        sites_scripts() {
+          [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+          exec /usr/local/libexec/muster-scripts prolog_task
+        }
         case ${XDG_RUNTIME_DIR-} in
           "" | /run/user/*) ;;
-          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
         esac
         # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
         folder=/tmp/.runtime
@@ -725,6 +742,7 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
+        sites_scripts
       owner: root
       mode: "0755"
       notify: nothing
@@ -800,3 +818,72 @@
     - name: sackd
       state: stopped
       follows_files: true
+- module: node_service
+  args:
+    name: slurm_policy
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/systemd/system/muster-budgets.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Service]
+        Type=oneshot
+        ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
+        ExecStart=/usr/local/bin/muster budgets
+        TimeoutStartSec=10min
+        SyslogLevel=notice
+        LogLevelMax=notice
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-budgets.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnCalendar=*:0/1
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-members.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Service]
+        Type=oneshot
+        ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
+        ExecStart=/usr/local/bin/muster members
+        TimeoutStartSec=10min
+        SyslogLevel=notice
+        LogLevelMax=notice
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-members.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnCalendar=*:0/10
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    units:
+    - name: muster-budgets.timer
+      state: stopped
+      follows_files: true
+    - name: muster-members.timer
+      state: stopped
+      follows_files: true
+- module: slurm_reservations
+  args:
+    record_file: /var/lib/state/muster/reservations.json
+    end_jobs: false

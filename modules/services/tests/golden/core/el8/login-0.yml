@@ -285,6 +285,13 @@
     uid_min: 1000
     override_directory: false
     exclusive: true
+- module: login_limits
+  args:
+    admin_user: muster
+    limits:
+      memory: 1536
+      cpus: 1
+      tasks: 4096
 - module: node_service
   args:
     name: munge
@@ -304,6 +311,13 @@
     - name: munge
       state: started
       follows_files: true
+- module: node_service
+  args:
+    name: quota_server
+    optional: true
+    end_jobs: false
+- module: node_command
+  args: {}
 - module: node_service
   args:
     name: logind
@@ -411,9 +425,13 @@
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+        sites_scripts() {
+          [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+          exec /usr/local/libexec/muster-scripts prolog_task
+        }
         case ${XDG_RUNTIME_DIR-} in
           "" | /run/user/*) ;;
-          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
         esac
         # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
         folder=/tmp/.runtime
@@ -423,6 +441,7 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
+        sites_scripts
       owner: root
       mode: "0755"
       notify: nothing

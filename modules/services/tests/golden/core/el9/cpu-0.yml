@@ -268,6 +268,33 @@
       follows_files: true
 - module: node_service
   args:
+    name: slurm_scripts
+    optional: true
+    end_jobs: false
+    files:
+    - path: /usr/local/libexec/muster-scripts
+      state: present
+      content: |
+        #!/bin/sh
+        # Written by Muster. Runs those of slurm_scripts that Slurm calls it for, in order, until one fails.
+        case ${1-$SLURM_SCRIPT_CONTEXT} in
+          prolog_slurmd) kind=prolog ;;
+          epilog_slurmd) kind=epilog ;;
+          prolog_task) kind=task_prolog ;;
+          epilog_task) kind=task_epilog ;;
+          *) exit 2 ;;
+        esac
+        # Slurm gives a prolog none, and `#!/usr/bin/env` needs one.
+        case $kind in prolog | epilog) export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin ;; esac
+        for script in /usr/local/libexec/muster-scripts.d/"$kind"/*; do
+          [ ! -e "$script" ] || "$script" || exit
+        done
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
+- module: node_service
+  args:
     name: logind
     optional: false
     end_jobs: false
@@ -397,9 +424,13 @@
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+        sites_scripts() {
+          [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+          exec /usr/local/libexec/muster-scripts prolog_task
+        }
         case ${XDG_RUNTIME_DIR-} in
           "" | /run/user/*) ;;
-          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
         esac
         # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
         folder=/tmp/.runtime
@@ -409,6 +440,7 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
+        sites_scripts
       owner: root
       mode: "0755"
       notify: nothing

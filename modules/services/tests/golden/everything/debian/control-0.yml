@@ -586,6 +586,19 @@
     - name: munge
       state: started
       follows_files: true
+- module: node_service
+  args:
+    name: quota_server
+    optional: true
+    end_jobs: false
+- module: node_quotas
+  args:
+    homes: /exports/home
+    users: {}
+    project_folders: /exports/project
+    projects: {}
+    record_file: /var/lib/state/muster/quotas.json
+    end_jobs: false
 - module: state_volume
   args:
     path: /var/lib/state
@@ -616,9 +629,10 @@
           # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
           ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
         fi
-        if [ -z "$(sacctmgr --noheader show user "Name=$name")" ]; then
-          sacctmgr --immediate --quiet add user "Name=$name" Account=users
-        fi
+        is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
+        # The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
+        is_known || /usr/local/bin/muster members >&2 || true
+        is_known || sacctmgr --immediate --quiet add user "Name=$name" Account=users
       owner: root
       mode: "0755"
       notify: restart
@@ -780,14 +794,13 @@
         # Written by Muster.
         DbdHost=localhost
         SlurmUser=slurm
-        # Otherwise a user with a capital letter could have no account.
-        Parameters=PreserveCaseUser
         StorageType=accounting_storage/mysql
         StorageHost=localhost
         StorageUser=slurm
         StoragePass=made-up-database-password
         LogFile=/var/log/slurm/slurmdbd.log
         PidFile=/run/slurmdbd/slurmdbd.pid
+        Parameters=PreserveCaseUser
       owner: slurm
       mode: "0600"
       notify: restart
@@ -847,6 +860,8 @@
       state: started
       port: 6819
       follows_files: true
+- module: node_command
+  args: {}
 - module: slurm_accounts
   args:
     cluster_name: hpc
@@ -925,7 +940,8 @@
             message["To"] = ", ".join(it if "@" in it else f"{it}@{domain}" for it in recipients.split(","))
             message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=domain)
             details = {name.lower(): os.environ.get(f"SLURM_JOB_{name}") for name in DETAILS}
-            message.set_content("".join(f"{name}: {value}\n" for name, value in details.items() if value))
+            of_the_job = "".join(f"{name}: {value}\n" for name, value in details.items() if value)
+            message.set_content(os.environ.get("MUSTER_MAIL_TEXT", of_the_job))
             with smtplib.SMTP(settings["relay"], int(settings["port"]), timeout=30) as relay:
                 if settings["tls"]:
                     relay.starttls(context=ssl.create_default_context())
@@ -1187,9 +1203,13 @@
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+        sites_scripts() {
+          [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+          exec /usr/local/libexec/muster-scripts prolog_task
+        }
         case ${XDG_RUNTIME_DIR-} in
           "" | /run/user/*) ;;
-          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
         esac
         # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
         folder=/tmp/.runtime
@@ -1199,6 +1219,7 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
+        sites_scripts
       owner: root
       mode: "0755"
       notify: nothing
@@ -1264,6 +1285,75 @@
     - name: sackd
       state: stopped
       follows_files: true
+- module: node_service
+  args:
+    name: slurm_policy
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/systemd/system/muster-budgets.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Service]
+        Type=oneshot
+        ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
+        ExecStart=/usr/local/bin/muster budgets
+        TimeoutStartSec=10min
+        SyslogLevel=notice
+        LogLevelMax=notice
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-budgets.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnCalendar=*:0/1
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-members.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Service]
+        Type=oneshot
+        ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
+        ExecStart=/usr/local/bin/muster members
+        TimeoutStartSec=10min
+        SyslogLevel=notice
+        LogLevelMax=notice
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-members.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnCalendar=*:0/10
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    units:
+    - name: muster-budgets.timer
+      state: stopped
+      follows_files: true
+    - name: muster-members.timer
+      state: stopped
+      follows_files: true
+- module: slurm_reservations
+  args:
+    record_file: /var/lib/state/muster/reservations.json
+    end_jobs: false
 - module: node_service
   args:
     name: monitoring_node

@@ -450,6 +450,13 @@
     uid_min: 2000
     override_directory: true
     exclusive: true
+- module: login_limits
+  args:
+    admin_user: muster
+    limits:
+      memory: 1536
+      cpus: 1
+      tasks: 4096
 - module: node_service
   args:
     name: munge
@@ -469,6 +476,11 @@
     - name: munge
       state: started
       follows_files: true
+- module: node_service
+  args:
+    name: quota_server
+    optional: true
+    end_jobs: false
 - module: node_service
   args:
     name: directory_login
@@ -577,6 +589,8 @@
     - name: autofs
       state: started
       follows_files: true
+- module: node_command
+  args: {}
 - module: node_service
   args:
     name: logind
@@ -684,9 +698,13 @@
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
 
+        sites_scripts() {
+          [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
+          exec /usr/local/libexec/muster-scripts prolog_task
+        }
         case ${XDG_RUNTIME_DIR-} in
           "" | /run/user/*) ;;
-          *) [ ! -d "$XDG_RUNTIME_DIR" ] || exit 0 ;;
+          *) [ ! -d "$XDG_RUNTIME_DIR" ] || sites_scripts ;;
         esac
         # A /tmp of the job's own belongs to its user, and goes with the job. Elsewhere nothing would remove the folder.
         folder=/tmp/.runtime
@@ -696,6 +714,7 @@
         else
           echo "unset XDG_RUNTIME_DIR"
         fi
+        sites_scripts
       owner: root
       mode: "0755"
       notify: nothing

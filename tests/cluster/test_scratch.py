@@ -34,7 +34,7 @@ def test_it_is_off_until_asked_shows_what_would_go_and_deletes_only_that(new_clu
     unasked = cluster.site("--diff", ok=False, cluster_auto_approve=False)
     assert "4 files" in unasked.plan and "alice/old" in unasked.plan and "alice/unpacked" not in unasked.plan
     cluster.site()
-    assert "for 28 days" in cluster.as_alice("ls /scratch/alice/old >/dev/null; cat /scratch/PURGED.txt")
+    assert "for 28 days" in cluster.as_alice("ls /scratch/alice/old >/dev/null; muster limits")
     cluster.on(HOST, "systemctl start muster-purge-scratch")
     assert cluster.as_alice("ls kept /scratch/alice").split() == ["kept", "/scratch/alice:", "new", "unpacked"]
     assert "alice /scratch/alice/old" in cluster.on(HOST, "cat /var/log/muster-scratch.log")
@@ -44,5 +44,6 @@ def test_it_is_off_until_asked_shows_what_would_go_and_deletes_only_that(new_clu
     del cluster.vars["scratch_purge_after"]
     cluster.site()
     assert (
-        cluster.on(HOST, "systemctl list-timers --all --no-legend 'muster-purge*'; find /scratch -name '*.txt'") == ""
+        cluster.on(HOST, "systemctl list-timers --all --no-legend 'muster-purge*'; find /etc/motd.d -name 'muster*'")
+        == ""
     )

@@ -61,7 +61,9 @@ pub fn inventory(
         );
     }
     check_names(inventory, variables, faults);
-    if let Some(control) = control_of(inventory) {
+    let keeps_accounts =
+        selection.is_site || selection.has("slurm") || selection.has("basic_users");
+    if let Some(control) = control_of(inventory).filter(|_| keeps_accounts) {
         let mut found = muster_protocol::faults::Faults::default();
         policy::check(
             variables,

@@ -9,6 +9,7 @@ use anyhow::Result;
 use chrono::Utc;
 use muster_protocol::Program;
 use muster_requests::keys::{Key, Keys, Settings};
+use muster_requests::scratch_purge::NOTICE;
 
 use crate::system::slurm::budgets;
 use crate::system::slurm::sacctmgr::Sacctmgr;
@@ -148,6 +149,11 @@ fn storage() -> Vec<String> {
     home.into_iter()
         .chain(projects.iter().filter_map(|it| room(it)))
         .chain(room("/scratch").map(|it| it + " by all"))
+        .chain(
+            fs::read_to_string(NOTICE)
+                .ok()
+                .map(|it| it.trim().to_owned()),
+        )
         .collect()
 }
 

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 
+/// It tells users the rule, when they log in and in `muster limits`.
+pub const NOTICE: &str = "/etc/motd.d/muster-scratch";
+
 /// Each night, delete the files in `/scratch` that nobody has used for a time.
 ///
 /// Switching it on, or shortening the time, is a harmful change, and the plan shows what would go.

@@ -13,11 +13,12 @@ use serde::Deserialize;
 
 use super::basic_users;
 use crate::context::{Context, Lacks};
-use crate::manifest::{Manifest, Phase, file};
+use crate::manifest::{FileOptions, Manifest, Phase, file};
 use crate::service::{Compiled, Place, Service, strings};
 
 const PROJECT_LABEL: &str = "project";
-const SERVER: &str = "quota_server";
+/// The service that lets users see their quotas, and tells them of the purge.
+const FOR_USERS: &str = "quotas";
 const UNIT: &str = "# Written by Muster. It answers the command `quota` on the other nodes.
 [Unit]
 Requires=rpcbind.service
@@ -118,21 +119,32 @@ impl Service for Quotas {
             &node.distribution()?.nfs,
         );
         let (is_control, has_home_quotas) = (node.node.roles.control, wanted.limits(HOME_LABEL));
-        let mut server = node_service::Args {
-            name: SERVER.into(),
+        let mut service = node_service::Args {
+            name: FOR_USERS.into(),
             optional: true,
             ..Default::default()
         };
         if has_home_quotas {
-            server.packages = strings(nfs.quota);
+            service.packages = strings(nfs.quota);
         }
         if has_home_quotas && is_control {
-            server
+            service
                 .files
                 .push(file("/etc/systemd/system/muster-rquotad.service", UNIT));
-            server.units.push(Unit::started("muster-rquotad"));
+            service.units.push(Unit::started("muster-rquotad"));
         }
-        manifest.add(Phase::Services, server);
+        let purged_after = node
+            .settings_of::<Settings>(node.site.control)?
+            .scratch_purge_after;
+        if let Some(days) = purged_after.filter(|_| node.node.roles.login) {
+            let notice = format!(
+                "Files in /scratch are deleted when nobody has read, written or moved them for {days} days.\n"
+            );
+            service
+                .files
+                .push(file(scratch_purge::NOTICE, notice).quietly());
+        }
+        manifest.add(Phase::Services, service);
         if !is_control {
             return Ok(());
         }
@@ -180,7 +192,7 @@ impl Service for Quotas {
 
     fn records(settings: &Settings) -> Vec<String> {
         strings(
-            [SERVER]
+            [FOR_USERS]
                 .into_iter()
                 .chain(settings.scratch_purge_after.map(|_| "scratch_purge")),
         )
@@ -189,6 +201,7 @@ impl Service for Quotas {
     fn reads_elsewhere(_: &Settings, control: &str) -> Vec<(String, &'static str)> {
         let names = [
             "home_quota",
+            "scratch_purge_after",
             "basic_users_users",
             "basic_users_groups",
             "basic_users_userdefaults",

@@ -132,6 +132,10 @@ impl Quotas<'_> {
 
     /// All that is in the folder, now or later, then counts for that id.
     pub fn assign(&self, folder: &str, id: u32) -> Result<()> {
+        ensure!(
+            std::path::Path::new(folder).is_dir(),
+            "there is no {folder} yet; run the role basic_users first"
+        );
         self.run(format!("project -s -p {folder} {id}\n")).map(drop)
     }
 

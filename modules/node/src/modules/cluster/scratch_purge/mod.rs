@@ -53,11 +53,6 @@ impl Module for ScratchPurge {
             task.record(Verb::Remove.of(summary(&listing)));
             task.diff("the files in /scratch that are due", &listing, "");
         }
-        let notice = format!(
-            "Each night, the files here that nobody has read, written or moved for {days} days are deleted.\n\
-             To see which of yours go next:\n  find /scratch -user \"$USER\" ! -type d -atime +{0} -mtime +{0} -ctime +{0}\n",
-            days.saturating_sub(2)
-        );
         let purge = node_service::Args {
             name: Self::NAME.into(),
             optional: true,
@@ -73,7 +68,6 @@ impl Module for ScratchPurge {
                     TIMER,
                     0o644,
                 ),
-                File::new("/scratch/PURGED.txt", notice, 0o644),
             ],
             units: vec![Unit::started("muster-purge-scratch.timer")],
             ..Default::default()

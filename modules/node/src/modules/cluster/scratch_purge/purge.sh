@@ -11,5 +11,5 @@ case ${1-} in
 esac
 # A file that was unpacked or moved here has an old time of modification, but a new time of change. Looking into a
 # folder counts as reading it, so only an empty one's other times count. Those at the top are users' own, and stay.
-exec find /scratch -xdev -ignore_readdir_race -mindepth 1 ! -path /scratch/PURGED.txt -mmin +$minutes -cmin +$minutes \
+exec find /scratch -xdev -ignore_readdir_race -mindepth 1 -mmin +$minutes -cmin +$minutes \
   \( ! -type d -amin +$minutes -o -type d -empty -path '/scratch/*/*' \) -printf '%s %u %p\n' "$@"

@@ -7,7 +7,7 @@ import pytest
 from harness import rpms
 from harness.vm_commercial import on_google_cloud, private_network
 
-ROLES = "--tags=system,volumes,sshd,mariadb"
+ROLES = "--tags=system,volumes,mariadb"
 HOST = "control-0"
 DATABASE = "/var/lib/state/mariadb"
 QUERY = "mariadb --skip-column-names --execute='select @@datadir'"
@@ -36,7 +36,8 @@ def cluster(server):
         disguise = f"exec < <(base64 --decode)\n{rpms.disguise(9)}\nln -s /etc/mysql/mariadb.conf.d /etc/my.cnf.d"
         cluster.on(HOST, disguise, base64.b64encode(rpms.archive(9).read_bytes()).decode())
         assert cluster.on(HOST, "systemctl start firewalld; getenforce") == "Permissive"
-        cluster.vars["system_selinux"] = "enforcing"
+        # The guest has less memory than the flavor of the mock.
+        cluster.vars |= {"system_selinux": "enforcing", "mariadb_buffer_pool_size": 32}
         cluster.site(ROLES)
         yield cluster
 

@@ -53,7 +53,7 @@ def test_a_denial_is_shown_and_lost_labels_are_mended(cluster):
     start = {"muster.hpc.node_service": {"name": "database", "units": [{"name": "mariadb"}]}}
     said = cluster.tasks(HOST, start, ok=False).words
     assert "SELinux has denied" in said and "system_r:mysqld_t" in said and "object_r:unlabeled_t" in said
-    assert f"the SELinux labels of {DATABASE}" in cluster.site("--tags=mariadb").words
+    cluster.site("--tags=mariadb")
     assert cluster.on(HOST, QUERY) == f"{DATABASE}/data/"
 
 

@@ -588,7 +588,7 @@
       follows_files: true
 - module: node_service
   args:
-    name: quota_server
+    name: quotas
     optional: true
     end_jobs: false
 - module: node_quotas

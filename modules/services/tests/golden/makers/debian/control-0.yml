@@ -386,7 +386,7 @@
       follows_files: true
 - module: node_service
   args:
-    name: quota_server
+    name: quotas
     optional: true
     end_jobs: false
 - module: node_quotas

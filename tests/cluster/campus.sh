@@ -49,6 +49,7 @@ END
       {cn,sn}": $name" {uid,gid}"Number: $uid" "homeDirectory: /campus/$name" "employeeType: $kind" \
       "userPassword: secret" "sshPublicKey: $KEY" ""
   done
+  printf '%s\n' 'dn: cn=lab,dc=example,dc=test' 'objectClass: posixGroup' 'gidNumber: 6000' 'memberUid: dana'
 } | slapadd -f slapd.conf
 serve slapd /usr/sbin/slapd -d 0 -f slapd.conf
 

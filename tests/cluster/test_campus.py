@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -107,6 +108,33 @@ def test_a_portal_job_outlasts_a_directory_that_is_away_but_not_its_refusal(clus
         wait_for(lambda: queue() == "")
         cluster.site("--tags=sssd")
         assert "/hub/login" in visitor.page.request.get(f"{visitor.url}hub/home").url
+
+
+@pytest.mark.slow
+def test_an_account_follows_a_directorys_group_and_outlasts_its_absence(cluster):
+    def members():
+        return sorted(cluster.on("control-0", "sacctmgr --noheader show assoc account=optics format=user").split())
+
+    def slapd(script):
+        cluster.on("campus", f"cd /srv/campus; {script}")
+        cluster.on("control-0", "systemctl stop sssd; rm -f /var/lib/sss/{db,mc}/*; systemctl start sssd")
+
+    accounts = [{"name": "optics", "groups": ["lab"], "coordinators": ["dana"]}]
+    assert "knows no such name" in cluster.site(ok=False, slurm_accounts=[accounts[0] | {"groups": ["lba"]}]).words
+    cluster.site(slurm_accounts=accounts)
+    assert cluster.ssh("dana@login-0", "srun printenv SLURM_JOB_ACCOUNT").stdout == "optics\n"
+    slapd("systemctl stop campus-slapd")
+    assert "does not answer for the group lab" in cluster.site("--tags=slurm", slurm_accounts=accounts).words
+    assert members() == ["dana"]
+
+    change = ["dn: cn=lab,dc=example,dc=test", "changetype: modify", "replace: memberUid", "memberUid: pia"]
+    start = "systemd-run --unit=campus-slapd --same-dir --property=Type=forking slapd -f slapd.conf"
+    slapd(f"printf '%s\\n' {shlex.join(change)} | slapmodify -f slapd.conf; {start}")
+    cluster.on("control-0", "systemctl is-active muster-members.timer; systemctl start muster-members")
+    assert members() == ["pia"]
+    assert cluster.ssh("dana@login-0", "srun printenv SLURM_JOB_ACCOUNT").stdout == "users\n"
+    cluster.site()
+    assert members() == []
 
 
 def test_the_names_resolve_and_ssh_finds_its_fingerprint(cluster):

@@ -44,6 +44,8 @@ def test_jobs_homes_secrets_and_history_outlive_an_upgrade(old: Path, tmp_path: 
     with Cluster(tmp_path, basic_users_guest_count=1) as cluster:
         (alice,) = cluster.vars["basic_users_users"]
         cluster.vars["basic_users_users"].append(alice | {"name": "Bob", "uid": 2002})
+        alice["groups"] = ["optics"]
+        cluster.vars |= {"project_volume_size": 1, "basic_users_groups": [{"name": "optics", "project": True}]}
         # The first is the default, and must stay so when another comes before it.
         cluster.vars["cluster_partitions"] = [{"name": "cpu"}]
         run_from(cluster, old)
@@ -62,6 +64,7 @@ def test_jobs_homes_secrets_and_history_outlive_an_upgrade(old: Path, tmp_path: 
         assert not cluster.provision().changed
         assert cluster.site().changed and not cluster.site().changed
         cluster.finish_job(running)
+        assert cluster.as_alice("srun printenv SLURM_JOB_ACCOUNT") == "optics"
         assert cluster.ssh("Bob@login-0", "srun printenv SLURM_JOB_PARTITION").stdout == "cpu\n"
 
         cluster.rebuild()

@@ -80,13 +80,8 @@ impl Module for ScratchPurge {
 
 fn days_in_force() -> Option<u32> {
     let script = fs::read_to_string(PROGRAM).ok()?;
-    script
-        .split_once("minutes=$((")?
-        .1
-        .split_once(' ')?
-        .0
-        .parse()
-        .ok()
+    let mut lines = script.lines();
+    lines.find_map(|line| line.strip_prefix("days=")?.parse().ok())
 }
 
 fn summary(listing: &str) -> String {

@@ -3,7 +3,8 @@
 # With --list, it only prints each one's size in bytes, owner and path.
 set -eu
 mountpoint --quiet /scratch || exit 0
-minutes=$((@DAYS@ * 24 * 60))
+days=@DAYS@
+minutes=$((days * 24 * 60))
 case ${1-} in
   --list) set -- ;;
   --delete) set -- -delete ;;
@@ -11,5 +12,5 @@ case ${1-} in
 esac
 # A file that was unpacked or moved here has an old time of modification, but a new time of change. Looking into a
 # folder counts as reading it, so only an empty one's other times count. Those at the top are users' own, and stay.
-exec find /scratch -xdev -ignore_readdir_race -mindepth 1 -mmin +$minutes -cmin +$minutes \
-  \( ! -type d -amin +$minutes -o -type d -empty -path '/scratch/*/*' \) -printf '%s %u %p\n' "$@"
+exec find /scratch -xdev -ignore_readdir_race -mindepth 1 -mmin "+$minutes" -cmin "+$minutes" \
+  \( ! -type d -amin "+$minutes" -o -type d -empty -path '/scratch/*/*' \) -printf '%s %u %p\n' "$@"

@@ -146,7 +146,6 @@ def test_growing_touches_no_job_and_no_secret(portal):
     assert portal.ssh(f"squeue --noheader --format=%T --jobs={job}; scancel {job}") == "RUNNING"
     assert portal.secrets() == secrets
     assert servers.items() < portal.servers().items()
-    portal.operator.variables["cluster_run_validation"] = False
 
 
 @pytest.mark.slow
@@ -161,7 +160,7 @@ def test_a_shrink_or_a_patch_that_would_end_a_job_names_it_and_changes_nothing(p
 
 
 def test_shrinking(portal):
-    portal.operator.variables["compute_count"] = 1
+    portal.operator.variables |= {"compute_count": 1, "cluster_run_validation": False}
     portal.operator.run()
     assert sorted(portal.servers()) == ["compute-0", "control-0", "login-0"]
     assert portal.nodes() == "compute-0 idle"

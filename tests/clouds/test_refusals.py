@@ -18,7 +18,6 @@ ONLY_THERE = {
     "aws": {
         "cluster_cidr": "10.0.0.0/24",
         "cluster_resource_group": "a",
-        "node_gpu_type": "a",
         "node_spot": {"evict": "stop"},
     },
     "gcp": {

@@ -121,6 +121,7 @@ def test_bad_input_is_refused_with_the_other_faults(cluster):
     assert [it for it in [*expected, "mean Weight?"] if it not in words] == []
 
 
+@pytest.mark.leads_up
 def test_a_budget_refuses_a_job_in_plain_words_ends_none_and_is_renewed(cluster):
     held = submit(cluster, "bob", "--hold --time=1")
     cluster.vars["slurm_qos"].append(HASTY)

@@ -125,9 +125,9 @@ def test_the_plan_has_the_slurm_accounts_of_users_who_are_yet_to_change(node):
 
     joined = entries(carol, projects=["lab"])
     assert enforces(*joined)
-    assert {"add_to_slurm_account carol in users", "add_to_slurm_account carol in lab"} < set(node.settle(*joined))
+    assert [it for it in node.settle(*joined) if "slurm_account carol" in it] == ["add_to_slurm_account carol in lab"]
     assert not enforces(*entries())
-    assert {"lock_user carol", "remove_from_slurm_account carol in users"} < set(node.settle(*entries()))
+    assert {"lock_user carol", "remove_from_slurm_account carol in lab"} < set(node.settle(*entries()))
     node.settle(*entries(carol))
     assert "remove_from_slurm_account carol in users" in node.settle(*entries({**carol, "state": "absent"}))
 

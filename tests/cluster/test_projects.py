@@ -42,6 +42,8 @@ def test_a_project_has_a_folder_and_an_account_that_follow_its_members(cluster):
     assert "denied" in cluster.ssh("eve@login-0", "cat /project/chemistry/notes").stderr
     assert [runs_in_the_project(name) for name in ("alice", "bob", "eve")] == [True, True, False]
     assert cluster.ssh("eve@login-0", "srun true").returncode == 0
+    # Her jobs kept her in the catch-all until now.
+    assert "alice in users" in cluster.site("--tags=slurm").words
     assert not cluster.site().changed
 
     cluster.on(

@@ -124,7 +124,6 @@ def test_after_the_proxy_dies_both_come_back_with_a_delay(control):
         states = control(f"systemctl is-active {UNITS} || true; systemctl list-jobs --no-legend 'zenith-*'")
         return states.split() == ["active"] * 2
 
-    # A client that is still being restarted would start the proxy at once, as its dependency.
     wait_for(are_settled)
     before = invocations()
     control("kill $(cat /run/zenith-proxy-portal.pid)")

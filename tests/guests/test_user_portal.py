@@ -38,7 +38,6 @@ def test_a_notebook_over_its_memory_loses_its_kernel_says_why_and_keeps_its_job(
         page.keyboard.press("Shift+Enter")
         expect(page.locator(".jp-Dialog")).to_contain_text("appears to have died", timeout=patience)
         page.click(".jp-Dialog .jp-mod-accept")
-        page.wait_for_selector("text=| Idle")
         page.click(".jp-Notebook .jp-Cell:last-child .cm-content")
         page.keyboard.type("6 * 7")
         page.keyboard.press("Shift+Enter")

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import hashlib
 import json
 import os
 import re
@@ -59,6 +60,15 @@ def kill_tree(pid):
     send("KILL", *stopped)
 
 
+def new_name():
+    """A name's hash picks its subnet, of 64. Each worker has eight of its own, so that no two plan for the same one."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        name = f"test-{secrets.token_hex(3)}"
+        if hashlib.sha256(name.encode()).digest()[0] % 64 == worker % 8 * 8:
+            return name
+
+
 class Run:
     """What a playbook printed."""
 
@@ -88,7 +98,7 @@ class Cluster:
     slowness = 1
 
     def __init__(self, parent, compute=("cpu-0", "cpu-1"), **variables):
-        self.name = f"test-{secrets.token_hex(3)}"
+        self.name = new_name()
         self.folder = Path(parent) / self.name
         self.source = self.folder / "inventory"
         self.source.mkdir(parents=True)

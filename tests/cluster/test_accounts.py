@@ -219,6 +219,17 @@ def test_a_reservation_keeps_others_out_and_is_not_made_again_when_it_has_ended(
     assert f"job {inside} of bob" in cluster.site("--tags=slurm", ok=False, slurm_reservations=[]).words
     cancel_all(cluster)
 
+    def edited(**params):
+        return {"slurm_reservations": [now | {"params": now["params"] | {"Flags": ["Maint"], **params}}]}
+
+    with changing_nothing(cluster):
+        words = cluster.site(ok=False, **edited(Accounts="corse", StartTime="2020-01-01T09:00")).words
+        assert "no account corse" in words and "StartTime of now: it has passed" in words
+        assert "in quotes" in cluster.site(ok=False, **edited(StartTime=840)).words
+    assert "Slurm refuses" in cluster.site("--tags=slurm", ok=False, **edited(Nodes="nowhere")).words
+    assert "State=ACTIVE" in cluster.on(HOST, "scontrol show reservation now")
+    cluster.site("--tags=slurm")
+
     now["params"]["Accounts"].append("physics")
     assert "update the reservation now: Accounts=course,physics" in cluster.site("--tags=slurm").plan
     cluster.on(HOST, "scontrol delete ReservationName=now")
@@ -226,6 +237,19 @@ def test_a_reservation_keeps_others_out_and_is_not_made_again_when_it_has_ended(
     ended = f"""sed -i -E 's/"end": [0-9]+/"end": 1/' {STATE}/reservations.json"""
     cluster.on(HOST, f"scontrol delete ReservationName=now; {ended}")
     assert not cluster.site("--tags=slurm").changed
+
+
+@pytest.mark.slow
+def test_the_controller_outlives_a_new_licence_with_a_sound_heap(cluster):
+    checking = "LD_PRELOAD=libc_malloc_debug.so.0\nMALLOC_CHECK_=3\n"
+    cluster.on(HOST, "cat >>/etc/default/slurmctld; systemctl restart slurmctld", checking)
+    job, config = submit(cluster, "bob", "--time=1"), cluster.vars["slurm_config"]
+    for count in (3, 9, 27):
+        cluster.site("--tags=slurm", slurm_config=config | {"Licenses": [f"tool{it}:1" for it in range(count)]})
+        cluster.on(HOST, "sleep 3; systemctl reload slurmctld")
+    assert "code=dumped" not in cluster.on(HOST, "journalctl --unit=slurmctld") and queued(cluster, job, "%u") == "bob"
+    cancel_all(cluster)
+    cluster.site("--tags=slurm")
 
 
 @pytest.mark.slow

@@ -64,8 +64,13 @@ def test_a_job_that_asks_for_a_gpu_lands_on_it_and_a_lost_gpu_drains_its_node(cl
     cluster.compute["cpu-3"] = {"node_gpus": 1, "node_gpu_type": "A100"}
     # Slurm learns of GPUs in the same run that limits them.
     cluster.vars["slurm_qos"] = [{"name": "normal", "params": {"MaxTRESPerUser": {"gres/gpu": 3}}}]
+    cluster.vars["slurm_accounts"] = [{"name": "lab", "users": ["alice"], "budget": {"gpu_hours": 2, "period": "year"}}]
+    cluster.vars["cluster_partitions"] = [{"name": "cpu", "default_time": "30"}]
     cluster.site()
     assert cluster.as_alice("sacctmgr --noheader show qos normal format=MaxTRESPU") == "gres/gpu=3"
+    too_long = "sbatch --hold --gpus=a100:1 --time=3:00:00 --wrap true"
+    wait_for(lambda: "2.0 GPU hours left" in cluster.ssh("alice@login-0", too_long).stderr, 10)
+    cluster.as_alice("scancel --me")
     assert cluster.as_alice("srun --gpus=a100:1 printenv SLURMD_NODENAME CUDA_VISIBLE_DEVICES").split() == [
         "cpu-3",
         "0",

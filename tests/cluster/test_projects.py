@@ -33,6 +33,7 @@ def test_a_project_has_a_folder_and_an_account_that_follow_its_members(cluster):
     cluster.vars |= {"project_volume_size": 1, "scratch_volume_size": 1}
     cluster.vars["basic_users_groups"] = [{"name": "chemistry", "project": True}]
     cluster.up()
+    assert "No changes" in cluster.site("--tags=slurm").plan
     cluster.finish_job(running)
     cluster.as_alice(f"scontrol release {queued}")
     assert cluster.output_of(queued) == "ran"

@@ -64,6 +64,8 @@ class GuestCluster(CloudCluster):
     def __init__(self, parent, project, **variables):
         defaults = {"node_image_name": "debian-13-genericcloud", "node_flavor_name": "guest"}
         defaults["cluster_dns_nameservers"] = [HOST]
+        # An emulated sshd can take longer than usual to answer.
+        defaults["ansible_ssh_timeout"] = 120
         super().__init__(parent, project, compute=("control-0", "login-0"), **defaults | variables)
         self.control_vars = self.inventory["control"]["vars"] = {}
 

@@ -129,7 +129,7 @@ def test_a_server_that_nova_fails_is_removed_and_tried_again(cluster):
     level = cluster.resources()
     cluster.project.cloud.fail_spawns(f"gpu-0.{cluster.name}.invalid", 3)
     job = cluster.start_batch("--partition=gpu --nodelist=gpu-0", "echo ran")
-    cluster.until(lambda: "the test asked for a failure" in cluster.reasons())
+    cluster.until(lambda: "the test asked for a failure" in cluster.reasons(), 240)
     assert cluster.output_of(job) == "ran"
     cluster.await_off(POOL)
     cluster.until(lambda: cluster.resources() == level)

@@ -16,6 +16,8 @@ pub enum Kind {
     Count,
     Factor,
     Time,
+    /// Such as `14:00` or `2030-01-31T09:00`, which Slurm judges.
+    Moment,
     /// Such as `cpu=64,mem=256G,gres/gpu=2`.
     Resources,
     /// A list of these words.
@@ -58,7 +60,7 @@ impl Key {
     }
 }
 
-use Kind::{Among, Count, Factor, Names, Resources, Text, Time};
+use Kind::{Among, Count, Factor, Moment, Names, Resources, Text, Time};
 
 /// Of both an account and a QoS.
 const LIMITS: [Key; 12] = [
@@ -140,7 +142,7 @@ const OF_RESERVATION: [Key; 17] = [
     key(&["Comment"], Text),
     key(&["CoreCnt", "CoreCount"], Count),
     key(&["Duration"], Time),
-    key(&["EndTime"], Text),
+    key(&["EndTime"], Moment),
     key(&["Features"], Text),
     key(&["Flags"], Among(&RESERVATION_FLAGS)),
     key(&["Groups"], Names),
@@ -149,7 +151,7 @@ const OF_RESERVATION: [Key; 17] = [
     key(&["NodeCnt", "NodeCount"], Count),
     key(&["Nodes"], Names),
     key(&["PartitionName", "Partition"], Names),
-    key(&["StartTime"], Text),
+    key(&["StartTime"], Moment),
     key(&["TRES"], Resources),
     key(&["TRESPerNode"], Names),
     key(&["Users"], Names),
@@ -254,13 +256,24 @@ impl Kind {
             // No time with a colon comes to less than 60.
             Time => (
                 muster_slurm::layout::seconds(&text).is_some() && value.as_u64().is_none_or(|it| it < 60),
-                "write a time in quotes, such as \"90\" (minutes), \"12:00:00\" or \"2-0\"; \
-                 YAML reads 12:00:00 without quotes as the number 43200"
+                match value.is_string() {
+                    true => "write a time as \"90\" (minutes), \"12:00:00\" or \"2-0\" (days and hours), with no unit",
+                    false => "write a time in quotes, such as \"90\" (minutes), \"12:00:00\" or \"2-0\"; \
+                        YAML reads 12:00:00 without quotes as the number 43200",
+                }
+                .into(),
+            ),
+            Moment => (
+                value.is_string() && is_plain(&text, ":-+/"),
+                "write a time in quotes, such as \"14:00\" or \"2030-01-31T09:00\"; YAML reads 14:00 without quotes as the number 840"
                     .into(),
             ),
             Resources => (
                 text.split(',').all(is_amount),
-                "give resources with their amounts, such as cpu=64,mem=256G,node=2,gres/gpu=2".into(),
+                format!(
+                    "Slurm cannot read {}; give resources with their amounts, such as cpu=64,mem=256G,node=2,gres/gpu=2",
+                    text.split(',').find(|it| !is_amount(it)).unwrap_or_default()
+                ),
             ),
             Among(words) => (
                 text.split(',').all(|it| is_among(words, it)),
@@ -330,7 +343,8 @@ mod tests {
         for (key, value, words) in [
             ("MaxWal", json!("60"), "did you mean MaxWall?"),
             ("MaxWall", json!(7200), "in quotes"),
-            ("GrpTRES", json!("cpus=4"), "such as cpu=64"),
+            ("MaxWall", json!("4h"), "with no unit"),
+            ("GrpTRES", json!("mem=1G,cpus=4"), "cannot read cpus=4"),
             ("GrpTRES", json!("gpu=1"), "gres/gpu=2"),
             ("GrpJobs", json!(-1), "whole number"),
             ("Flags", json!(["DenyOnLimits"]), "some of DenyOnLimit"),

@@ -1,5 +1,6 @@
 //! What the `slurm_reservations` module takes.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use muster_protocol::faults::Faults;
@@ -27,6 +28,9 @@ pub struct Args {
     /// Delete a reservation although jobs wait for it.
     #[serde(default)]
     pub end_jobs: bool,
+    /// Accounts that the same run makes, so that check mode does not take them for misspelt.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub coming_accounts: BTreeSet<String>,
 }
 
 impl Request for Args {

@@ -12,6 +12,7 @@ use muster_requests::slurm_reservations::{Args, check};
 use serde::{Deserialize, Serialize};
 
 use crate::system::files::stored::Stored;
+use crate::system::slurm::sacctmgr::Sacctmgr;
 use crate::system::slurm::{queue, reservations};
 
 /// What Slurm does not change by itself, as it does the times and nodes of one that repeats or replaces its nodes.
@@ -24,6 +25,9 @@ const STEADY: [&str; 7] = [
     "PartitionName",
     "Users",
 ];
+
+/// For so many seconds after a start, Slurm still takes it.
+const LATEST_START: i64 = 600;
 
 pub struct SlurmReservations;
 
@@ -90,6 +94,11 @@ impl Module for SlurmReservations {
                 Step::towards(given, found.get(name), record.made.get(name))?,
             ))
         }));
+        let mut faults = Faults::default();
+        for (name, given, step) in &steps {
+            foresee_refusal(name, step.settings(given), &args, &mut faults);
+        }
+        faults.into_result(Self::NAME)?;
         let gone = Vec::from_iter(
             record
                 .made
@@ -133,7 +142,11 @@ impl Module for SlurmReservations {
                     "Slurm refuses the reservation {name}; mend it in slurm_reservations, or take it out if its time has passed"
                 )
             };
-            step.take(name, given, task).with_context(advice)?;
+            let taken = step.take(name, given, task);
+            if let (Err(_), Step::Replace, Some(made)) = (&taken, &step, record.made.get(name)) {
+                put_back(name, made, &found[name], task);
+            }
+            taken.with_context(advice)?;
             if !task.check_mode {
                 record.made.insert(
                     name.clone(),
@@ -158,6 +171,77 @@ impl Module for SlurmReservations {
             save(&record, task)?;
         }
         Ok(Nothing {})
+    }
+}
+
+/// An account that does not exist, or a start that has passed. Slurm has no way to try a reservation.
+fn foresee_refusal(name: &str, settings: &Settings, args: &Args, faults: &mut Faults) {
+    let at = |key: &str| format!("slurm_reservations: {key} of {name}");
+    // A new control has no database to ask yet.
+    let existing = || {
+        queue::controller_runs()
+            .then(|| Sacctmgr::default().show(&["account"], ["Account"]).ok())
+            .flatten()
+    };
+    let named = settings
+        .get("Accounts")
+        .into_iter()
+        .flat_map(|it| it.split(','));
+    for account in named.map(|it| it.trim_start_matches('-').to_lowercase()) {
+        if !args.coming_accounts.contains(&account)
+            && existing().is_some_and(|all| !all.contains(&[account.clone()]))
+        {
+            faults.add(
+                at("Accounts"),
+                format_args!("Slurm has no account {account}; mend the name"),
+            );
+        }
+    }
+    // Only a start with a date can lie in the past.
+    let start = settings
+        .get("StartTime")
+        .filter(|it| it.get(4..5) == Some("-"));
+    let start = start.and_then(|it| {
+        Program::new("date")
+            .args([&format!("--date={it}"), "+%s"])
+            .run()
+            .ok()
+    });
+    if start
+        .and_then(|it| it.trim().parse::<i64>().ok())
+        .is_some_and(|it| it < Utc::now().timestamp() - LATEST_START)
+    {
+        faults.add(
+            at("StartTime"),
+            "it has passed; give a later one or \"now\", or take the reservation out",
+        );
+    }
+}
+
+/// After Slurm has refused its successor. One that does not repeat keeps the rest of its time.
+fn put_back(name: &str, made: &Made, found: &Settings, task: &mut Task) {
+    let seconds = |key: &str| {
+        found
+            .get(key)
+            .and_then(|it| it.parse::<i64>().ok())
+            .unwrap_or_default()
+            - Utc::now().timestamp()
+    };
+    let mut settings = made.given.clone();
+    if made.end.is_some() {
+        settings.remove("Duration");
+        settings.extend(
+            [
+                ("StartTime", seconds("StartTime").max(0)),
+                ("EndTime", seconds("EndTime")),
+            ]
+            .map(|(key, it)| (key.to_owned(), format!("now+{it}"))),
+        );
+    }
+    if let Err(error) = Step::Create.take(name, &settings, task) {
+        task.warn(format!(
+            "The reservation {name} could not be put back as it was: {error:#}"
+        ));
     }
 }
 
@@ -225,15 +309,27 @@ impl Step {
         (!differing.is_empty()).then_some(Self::Update(differing))
     }
 
+    /// Those that Slurm is given.
+    fn settings<'a>(&'a self, given: &'a Settings) -> &'a Settings {
+        match self {
+            Self::Create | Self::Replace => given,
+            Self::Update(differing) => differing,
+        }
+    }
+
     fn take(&self, name: &str, given: &Settings, task: &mut Task) -> Result<()> {
         if *self == Self::Replace {
             delete(name, task)?;
         }
-        let (verb, word, settings) = match self {
-            Self::Create | Self::Replace => (Verb::CreateInSlurm, "create", given),
-            Self::Update(differing) => (Verb::UpdateInSlurm, "update", differing),
+        let (verb, word) = match self {
+            Self::Create | Self::Replace => (Verb::CreateInSlurm, "create"),
+            Self::Update(_) => (Verb::UpdateInSlurm, "update"),
         };
-        let settings = Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}")));
+        let settings = Vec::from_iter(
+            self.settings(given)
+                .iter()
+                .map(|(key, value)| format!("{key}={value}")),
+        );
         if !task.check_mode {
             Program::new("scontrol")
                 .args([word, &format!("ReservationName={name}")])

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
-use chrono::{Datelike, Months, NaiveDate};
+use chrono::{Datelike, Months, NaiveDate, Utc};
 use muster_protocol::Program;
 use muster_requests::keys::amounts;
 use muster_requests::slurm_accounts::{BUDGET_PREFIX, Period};
 
 use super::sacctmgr::Sacctmgr;
 
+#[derive(Clone)]
 pub struct Budget {
     pub qos: String,
     pub account: String,
@@ -107,6 +108,11 @@ impl Budget {
 
     pub fn renewal(&self, today: NaiveDate) -> NaiveDate {
         self.start(today) + Months::new(self.period.months())
+    }
+
+    pub fn with_renewal(&self) -> String {
+        let renewal = self.renewal(Utc::now().date_naive());
+        format!("Budget of {}: {self}; renewed on {renewal}", self.account)
     }
 
     /// Of the resource that is nearest its end.

@@ -5,6 +5,7 @@ pub mod nodes;
 pub mod queue;
 pub mod renewal;
 pub mod reservations;
+pub mod resources;
 pub mod running_jobs;
 pub mod sacctmgr;
 pub mod stage;

@@ -31,9 +31,6 @@ pub struct Args {
     /// The QoS that partitions name. slurmctld would not start without them, so they are never deleted.
     #[serde(default)]
     pub partitions_qos: BTreeSet<String>,
-    /// Slurm takes a limit on GPUs or licences only once its controller has counted them. `before_controller` leaves such
-    /// limits to a second call, `after_controller`, which does nothing in check mode.
-    pub stage: Option<Stage>,
     /// Local groups.
     #[serde(default)]
     pub projects: BTreeSet<String>,
@@ -54,14 +51,6 @@ pub struct Args {
 
 impl Request for Args {
     const MODULE: &str = "slurm_accounts";
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "SlurmAccountsStage")]
-pub enum Stage {
-    BeforeController,
-    AfterController,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]

@@ -68,6 +68,7 @@ impl Service for Agent {
                 path: "/opt/muster/ansible".into(),
                 interpreter: python.into(),
                 requirements: strings(requirements),
+                user_packages: false,
             }),
             ..packages(node, |it| it.agent.packages.into())?
         })

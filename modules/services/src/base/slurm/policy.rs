@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use muster_protocol::faults::Faults;
-use muster_requests::basic_users::State;
+use muster_requests::basic_users::{GUESTS, State};
 use muster_requests::node_command::{self, COMMAND};
 use muster_requests::node_service::{self, Unit, UnitState};
-use muster_requests::slurm_accounts::{self, Account, Qos, Stage, stored};
+use muster_requests::slurm_accounts::{self, Account, Qos, USERS_ACCOUNT, stored};
 use muster_requests::slurm_conf::gres;
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_reservations::{self, RECORD_FILE, Reservation};
@@ -127,15 +127,12 @@ fn accounts(node: &Context) -> Result<Option<slurm_accounts::Args>, Lacks> {
         .partitions
         .iter()
         .map(|it| SlurmSettings::default().with(&it.params));
-    let needs_controller =
-        !slurm_accounts::tracked_resources(&accounts, &policy.slurm_qos).is_empty();
     Ok(Some(slurm_accounts::Args {
         cluster_name: cluster.name.clone(),
         accounts_file: accounts_file(&cluster.state_dir).into(),
         accounts,
         qos: policy.slurm_qos.clone(),
         partitions_qos: of_partitions.flat_map(|it| it.items("QOS")).collect(),
-        stage: needs_controller.then_some(Stage::BeforeController),
         projects: projects(&users),
         has_guests: !node.secrets()?.guests.is_empty(),
         has_directory: node.has_directory(),
@@ -169,15 +166,24 @@ impl Service for Accounts {
 
     fn compile(_: &GuestSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
         if let Some(request) = accounts(node)? {
-            let again = request.stage.map(|_| slurm_accounts::Args {
-                stage: Some(Stage::AfterController),
-                ..request.clone()
-            });
             manifest.add(Phase::Services, request);
-            again.map(|it| manifest.add(Phase::Daemons, it));
         }
         Ok(())
     }
+}
+
+/// None without a reservation, which alone needs them.
+fn coming_accounts(policy: &Settings, users: &basic_users::Settings) -> BTreeSet<String> {
+    if policy.slurm_reservations.is_empty() {
+        return BTreeSet::new();
+    }
+    let listed = policy.slurm_accounts.iter().map(|it| it.name.clone());
+    let implied = [USERS_ACCOUNT, GUESTS].map(String::from);
+    listed
+        .chain(projects(users))
+        .chain(implied)
+        .map(|it| stored(&it))
+        .collect()
 }
 
 /// The reservations, and what control does between runs.
@@ -240,11 +246,11 @@ impl Service for Policy {
                 )
             };
             let service = format!(
-                "[Service]\nType=oneshot\nExecCondition=/usr/bin/systemctl is-active --quiet slurmctld\nExecStart={COMMAND} {task}\n\
+                "[Unit]\nAfter=slurmctld.service slurmdbd.service\n[Service]\nType=oneshot\nExecCondition=/usr/bin/systemctl is-active --quiet slurmctld\nExecStart={COMMAND} {task}\n\
                  TimeoutStartSec=10min\nSyslogLevel=notice\nLogLevelMax=notice\n"
             );
             let timer = format!(
-                "[Timer]\nOnCalendar=*:0/{minutes}\nAccuracySec=1s\n[Install]\nWantedBy=timers.target\n"
+                "[Timer]\nOnActiveSec=0\nOnCalendar=*:0/{minutes}\nAccuracySec=1s\n[Install]\nWantedBy=timers.target\n"
             );
             timers
                 .files
@@ -263,6 +269,10 @@ impl Service for Policy {
             reservations: settings.slurm_reservations.clone(),
             record_file: format!("{}/muster/{RECORD_FILE}", cluster.state_dir).into(),
             end_jobs: cluster.end_jobs,
+            coming_accounts: coming_accounts(
+                settings,
+                &*node.own_settings::<basic_users::Settings>()?,
+            ),
         };
         // Slurm reserves only nodes that are up.
         manifest.add(Phase::Portal, reservations);

@@ -316,7 +316,7 @@ impl Database<'_> {
             .chain(qos.iter().map(|it| format!("QoS {it}")));
         for name in kept {
             self.task.warn(format!(
-                "The {name} is still in use. A later run deletes it."
+                "The {name} is still in use. A later run deletes it. If squeue lists no job of it, run `sacctmgr show runawayjobs`."
             ));
         }
         Ok(())

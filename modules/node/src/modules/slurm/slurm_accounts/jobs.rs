@@ -1,4 +1,4 @@
-//! The jobs that a change of QoS would strand.
+//! What the queue means for a change of accounts and QoS.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,8 @@ use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::slurm_accounts::NORMAL_QOS;
 
-use super::found::Names;
+use super::found::{Found, Names};
+use super::members::Members;
 use crate::system::slurm::queue;
 use crate::system::slurm::sacctmgr::Sacctmgr;
 
@@ -24,6 +25,33 @@ fn squeue(options: &[&str]) -> String {
 
 pub fn qos_in_use() -> Names {
     squeue(&["--format=%q"]).lines().map(String::from).collect()
+}
+
+/// One who has left an account, and is barred from it, is no change to plan until their jobs there have ended.
+pub fn keep_busy_members(members: &mut Members, found: &Found) {
+    let is_barred = |account: &String, user: &String| found.accounts[account].barred.contains(user);
+    if !members
+        .leaving
+        .iter()
+        .any(|(account, users)| users.iter().any(|it| is_barred(account, it)))
+    {
+        return;
+    }
+    let busy = Names::from_iter(squeue(&["--format=%a %u"]).lines().map(String::from));
+    for (account, users) in &mut members.leaving {
+        users.retain(|user| {
+            !(is_barred(account, user) && busy.contains(&format!("{account} {user}")))
+        });
+    }
+    members.leaving.retain(|(_, users)| !users.is_empty());
+    let moving = Names::from_iter(
+        members
+            .joining
+            .iter()
+            .chain(&members.leaving)
+            .flat_map(|(_, users)| users.clone()),
+    );
+    members.next_default.retain(|user, _| moving.contains(user));
 }
 
 /// Slurm would hold a queued job for ever whose account may no longer use its QoS.

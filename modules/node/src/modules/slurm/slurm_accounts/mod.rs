@@ -11,6 +11,7 @@ pub mod record;
 pub mod settings;
 mod wanted;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -20,13 +21,13 @@ use muster_protocol::failure::Failure;
 use muster_protocol::faults::{Faults, some_of};
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::node_service::{self, File};
-use muster_requests::slurm_accounts::{self as listed, Args, Stage, stored};
+use muster_requests::slurm_accounts::{self as listed, Args, stored};
 use muster_requests::text::is_plain;
 
 use crate::system::files::file::{self, Access};
 use crate::system::service;
 use crate::system::slurm::sacctmgr::Sacctmgr;
-use crate::system::slurm::{queue, renewal, user_index};
+use crate::system::slurm::{queue, renewal, resources, user_index};
 use apply::Database;
 use found::{Found, Names};
 use members::Members;
@@ -55,9 +56,6 @@ impl Module for SlurmAccounts {
     type Output = Nothing;
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
-        if task.check_mode && args.stage == Some(Stage::AfterController) {
-            return Ok(Nothing {});
-        }
         ensure!(
             args.projects
                 .iter()
@@ -118,16 +116,12 @@ fn converge(args: &Args, people: &People, scope: Scope, task: &mut Task) -> Resu
     let (mut wanted, mut faults) = (Wanted::of(args, &found), Faults::default());
     let warnings = enrolment::enrol(&mut wanted, args, people, &found, &earlier, &mut faults);
     faults.into_result(SlurmAccounts::NAME)?;
-    if args.stage == Some(Stage::BeforeController) && !task.check_mode {
-        let counted = sacctmgr.show(&["tres"], ["Type", "Name"])?;
-        let counted = Names::from_iter(
-            counted
-                .iter()
-                .map(|[kind, name]| format!("{kind}/{name}").to_lowercase()),
-        );
-        wanted.leave_out(&(&listed::tracked_resources(&args.accounts, &args.qos) - &counted));
+    if !task.check_mode && scope == Scope::Everything {
+        let limited = listed::tracked_resources(&args.accounts, &args.qos);
+        resources::add(&sacctmgr, limited.iter().map(String::as_str))?;
     }
-    let members = Members::new(&wanted, &found, &earlier, |name| people.has_left(name));
+    let mut members = Members::new(&wanted, &found, &earlier, |name| people.has_left(name));
+    jobs::keep_busy_members(&mut members, &found);
     let clashes = members.clashes.iter().map(|(name, other)| {
         format!("{name} gets no Slurm account, since Slurm cannot tell the name from {other}; rename one.")
     });
@@ -173,7 +167,7 @@ fn converge(args: &Args, people: &People, scope: Scope, task: &mut Task) -> Resu
     }
     let mut next = earlier.next(&wanted, &found, &plan.released);
     match scope {
-        Scope::Everything => list_unmanaged(&mut next, &found, task),
+        Scope::Everything => list_unmanaged(&mut next, &found, &plan, task),
         // What Slurm shows may be an admin's change, which the next run is to find.
         Scope::Members => next = earlier.with_members_of(next),
     }
@@ -198,8 +192,17 @@ fn converge(args: &Args, people: &People, scope: Scope, task: &mut Task) -> Resu
     Ok(())
 }
 
-fn list_unmanaged(record: &mut Record, found: &Found, task: &mut Task) {
-    let all = record.unmanaged(found).phrases();
+fn list_unmanaged(record: &mut Record, found: &Found, plan: &Plan, task: &mut Task) {
+    let mut unmanaged = record.unmanaged(found);
+    // In check mode they are still there.
+    let leaving = plan
+        .members
+        .leaving
+        .iter()
+        .flat_map(|(account, users)| users.iter().map(move |user| (user, account)));
+    let leaving = BTreeSet::from_iter(leaving);
+    unmanaged.members.retain(|it| !leaving.contains(it));
+    let all = unmanaged.phrases();
     if !all.is_subset(&record.listed) {
         task.warn(format!(
             "Slurm has what the inventory does not, and it stays, not managed: {}. `sudo muster accounts` on control prints it as inventory.",
@@ -230,7 +233,6 @@ fn note_enforcement(args: &Args, people: &People, task: &mut Task) -> Result<()>
 
 fn keep_arguments(args: Args, task: &mut Task) -> Result<()> {
     let lasting = Args {
-        stage: None,
         nodes: Vec::new(),
         ..args
     };

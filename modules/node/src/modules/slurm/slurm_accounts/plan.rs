@@ -122,16 +122,21 @@ impl Plan {
             self.members
                 .leaving
                 .iter()
-                .map(|(name, users)| (name, users.len())),
+                .map(|(name, users)| (name, Names::from_iter(users.iter().cloned()))),
         );
+        let stays = |name: &String, account: &super::found::Account| {
+            let goes = |user: &String| {
+                account.barred.contains(user)
+                    || leaving.get(name).is_some_and(|it| it.contains(user))
+            };
+            !account.members.iter().all(goes)
+        };
         for (name, account) in found
             .accounts
             .iter()
             .filter(|(name, _)| !listed.contains(*name))
         {
-            if !is_gone(name)
-                || account.members.len() > leaving.get(name).copied().unwrap_or_default()
-            {
+            if !is_gone(name) || stays(name, account) {
                 let needed = [name]
                     .into_iter()
                     .chain(found.above(name).take_while(|it| !listed.contains(*it)));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_protocol::faults::Faults;
 use muster_requests::basic_users::GUESTS;
-use muster_requests::keys::{Keys, Kind, Settings, amounts};
+use muster_requests::keys::{Keys, Settings};
 use muster_requests::slurm_accounts::{
     self as listed, Args, BUDGET_PREFIX, ROOT, Tree, USERS_ACCOUNT, stored,
 };
@@ -137,23 +137,6 @@ impl Wanted {
             std::iter::successors(Some(&it.name), |name| parents.get(name).copied()).count()
         });
         accounts
-    }
-
-    /// Leaves out each limit on one of these resources.
-    pub fn leave_out(&mut self, resources: &Names) {
-        let accounts = self
-            .accounts
-            .iter_mut()
-            .map(|it| (Keys::Account, &mut it.settings));
-        for (keys, settings) in accounts.chain(self.qos.values_mut().map(|it| (Keys::Qos, it))) {
-            for key in keys.all().filter(|key| key.kind == Kind::Resources) {
-                let list = settings.remove(key.name()).unwrap_or_default();
-                let kept = amounts(&list).filter(|(name, _)| !resources.contains(*name));
-                let kept =
-                    Vec::from_iter(kept.map(|(name, amount)| format!("{name}={amount}"))).join(",");
-                settings.extend((!kept.is_empty()).then(|| (key.name().to_owned(), kept)));
-            }
-        }
     }
 }
 

@@ -15,7 +15,9 @@ use super::render::JOB_SUBMIT_MARK;
 use super::{restore, trial};
 use crate::system::host::{machine, owners};
 use crate::system::service::{Prepared, Stops};
+use crate::system::slurm::resources;
 use crate::system::slurm::running_jobs::CONTROLLER_UNIT;
+use crate::system::slurm::sacctmgr::Sacctmgr;
 use crate::system::slurm::written::{FOLDER, Written, in_use};
 
 const RELOAD_CONF: &str = "/etc/muster/slurm-reload.conf";
@@ -37,7 +39,13 @@ pub fn run(args: &Args, files: &Files, memory: &Memory, unit: &str, task: &mut T
     }
     let mut witnesses = Witnesses::default();
     if has_new_settings && !task.check_mode {
-        give_log_file(Written(&files.slurm_conf))?;
+        let written = Written(&files.slurm_conf);
+        give_log_file(written)?;
+        let counted = written
+            .values("AccountingStorageTRES")
+            .into_iter()
+            .flat_map(|it| it.split(','));
+        resources::add(&Sacctmgr::on_control(&args.cluster_name)?, counted)?;
         witnesses = Witnesses::choose(args);
     }
     let state = Path::new(&args.state_dir);

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from harness.cluster import ENVIRONMENT
 
@@ -63,7 +63,8 @@ def chromium(connect=socket.create_connection):
 class Visitor:
     def __init__(self, browser, url, **options):
         self.url = url
-        context = browser.new_context(ignore_https_errors=True, viewport={"width": 1100, "height": 660}, **options)
+        usual = {"ignore_https_errors": True, "viewport": {"width": 1100, "height": 660}}
+        context = browser.new_context(**usual | options)
         context.set_default_timeout(90_000)
         self.page = context.new_page()
 
@@ -74,9 +75,10 @@ class Visitor:
         self.page.click("#login_submit")
         return self
 
-    def start(self, kind, **fields):
+    def start(self, kind, plain=False, **fields):
         self.page.goto(f"{self.url}hub/spawn")
         self.page.check(f"input[value={kind}]")
+        self.page.set_checked("[name=plain]", plain)
         for name, value in fields.items():
             self.page.fill(f"#{name}", str(value))
         self.page.click("[type=submit]")
@@ -84,14 +86,21 @@ class Visitor:
     def stop(self):
         self.page.goto(f"{self.url}hub/home", wait_until="networkidle")
         self.page.click("#stop")
-        self.page.wait_for_selector("#stop", state="hidden")
+        self.is_told("has ended")
+
+    def is_told(self, words, where="#session"):
+        expect(self.page.locator(where)).to_contain_text(words, timeout=90_000)
+
+    def press(self, name):
+        """A button, or a link that looks like one."""
+        self.page.locator(".btn", has_text=name).click()
 
     def new_token(self):
         self.page.goto(f"{self.url}hub/token", wait_until="networkidle")
         self.page.click("#request-token-form [type=submit]")
         return self.page.wait_for_selector("#token-result").inner_text()
 
-    def photograph(self, name):
+    def photograph(self, name, **options):
         """Into the folder `MUSTER_SCREENSHOTS`, when that is set."""
         if folder := os.environ.get("MUSTER_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder) / f"{name}.png")
+            self.page.screenshot(path=Path(folder) / f"{name}.png", **options)

@@ -272,7 +272,7 @@ fn below(
 }
 
 /// Of one resource in a list such as `cpu=2,mem=512M`. Memory comes in bytes.
-fn amount(list: &str, resource: &str) -> Option<f64> {
+pub fn amount(list: &str, resource: &str) -> Option<f64> {
     let text = list
         .split(',')
         .find_map(|it| it.strip_prefix(resource)?.strip_prefix('='))?;

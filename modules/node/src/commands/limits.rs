@@ -1,24 +1,30 @@
 //! `muster limits`: what the caller may use.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use chrono::Utc;
 use muster_protocol::Program;
-use muster_requests::keys::{Key, Keys, Settings};
+use muster_requests::keys::Settings;
 use muster_requests::scratch_purge::NOTICE;
 
-use crate::system::slurm::budgets;
-use crate::system::slurm::sacctmgr::Sacctmgr;
+use super::accounts::{self, Account};
 
 const GB: f64 = (1 << 30) as f64;
 
 pub fn of_caller() -> Result<String> {
-    let user = Program::new("id").args(["--user", "--name"]).run()?;
-    let mut text = accounts(user.trim())?;
+    let user = accounts::caller()?;
+    let blocks = accounts::of(&user)?
+        .iter()
+        .map(described)
+        .collect::<Result<Vec<_>>>()?;
+    let mut text = if blocks.is_empty() {
+        format!("{user} has no Slurm account. Ask the cluster's admin for one.\n")
+    } else {
+        blocks.join("\n")
+    };
     for (title, lines) in [
         ("Storage", storage()),
         ("On this node, outside jobs", on_this_node()),
@@ -34,12 +40,6 @@ pub fn of_caller() -> Result<String> {
     Ok(text)
 }
 
-fn is_limit(key: &&Key) -> bool {
-    ["Grp", "Max", "MinTRES"]
-        .iter()
-        .any(|it| key.name().starts_with(it))
-}
-
 /// Each under the name that `squeue` gives when it holds a job back.
 fn listed(settings: &Settings, is_shown: impl Fn(&str) -> bool) -> Option<String> {
     let shown = settings.iter().filter(|(key, _)| is_shown(key));
@@ -47,88 +47,42 @@ fn listed(settings: &Settings, is_shown: impl Fn(&str) -> bool) -> Option<String
         .filter(|it| !it.is_empty())
 }
 
-fn accounts(user: &str) -> Result<String> {
-    let sacctmgr = Sacctmgr::default();
-    let limits = |keys: Keys| Vec::from_iter(keys.all().filter(is_limit).map(Key::name));
-    let (keys, selected) = (limits(Keys::Account), format!("User={user}"));
-    let own = sacctmgr.show_settings(
-        &["association", &selected],
-        ["Account", "QOS", "DefaultQOS"],
-        &keys,
-    )?;
-    // One who has left an account stays in it until their jobs have ended.
-    let own = Vec::from_iter(
-        own.into_iter()
-            .filter(|(_, it)| it.get("GrpSubmitJobs").is_none_or(|count| count != "0")),
-    );
-    if own.is_empty() {
-        return Ok(format!(
-            "{user} has no Slurm account. Ask the cluster's admin for one.\n"
-        ));
+fn described(account: &Account) -> Result<String> {
+    let mark = if account.is_default {
+        " (your default)"
+    } else {
+        ""
+    };
+    let mut text = format!("Account {}{mark}\n", account.name);
+    for budget in account.qos.iter().filter_map(|it| it.budget.as_ref()) {
+        writeln!(text, "  {}", budget.with_renewal())?;
     }
-    let default = sacctmgr
-        .show(&["user", &format!("Name={user}")], ["DefaultAccount"])?
-        .concat()
-        .concat();
-    let tree = sacctmgr.show_settings(
-        &["association", "User=", "WOPLimits"],
-        ["Account", "ParentName"],
-        &keys,
-    )?;
-    let tree = BTreeMap::from_iter(
-        tree.iter()
-            .map(|([name, parent], settings)| (name, (parent, settings))),
-    );
-    let qos = sacctmgr.show_settings(&["qos"], ["Name"], &limits(Keys::Qos))?;
-    let qos = BTreeMap::from_iter(qos.iter().map(|([name], settings)| (&**name, settings)));
-    let (budgets, today) = (budgets::read(&sacctmgr)?, Utc::now().date_naive());
-
-    let mut blocks = Vec::new();
-    for ([account, allowed, default_qos], settings) in &own {
-        let mut text = format!(
-            "Account {account}{}\n",
-            if *account == default {
-                " (your default)"
-            } else {
-                ""
-            }
+    text.extend(listed(&account.own, |_| true).map(|it| format!("  You: {it}\n")));
+    for (name, settings) in &account.shared {
+        text.extend(
+            listed(settings, |_| true).map(|it| format!("  All of {name} together: {it}\n")),
         );
-        let budget_of = |name: &str| budgets.iter().find(|it| it.qos == name);
-        for budget in allowed.split(',').filter_map(budget_of) {
-            writeln!(
-                text,
-                "  Budget of {}: {budget}; renewed on {}",
-                budget.account,
-                budget.renewal(today)
-            )?;
-        }
-        text.extend(listed(settings, |_| true).map(|it| format!("  You: {it}\n")));
-        for name in std::iter::successors(Some(account), |name| Some(tree.get(name)?.0)) {
-            let shared = tree
-                .get(name)
-                .and_then(|(_, settings)| listed(settings, |key| key.starts_with("Grp")));
-            text.extend(shared.map(|it| format!("  All of {name} together: {it}\n")));
-        }
-        for name in allowed.split_terminator(',') {
-            let is_shown = |key: &str| key != "GrpTRESMins" || budget_of(name).is_none();
-            let limits = qos.get(name).and_then(|it| listed(it, is_shown));
-            let mark = if name == default_qos && allowed != name {
-                " (default)"
-            } else {
-                ""
-            };
-            writeln!(
-                text,
-                "  QoS {name}{mark}: {}",
-                limits.as_deref().unwrap_or("no limits of its own")
-            )?;
-        }
-        blocks.push(text);
     }
-    Ok(blocks.join("\n"))
+    for qos in &account.qos {
+        let limits = listed(&qos.limits, |key| {
+            key != "GrpTRESMins" || qos.budget.is_none()
+        });
+        let mark = if qos.is_default && account.qos.len() > 1 {
+            " (default)"
+        } else {
+            ""
+        };
+        writeln!(
+            text,
+            "  QoS {}{mark}: {}",
+            qos.name,
+            limits.as_deref().unwrap_or("no limits of its own")
+        )?;
+    }
+    Ok(text)
 }
 
-fn storage() -> Vec<String> {
+pub fn storage() -> Vec<String> {
     let groups = Program::new("id")
         .args(["--groups", "--name", "--zero"])
         .run()

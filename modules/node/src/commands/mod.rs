@@ -1,6 +1,8 @@
 //! The command `muster`, which is the nodes' binary under that name.
 
+mod accounts;
 mod limits;
+mod portal;
 mod unmanaged;
 
 use std::io::{self, Write};
@@ -27,6 +29,7 @@ pub fn run(words: &[&str]) -> ExitCode {
         ["accounts"] => unmanaged::as_inventory(),
         ["budgets"] => budgets(),
         ["members"] => members(),
+        ["portal", part] => portal::answer(part),
         ["help" | "--help" | "-h"] => Ok(HELP.into()),
         _ => {
             eprint!("{HELP}");

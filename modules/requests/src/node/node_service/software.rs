@@ -17,6 +17,9 @@ pub struct Python {
     pub interpreter: String,
     /// What pip installs, each such as `numpy>=2`. One that is no longer listed stays.
     pub requirements: Vec<String>,
+    /// Let users add packages with `pip install`, which go into their homes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub user_packages: bool,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]

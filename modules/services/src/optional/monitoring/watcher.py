@@ -42,7 +42,8 @@ def of_nodes() -> Iterator[str]:
         yield metric("node_on", int(is_on), node=node)
         # An admin's own drain is no news to them.
         if "[muster: " in reason or "invalid_reg" in flags or (is_on and "not_responding" in flags):
-            yield metric("node_fault", 1, node=node, reason=reason)
+            usual = "it does not answer" if "not_responding" in flags else "it is not as slurm.conf describes it"
+            yield metric("node_fault", 1, node=node, reason=usual if reason == "none" else reason)
     yield from (metric("nodes", count, state=state) for state, count in states.items())
     yield from (metric("cpus", count, state=state) for state, count in cpus.items())
 

@@ -26,7 +26,7 @@ pub struct Names {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct MonitoringAdmins {
-    /// The users who may open Prometheus and Alertmanager in the portal. Every user may open Grafana.
+    /// The users who see the whole cluster in the portal, silence its alerts and may open Prometheus. Every user may open Grafana.
     #[schemars(extend("x-commas" = true))]
     pub monitoring_admins: Vec<Line>,
 }
@@ -60,5 +60,6 @@ pub fn python(node: &Context, more: Vec<String>) -> Result<Python, Lacks> {
         path: FOLDER.into(),
         interpreter: node.facts()?.family.python().into(),
         requirements: [own, more].concat(),
+        user_packages: node.node.roles.compute,
     })
 }

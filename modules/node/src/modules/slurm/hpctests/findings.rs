@@ -56,6 +56,20 @@ pub fn hpl_shortfall(group: &Group, place: usize) -> Option<f64> {
         .filter(|share| *share < 0.8)
 }
 
+/// The nodes that no fault could have been found in: none with as many cores ran HPL, and there is at most one link.
+pub fn without_peers(group: &Group) -> impl Iterator<Item = &String> {
+    let has_peer = |place: usize| {
+        let is_alike = |other: &usize| {
+            *other != place && group.nodes[*other].cores == group.nodes[place].cores
+        };
+        group.links.len() > 1 || group.gflops.keys().any(is_alike)
+    };
+    let nodes = group.nodes.iter().enumerate();
+    nodes
+        .filter(move |(place, _)| !has_peer(*place))
+        .map(|(_, node)| &node.name)
+}
+
 pub fn of(group: &Group) -> Vec<String> {
     let usual = LinkStandard::of(group);
     let mut findings = of_links(
@@ -158,6 +172,14 @@ mod tests {
             gflops: [(0, 100.0), (1, 97.0), (2, 99.0), (3, 101.0), (4, 13.0)].into(),
             ..Group::default()
         }
+    }
+
+    #[test]
+    fn a_node_that_nothing_is_compared_with_is_named() {
+        let mut group = group(|_, _| false);
+        assert_eq!(without_peers(&group).count(), 0);
+        group.links.truncate(1);
+        assert_eq!(Vec::from_iter(without_peers(&group)), ["n4"]);
     }
 
     #[test]

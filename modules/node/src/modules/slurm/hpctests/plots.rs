@@ -3,7 +3,11 @@
 use super::findings::hpl_shortfall;
 use super::measured::{Group, Link};
 
-const LABELS: f64 = 90.0;
+/// The room for the longest of the nodes' names, at the width of a wide letter.
+fn label_room(group: &Group) -> f64 {
+    let longest = group.nodes.iter().map(|it| it.name.len()).max();
+    16.0 + 8.0 * longest.unwrap_or_default() as f64
+}
 
 fn svg(width: f64, height: f64, title: &str, body: &str) -> String {
     format!(
@@ -23,6 +27,7 @@ fn figure(value: f64) -> String {
 }
 
 pub fn hpl(group: &Group) -> String {
+    let labels = label_room(group);
     let (most, mut body) = (
         group.gflops.values().copied().fold(0.0, f64::max),
         String::new(),
@@ -31,18 +36,18 @@ pub fn hpl(group: &Group) -> String {
         let (y, length) = (22.0 * row as f64, 520.0 * gflops / most);
         let class = hpl_shortfall(group, *place).map_or("usual", |_| "slow");
         body += &text(
-            LABELS - 8.0,
+            labels - 8.0,
             y + 14.0,
             &format!("end {class}"),
             &group.nodes[*place].name,
         );
         body += &format!(
-            r#"<rect x="{LABELS}" y="{y}" width="{length:.1}" height="18" class="{class}"/>"#
+            r#"<rect x="{labels}" y="{y}" width="{length:.1}" height="18" class="{class}"/>"#
         );
-        body += &text(LABELS + length + 6.0, y + 14.0, class, &figure(*gflops));
+        body += &text(labels + length + 6.0, y + 14.0, class, &figure(*gflops));
     }
     svg(
-        680.0,
+        labels + 590.0,
         22.0 * group.gflops.len() as f64,
         "HPL on each node, in GFLOP/s (more is better)",
         &body,
@@ -55,16 +60,16 @@ pub fn matrix(
     value: impl Fn(&Link) -> f64,
     is_slow: impl Fn(&Link) -> bool,
 ) -> String {
-    let count = group.nodes.len() as f64;
+    let (count, labels) = (group.nodes.len() as f64, label_room(group));
     let cell = (900.0 / count).clamp(14.0, 56.0).floor();
-    let (at, mut body) = (|place: usize| LABELS + cell * place as f64, String::new());
+    let (at, mut body) = (|place: usize| labels + cell * place as f64, String::new());
     for (place, node) in group.nodes.iter().enumerate() {
         let middle = at(place) + cell / 2.0;
-        body += &text(LABELS - 8.0, middle + 4.0, "end", &node.name);
+        body += &text(labels - 8.0, middle + 4.0, "end", &node.name);
         body += &format!(
             r#"<g transform="translate({},{}) rotate(-90)">{}</g>"#,
             middle + 4.0,
-            LABELS - 8.0,
+            labels - 8.0,
             text(0.0, 0.0, "", &node.name)
         );
     }

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use chrono::Utc;
 use muster_slurm::hostlist;
 
-use super::findings::LinkStandard;
+use super::findings::{LinkStandard, without_peers};
 use super::measured::Group;
 use super::plots::{self, escaped};
 
 const STYLE: &str = "
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 960px; margin: 2em auto; padding: 0 1em }
 .verdict { padding: .2em 1.2em; border-left: 5px solid #2e7d4f; background: #eef7f1 }
+.verdict.unknown { border-color: #a86a00; background: #fdf5e4 }
 .verdict.bad { border-color: #c0392b; background: #fcefed }
 figure { display: inline-block; vertical-align: top; margin: 0 2em 1.5em 0; max-width: 100% }
 figcaption { font-weight: 600; margin-bottom: .4em }
@@ -42,9 +44,14 @@ pub fn page(
             .chain(findings)
             .map(|it| format!("<li>{}</li>", escaped(it))),
     );
+    let alone = BTreeSet::from_iter(groups.iter().flat_map(without_peers).cloned());
     let mut body = match (&*problems, count) {
         (_, 0) => r#"<div class="verdict bad"><p>No node was idle, so none was tested.</p></div>"#
             .to_owned(),
+        ("", _) if !alone.is_empty() => format!(
+            r#"<div class="verdict unknown"><p>Nodes tested: {count}. The jobs ran, but there was no peer to compare these with: {}.</p></div>"#,
+            escaped(&hostlist::fold(&alone))
+        ),
         ("", _) => format!(
             r#"<div class="verdict"><p>Nodes tested: {count}. None is slower than its peers.</p></div>"#
         ),
@@ -59,9 +66,10 @@ pub fn page(
         );
     }
     body.extend(groups.iter().map(section));
+    let when = Utc::now().format("%Y-%m-%d, %H:%M UTC");
     format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
-         <title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>\n{body}\n<footer>{METHOD}</footer></html>\n"
+         <title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>\n<p>{when}</p>\n{body}\n<footer>{METHOD}</footer></html>\n"
     )
 }
 

@@ -20,6 +20,7 @@ MAKE_HOME = "/usr/local/libexec/muster-make-home"
 PATH = "/usr/local/bin:/usr/bin:/bin"
 FIRST_UID, NOBODY = 1000, 65534
 SECONDS_PER_DAY = 86400
+LONGEST_ANSWER = 8
 # The fields of /etc/shadow.
 PASSWORD, EXPIRY = 1, 7
 # PAM_PERM_DENIED and PAM_ACCT_EXPIRED. Any other error may only mean that the directory is away.
@@ -78,19 +79,28 @@ def admit(user: pwd.struct_passwd, password: str | None) -> None:
 
 def cancel(job: int, uid: int) -> None:
     """As root, since the owner's account or home may be gone."""
-    owner = subprocess.run(["squeue", "--noheader", f"--jobs={job}", "--format=%U"], stdout=subprocess.PIPE, check=True)
+    owner = subprocess.run(["squeue", "--noheader", f"--jobs={job}", "--format=%U"], capture_output=True, check=False)
+    if b"Invalid job id" not in owner.stderr:
+        owner.check_returncode()
     if is_person(uid) and owner.stdout.split() == [str(uid).encode()]:
         subprocess.run(["scancel", "--quiet", str(job)], check=True)
 
 
-def run_as(user: pwd.struct_passwd, command: list[str], stdin: str = "") -> None:
-    variables = {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name, "PATH": PATH, "LANG": "C.UTF-8"}
-    groups = os.getgrouplist(user.pw_name, user.pw_gid)
-    identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": groups}
-    done = subprocess.run(
-        command, input=stdin.encode(), env=variables, cwd=user.pw_dir, umask=0o022, check=False, **identity
-    )
-    sys.exit(done.returncode)
+def become(user: pwd.struct_passwd) -> None:
+    os.environ.clear()
+    os.environ.update(HOME=user.pw_dir, USER=user.pw_name, LOGNAME=user.pw_name, PATH=PATH, LANG="C.UTF-8")
+    os.umask(0o022)
+    os.initgroups(user.pw_name, user.pw_gid)
+    os.setgid(user.pw_gid)
+    os.setuid(user.pw_uid)
+    os.chdir("/")
+
+
+def show(parts: list[str]) -> None:
+    """A part that fails or hangs is left empty, so that the page has the others."""
+    commands = {part: ["timeout", str(LONGEST_ANSWER), "muster", "portal", part] for part in parts}
+    running = {part: subprocess.Popen(command, stdout=subprocess.PIPE) for part, command in commands.items()}
+    print(json.dumps({part: json.loads(process.communicate()[0] or "null") for part, process in running.items()}))
 
 
 def prepare_directory_user(user: pwd.struct_passwd) -> None:
@@ -113,7 +123,19 @@ def main() -> None:
         user = person(request["user"])
         pamela.check_account(user.pw_name, service=SERVICE)
         prepare_directory_user(user)
-        run_as(user, ["sbatch", "--parsable", *request["options"]], request["script"])
+        become(user)
+        os.chdir(user.pw_dir)
+        submit = ["sbatch", "--parsable", *request["options"]]
+        sys.exit(subprocess.run(submit, input=request["script"].encode(), check=False).returncode)
+    elif action == "show":
+        become(person(request["user"]))
+        show(request["parts"])
+    elif action == "log":
+        become(person(request["user"]))
+        os.execvp("timeout", ["timeout", str(LONGEST_ANSWER), "tail", "--bytes=3000", f"{Path.home()}/.portal.log"])
+    elif action == "list" and request["program"] in ("squeue", "sinfo"):
+        become(pwd.getpwnam("slurm"))
+        os.execvpe(request["program"], [request["program"], *request["options"]], os.environ | {"SLURM_TIME_FORMAT": "%s"})
     elif action == "cancel":
         cancel(int(request["job"]), int(request["uid"]))
 

@@ -1,6 +1,7 @@
 """Written by Muster. What differs between clusters is in settings.json."""
 
-from privileged import SETTINGS
+from monitoring import has_grafana
+from privileged import FOLDER, SETTINGS
 from signing_in import PasswordAuthenticator, first_page
 from spawning import SlurmSpawner
 from traitlets.config import get_config
@@ -16,5 +17,13 @@ c.JupyterHub.cleanup_servers = False
 # A job may wait in the queue, and a whole class starts at once.
 c.JupyterHub.concurrent_spawn_limit = 0
 c.JupyterHub.cookie_max_age_days = 1
+# It would wait for the jobs that are still in the queue.
+c.JupyterHub.init_spawners_timeout = 2
+c.JupyterHub.template_paths = [str(FOLDER / "templates")]
+c.JupyterHub.template_vars = {
+    "cluster_name": SETTINGS["cluster_name"],
+    "admins": SETTINGS["admins"],
+    "has_grafana": lambda _: has_grafana(),
+}
 # The hub sees plain HTTP from its proxy, and so would not mark its cookies by itself.
 c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1, "cookie_options": {"secure": True}}

@@ -16,17 +16,36 @@ use crate::template::render;
 pub const ACCOUNT: &str = "jupyterhub";
 /// The hub's proxy is there, where npm installs it.
 const NPM_FOLDER: &str = "/opt/muster/npm";
-const SOURCES: [(&str, &str); 8] = [
-    ("jupyterhub_config.py", include_str!("jupyterhub_config.py")),
-    ("signing_in.py", include_str!("signing_in.py")),
-    ("sessions.py", include_str!("sessions.py")),
-    ("spawning.py", include_str!("spawning.py")),
-    ("monitoring.py", include_str!("monitoring.py")),
-    ("privileged.py", include_str!("privileged.py")),
-    ("form.html", include_str!("form.html")),
-    ("job.sh", include_str!("job.sh")),
+macro_rules! sources {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!($name))),*] };
+}
+const SOURCES: &[(&str, &str)] = sources![
+    "cluster_page.py",
+    "form.py",
+    "job.sh",
+    "jupyterhub_config.py",
+    "monitoring.py",
+    "pages.py",
+    "privileged.py",
+    "sessions.py",
+    "signing_in.py",
+    "slurm.py",
+    "spawning.py",
+    "states.py",
+    "templates/503.html",
+    "templates/cluster.html",
+    "templates/follow.js",
+    "templates/home.html",
+    "templates/not_running.html",
+    "templates/page.html",
+    "templates/parts.html",
+    "templates/session.html",
+    "templates/signed_out.html",
+    "templates/spawn.html",
 ];
-const SUDO_RULE: &str = "jupyterhub ALL=(root) NOPASSWD:/usr/local/libexec/muster-portal \"\"\n";
+/// The hub asks about a waiting job every few seconds, and sudo's log would not say what was asked.
+const SUDO_RULE: &str = "Defaults!/usr/local/libexec/muster-portal !syslog, !pam_session\n\
+    jupyterhub ALL=(root) NOPASSWD:/usr/local/libexec/muster-portal \"\"\n";
 
 pub struct Hub;
 
@@ -52,15 +71,14 @@ impl Service for Hub {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (cluster, portal) = (node.cluster()?, &node.distribution()?.portal);
         let state = format!("{}/portal", cluster.state_dir);
-        let admins = &settings.monitoring.monitoring_admins;
+        // Nothing here follows the nodes, so that a new one does not restart the hub.
         let config = json!({
             "cluster_name": cluster.name,
             "address": node.control_address()?,
             "state_dir": cluster.state_dir,
             "admin_user": node.node.admin_user,
-            "partitions": cluster.partitions,
-            "has_gpus": cluster.slurm_nodes.iter().any(|it| it.gpus > 0),
-            "monitoring": node.cluster_runs("monitoring").then(|| json!({"admins": admins})),
+            "admins": settings.monitoring.monitoring_admins,
+            "has_monitoring": node.cluster_runs("monitoring"),
             "proxy_user": settings.portal_proxy_user,
             "proxy_password": node.secrets()?.proxy_password,
         });
@@ -76,7 +94,11 @@ impl Service for Hub {
             File::new("/etc/jupyterhub/settings.json", config.to_string(), 0o640)
                 .with_group(ACCOUNT),
         ];
-        files.extend(SOURCES.map(|(name, text)| file(format!("/etc/jupyterhub/{name}"), text)));
+        files.extend(
+            SOURCES
+                .iter()
+                .map(|(name, text)| file(format!("/etc/jupyterhub/{name}"), *text)),
+        );
         files.extend([
             program(
                 "/usr/local/libexec/muster-portal",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any
 
@@ -11,13 +12,40 @@ from tornado import httpclient, web
 
 PORTS = {"grafana": 3000, "prometheus": 9090, "alertmanager": 9093}
 PASSED_HEADERS = ("Accept", "Content-Type", "Location", "Cache-Control")
+TO_THE_ALERTS = {"url": "/hub/cluster#alerts", "permanent": False}
 GRAFANA_STARTS_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/grafana-server.service"
+
+
+def has_grafana() -> bool:
+    return SETTINGS["has_monitoring"] and os.path.exists(GRAFANA_STARTS_AT_BOOT)
+
+
+def is_admin(user: Any) -> bool:
+    return user.name in SETTINGS["admins"]
+
+
+def require_admin(user: Any) -> None:
+    if not is_admin(user):
+        raise web.HTTPError(403, "This page is for the users in monitoring_admins.")
+
+
+async def call(service: str, path: str, method: str = "GET", body: Any = None) -> Any:
+    """Of a service's API. It raises `OSError` or `HTTPClientError` when the service does not work."""
+    reply = await httpclient.AsyncHTTPClient().fetch(
+        f"http://127.0.0.1:{PORTS[service]}/hub/monitoring/{service}/{path}",
+        method=method,
+        headers={"Content-Type": "application/json"},
+        body=None if body is None else json.dumps(body),
+        request_timeout=10,
+    )
+    return json.loads(reply.body or "null")
 
 
 class FirstPage(BaseHandler):
     @web.authenticated
     def get(self) -> None:
-        self.redirect(f"/hub/monitoring/{'grafana' if os.path.exists(GRAFANA_STARTS_AT_BOOT) else 'prometheus'}/")
+        own = "/hub/cluster" if is_admin(self.current_user) else "/hub/home"
+        self.redirect("/hub/monitoring/grafana/" if has_grafana() else own)
 
 
 class Gate(BaseHandler):
@@ -28,8 +56,8 @@ class Gate(BaseHandler):
 
     @web.authenticated
     async def get(self, service: str) -> None:
-        if service != "grafana" and self.current_user.name not in SETTINGS["monitoring"]["admins"]:
-            raise web.HTTPError(403, "This page is for the users in monitoring_admins.")
+        if service != "grafana":
+            require_admin(self.current_user)
         request = self.request
         try:
             reply = await httpclient.AsyncHTTPClient().fetch(
@@ -53,6 +81,11 @@ class Gate(BaseHandler):
     post = delete = get
 
 
-def handlers() -> list[tuple[str, Any]]:
-    pages = [("/monitoring/?", FirstPage), (f"/monitoring/({'|'.join(PORTS)})/.*", Gate)]
-    return pages if SETTINGS["monitoring"] else []
+def handlers() -> list[tuple[Any, ...]]:
+    pages = [
+        ("/monitoring/?", FirstPage),
+        # Alerts link to these two, which Debian's builds lack.
+        ("/monitoring/(?:alertmanager/?|prometheus/graph)", web.RedirectHandler, TO_THE_ALERTS),
+        (f"/monitoring/({'|'.join(PORTS)})/.*", Gate),
+    ]
+    return pages if SETTINGS["has_monitoring"] else []

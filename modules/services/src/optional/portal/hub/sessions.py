@@ -17,6 +17,7 @@ from typing import Any
 from jupyterhub import orm
 from jupyterhub.utils import new_token
 from privileged import as_root
+from states import Ending
 
 # It lies beside the hub's database.
 STAMPS_FILE, FORMAT = Path("stamps.json"), 1
@@ -144,7 +145,7 @@ class Sessions:
             self.hub.log.info("Ending the sessions, tokens and job of %s, whose account has changed", user.name)
         sign_out(user, user.api_tokens)
         for spawner in [user.spawners[name] for name, row in user.orm_spawners.items() if row.server]:
-            spawner.revoke()
+            spawner.end(Ending.ACCOUNT_CHANGED)
             poll = asyncio.create_task(spawner.poll_and_notify())
             self.tasks.add(poll)
             poll.add_done_callback(self.tasks.discard)

@@ -7,11 +7,13 @@ import hmac
 import json
 from typing import Any
 
+import cluster_page
 import monitoring
+import pages
 from jupyterhub.auth import Authenticator
-from jupyterhub.handlers import LoginHandler, LogoutHandler
+from jupyterhub.handlers import LoginHandler
 from privileged import SETTINGS, as_root
-from sessions import Sessions, sign_out
+from sessions import Sessions
 from tornado.web import HTTPError
 from traitlets import default
 
@@ -43,13 +45,6 @@ class LoginPage(LoginHandler):
         return self.redirect(self.get_next_url(user))
 
 
-class LogoutPage(LogoutHandler):
-    async def handle_logout(self) -> None:
-        """JupyterHub only asks the browser to forget its cookie, so a copy would still work."""
-        if self.current_user:
-            sign_out(self.current_user)
-
-
 class PasswordAuthenticator(Authenticator):
     sessions: Sessions
 
@@ -61,10 +56,10 @@ class PasswordAuthenticator(Authenticator):
     def _seconds_between_checks_of_a_user(self) -> int:
         return 1
 
-    def get_handlers(self, app: Any) -> list[tuple[str, Any]]:
+    def get_handlers(self, app: Any) -> list[tuple[Any, ...]]:
         """The hub calls it once, as it starts."""
         self.sessions = Sessions(app)
-        return [("/login", LoginPage), ("/logout", LogoutPage), *monitoring.handlers()]
+        return [("/login", LoginPage), *pages.HANDLERS, *cluster_page.HANDLERS, *monitoring.handlers()]
 
     def normalize_username(self, username: str) -> str:
         return username
@@ -76,10 +71,11 @@ class PasswordAuthenticator(Authenticator):
         if data is None:
             attempts = [{"action": "admit", "user": SETTINGS["proxy_user"]}] if comes_from_the_proxy(handler) else []
         else:
-            # Phones capitalise the first letter.
+            # Phones capitalise the first letter, and what is pasted often has a space at its end.
             typed, password = data.get("username", "").strip(), data.get("password", "")
             names = dict.fromkeys([typed, typed.lower()])
-            attempts = [{"action": "sign_in", "user": name, "password": password} for name in names]
+            passwords = dict.fromkeys([password, password.strip()])
+            attempts = [{"action": "sign_in", "user": name, "password": it} for it in passwords for name in names]
         for attempt in attempts:
             try:
                 name, stamp = json.loads(await as_root(**attempt))

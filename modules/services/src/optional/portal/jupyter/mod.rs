@@ -11,6 +11,9 @@ use crate::manifest::{Manifest, Phase, file, program};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
 use crate::settings::Line;
 
+/// In place of a menu entry of Xfce's that leads to no program. A browser that a site installs has its own.
+const HIDDEN: &str = "[Desktop Entry]\nType=Application\nName=Hidden\nHidden=true\n";
+
 pub struct Jupyter;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -58,6 +61,35 @@ impl Service for Jupyter {
                 inside(
                     "share/jupyter/kernels/python3/kernel.py",
                     include_str!("kernel.py"),
+                ),
+                inside(
+                    "share/muster/muster_session.py",
+                    include_str!("muster_session.py"),
+                ),
+                inside("share/muster/bar.js", include_str!("bar.js")),
+                inside(
+                    "etc/xdg/xfce4/panel/default.xml",
+                    include_str!("desktop/panel.xml"),
+                ),
+                inside(
+                    "etc/xdg/xfce4/terminal/terminalrc",
+                    include_str!("desktop/terminalrc"),
+                ),
+                inside(
+                    "etc/xdg/xfce4/xfconf/xfce-perchannel-xml/xfce4-terminal.xml",
+                    include_str!("desktop/terminal.xml"),
+                ),
+                inside(
+                    "share/muster/applications/xfce4-web-browser.desktop",
+                    HIDDEN,
+                ),
+                inside(
+                    "share/muster/applications/xfce4-mail-reader.desktop",
+                    HIDDEN,
+                ),
+                file(
+                    "/etc/profile.d/muster-portal.sh",
+                    include_str!("profile.sh"),
                 ),
                 // Jobs have this folder first in their PATH.
                 program(

@@ -7,7 +7,9 @@ socket, and all jobs share those.
 from __future__ import annotations
 
 import os
+import signal
 import socket
+import subprocess
 import sys
 
 VNCSERVER = "/usr/bin/vncserver"
@@ -29,7 +31,24 @@ def reserve_display() -> int:
     sys.exit("This node has no free X display.")
 
 
+def run_desktop(arguments: list[str]) -> int:
+    """The session ends with its desktop, if that is what it was started for."""
+    settings = {
+        "XDG_CONFIG_DIRS": f"{sys.prefix}/etc/xdg:{os.environ.get('XDG_CONFIG_DIRS', '/etc/xdg')}",
+        "XDG_DATA_DIRS": f"{sys.prefix}/share/muster:{os.environ.get('XDG_DATA_DIRS', '/usr/local/share:/usr/share')}",
+    }
+    command = [VNCSERVER, f":{reserve_display()}", *arguments]
+    status = subprocess.run(command, env=os.environ | settings, close_fds=False, check=False).returncode
+    if os.environ.get("MUSTER_SESSION") == "desktop":
+        if status:
+            job = f"JobId={os.environ['SLURM_JOB_ID']}"
+            subprocess.run(["scontrol", "update", job, "Comment=desktop-failed"], check=False)
+        os.kill(int(os.environ["MUSTER_SERVER"]), signal.SIGUSR2)
+    return status
+
+
 if __name__ == "__main__":
     # Jupyter starts a desktop with this option first. A user's own call, such as `vncserver -list`, is passed on.
-    chosen = [f":{reserve_display()}"] if sys.argv[1:2] == ["-rfbunixpath"] else []
-    os.execv(VNCSERVER, [VNCSERVER, *chosen, *sys.argv[1:]])
+    if sys.argv[1:2] == ["-rfbunixpath"]:
+        sys.exit(run_desktop(sys.argv[1:]))
+    os.execv(VNCSERVER, [VNCSERVER, *sys.argv[1:]])

@@ -112,7 +112,7 @@ def test_the_portal_answers_at_the_public_address(portal):
     client = http.client.HTTPConnection(portal.address)
     with unchecked.wrap_socket(portal.project.cloud.connect(portal.address, 443)) as client.sock:
         client.request("GET", "/hub/login")
-        assert "JupyterHub" in client.getresponse().read().decode()
+        assert "password_input" in client.getresponse().read().decode()
     ports = {rule["port_range_min"] for rule in portal.project.list("security_group_rules")}
     assert ports == {None, 22, 80, 443}
 

@@ -5,8 +5,9 @@ import re
 from urllib.parse import urlencode
 
 import pytest
+from playwright.sync_api import expect
 
-from harness.browser import Visitor, chromium
+from harness.browser import PHONE, Visitor, chromium
 from harness.cluster import ROOT, Cluster, wait_for
 from harness.sinks import MAIL, received, start_sinks
 
@@ -120,7 +121,11 @@ def test_it_sits_behind_the_portals_login(cluster):
         assert other.request.get(page).status == 403
         assert len(admin.request.get(page).json()["data"]["result"]) == 5
         assert admin.request.post(f"{url}hub/monitoring/alertmanager/api/v2/silences", data={}).status == 403
-        assert admin.goto(f"{url}hub/monitoring/").ok and "Prometheus" in admin.title()
+        assert other.goto(f"{url}hub/cluster").status == 403
+        assert admin.goto(f"{url}hub/monitoring/").url == f"{url}hub/cluster"
+        assert admin.locator("figure svg").count() == 3
+        admin.click("text=Ask Prometheus for more")
+        assert "Prometheus" in admin.title()
 
 
 def test_a_stopped_slurmd_is_an_alert_and_a_pool_node_that_is_off_is_none(cluster):
@@ -140,6 +145,36 @@ def test_a_node_without_its_home_drains_and_returns_when_mended(cluster):
     wait_for(lambda: [it for it in alerts(cluster) if it.startswith("Slurm cannot use cpu-1: /home")])
     cluster.on("cpu-1", "mount /home")
     cluster.until(lambda: cluster.node_states()["cpu-1"] == "idle")
+
+
+@pytest.mark.slow
+def test_the_clusters_page_names_a_drained_node_and_silences_its_alert(cluster):
+    job = cluster.start_job("--nodelist=cpu-0 --job-name='<b>|x'")
+    cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='<i>a new fan'")
+    wait_for(lambda: "Slurm cannot use cpu-1: <i>a new fan" in alerts(cluster))
+    url = f"https://{cluster.server('login-0')['address']}/"
+    with chromium() as browser:
+        for name, look in {"cluster-phone": PHONE, "cluster": {}}.items():
+            admin = Visitor(browser, url, **look).sign_in("guest001", cluster.guests()["guest001"])
+            admin.page.wait_for_selector("#partition")
+            # As the link of an alert does.
+            admin.page.goto(f"{url}hub/monitoring/alertmanager/")
+            admin.is_told("drained 1 cpu-1 <i>a new fan", "[aria-label=Nodes]")
+            admin.is_told(f"{job} <b>|x", "[aria-label=Queue]")
+            assert admin.fits_its_screen()
+            admin.photograph(name, full_page=True)
+        alert = admin.page.locator("form.alert", has_text="a new fan")
+        alert.get_by_text("Silence for a day").click()
+        expect(alert).to_contain_text("silenced")
+        alert.get_by_text("End the silence").click()
+        expect(alert).to_contain_text("Silence for a day")
+
+        cluster.on("control-0", "systemctl stop prometheus-alertmanager")
+        admin.page.reload()
+        admin.is_told("Alertmanager does not answer", "main")
+        admin.is_told("a new fan", "[aria-label=Nodes]")
+    cluster.on("control-0", "systemctl start prometheus-alertmanager; scontrol update NodeName=cpu-1 State=RESUME")
+    cluster.finish_job(job)
 
 
 def test_a_full_volume_a_dead_node_and_a_dead_controller_are_alerts(cluster):

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import Visitor, chromium
+from harness.browser import PHONE, Visitor, chromium
 from harness.cluster import Cluster, wait_for
 
 pytestmark = pytest.mark.slow
@@ -230,6 +230,27 @@ def test_signing_out_offers_to_end_the_session(cluster, guest):
     guest.press("End it")
     guest.is_told("Your session has ended", "main")
     wait_for(lambda: not queue(cluster))
+
+
+def test_the_home_page_has_the_session_jobs_and_limits_also_on_a_phone_and_by_keyboard(cluster, guest, visit):
+    job = cluster.on("login-0", f"cd {HOME}; runuser -u guest001 -- sbatch -W --parsable -t 5 -J '<b>|x' --wrap 'sleep 2'")
+    guest.start("terminal")
+    guest.page.wait_for_selector(".xterm-screen")
+    phone = visit(storage_state=guest.page.context.storage_state(), **PHONE)
+    for visitor, name in [(phone, "home-phone"), (guest, "home")]:
+        visitor.page.goto(f"{guest.url}hub/home")
+        visitor.is_told("Your terminal is running")
+        visitor.is_told(f"{job} <b>|x completed", "[aria-label='My newest jobs']")
+        visitor.is_told("a session may have 2 cores", "main")
+        assert visitor.fits_its_screen()
+        visitor.photograph(name, full_page=True)
+    other = visit().sign_in("guest002", cluster.guests()["guest002"])
+    other.page.wait_for_selector("#partition")
+    other.page.goto(f"{guest.url}hub/home")
+    other.is_told("You have had no job", "main")
+    wait_for(lambda: guest.page.keyboard.press("Tab") or guest.page.evaluate("document.activeElement.id") == "stop", 10)
+    guest.page.keyboard.press("Enter")
+    guest.is_told("You ended it")
 
 
 def test_a_new_node_does_not_restart_the_hub_and_the_form_offers_it(cluster, guest):

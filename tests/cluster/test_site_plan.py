@@ -461,8 +461,6 @@ def test_with_common_a_limit_leaves_nothing_stale_and_forgetting_common_names_it
         unasked(cluster, "--limit=cpu-2")
         address = cluster.server("cpu-2")["address"]
         assert f"{address}:" in cluster.on("control-0", "cat /etc/muster/monitoring/*.*")
-        (partition,) = json.loads(cluster.on("control-0", "cat /etc/jupyterhub/settings.json"))["partitions"]
-        assert "cpu-2" in partition["nodes"]
         assert address in cluster.on("login-0", "fail2ban-client get sshd ignoreip").split()
         assert "No changes" in unasked(cluster).plan
     finally:

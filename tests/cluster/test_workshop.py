@@ -85,9 +85,8 @@ def test_a_guest_runs_a_cell_in_a_notebook_that_is_their_job(cluster, guest):
     page = guest.page
     cluster.on("control-0", "cd /home/guest001; echo 'raise SystemExit(1)' >operator.py; echo 'six = 6' >mine.py")
     page.wait_for_selector("#partition")
-    guest.photograph("form")
     guest.start("notebook", cores=3)
-    expect(page.locator("body")).to_contain_text("Slurm refuses this job", timeout=30_000)
+    guest.is_told("more cores than", "[role=alert]")
     guest.start("notebook", memory=0.75, hours=1.5)
     page.click(".jp-LauncherCard[data-category=Notebook]")
     assert queue(cluster) == "guest001 notebook 1 768M 1:30:00"
@@ -125,7 +124,6 @@ def test_a_terminal_is_a_job(cluster, guest):
         return "guest001" in cluster.on("control-0", "sleep 1; cat /home/guest001/typed || true")
 
     wait_for(has_answered)
-    guest.photograph("terminal")
     guest.stop()
 
 
@@ -140,8 +138,6 @@ def test_two_desktops_share_a_node_whatever_the_homes_hold(cluster, guest, neigh
     assert host == other
     count = "for name in guest001 guest002; do pgrep --count --uid $name 'xfce4-panel|xfdesktop' || true; done"
     wait_for(lambda: cluster.on(host, count).split() == ["2", "2"])
-    guest.page.wait_for_timeout(3000)
-    guest.photograph("desktop")
     assert cluster.on(host, "ss --listening --tcp --processes --no-header | grep -i vnc || true") == ""
 
 

@@ -1,7 +1,6 @@
 """What a portal's user is told when a notebook runs out of memory."""
 
 import pytest
-from playwright.sync_api import expect
 
 from harness.browser import Visitor, chromium
 from harness.guest_cloud import HOST, PATIENCE, part
@@ -25,9 +24,8 @@ def test_a_notebook_over_its_memory_loses_its_kernel_says_why_and_keeps_its_job(
     cluster.site()
 
     with chromium(lambda address: cloud.connect(*address, timeout=None)) as browser:
-        visitor = Visitor(browser, f"https://{cluster.public_address()}/")
-        page, patience = visitor.page, PATIENCE * 1000
-        page.set_default_timeout(patience)
+        visitor = Visitor(browser, f"https://{cluster.public_address()}/", PATIENCE)
+        page = visitor.page
         visitor.sign_in("guest001", cluster.guests()["guest001"])
         page.wait_for_selector("#partition")
         visitor.start("notebook", memory=0.5)
@@ -36,11 +34,11 @@ def test_a_notebook_over_its_memory_loses_its_kernel_says_why_and_keeps_its_job(
         page.click(".jp-Notebook .cm-content")
         page.keyboard.type("too_much = b'x' * 2**30")
         page.keyboard.press("Shift+Enter")
-        expect(page.locator(".jp-Dialog")).to_contain_text("appears to have died", timeout=patience)
+        visitor.is_told("appears to have died", ".jp-Dialog")
         page.click(".jp-Dialog .jp-mod-accept")
         page.click(".jp-Notebook .jp-Cell:last-child .cm-content")
         page.keyboard.type("6 * 7")
         page.keyboard.press("Shift+Enter")
-        expect(page.locator(".jp-Notebook")).to_contain_text("used all of its 0.5 GB of memory", timeout=patience)
+        visitor.is_told("used all of its 0.5 GB of memory", ".jp-Notebook")
         assert cluster.on("control-0", "squeue --noheader --format='%u %T'") == "guest001 RUNNING"
         visitor.stop()

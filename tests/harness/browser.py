@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness.cluster import ENVIRONMENT
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server", "--disable-gpu"]
+PHONE = {"viewport": {"width": 390, "height": 760}, "color_scheme": "dark"}
 
 
 def _in_the_background(function, *arguments):
@@ -61,11 +62,11 @@ def chromium(connect=socket.create_connection):
 
 
 class Visitor:
-    def __init__(self, browser, url, **options):
-        self.url = url
+    def __init__(self, browser, url, patience=90, **options):
+        self.url, self.patience = url, patience * 1000
         usual = {"ignore_https_errors": True, "viewport": {"width": 1100, "height": 660}}
         context = browser.new_context(**usual | options)
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(self.patience)
         self.page = context.new_page()
 
     def sign_in(self, name, password):
@@ -89,11 +90,14 @@ class Visitor:
         self.is_told("has ended")
 
     def is_told(self, words, where="#session"):
-        expect(self.page.locator(where)).to_contain_text(words, timeout=90_000)
+        expect(self.page.locator(where)).to_contain_text(words, timeout=self.patience, use_inner_text=True)
 
     def press(self, name):
         """A button, or a link that looks like one."""
         self.page.locator(".btn", has_text=name).click()
+
+    def fits_its_screen(self):
+        return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     def new_token(self):
         self.page.goto(f"{self.url}hub/token", wait_until="networkidle")

@@ -53,6 +53,47 @@ def test_guests_have_their_own_passphrases_and_the_course_files(cluster):
     assert said == "Lesson one\nguest012 guests\n"
 
 
+@pytest.mark.slow
+def test_the_handout_has_a_slip_for_each_guest(cluster):
+    handout = cluster.folder / ".muster/guests.html"
+    assert handout.stat().st_mode & 0o077 == 0
+    with chromium() as browser:
+        visitor = Visitor(browser, handout.as_uri())
+        visitor.page.goto(visitor.url)
+        url = f"https://{cluster.server('login-0')['address']}"
+        slips = [it.locator("dd").all_inner_texts() for it in visitor.page.locator("section").all()]
+        assert slips == [[url, *it] for it in cluster.guests().items()]
+        visitor.photograph("handout")
+
+
+@pytest.mark.slow
+def test_course_files_are_given_out_again_and_overwrite_nobodys_work(cluster):
+    def files(name):
+        return cluster.on("control-0", f"cd /home/{name}; grep -r . lesson* day* 2>/dev/null || true").splitlines()
+
+    work = "echo mine >guest008/lesson.txt; ln -sf /home/alice/victim guest009/lesson.txt; ln -s /root guest010/day2"
+    cluster.on("control-0", f"cd /home; echo safe >alice/victim; {work}")
+    course = cluster.folder / "course"
+    (course / "lesson.txt").write_text("Mended\n")
+    (course / "day2").mkdir()
+    (course / "day2/data").write_text("1\n")
+    assert "the course files of guest008" in cluster.site("--check", "--tags=basic_users").words
+    assert files("guest007") == ["lesson.txt:Lesson one"]
+    assert "guest010 lacks some of the course's files" in cluster.site("--tags=basic_users").words
+    assert files("guest007") == ["lesson.txt:Mended", "day2/data:1"]
+    assert files("guest008") == ["lesson.new.txt:Mended", "lesson.txt:mine", "day2/data:1"]
+    assert files("guest009")[:2] == ["lesson.new.txt:Mended", "lesson.txt:safe"]
+    assert files("alice") == ["lesson.txt:Lesson one"]
+
+    cluster.on("control-0", "cd /home; test ! -e /root/data; rm guest010/day2 guest007/day2/data")
+    (course / "lesson.txt").write_text("Third\n")
+    cluster.site("--tags=basic_users")
+    assert files("guest007") == ["lesson.txt:Third"]
+    assert files("guest008")[:2] == ["lesson.new.txt:Third", "lesson.txt:mine"]
+    assert cluster.on("control-0", "stat --format=%U /home/guest010/day2/data") == "guest010"
+    assert not cluster.site("--tags=basic_users").changed
+
+
 def test_a_password_opens_ssh_only_for_guests_and_only_on_login(cluster):
     assert cluster.ssh_with_password("guest001", cluster.guests()["guest001"], "true", "control-0").returncode
     cluster.on("login-0", "echo alice:a-good-password | chpasswd")
@@ -274,7 +315,7 @@ def test_a_rebuilt_control_keeps_sessions_and_a_portal_that_is_switched_off_stop
     (cluster.source / "common.yml").unlink()
     cluster.vars["basic_users_guest_count"] = 0
     cluster.site()
-    assert not (cluster.folder / ".muster/guests.csv").exists()
+    assert not list(cluster.folder.glob(".muster/guests.*"))
     assert "muster" not in cluster.on("control-0", "nft list tables")
     assert cluster.on("login-0", "systemctl is-active caddy fail2ban || true").split() == ["inactive"] * 2
     assert cluster.on("control-0", "pgrep --uid jupyterhub || ls /etc/sudoers.d | grep portal || true") == ""

@@ -10,7 +10,7 @@ use muster_services::context::Lacks;
 use muster_services::manifest::Phase;
 use muster_services::optional::portal;
 
-use super::environment_files::Handout;
+use super::handout::Handout;
 use super::slurm::Programs;
 use super::{dns, secrets};
 use crate::bundle;
@@ -60,7 +60,7 @@ pub async fn slurm(
     task: &mut Task,
 ) -> Result<Option<Programs>> {
     run.apply(Phase::Users).await?;
-    if let Some(handout) = Handout::of(run) {
+    for handout in Handout::of(run)? {
         handout.write()?;
         task.change();
     }

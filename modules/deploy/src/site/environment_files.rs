@@ -1,15 +1,12 @@
-//! The environment's own files that `basic_users` reads and writes.
+//! The environment's own files that `basic_users` reads.
 
-use std::fs::{self, DirBuilder};
-use std::io::Write;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_converge::environment::Environment;
-use muster_converge::nodes::Run;
-use muster_protocol::change::{Change, Verb};
 use muster_requests::node_service::{File, Notify};
 use muster_services::base::basic_users::Settings;
 use muster_services::settings::Variables;
@@ -51,40 +48,4 @@ pub fn home_files(
         })
     });
     files.collect()
-}
-
-/// The guests' names and passphrases. Its folder is ignored by git.
-pub struct Handout {
-    path: PathBuf,
-    text: Option<String>,
-}
-
-impl Handout {
-    /// `None` when it is as it should be.
-    pub fn of(run: &Run) -> Option<Self> {
-        let is_due = run.selection.has("basic_users") && run.targets.contains(run.control());
-        let secrets = run.secrets.as_ref().filter(|_| is_due)?;
-        let path = run.cluster.environment.own_folder().join("guests.csv");
-        let text = (!secrets.guests.is_empty()).then(|| secrets.handout.expose().to_owned());
-        (fs::read_to_string(&path).ok() != text).then_some(Self { path, text })
-    }
-
-    pub fn change(&self) -> Change {
-        self.text
-            .as_ref()
-            .map_or(Verb::Remove, |_| Verb::Write)
-            .of(".muster/guests.csv")
-    }
-
-    pub fn write(&self) -> Result<()> {
-        let Some(text) = &self.text else {
-            return Ok(fs::remove_file(&self.path)?);
-        };
-        let folder = self.path.parent().context("it is not a file")?;
-        DirBuilder::new().recursive(true).create(folder)?;
-        // Only its owner can read a temporary file.
-        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-        staged.write_all(text.as_bytes())?;
-        Ok(staged.persist(&self.path).map(drop)?)
-    }
 }

@@ -5,6 +5,7 @@ pub mod dns;
 mod driver;
 mod end;
 mod environment_files;
+mod handout;
 pub mod handover;
 mod history;
 mod plan;

@@ -13,7 +13,7 @@ use muster_services::context::Lacks;
 use muster_services::manifest::Phase;
 use muster_services::plan::{Earlier, NodePlan, Plan};
 
-use super::environment_files::Handout;
+use super::handout::Handout;
 use super::slurm::{self, Programs};
 use super::{dns, secrets};
 use crate::bundle;
@@ -268,7 +268,7 @@ async fn add_the_clusters(
             .for_each(|warning| task.warn(warning));
     }
     plan.cluster
-        .extend(Handout::of(run).map(|handout| handout.change()));
+        .extend(Handout::of(run)?.iter().map(Handout::change));
     if !bundle::is_due(run) {
         return Ok(None);
     }

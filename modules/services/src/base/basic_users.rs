@@ -25,7 +25,7 @@ pub struct Settings {
     pub basic_users_groups: Vec<GroupArgs>,
     /// Values for the keys that a user leaves out.
     pub basic_users_userdefaults: Option<basic_users::Settings>,
-    /// A folder on the deploy host whose files every new home gets. A relative path starts at the environment.
+    /// A folder on the deploy host whose files every new home gets. Guests also get its later changes. A relative path starts at the environment.
     pub basic_users_home_files: Option<String>,
     /// The lowest uid of a user without the `system` key.
     basic_users_uid_min: u32,
@@ -158,8 +158,15 @@ impl Service for BasicUsers {
             password: guest.password.clone(),
             admission: guest.admission.clone(),
         });
+        let has_course = is_server && guests.len() > 0;
+        let course = node.site.home_files.iter().filter(|_| has_course);
+        let guest_files = course.filter_map(|file| {
+            let digest = basic_users::digest(&*file.bytes().ok()??).ok()?;
+            Some((file.path.strip_prefix("/etc/skel").ok()?.into(), digest))
+        });
         let roles = node.node.roles;
         let users = basic_users::Args {
+            guest_files: guest_files.collect(),
             guests: guests.collect(),
             default_shell: (roles.control && !roles.login)
                 .then(|| settings.control.basic_users_control_shell.clone()),

@@ -1,5 +1,6 @@
 //! What the `basic_users` module takes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use muster_protocol::Secret;
@@ -20,6 +21,9 @@ pub struct Args {
     /// Numbered accounts, as `cluster_secrets` returns them. They are in the group `guests`, and `user_defaults` does not apply to them.
     #[serde(default)]
     pub guests: Vec<GuestArgs>,
+    /// Files of `/etc/skel`, as the SHA-256 of each by its path there. A guest gets each version once, beside a file that they have edited.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub guest_files: BTreeMap<PathBuf, String>,
     /// The groups; at most 50,000.
     #[serde(default)]
     pub groups: Vec<GroupArgs>,
@@ -57,6 +61,7 @@ impl Default for Args {
         Self {
             users: Vec::new(),
             guests: Vec::new(),
+            guest_files: BTreeMap::new(),
             groups: Vec::new(),
             manage_homes: yes(),
             homes_path: default_homes_path(),

@@ -16,6 +16,8 @@ mod selinux;
 mod shadow;
 mod sudo;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use muster_protocol::change::Verb;
 use muster_protocol::faults::Faults;
@@ -64,7 +66,7 @@ impl Module for BasicUsers {
     type Args = Args;
     type Output = Output;
 
-    fn run(args: Args, task: &mut Task) -> Result<Output> {
+    fn run(mut args: Args, task: &mut Task) -> Result<Output> {
         ensure!(
             rustix::process::geteuid().is_root(),
             "basic_users needs root; set `become: true`"
@@ -73,6 +75,8 @@ impl Module for BasicUsers {
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         let places = Places::new(&args)?;
         let mut faults = Faults::default();
+        let course = std::mem::take(&mut args.guest_files);
+        let guests = HashSet::from_iter(args.guests.iter().map(|it| it.uid));
         let roster = Roster::new(args, &mut faults);
 
         let writes = !task.check_mode;
@@ -112,6 +116,7 @@ impl Module for BasicUsers {
         projects::make(&folders.unwrap_or_default(), task)?;
         sudo::apply(&sudoers, task)?;
         let unserved = homes.set_keys(task);
+        homes.hand_out(&course, &guests, task);
         selinux::apply(&host.memory, &plan.memory, task)?;
         logins::end(&plan.leaving, task)?;
         homes.remove(task);

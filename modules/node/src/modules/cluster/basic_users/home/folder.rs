@@ -113,12 +113,20 @@ impl Folder {
         made.ok_or_else(|| parent.failure(name, Errno::NOENT))
     }
 
-    pub fn read(&self, name: &OsStr) -> Result<Option<Vec<u8>>> {
+    pub fn open_file(&self, name: &OsStr) -> Result<Option<File>> {
         let Some(file) = self.open_entry(name, OFlags::RDONLY)?.map(File::from) else {
             return Ok(None);
         };
         let path = self.path.join(name);
         ensure!(file.metadata()?.is_file(), "{path:?} is not a regular file");
+        Ok(Some(file))
+    }
+
+    pub fn read(&self, name: &OsStr) -> Result<Option<Vec<u8>>> {
+        let Some(file) = self.open_file(name)? else {
+            return Ok(None);
+        };
+        let path = self.path.join(name);
         let mut bytes = Vec::new();
         file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= LARGEST_FILE, "{path:?} is over 1 MiB");

@@ -53,6 +53,7 @@ for purpose; do
       need rpm command -v rpmbuild
       need createrepo-c command -v createrepo_c
       need npm command -v npm
+      need zbar-tools command -v zbarimg
       need dpkg-dev command -v dpkg-scanpackages
       need gpg command -v gpg
       need gpg-agent command -v gpg-agent

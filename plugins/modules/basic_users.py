@@ -62,6 +62,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "admission": {"type": "str", "default": ""},
         },
     },
+    "guest_files": {"type": "dict"},
     "groups": {
         "type": "list",
         "elements": "dict",

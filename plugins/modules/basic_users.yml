@@ -224,6 +224,11 @@ DOCUMENTATION:
               a new one is made.
           type: str
           default: ''
+    guest_files:
+      description:
+        - Files of C(/etc/skel), as the SHA-256 of each by its path there. A guest gets each version once, beside
+          a file that they have edited.
+      type: dict
     groups:
       description:
         - The groups; at most 50,000.

@@ -95,6 +95,7 @@ DOCUMENTATION:
             - remove_from_slurm_account
             - drain
             - resume
+            - switch_on
             - switch_off
             - stop
             - unmount

@@ -15,7 +15,11 @@ ARGUMENT_SPEC: dict[str, object] = {
                 "type": "list",
                 "elements": "dict",
                 "default": [],
-                "options": {"path": {"type": "str", "required": True}, "line": {"type": "str", "required": True}},
+                "options": {
+                    "path": {"type": "str", "required": True},
+                    "line": {"type": "str", "required": True},
+                    "first": {"type": "bool"},
+                },
             },
             "units": {"type": "list", "elements": "str", "default": []},
         },

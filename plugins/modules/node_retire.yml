@@ -48,6 +48,10 @@ DOCUMENTATION:
                 - The whole line.
               type: str
               required: true
+            first:
+              description:
+                - Add it at the start of the file.
+              type: bool
         units:
           description:
             - Names of units.

@@ -28,6 +28,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     },
     "kernel_headers": {"type": "bool"},
     "optional": {"type": "bool", "default": False},
+    "asks_first": {"type": "bool"},
     "on_retire": {"type": "list", "elements": "str", "default": []},
     "keep_originals": {"type": "bool"},
     "spared": {
@@ -38,7 +39,11 @@ ARGUMENT_SPEC: dict[str, object] = {
                 "type": "list",
                 "elements": "dict",
                 "default": [],
-                "options": {"path": {"type": "str", "required": True}, "line": {"type": "str", "required": True}},
+                "options": {
+                    "path": {"type": "str", "required": True},
+                    "line": {"type": "str", "required": True},
+                    "first": {"type": "bool"},
+                },
             },
             "units": {"type": "list", "elements": "str", "default": []},
         },
@@ -49,12 +54,22 @@ ARGUMENT_SPEC: dict[str, object] = {
             "path": {"type": "str", "required": True},
             "interpreter": {"type": "str", "required": True},
             "requirements": {"type": "list", "elements": "str", "required": True},
+            "user_packages": {"type": "bool"},
         },
     },
     "npm": {
         "type": "dict",
         "options": {
             "path": {"type": "str", "required": True},
+            "packages": {"type": "list", "elements": "str", "required": True},
+        },
+    },
+    "conda": {
+        "type": "dict",
+        "options": {
+            "path": {"type": "str", "required": True},
+            "python": {"type": "str", "required": True},
+            "channel": {"type": "str", "required": True, "no_log": True},
             "packages": {"type": "list", "elements": "str", "required": True},
         },
     },
@@ -112,7 +127,11 @@ ARGUMENT_SPEC: dict[str, object] = {
         "type": "list",
         "elements": "dict",
         "default": [],
-        "options": {"path": {"type": "str", "required": True}, "line": {"type": "str", "required": True}},
+        "options": {
+            "path": {"type": "str", "required": True},
+            "line": {"type": "str", "required": True},
+            "first": {"type": "bool"},
+        },
     },
     "units": {
         "type": "list",

@@ -89,6 +89,10 @@ DOCUMENTATION:
         - Record its files, lines and units, so that C(node_retire) can take them away.
       type: bool
       default: false
+    asks_first:
+      description:
+        - With C(optional), switching it on is a harmful change on a node that has Slurm's settings already.
+      type: bool
     on_retire:
       description:
         - With C(optional), a command that C(node_retire) runs once the units are stopped, before it removes the
@@ -128,6 +132,10 @@ DOCUMENTATION:
                 - The whole line.
               type: str
               required: true
+            first:
+              description:
+                - Add it at the start of the file.
+              type: bool
         units:
           description:
             - Names of units.
@@ -155,6 +163,10 @@ DOCUMENTATION:
           type: list
           elements: str
           required: true
+        user_packages:
+          description:
+            - Let users add packages with C(pip install), which go into their homes.
+          type: bool
     npm:
       description:
         - A folder of Node.js packages, which is made after the packages.
@@ -168,6 +180,32 @@ DOCUMENTATION:
         packages:
           description:
             - What npm installs, each such as C(configurable-http-proxy@5). Their install scripts are not run.
+          type: list
+          elements: str
+          required: true
+    conda:
+      description:
+        - A folder of conda packages, which is made after the Python environment.
+      type: dict
+      suboptions:
+        path:
+          description:
+            - The folder. The packages' programs are in its C(bin).
+          type: str
+          required: true
+        python:
+          description:
+            - A Python that has C(py-rattler), which installs them.
+          type: str
+          required: true
+        channel:
+          description:
+            - The channel's name or URL.
+          type: str
+          required: true
+        packages:
+          description:
+            - Each such as C(code-server>=4).
           type: list
           elements: str
           required: true
@@ -336,6 +374,10 @@ DOCUMENTATION:
             - The whole line.
           type: str
           required: true
+        first:
+          description:
+            - Add it at the start of the file.
+          type: bool
     units:
       description:
         - systemd units, in the order in which they start. Those that are to stop do so first.

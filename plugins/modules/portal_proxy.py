@@ -15,6 +15,8 @@ ARGUMENT_SPEC: dict[str, object] = {
     "acme_directory": {"type": "str"},
     "certificate": {"type": "str"},
     "key": {"type": "str", "no_log": True},
+    "subdomains": {"type": "bool"},
+    "more_certificates": {"type": "str"},
 }
 
 

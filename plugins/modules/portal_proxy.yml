@@ -57,6 +57,14 @@ DOCUMENTATION:
       description:
         - Its key.
       type: str
+    subdomains:
+      description:
+        - Serve every name directly below the first too. The other names, and the address, then lead to the first.
+      type: bool
+    more_certificates:
+      description:
+        - A folder with their certificate and key in one C(.pem) file. Caddy then gets none for them itself.
+      type: str
 EXAMPLES: |
   - name: Serve the portal
     muster.hpc.portal_proxy:

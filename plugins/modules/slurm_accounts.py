@@ -39,7 +39,6 @@ ARGUMENT_SPEC: dict[str, object] = {
         "options": {"name": {"type": "str", "required": True}, "params": {"type": "dict"}},
     },
     "partitions_qos": {"type": "list", "elements": "str", "default": []},
-    "stage": {"type": "str", "choices": ["before_controller", "after_controller"]},
     "projects": {"type": "list", "elements": "str", "default": []},
     "has_guests": {"type": "bool", "default": False},
     "has_directory": {"type": "bool", "default": False},

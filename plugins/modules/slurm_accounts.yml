@@ -120,14 +120,6 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
-    stage:
-      description:
-        - Slurm takes a limit on GPUs or licences only once its controller has counted them. C(before_controller)
-          leaves such limits to a second call, C(after_controller), which does nothing in check mode.
-      type: str
-      choices:
-        - before_controller
-        - after_controller
     projects:
       description:
         - Local groups.

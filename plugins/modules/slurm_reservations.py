@@ -14,6 +14,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     },
     "record_file": {"type": "str", "required": True},
     "end_jobs": {"type": "bool", "default": False},
+    "coming_accounts": {"type": "list", "elements": "str"},
 }
 
 

@@ -42,6 +42,11 @@ DOCUMENTATION:
         - Delete a reservation although jobs wait for it.
       type: bool
       default: false
+    coming_accounts:
+      description:
+        - Accounts that the same run makes, so that check mode does not take them for misspelt.
+      type: list
+      elements: str
 EXAMPLES: |
   - name: Keep two nodes for a course each morning
     muster.hpc.slurm_reservations:

@@ -21,6 +21,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "options": {"type": "dict", "default": {}},
         },
     },
+    "cluster_directory": {"type": "str"},
     "packages": {"type": "list", "elements": "str", "default": []},
     "mode": {"type": "raw", "required": True},
     "shell": {"type": "str"},

@@ -4,7 +4,7 @@ DOCUMENTATION:
   module: sssd
   short_description: Let the users of a site's LDAP directories in
   description:
-    - Every connection is encrypted, and the server's certificate is checked.
+    - Every connection to them is encrypted, and the server's certificate is checked.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -58,6 +58,10 @@ DOCUMENTATION:
             - More settings of its section in C(sssd.conf), which replace Muster's.
           type: dict
           default: {}
+    cluster_directory:
+      description:
+        - Where the cluster's own directory is. Its users come before those of C(domains).
+      type: str
     packages:
       description:
         - The packages that give sssd's LDAP provider, and its NSS and PAM modules.

@@ -7,7 +7,8 @@ serve() { systemd-run --quiet --unit="campus-$1" --working-directory=/srv/campus
 new_key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes)
 openssl req -x509 "${new_key[@]}" -subj /CN=Campus -keyout ca.key -out ca.pem
 openssl req -x509 "${new_key[@]}" -subj /CN=ns.example.test -CA ca.pem -CAkey ca.key -keyout key.pem -out certificate.pem \
-  -addext subjectAltName=DNS:ns.example.test,DNS:given.example.test -addext basicConstraints=CA:FALSE
+  -addext 'subjectAltName=DNS:ns.example.test,DNS:given.example.test,DNS:wild.example.test,DNS:*.wild.example.test' \
+  -addext basicConstraints=CA:FALSE
 
 cat >named.conf <<END
 key muster { algorithm hmac-sha256; secret "$SECRET"; };

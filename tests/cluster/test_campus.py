@@ -45,7 +45,8 @@ def cluster(tmp_path_factory):
             "dns_key_secret": SECRET,
             "portal_acme_email": "admin@example.test",
             "portal_acme_directory": "https://ns.example.test:14000/dir",
-            "basic_users_guest_count": 1,
+            "portal_subdomains": False,
+            "basic_users_guest_count": 2,
         }
         cluster.join("site_network", "control", "login", "compute")
         for service in ("sssd", "dns", "portal"):
@@ -67,7 +68,7 @@ def test_a_directory_user_gets_a_home_and_runs_a_job_at_first_login(cluster):
 def test_one_outside_the_filter_or_with_a_system_uid_cannot_log_in(cluster):
     assert cluster.on("login-0", "id -u otto") == "5002"
     assert all(cluster.ssh(f"{name}@login-0", "true").returncode for name in ("otto", "sneak"))
-    assert cluster.on("control-0", "ls /home").split() == ["alice", "dana", "guest001"]
+    assert cluster.on("control-0", "ls /home").split() == ["alice", "dana", "guest001", "guest002"]
     assert cluster.ssh("alice@cpu-0", "true").returncode
 
 
@@ -157,6 +158,68 @@ def test_the_certificate_comes_by_acme_and_outlives_its_node(cluster):
     assert not run.changed and "warning" not in run.output.lower(), run.output
     cluster.rebuild("--limit=login-0")
     assert issuer(cluster, name) == before
+
+
+def works_in_a_subdomain(cluster, domain):
+    with chromium(names={"*.example.test": cluster.server("login-0")["address"]}) as browser:
+        by_address = f"https://{cluster.server('login-0')['address']}/"
+        one, other = (Visitor(browser, by_address).sign_in(*it) for it in cluster.guests().items())
+        for visitor in (one, other):
+            visitor.page.wait_for_selector("#partition")
+            visitor.start("terminal", memory=0.5)
+            visitor.is_told("left", "#session-bar")
+        assert one.page.url.startswith(f"https://guest001.{domain}/user/guest001/")
+        # As a page of guest002's would, when guest001 opens it.
+        page = one.page.context.new_page()
+        page.goto(f"https://guest002.{domain}/user/guest002/static/favicons/favicon.ico")
+        assert page.url.startswith(f"https://guest002.{domain}/")
+        read = "url => fetch(url, {credentials: 'include'}).then(it => it.status, () => 'blocked')"
+        targets = [f"https://guest001.{domain}/user/guest001/lab", "/user/guest001/lab", "/hub/token"]
+        assert [page.evaluate(read, it) for it in targets] == ["blocked"] * 3
+        opens = "u => new Promise(say => Object.assign(new WebSocket(u), {onopen: _ => say(1), onerror: _ => say(0)}))"
+        terminal = f"wss://guest001.{domain}/user/guest001/terminals/websocket/1"
+        assert [it.evaluate(opens, terminal) for it in (one.page, page)] == [1, 0]
+        one.page.click(".xterm-screen")
+        wait_for(lambda: one.page.keyboard.type("exit\n") or one.page.wait_for_timeout(1000) or "/hub/" in one.page.url)
+        one.is_told("You closed it")
+        other.stop()
+
+
+@pytest.mark.slow
+def test_users_get_subdomains_by_default_and_the_zones_key_stays_off_login(cluster):
+    domain = f"portal.{cluster.name}.example.test"
+    packages.install(cluster, "control-0", ["certbot", "python3-certbot-dns-rfc2136"])
+    del cluster.vars["portal_subdomains"]
+    try:
+        cluster.site()
+        before = wait_for(lambda: "Pebble" in (it := issuer(cluster, f"ada.{domain}")) and it)
+        works_in_a_subdomain(cluster, domain)
+        assert cluster.on("login-0", f"grep -rlF {SECRET[:20]} /etc /var/lib /run --devices=skip || true") == ""
+        fetch = "timeout 5 cat </dev/tcp/control-0/6832 | unmunge 2>&1 || true"
+        assert "PRIVATE" not in cluster.on("cpu-0", fetch) + cluster.as_alice(fetch)
+        assert not cluster.site().changed
+        cluster.rebuild("--limit=login-0")
+        wait_for(lambda: issuer(cluster, f"ada.{domain}") == before)
+
+        due = "sed -i '1i renew_before_expiry = 99 years' /var/lib/state/portal/acme/renewal/*.conf"
+        cluster.on("control-0", f"{due}; systemctl start muster-wildcard")
+        cluster.on("login-0", "pkill --parent $(systemctl show -P MainPID muster-wildcard-fetch) sleep")
+        wait_for(lambda: "Pebble" in (it := issuer(cluster, f"ada.{domain}")) and it != before)
+    finally:
+        cluster.vars["portal_subdomains"] = False
+    cluster.site()
+    assert dig(cluster, f"ada.portal.{cluster.name}", "A") == ""
+    assert cluster.on("control-0", f"grep -rlF {SECRET[:20]} /etc /run/muster* || true") == ""
+
+
+@pytest.mark.slow
+def test_a_sites_wildcard_certificate_gives_subdomains_too(cluster):
+    files = {f"portal_{it}": cluster.on("campus", f"cat /srv/campus/{it}.pem") for it in ("certificate", "key")}
+    settings = files | {"portal_acme_email": "", "portal_acme_directory": "", "portal_subdomains": True}
+    assert "lacks the wildcard" in cluster.site(ok=False, portal_names=["given.example.test"], **settings).words
+    cluster.site(portal_names=["wild.example.test"], **settings | {"portal_subdomains": None})
+    assert "Campus" in issuer(cluster, "ada.wild.example.test")
+    works_in_a_subdomain(cluster, "wild.example.test")
 
 
 def test_the_certificate_can_be_given(cluster):

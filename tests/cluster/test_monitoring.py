@@ -151,7 +151,8 @@ def test_a_node_without_its_home_drains_and_returns_when_mended(cluster):
 def test_the_clusters_page_names_a_drained_node_and_silences_its_alert(cluster):
     job = cluster.start_job("--nodelist=cpu-0 --job-name='<b>|x'")
     cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='<i>a new fan'")
-    wait_for(lambda: "Slurm cannot use cpu-1: <i>a new fan" in alerts(cluster))
+    api = "http://127.0.0.1:9093/hub/monitoring/alertmanager/api/v2/alerts"
+    wait_for(lambda: "a new fan" in cluster.on("control-0", FETCH, api))
     url = f"https://{cluster.server('login-0')['address']}/"
     with chromium() as browser:
         for name, look in {"cluster-phone": PHONE, "cluster": {}}.items():

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from harness import downloads
 from harness.browser import PHONE, Visitor, chromium
 from harness.cluster import Cluster, wait_for
 
@@ -39,7 +40,7 @@ def guest(cluster, visit):
     visitor.page.wait_for_selector("#partition")
     yield visitor
     visitor.page.context.close()
-    cluster.on("control-0", f"scancel --state=PENDING; scancel --state=RUNNING; rm -f {HOME}/.bash_profile")
+    cluster.on("control-0", f"scancel --state=PENDING; scancel --state=RUNNING; rm -f {HOME}/{{.bash_profile,big}}")
     wait_for(lambda: not queue(cluster))
 
 
@@ -109,10 +110,10 @@ def test_a_wait_that_the_hub_has_taken_up_again_can_be_cancelled(cluster, guest)
 
 
 def test_a_shell_file_that_exits_is_named_and_can_be_left_out(cluster, guest):
-    cluster.on("control-0", f"echo 'echo \"<b>oops\"; exit 1' >{HOME}/.bash_profile")
+    cluster.on("control-0", f"echo 'echo \"activate: no environment <b>\"; exit 1' >{HOME}/.bash_profile")
     guest.start("terminal")
     guest.is_told("One of your shell files")
-    guest.is_told("<b>oops", "pre")
+    guest.is_told("no environment <b>", "pre")
     guest.photograph("failed")
     guest.press("Start without my shell files")
     assert in_the_terminal(cluster, guest, "type -t module") == "function"
@@ -135,7 +136,11 @@ def test_a_shell_file_that_resets_the_path_stops_nothing(cluster, guest):
 
 def test_jupyter_that_dies_while_it_loads_is_reported_with_its_log(cluster, guest):
     config = f"{HOME}/.jupyter/jupyter_server_config.py"
-    cluster.on("control-0", f"install -do guest001 {HOME}/.jupyter; cat >{config}", "import os\nos.write(2, b'ouch')\nos.abort()")
+    cluster.on(
+        "control-0",
+        f"install -do guest001 {HOME}/.jupyter; cat >{config}",
+        "import os\nos.write(2, b'ouch')\nos.abort()",
+    )
     guest.start("notebook")
     guest.is_told("Jupyter stopped with an error")
     guest.is_told("ouch", "pre")
@@ -145,13 +150,18 @@ def test_jupyter_that_dies_while_it_loads_is_reported_with_its_log(cluster, gues
 
 
 def test_a_full_home_still_gives_a_terminal_to_clean_it_in(cluster, guest):
-    cluster.on("control-0", f"rm -f {HOME}/.portal.log; for size in 1M 4K; do dd if=/dev/zero bs=$size >>{HOME}/big || true; done")
+    cluster.on(
+        "control-0",
+        f"rm -f {HOME}/.portal.log; for size in 1M 4K; do dd if=/dev/zero bs=$size >>{HOME}/big || true; done",
+    )
     guest.start("desktop")
     guest.is_told("Your home is full")
     guest.press("Open a terminal")
     guest.is_told("Your home is full", "#session-bar")
     guest.page.click(".xterm-screen")
-    wait_for(lambda: guest.page.keyboard.type("rm -f big\n") or cluster.ssh("control-0", f"sudo ls {HOME}/big").returncode)
+    wait_for(
+        lambda: guest.page.keyboard.type("rm -f big\n") or cluster.ssh("control-0", f"sudo ls {HOME}/big").returncode
+    )
     guest.is_told("left", "#session-bar")
 
 
@@ -214,8 +224,9 @@ def test_the_desktop_has_modules_outlasts_the_hub_and_its_log_out_ends_the_job(c
 
     wait_for(has_module)
     guest.photograph("desktop")
-    # Xfce asks, and goes on by itself after half a minute.
     page.click("canvas", position={"x": 1082, "y": 17})
+    # Xfce asks whether to log out, in the middle of the screen.
+    wait_for(lambda: page.mouse.click(440, 360) or page.wait_for_timeout(1000) or "/hub/" in page.url)
     guest.is_told("You closed it")
     assert not queue(cluster)
 
@@ -233,7 +244,9 @@ def test_signing_out_offers_to_end_the_session(cluster, guest):
 
 
 def test_the_home_page_has_the_session_jobs_and_limits_also_on_a_phone_and_by_keyboard(cluster, guest, visit):
-    job = cluster.on("login-0", f"cd {HOME}; runuser -u guest001 -- sbatch -W --parsable -t 5 -J '<b>|x' --wrap 'sleep 2'")
+    job = cluster.on(
+        "login-0", f"cd {HOME}; runuser -u guest001 -- sbatch -W --parsable -t 5 -J '<b>|x' --wrap 'sleep 2'"
+    )
     guest.start("terminal")
     guest.page.wait_for_selector(".xterm-screen")
     phone = visit(storage_state=guest.page.context.storage_state(), **PHONE)
@@ -251,6 +264,33 @@ def test_the_home_page_has_the_session_jobs_and_limits_also_on_a_phone_and_by_ke
     wait_for(lambda: guest.page.keyboard.press("Tab") or guest.page.evaluate("document.activeElement.id") == "stop", 10)
     guest.page.keyboard.press("Enter")
     guest.is_told("You ended it")
+
+
+def test_vs_code_edits_a_file_of_its_user_and_of_nobody_else(cluster, guest, visit):
+    assert not guest.page.locator("[value=vscode]").count()
+    downloads.offer_wheels(cluster, "cpu-0", "py-rattler~=0.30.0")
+    channel = downloads.conda_channel(cluster, "cpu-0", "code-server")
+    settings = {"portal_vscode": True, "portal_vscode_channel": channel}
+    assert [cluster.site("--tags=portal", **settings).changed for _ in range(2)] == [True, False]
+    cluster.on("control-0", f"install -o guest001 /dev/null {HOME}/notes.txt")
+    guest.start("vscode")
+    editor = guest.page.frame_locator("iframe")
+    editor.get_by_text("Yes, I trust the authors").click()
+    editor.get_by_role("treeitem", name="notes.txt").click()
+    editor.locator(".editor-instance .view-lines").click(position={"x": 20, "y": 200})
+    guest.page.keyboard.type("42")
+    guest.page.keyboard.press("Control+s")
+    wait_for(lambda: cluster.on("control-0", f"cat {HOME}/notes.txt") == "42")
+    guest.is_told("left", "#session-bar")
+    guest.photograph("vscode")
+    assert "guest001 RUNNING" in queue(cluster) and cluster.on("cpu-0", "ss -Htlnp | grep node || true") == ""
+    other = visit().sign_in("guest002", cluster.guests()["guest002"])
+    other.page.wait_for_selector("#partition")
+    assert other.page.goto(f"{guest.url}user/guest001/code-server/").status in (403, 404)
+    guest.stop()
+    cluster.site("--tags=portal")
+    guest.start("terminal")
+    guest.page.wait_for_selector(".xterm-screen")
 
 
 def test_a_new_node_does_not_restart_the_hub_and_the_form_offers_it(cluster, guest):

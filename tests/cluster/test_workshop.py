@@ -128,7 +128,7 @@ def test_a_guest_runs_a_cell_in_a_notebook_that_is_their_job(cluster, guest):
     page.wait_for_selector("#partition")
     guest.start("notebook", cores=3)
     guest.is_told("more cores than", "[role=alert]")
-    guest.start("notebook", memory=0.75, hours=1.5)
+    guest.start("notebook", cores=1, memory=0.75, hours=1.5)
     page.click(".jp-LauncherCard[data-category=Notebook]")
     assert queue(cluster) == "guest001 notebook 1 768M 1:30:00"
     page.wait_for_selector("text=| Idle")

@@ -45,8 +45,9 @@ def _serve(door, connect):
 
 
 @contextlib.contextmanager
-def chromium(connect=socket.create_connection):
-    """It reaches the port 443 of the clusters' nodes, through `connect`, and nothing else."""
+def chromium(connect=socket.create_connection, names=None):
+    """It reaches the port 443 of the clusters' nodes, through `connect`, and nothing else. `names` is its DNS."""
+    rules = ",".join(f"MAP {pattern} {address}" for pattern, address in (names or {}).items())
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.socket(socket.AF_UNIX) as door,
@@ -57,7 +58,9 @@ def chromium(connect=socket.create_connection):
         _in_the_background(_serve, door, connect)
         program = Path(__file__).with_name("isolated_chromium")
         yield playwright.chromium.launch(
-            executable_path=program, args=QUIET, env=ENVIRONMENT | {"DOOR": f"{folder}/door"}
+            executable_path=program,
+            args=[*QUIET, f"--host-resolver-rules={rules}"],
+            env=ENVIRONMENT | {"DOOR": f"{folder}/door"},
         )
 
 

@@ -197,10 +197,10 @@ class Cluster:
         with (self.folder / ".muster/guests.csv").open() as handout:
             return {row["username"]: row["passphrase"] for row in csv.DictReader(handout)}
 
-    def ssh_with_password(self, name, password, script, host=None):
+    def ssh_with_password(self, name, password, script, host=None, keys=False):
         asker = ROOT / "tests/harness/answer"
         answers = ["env", f"SSH_ASKPASS={asker}", "SSH_ASKPASS_REQUIRE=force", f"ANSWER={password}"]
-        options = ["-o", "PubkeyAuthentication=no", "-o", "NumberOfPasswordPrompts=1", "-o", "ConnectTimeout=30"]
+        options = [f"-oPubkeyAuthentication={keys}", "-oNumberOfPasswordPrompts=1", "-oConnectTimeout=30"]
         ssh = ["ssh", "-F", self.folder / ".muster/ssh_config", *options, f"{name}@{host or self.login}", script]
         return subprocess.run([*answers, *ssh], capture_output=True, text=True, timeout=120)
 

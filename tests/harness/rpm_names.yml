@@ -49,6 +49,10 @@ packages:
     names: [caddy, clustershell, fail2ban-server, fail2ban-selinux, hpl-openmpi, mod_authnz_external, pwauth, Thunar,
             xfdesktop, xfce4-session, xfwm4, xfce4-panel, xfce4-settings, xfce4-terminal, libjwt]
   - {repository: epel, names: [apptainer], checked: the StackHPC appliance installs it from EPEL on both releases}
+  - {repository: epel, release: 9, names: [openldap-servers], checked: "Rocky's maintainers, in their forum"}
+  - {repository: builder, release: 8, names: [openldap-servers], checked: "Rocky's maintainers, in their forum"}
+  - {repository: epel, names: [certbot, python3-certbot-dns-rfc2136, python3-certbot-dns-cloudflare], checked: not checked}
+  - {repository: baseos, names: [openldap-clients], checked: not checked}
   - {repository: epel, release: 9, names: [systemd-networkd], checked: not checked}
 
   # The makers' repositories, which an image does not have.

@@ -84,6 +84,11 @@ def test_a_flavor_without_a_disk_needs_a_root_volume(cluster, project, proxy):
     assert f"node_root_volume on cpu-0: the flavor {cluster.name} has no disk" in words and not writes(proxy)
 
 
+def test_an_external_network_that_is_not_shared_is_refused_for_ports(cluster):
+    words = cluster.provision("--check", ok=False, cluster_network_name="public").words
+    assert "the external network public is not shared" in words
+
+
 def test_several_external_networks_are_listed(cluster, project):
     admin = project.cloud.admin
     second = admin.create("networks", name="second-public")["id"]

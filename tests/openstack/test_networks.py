@@ -76,7 +76,7 @@ def test_a_shared_private_network_without_a_router_is_explained(cloud, cluster, 
     policy = {"object_type": "network", "object_id": network, "action": "access_as_shared", "target_tenant": project.id}
     cloud.admin.call("network", "POST", "/rbac-policies", {"rbac_policy": policy})
     cluster.vars["cluster_network_name"] = "shared"
-    assert "If you reach the node's own address, remove node_public" in cluster.provision(ok=False).words
+    assert "If you reach the node's own address, remove cluster_external_network" in cluster.provision(ok=False).words
     cluster.login_vars.clear()
     cluster.converge()
     project.purge()

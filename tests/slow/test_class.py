@@ -1,33 +1,71 @@
-"""Forty guests sign in at the same moment."""
+"""Forty guests sign in and start at the same moment, while their teacher runs site.yml."""
 
 import re
 import ssl
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, wait_for
+
+GUESTS = 40
+# Forty servers load on the same few cores.
+PATIENCE = 600
 
 
-def sign_in(url, name, passphrase):
-    """The page that follows."""
-    unchecked = urllib.request.HTTPSHandler(context=ssl._create_unverified_context())
-    browser = urllib.request.build_opener(
-        unchecked, urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({})
-    )
-    token = re.search(r'name="_xsrf" value="(.*?)"', browser.open(url).read().decode())[1]
-    form = urlencode({"_xsrf": token, "username": name, "password": passphrase})
-    return browser.open(url, form.encode()).read().decode()
+class Guest:
+    """Forty of Chromium would not fit. Any status of an error fails the test."""
+
+    def __init__(self, url):
+        unchecked = urllib.request.HTTPSHandler(context=ssl._create_unverified_context())
+        handlers = unchecked, urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({})
+        self.url, self.browser = url, urllib.request.build_opener(*handlers)
+        self.browser.addheaders.append(("Sec-Fetch-Mode", "navigate"))
+
+    def open(self, path, **form):
+        if form:
+            form["_xsrf"] = re.search(r'name="_xsrf" value="(.*?)"', self.page)[1]
+        with self.browser.open(self.url + path, urlencode(form).encode() or None) as reply:
+            self.page = reply.read().decode()
+            return reply.url
+
+    def start(self, name, passphrase):
+        self.name = name
+        self.open("hub/login")
+        self.open("hub/login", username=name, password=passphrase)
+        self.open("hub/spawn", kind="terminal", memory=0.1)
+
+    def await_terminal(self):
+        """As the page of a session that starts does."""
+        deadline = time.monotonic() + PATIENCE
+        while "/terminals/" not in self.open(f"hub/spawn-pending/{self.name}"):
+            assert "has ended" not in self.page and time.monotonic() < deadline, self.page
+            time.sleep(2)
 
 
-def test_forty_sign_ins_at_once_succeed(tmp_path):
-    with Cluster(tmp_path, compute=["cpu-0"], basic_users_guest_count=40) as cluster:
+def test_forty_guests_start_at_once_and_a_run_strands_nobody(tmp_path):
+    partition = {"name": "cpu", "params": {"OverSubscribe": f"FORCE:{GUESTS}"}}
+    settings = {"basic_users_guest_count": GUESTS, "node_flavor_name": "large", "cluster_partitions": [partition]}
+    with Cluster(tmp_path, compute=["cpu-0"], **settings) as cluster, ThreadPoolExecutor(GUESTS) as pool:
         cluster.join("portal", "login")
         cluster.join("fail2ban", "login")
-        guests = cluster.up().guests()
-        url = f"https://{cluster.server('login-0')['address']}/hub/login"
-        with ThreadPoolExecutor(len(guests)) as pool:
-            pages = pool.map(lambda name: sign_in(url, name, guests[name]), guests)
-            assert [name for name, page in zip(guests, pages) if name not in page or "Partition" not in page] == []
-            shells = pool.map(lambda name: cluster.ssh_with_password(name, guests[name], "id -un").stdout, guests)
-            assert list(map(str.strip, shells)) == list(guests)
+        passphrases = cluster.up().guests()
+        guests = [Guest(f"https://{cluster.server('login-0')['address']}/") for _ in passphrases]
+        hub = "systemctl show --property=InvocationID jupyterhub"
+        before = cluster.on("control-0", hub)
+        list(pool.map(Guest.start, guests, passphrases, passphrases.values()))
+        jobs = cluster.on("control-0", "squeue --noheader --sort=u --format='%u %i'")
+        assert jobs.split()[::2] == list(passphrases)
+
+        waiting = pool.map(Guest.await_terminal, guests)
+        cluster.site(monitoring_admins=["guest001"])
+        list(waiting)
+        assert cluster.on("control-0", hub) != before
+        list(pool.map(Guest.await_terminal, guests))
+        assert cluster.on("control-0", "squeue --noheader --sort=u --states=running --format='%u %i'") == jobs
+
+        cluster.on("control-0", "scancel --account=guests")
+        wait_for(lambda: not cluster.on("control-0", "squeue --noheader"))
+        shells = pool.map(lambda name: cluster.ssh_with_password(name, passphrases[name], "id -un").stdout, passphrases)
+        assert list(map(str.strip, shells)) == list(passphrases)

@@ -111,7 +111,14 @@ pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
         }
         if let Err(problem) = look_up_flavor(&owned.all.flavors, &node.flavor) {
             fault("node_flavor_name", problem);
-        } else if !has_powers || !slots.contains(&node.name) {
+        } else if slots.contains(&node.name) && !has_powers {
+            fault(
+                "node_pool",
+                format!(
+                    "control's credential is missing, revoked or may not do enough; {PROVISION}"
+                ),
+            );
+        } else if !slots.contains(&node.name) {
             fault(
                 "node_pool",
                 format!("the cluster is not yet prepared for it; {PROVISION}"),

@@ -56,6 +56,7 @@ pub enum Verb {
     RemoveFromSlurmAccount,
     Drain,
     Resume,
+    SwitchOn,
     SwitchOff,
     Stop,
     Unmount,
@@ -78,7 +79,8 @@ impl Verb {
     pub fn is_harmful(self) -> bool {
         matches!(
             self,
-            Self::SwitchOff
+            Self::SwitchOn
+                | Self::SwitchOff
                 | Self::Stop
                 | Self::Unmount
                 | Self::RemoveAdminKey
@@ -133,6 +135,7 @@ impl fmt::Display for Verb {
             Self::RemoveFromSlurmAccount => "remove from Slurm account",
             Self::Drain => "drain",
             Self::Resume => "resume",
+            Self::SwitchOn => "switch on",
             Self::SwitchOff => "switch off",
             Self::Stop => "stop",
             Self::Unmount => "unmount",

@@ -17,8 +17,8 @@ use crate::base::{
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
 use crate::optional::{
-    cvmfs, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, monitoring, nvidia,
-    openondemand, portal, site_network, software, sssd, zenith_proxy,
+    cvmfs, directory, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, mfa,
+    monitoring, nvidia, openondemand, portal, site_network, software, sssd, zenith_proxy,
 };
 use crate::service::{Compiled, Place, Service, Switch};
 use crate::settings::{Variables, names_of};
@@ -38,7 +38,9 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<nfs::Nfs>(),
         listed::<late_mounts::LateMounts>(),
         listed::<logs::Logs>(),
+        listed::<directory::Directory>(),
         listed::<sssd::Sssd>(),
+        listed::<sssd::DirectoryClient>(),
         listed::<freeipa::FreeIpa>(),
         listed::<basic_users::BasicUsers>(),
         listed::<login_limits::LoginLimits>(),
@@ -54,6 +56,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<mariadb::Mariadb>(),
         listed::<slurmdbd::Slurmdbd>(),
         listed::<policy::Command>(),
+        listed::<mfa::Mfa>(),
         listed::<policy::Accounts>(),
         listed::<mail::Mail>(),
         listed::<agent::Agent>(),
@@ -65,6 +68,8 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<monitoring::Exporter>(),
         listed::<portal::jupyter::Jupyter>(),
         listed::<monitoring::Monitoring>(),
+        listed::<portal::subdomains::Issuer>(),
+        listed::<portal::subdomains::Fetcher>(),
         listed::<portal::hub::Hub>(),
         listed::<portal::proxy::Proxy>(),
         listed::<openondemand::OpenOnDemand>(),
@@ -79,7 +84,7 @@ type Elsewhere = Vec<(String, &'static str)>;
 pub struct Listed {
     pub role: &'static str,
     pub name: &'static str,
-    pub(crate) also_of: Option<&'static str>,
+    pub(crate) also_of: &'static [&'static str],
     pub(crate) switch: Switch,
     pub(crate) implied_by: &'static [&'static str],
     pub variables: Vec<String>,

@@ -17,7 +17,7 @@ use crate::settings::Variables;
 /// What switching services off is reported under.
 const RETIRE: &str = "retire";
 /// An image has them installed, and they start only once they are configured.
-const IDLE_IN_AN_IMAGE: [&str; 16] = [
+const IDLE_IN_AN_IMAGE: [&str; 17] = [
     "caddy",
     "fail2ban",
     "grafana-server",
@@ -29,6 +29,7 @@ const IDLE_IN_AN_IMAGE: [&str; 16] = [
     "prometheus-alertmanager",
     "prometheus-node-exporter",
     "sackd",
+    "slapd",
     "slurmctld",
     "slurmd",
     "slurmdbd",

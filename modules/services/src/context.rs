@@ -15,6 +15,9 @@ use serde::de::DeserializeOwned;
 use crate::distributions::Distribution;
 use crate::settings::Variables;
 
+/// The services that bring users whom the inventory does not list.
+pub const DIRECTORIES: [&str; 3] = ["sssd", "directory", "freeipa"];
+
 /// What is known of the whole cluster.
 pub struct Site<'a> {
     /// `None` for hosts that are no cluster's.
@@ -92,7 +95,12 @@ impl<'a> Context<'a> {
     }
 
     pub fn has_directory(&self) -> bool {
-        self.cluster_runs("sssd") || self.cluster_runs("freeipa")
+        DIRECTORIES.iter().any(|it| self.cluster_runs(it))
+    }
+
+    /// For an LDAP directory, the site's or the cluster's own.
+    pub fn runs_sssd(&self) -> bool {
+        self.runs("sssd") || self.runs("directory_client")
     }
 
     /// With the line that names the node's Python.

@@ -82,7 +82,7 @@ impl Selection {
     }
 
     pub fn chooses(&self, service: &Listed) -> bool {
-        self.has(service.role) || service.also_of.is_some_and(|role| self.has(role))
+        self.has(service.role) || service.also_of.iter().any(|role| self.has(role))
     }
 
     /// A role that is run alone, although none of its parts is among the cluster's `optional` services.

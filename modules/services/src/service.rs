@@ -18,8 +18,8 @@ pub trait Service: 'static {
     const ROLE: &'static str;
     /// For a role of several parts, this part's name.
     const NAME: &'static str = Self::ROLE;
-    /// Another role and tag that runs it.
-    const ALSO_OF: Option<&'static str> = None;
+    /// The other roles and tags that run it.
+    const ALSO_OF: &'static [&'static str] = &[];
     const SWITCH: Switch = Switch::AlwaysOn;
     /// In an inventory that has none of its groups, each of these variables switches it on for all hosts.
     const IMPLIED_BY: &'static [&'static str] = &[];

@@ -8,6 +8,8 @@ use muster_inventory::spec::{Roles, misspelt_groups, near_miss};
 
 use crate::base::slurm::policy;
 use crate::catalog::{self, SERVICES};
+use crate::context::DIRECTORIES;
+use crate::optional::directory;
 use crate::placement;
 use crate::selection::Selection;
 use crate::settings::{Variables, appliance};
@@ -54,10 +56,25 @@ pub fn inventory(
     misspelt_groups::check(inventory, &Vec::from_iter(placement::groups()), faults);
     let placed = placement::of(inventory);
     let runs = |service: &str| placed.values().any(|services| services.contains(service));
-    if runs("sssd") && runs("freeipa") {
+    for group in ["sssd", "directory"]
+        .into_iter()
+        .filter(|it| runs(it) && runs("freeipa"))
+    {
         faults.add(
-            "group sssd",
+            &format!("group {group}"),
             "it and the group freeipa both configure sssd; empty one of them",
+        );
+    }
+    if runs("directory") && !runs("portal_hub") {
+        faults.add(
+            "group directory",
+            "people join it in the portal; put a login node into the group portal, and none into openondemand",
+        );
+    }
+    if runs("mfa") && runs("openondemand") {
+        faults.add(
+            "group mfa",
+            "Open OnDemand would let users in without a code; empty one of the two groups",
         );
     }
     check_names(inventory, variables, faults);
@@ -68,9 +85,12 @@ pub fn inventory(
         policy::check(
             variables,
             control,
-            runs("sssd") || runs("freeipa"),
+            DIRECTORIES.into_iter().any(runs),
             &mut found,
         );
+        if runs("directory") {
+            directory::check_ids(variables, control, &mut found);
+        }
         for (path, problem) in found.into_pairs() {
             faults.add_for(control, &path, problem);
         }

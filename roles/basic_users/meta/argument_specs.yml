@@ -20,7 +20,8 @@ argument_specs:
         type: raw
       basic_users_home_files:
         description:
-          - A folder on the deploy host whose files every new home gets. A relative path starts at the environment.
+          - A folder on the deploy host whose files every new home gets. Guests also get its later changes. A relative
+            path starts at the environment.
         type: str
       basic_users_uid_min:
         description:

@@ -4,6 +4,6 @@ argument_specs:
   main:
     short_description: Homes and Slurm accounts for a directory's users, at their first login
     description:
-      - C(sssd) and C(freeipa) switch it on. A login node cannot write to the root-squashed share, so it asks control,
-        with munge as its proof.
+      - C(sssd), C(freeipa) and C(directory) switch it on. A login node cannot write to the root-squashed share,
+        so it asks control, with munge as its proof.
     options: {}

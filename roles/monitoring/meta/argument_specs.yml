@@ -52,7 +52,8 @@ argument_specs:
         default: {}
       monitoring_admins:
         description:
-          - The users who may open Prometheus and Alertmanager in the portal. Every user may open Grafana.
+          - The users who see the whole cluster in the portal, silence its alerts and may open Prometheus. Every
+            user may open Grafana.
         type: list
         elements: str
         default: []

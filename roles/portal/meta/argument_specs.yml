@@ -18,12 +18,25 @@ argument_specs:
         type: list
         elements: str
         default: []
+      portal_vscode:
+        description:
+          - Offer VS Code too. Set it for all hosts. The compute nodes get C(code-server) from conda-forge.
+        type: bool
+        default: false
+      portal_vscode_channel:
+        description:
+          - The URL of a mirror of conda-forge, for C(portal_vscode).
+        type: raw
       portal_proxy_user:
         description:
           - The user as whom a request is signed in when it has the secret C(proxy_password), as those of Zenith's
             proxy have.
         type: str
         default: ''
+      portal_oidc:
+        description:
+          - Single sign-on through an OpenID Connect provider, for accounts that exist.
+        type: raw
       portal_acme_email:
         description:
           - Get certificates by ACME, as the owner of this mail address, who so accepts the authority's terms.
@@ -41,3 +54,8 @@ argument_specs:
         description:
           - The certificate's key.
         type: raw
+      portal_subdomains:
+        description:
+          - Give each user a subdomain of the portal's first name. By default true where the group C(dns) keeps
+            the record, and ACME or C(portal_certificate) can give the wildcard.
+        type: bool

@@ -5,8 +5,7 @@ argument_specs:
     short_description: A site's resolvers, proxy, certificate authorities and package mirrors
     description:
       - It runs on the hosts of the group C(site_network), before anything is installed, and on the node that an
-        image is built on. In an inventory without that group, C(site_network_repositories) switches it on for all
-        hosts.
+        image is built on. In an inventory without that group, any of these variables switches it on for all hosts.
     options:
       site_network_resolvers:
         description:

@@ -13,7 +13,7 @@ rm restore.new/header
 # No slurmctld finds it under this name. The module slurm_conf gives it the usual one, once its jobs are held.
 mv restore.new/slurm restore.new/slurm.restored
 
-for unit in muster-agent jupyterhub muster-restore slurmctld slurmdbd mariadb; do
+for unit in muster-agent jupyterhub muster-directory muster-restore slurmctld slurmdbd mariadb; do
   # One that waits to start again must stop too.
   systemctl stop "$unit" 2>/dev/null || ! systemctl --quiet is-active "$unit"
 done

@@ -106,7 +106,11 @@ impl Args {
                 format!("{domain} is not in it; set cluster_tld to the zone, or to a name in it");
             faults.add("dns_zone", problem);
         }
-        if !self.portal_names.iter().all(|it| is_domain(it)) {
+        if !self
+            .portal_names
+            .iter()
+            .all(|it| is_domain(it.strip_prefix("*.").unwrap_or(it)))
+        {
             faults.add("portal_names", "list DNS names, such as portal.example.org");
         }
         let can_serve = |name: &String| is_domain(name) && !is_inside(name, &zone);

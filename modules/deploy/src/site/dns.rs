@@ -45,11 +45,11 @@ pub async fn converge(
         faults.add_for(host, name, format!("its template fails: {message}"));
     }
     let mut arguments = faults.or(reading.settings.arguments())?;
+    let mut portal_names = portal::names(values, variables);
+    let subdomains = portal::subdomains::of(values, variables, &cluster.spec.control);
+    portal_names.extend(subdomains.map(|it| format!("*.{}", it.domain)));
     arguments.extend([
-        (
-            "portal_names".into(),
-            json!(portal::names(values, variables)),
-        ),
+        ("portal_names".into(), json!(portal_names)),
         (
             "state".into(),
             json!(if member.is_some() {

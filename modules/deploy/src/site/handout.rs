@@ -28,7 +28,8 @@ impl Handout {
         let slips = table.as_deref().map(|it| slips(it, run)).transpose()?;
         let folder = run.cluster.environment.own_folder();
         let files = [("guests.csv", table), ("guests.html", slips)].into_iter();
-        let stale = files.filter(|(name, text)| fs::read_to_string(folder.join(name)).ok() != *text);
+        let stale =
+            files.filter(|(name, text)| fs::read_to_string(folder.join(name)).ok() != *text);
         Ok(Vec::from_iter(stale.map(|(name, text)| Self {
             folder: folder.clone(),
             name,

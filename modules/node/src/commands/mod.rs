@@ -3,6 +3,7 @@
 mod accounts;
 mod limits;
 mod portal;
+mod sign_in;
 mod unmanaged;
 
 use std::io::{self, Write};
@@ -21,6 +22,12 @@ For root on the control node:
 muster accounts   Print the accounts, QoS and reservations that were made by hand, as inventory.
 muster budgets    Renew the budgets that are due, and warn of those that run low. It runs each minute.
 muster members    Make the accounts follow a directory's groups. It runs every ten minutes.
+muster directory  List the cluster's own users.
+muster directory invite [USER]   Print a link with which somebody joins, or sets a new password.
+muster directory approve|refuse|lock|unlock USER
+muster mfa        List who has enrolled for one-time codes.
+muster mfa reset USER    Let a user who has lost their codes enrol anew.
+muster sso forget USER   Let an account go to another person at the site's single sign-on.
 ";
 
 pub fn run(words: &[&str]) -> ExitCode {
@@ -30,6 +37,15 @@ pub fn run(words: &[&str]) -> ExitCode {
         ["budgets"] => budgets(),
         ["members"] => members(),
         ["portal", part] => portal::answer(part),
+        ["directory", rest @ ..] => sign_in::directory::run(rest),
+        ["mfa"] => sign_in::list_factors(),
+        ["mfa", "reset", user] => sign_in::reset_factor(user),
+        ["sso", "forget", user] => sign_in::forget_identity(user),
+        ["sign-in"] => sign_in::answer_input(),
+        ["pam", "is-first-factor"] => return u8::from(!sign_in::ssh::is_first_factor()).into(),
+        ["pam", "greet"] => sign_in::ssh::greet(),
+        ["pam", "check"] => sign_in::ssh::check(),
+        ["pam", "serve"] => sign_in::ssh::serve(),
         ["help" | "--help" | "-h"] => Ok(HELP.into()),
         _ => {
             eprint!("{HELP}");

@@ -38,6 +38,8 @@ pub struct CloudNetwork {
     pub is_default: bool,
     /// A project sees only its own routers, and another's may serve this network.
     pub may_have_unseen_router: bool,
+    /// The project sees it, as it does any external one, but may have no port on it.
+    pub refuses_ports: bool,
     /// What its ports get by default; `None` where the cloud cannot switch it.
     pub port_security: Option<bool>,
     pub subnets: Vec<Subnet>,

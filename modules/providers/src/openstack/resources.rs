@@ -101,6 +101,8 @@ pub struct Network {
     #[serde(rename = "router:external", default)]
     pub is_external: bool,
     pub is_default: Option<bool>,
+    #[serde(default)]
+    pub shared: bool,
     pub port_security_enabled: Option<bool>,
 }
 

@@ -36,6 +36,12 @@ pub struct Args {
     pub certificate: Option<String>,
     /// Its key.
     pub key: Option<Secret>,
+    /// Serve every name directly below the first too. The other names, and the address, then lead to the first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub subdomains: bool,
+    /// A folder with their certificate and key in one `.pem` file. Caddy then gets none for them itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_certificates: Option<String>,
 }
 
 impl Request for Args {
@@ -72,7 +78,7 @@ pub fn check(args: &Args, faults: &mut Faults) {
     );
     need(
         "names",
-        !args.names.is_empty() || !(has_acme || has_files),
+        !args.names.is_empty() || !(has_acme || has_files || args.subdomains),
         "a certificate needs a name; set it, or cluster_tld",
     );
     need(

@@ -14,12 +14,15 @@ use crate::text::{is_one_line, is_plain, is_url, pem};
 
 /// Let the users of a site's LDAP directories in.
 ///
-/// Every connection is encrypted, and the server's certificate is checked.
+/// Every connection to them is encrypted, and the server's certificate is checked.
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Args {
     /// The directories.
     #[serde(default)]
     pub domains: Vec<Domain>,
+    /// Where the cluster's own directory is. Its users come before those of `domains`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_directory: Option<String>,
     /// The packages that give sssd's LDAP provider, and its NSS and PAM modules.
     #[serde(default)]
     pub packages: Vec<String>,
@@ -64,7 +67,7 @@ pub fn text_of(value: &Value) -> String {
 
 pub fn check(args: &Args, faults: &mut Faults) {
     let (domains, mut names) = (&args.domains, BTreeSet::new());
-    if domains.is_empty() {
+    if domains.is_empty() && args.cluster_directory.is_none() {
         faults.add(
             "sssd_domains",
             "list at least one directory, or empty the group sssd",

@@ -84,7 +84,7 @@ impl Settings {
             .unwrap_or(control)
     }
 
-    fn request(&self) -> basic_users::Args {
+    pub fn request(&self) -> basic_users::Args {
         basic_users::Args {
             users: self.basic_users_users.clone(),
             groups: self.basic_users_groups.clone(),

@@ -1,8 +1,8 @@
 //! Debian 13.
 
 use super::table::{
-    Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal,
-    Slurm, Sshd, Sssd, System,
+    Agent, Chrony, Directory, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia,
+    OpenOnDemand, Portal, Slurm, Sshd, Sssd, System,
 };
 
 pub const DEBIAN: Distribution = Distribution {
@@ -25,6 +25,11 @@ pub const DEBIAN: Distribution = Distribution {
             "pool 2.debian.pool.ntp.org iburst",
             "sourcedir /run/chrony-dhcp",
         ],
+    },
+    directory: Directory {
+        packages: &["slapd", "ldap-utils", "sssd-tools"],
+        schemas: "/etc/ldap/schema",
+        preamble: &["modulepath /usr/lib/ldap", "moduleload back_mdb"],
     },
     fail2ban: &["fail2ban", "nftables", "python3-systemd"],
     hpctests: Hpctests {

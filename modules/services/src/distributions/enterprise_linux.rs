@@ -1,8 +1,8 @@
 //! Rocky Linux and AlmaLinux, with OpenHPC and EPEL.
 
 use super::table::{
-    Agent, Chrony, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia, OpenOnDemand, Portal,
-    Slurm, Sshd, Sssd, System,
+    Agent, Chrony, Directory, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia,
+    OpenOnDemand, Portal, Slurm, Sshd, Sssd, System,
 };
 
 pub const EL9: Distribution = Distribution {
@@ -29,6 +29,11 @@ pub const EL9: Distribution = Distribution {
         unit: "chronyd",
         config: "/etc/chrony.conf",
         usual_sources: &["pool 2.pool.ntp.org iburst", "sourcedir /run/chrony-dhcp"],
+    },
+    directory: Directory {
+        packages: &["openldap-servers", "openldap-clients"],
+        schemas: "/etc/openldap/schema",
+        preamble: &[],
     },
     fail2ban: &[
         "fail2ban-server",

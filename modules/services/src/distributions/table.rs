@@ -6,6 +6,7 @@ pub struct Distribution {
     pub system: System,
     pub agent: Agent,
     pub chrony: Chrony,
+    pub directory: Directory,
     pub fail2ban: Words,
     pub hpctests: Hpctests,
     /// rsyslog's own main file reads the journal already.
@@ -75,6 +76,15 @@ pub struct Nfs {
     pub ceph_client: Words,
     /// The command `quota`, and its server.
     pub quota: Words,
+}
+
+pub struct Directory {
+    /// slapd, `ldapmodify` and `sss_cache`.
+    pub packages: Words,
+    /// The folder of slapd's schemas.
+    pub schemas: &'static str,
+    /// What its settings need for the database `mdb`.
+    pub preamble: Words,
 }
 
 pub struct Nvidia {

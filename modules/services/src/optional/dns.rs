@@ -20,7 +20,7 @@ pub struct Dns;
 #[serde(default)]
 pub struct Settings {
     /// What keeps the zone. `route53` and `google` are for a cluster on their own cloud.
-    dns_provider: Provider,
+    pub(super) dns_provider: Provider,
     /// The zone that holds the names. By default `cluster_tld`, and for a zone file the cluster's own domain.
     dns_zone: Option<Line>,
     /// How long resolvers keep a record.
@@ -32,20 +32,20 @@ pub struct Settings {
     #[schemars(extend("x-commas" = true))]
     dns_name_servers: Vec<Line>,
     /// For `rfc2136`, the primary server.
-    dns_server: Option<Line>,
+    pub(super) dns_server: Option<Line>,
     /// Its port. By default 53.
     #[schemars(range(min = 1))]
-    dns_port: Option<u16>,
+    pub(super) dns_port: Option<u16>,
     /// The name of its TSIG key.
-    dns_key_name: Option<Line>,
+    pub(super) dns_key_name: Option<Line>,
     /// The key, in base64.
-    dns_key_secret: Option<Secret>,
+    pub(super) dns_key_secret: Option<Secret>,
     /// By default `hmac-sha256`.
-    dns_key_algorithm: Option<Line>,
+    pub(super) dns_key_algorithm: Option<Line>,
     /// For `designate`, an entry of `clouds.yaml`. By default the cluster's.
     dns_cloud: Option<Line>,
     /// An API token that may edit the zone's DNS.
-    dns_cloudflare_token: Option<Secret>,
+    pub(super) dns_cloudflare_token: Option<Secret>,
     /// The API's address. By default Cloudflare's own.
     dns_cloudflare_url: Option<Line>,
     /// Leave the records at a provider or zone that the inventory no longer names, and forget them. Give it with `-e`.

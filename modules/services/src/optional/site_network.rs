@@ -15,7 +15,7 @@ pub struct SiteNetwork;
 /// A site's resolvers, proxy, certificate authorities and package mirrors.
 ///
 /// It runs on the hosts of the group `site_network`, before anything is installed, and on the node that an image is
-/// built on. In an inventory without that group, `site_network_repositories` switches it on for all hosts.
+/// built on. In an inventory without that group, any of these variables switches it on for all hosts.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
@@ -65,7 +65,16 @@ impl Settings {
 impl Service for SiteNetwork {
     const ROLE: &str = "site_network";
     const SWITCH: Switch = Switch::Groups(&["site_network"]);
-    const IMPLIED_BY: &[&str] = &["site_network_repositories", "site_network_only_these"];
+    const IMPLIED_BY: &[&str] = &[
+        "site_network_resolvers",
+        "site_network_search_domains",
+        "site_network_proxy",
+        "site_network_ca_certificates",
+        "site_network_repositories",
+        "site_network_only_these",
+        "site_network_python_index",
+        "site_network_npm_registry",
+    ];
     type Settings = Settings;
 
     fn check(settings: &Settings, faults: &mut Faults) {

@@ -1,12 +1,15 @@
 use muster_protocol::faults::Faults;
+use muster_requests::directory::LOCAL_URI;
 use muster_requests::node_service::{self, Mode};
 use muster_requests::sssd;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::directory;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages};
+use crate::settings::NoSettings;
 
 pub struct Sssd;
 
@@ -24,6 +27,7 @@ impl Settings {
     fn request(&self) -> sssd::Args {
         sssd::Args {
             domains: self.sssd_domains.clone(),
+            cluster_directory: None,
             packages: Vec::new(),
             mode: Mode(0o600),
             shell: None,
@@ -33,6 +37,7 @@ impl Settings {
 
 impl Service for Sssd {
     const ROLE: &str = "sssd";
+    const ALSO_OF: &[&str] = &[directory::GROUP];
     const SWITCH: Switch = Switch::Groups(&["sssd"]);
     type Settings = Settings;
 
@@ -47,7 +52,12 @@ impl Service for Sssd {
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let roles = node.node.roles;
+        let uri = match roles.control {
+            true => LOCAL_URI.into(),
+            false => directory::uri(node).unwrap_or_default(),
+        };
         let request = sssd::Args {
+            cluster_directory: node.cluster_runs(directory::GROUP).then_some(uri),
             packages: Self::for_image(settings, node)?.packages,
             mode: Mode(node.distribution()?.sssd.mode),
             shell: (roles.control && !roles.login).then(|| "/usr/sbin/nologin".into()),
@@ -59,5 +69,32 @@ impl Service for Sssd {
 
     fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
         packages(node, |it| it.sssd.packages.into())
+    }
+}
+
+/// sssd for the cluster's own directory alone.
+pub struct DirectoryClient;
+
+impl Service for DirectoryClient {
+    const ROLE: &str = directory::GROUP;
+    const NAME: &str = "directory_client";
+    const SWITCH: Switch = Switch::Groups(&[directory::GROUP]);
+    type Settings = NoSettings;
+
+    fn runs_on(place: &Place) -> bool {
+        place.roles.slurm() && !place.filled_groups.contains(Sssd::ROLE)
+    }
+
+    fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        node.control_address()?;
+        Sssd::compile(&Settings::default(), node, manifest)
+    }
+
+    fn for_image(_: &NoSettings, node: &Context) -> Result<node_service::Args, Lacks> {
+        Sssd::for_image(&Settings::default(), node)
+    }
+
+    fn records(_: &NoSettings) -> Vec<String> {
+        vec![Sssd::NAME.into()]
     }
 }

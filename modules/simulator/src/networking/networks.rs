@@ -18,6 +18,7 @@ pub fn network(name: &str, subnets: &[(&str, &str)]) -> CloudNetwork {
         is_external: false,
         is_default: false,
         may_have_unseen_router: false,
+        refuses_ports: false,
         port_security: Some(true),
         subnets: (subnets.iter())
             .map(|(name, cidr)| subnet(name, cidr.parse().expect("it is a subnet")))

@@ -108,10 +108,28 @@ fn config(args: &Args) -> Value {
         "match": [{"not": [{"method": ["POST"], "path": ["/hub/login"]}]}],
         "handle": [{"handler": "vars", "skip_log": true, "log_skip": true}],
     });
-    let hub = json!({
-        "match": [{"host": Vec::from_iter(args.names.iter().chain([&address]))}],
-        "handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": args.hub}], "flush_interval": -1, "transport": {"protocol": "http"}}],
-    });
+    // A request waits for a hub that restarts. One that was cut off is not sent again, so that its page notices.
+    let patience = json!({"try_duration": "60s", "try_interval": "500ms", "retry_match": [{"method": ["OPTIONS"]}]});
+    let to_hub = |hosts: Vec<&String>| {
+        json!({
+            "match": [{"host": hosts}],
+            "handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": args.hub}], "flush_interval": -1, "transport": {"protocol": "http"}, "load_balancing": patience}],
+        })
+    };
+    let own = Vec::from_iter(args.names.iter().chain([&address]));
+    let wildcard = args.subdomains.then(|| format!("*.{}", own[0]));
+    let routes = match &wildcard {
+        None => vec![quiet, to_hub(own)],
+        Some(wildcard) => {
+            // The hub's own pages must never share a user's origin.
+            let to_first = json!({
+                "match": [{"host": [wildcard], "path": ["/hub", "/hub/*"]}, {"host": own[1..]}],
+                "handle": [{"handler": "static_response", "status_code": 307, "headers": {"Location": [format!("https://{}{{http.request.uri}}", own[0])]}}],
+            });
+            vec![quiet, to_first, to_hub(vec![own[0], wildcard])]
+        }
+    };
+    let fetched = wildcard.filter(|_| args.more_certificates.is_some());
     json!({
         // Any user of the node could reach it.
         "admin": {"disabled": true, "config": {"persist": false}},
@@ -121,11 +139,12 @@ fn config(args: &Args) -> Value {
                 "listen": [":443"],
                 "protocols": ["h1", "h2"],
                 "logs": {},
-                "routes": [quiet, hub],
+                "routes": routes,
+                "automatic_https": {"skip_certificates": Vec::from_iter(fetched)},
                 // A client that asks for an address names no server, and the node may not have that address itself.
                 "tls_connection_policies": [{"default_sni": address}],
             }}},
-            "tls": {"automation": {"policies": policies}, "certificates": {"load_files": files}},
+            "tls": {"automation": {"policies": policies}, "certificates": {"load_files": files, "load_folders": Vec::from_iter(&args.more_certificates)}},
             "pki": {"certificate_authorities": {"local": {"install_trust": false}}},
         },
     })

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use muster_protocol::faults::Faults;
 use muster_protocol::{Module, Nothing, Secret, Task};
+use muster_requests::directory::{BASE, LOCAL_URI};
 use muster_requests::node_service::{self, File, Unit};
 use muster_requests::sssd::{Args, Domain, check, text_of};
 use muster_requests::text::pem;
+use serde_json::json;
 
 use crate::system::service::{Prepared, Stops};
 
@@ -31,12 +33,18 @@ impl Module for Sssd {
     type Args = Args;
     type Output = Nothing;
 
-    fn run(args: Args, task: &mut Task) -> Result<Nothing> {
+    fn run(mut args: Args, task: &mut Task) -> Result<Nothing> {
         Faults::of(&args, check).into_result(Self::NAME)?;
+        args.domains
+            .splice(..0, args.cluster_directory.as_deref().map(clusters_own));
         let names = Vec::from_iter(args.domains.iter().map(|it| &*it.name)).join(", ");
         let mut text = format!(
             "# Written by Muster; change it through the inventory.\n[sssd]\nservices = nss, pam, ssh\ndomains = {names}\n"
         );
+        if args.cluster_directory.is_some() {
+            // A name is looked up just before somebody joins under it, and an admin's change is to count soon.
+            text += "\n[nss]\nentry_negative_timeout = 0\nmemcache_timeout = 10\n";
+        }
         for domain in &args.domains {
             text += &format!("\n[domain/{}]\n", domain.name);
             text.extend(
@@ -80,6 +88,32 @@ impl Module for Sssd {
         };
         Prepared::new(service, Stops::AreHarmless, task)?.apply(task)?;
         Ok(Nothing {})
+    }
+}
+
+/// It is on the network that carries the homes, and no password crosses that.
+fn clusters_own(uri: &str) -> Domain {
+    let options = [
+        (
+            "auth_provider",
+            json!(if uri == LOCAL_URI { "ldap" } else { "none" }),
+        ),
+        ("chpass_provider", json!("none")),
+        ("sudo_provider", json!("none")),
+        ("ldap_id_use_start_tls", json!(false)),
+        ("ldap_user_gecos", json!("cn")),
+        ("entry_cache_timeout", json!(10)),
+        ("offline_timeout", json!(5)),
+        ("offline_timeout_max", json!(10)),
+        ("offline_timeout_random_offset", json!(5)),
+    ];
+    Domain {
+        name: "muster-directory".into(),
+        uris: vec![uri.into()],
+        search_base: BASE.into(),
+        access_filter: Some("(description=active)".into()),
+        options: options.map(|(key, value)| (key.into(), value)).into(),
+        ..Default::default()
     }
 }
 

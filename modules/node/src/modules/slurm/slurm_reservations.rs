@@ -189,7 +189,7 @@ fn foresee_refusal(name: &str, settings: &Settings, args: &Args, faults: &mut Fa
         .flat_map(|it| it.split(','));
     for account in named.map(|it| it.trim_start_matches('-').to_lowercase()) {
         if !args.coming_accounts.contains(&account)
-            && existing().is_some_and(|all| !all.contains(&[account.clone()]))
+            && existing().is_some_and(|all| all.iter().all(|[it]| *it != account))
         {
             faults.add(
                 at("Accounts"),

@@ -1,6 +1,7 @@
 //! The distribution's packages.
 
 pub mod auto_updates;
+pub mod conda;
 mod folder;
 pub mod kernel;
 pub mod npm;

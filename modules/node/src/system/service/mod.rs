@@ -22,7 +22,7 @@ use muster_requests::node_service::{
 use crate::system::host::{owners, selinux};
 use crate::system::mounts::fstab::Line;
 use crate::system::mounts::{Mounts, devices};
-use crate::system::packages::{self, npm, python};
+use crate::system::packages::{self, conda, npm, python};
 use crate::system::slurm::running_jobs::Guard;
 use crate::system::systemd::{self, Status};
 use files::Edit;
@@ -62,6 +62,12 @@ impl Prepared {
         stops: Stops,
         task: &mut Task,
     ) -> Result<Self> {
+        let is_in_use = || Path::new("/etc/slurm/slurm.conf").exists();
+        if args.asks_first && !record::path_of(&args.name).exists() && is_in_use() {
+            let change = Verb::SwitchOn.of(&args.name);
+            task.permit(&change)?;
+            task.record(change);
+        }
         let record = args.optional.then(|| record::Record::of(&args));
         let stopped = |name: &String| Unit::new(name.clone(), UnitState::Stopped);
         args.files
@@ -112,6 +118,9 @@ impl Prepared {
         let mut installed = packages::install_from(&args.packages, &args.repositories, task)?;
         if let Some(python) = &args.python {
             installed |= python::install(python, task)?;
+        }
+        if let Some(conda) = &args.conda {
+            installed |= conda::install(conda, task)?;
         }
         if let Some(npm) = &args.npm {
             installed |= npm::install(npm, task)?;

@@ -85,6 +85,7 @@ pub(crate) fn resolve<'a>(draft: &mut Draft<'a>) -> Wiring<'a> {
         wiring.extend(wires.map(|wires| (&*node.name, wires)));
     }
     check_unshared(draft, &wiring);
+    check_open(draft, &wiring);
     warn_of_dropped_groups(draft, &wiring);
     wiring
 }
@@ -105,6 +106,29 @@ fn warn_of_dropped_groups(draft: &mut Draft, wiring: &Wiring) {
              {hosts} there, and all traffic is let in. In node_interfaces, set port_security_enabled to true \
              to have them applied, or to false to accept this."
         ));
+    }
+}
+
+/// An admin may have made the ports of a server that exists.
+fn check_open(draft: &mut Draft, wiring: &Wiring) {
+    let new = wiring
+        .iter()
+        .filter(|(host, _)| !draft.owned.servers.contains_key(**host));
+    for (host, wires) in Vec::from_iter(new) {
+        for network in wires
+            .iter()
+            .filter_map(|it| it.network)
+            .filter(|it| it.refuses_ports)
+        {
+            let problem = format!(
+                "the external network {} is not shared, so the project can have only floating addresses on it; \
+                 name it in cluster_external_network instead",
+                network.name
+            );
+            draft
+                .faults
+                .add_for(host, "cluster_network_name or node_interfaces", problem);
+        }
     }
 }
 

@@ -231,12 +231,16 @@ impl Survey<'_> {
             });
         let mut subnets = Vec::from_iter(subnets);
         subnets.sort_by_key(|it| it.cidr);
+        let is_own = network.project() == Some(self.cloud.project());
+        let mut roles = self.cloud.api.identity.roles.iter();
+        let is_privileged = roles.any(|it| ["admin", "advsvc", "service"].contains(&&*it.name));
         CloudNetwork {
             id: NetworkId(network.head.id.clone()),
             name: network.head.name(),
             is_external: network.is_external,
             is_default: network.is_default == Some(true),
-            may_have_unseen_router: network.project() != Some(self.cloud.project()),
+            may_have_unseen_router: !is_own,
+            refuses_ports: network.is_external && !(network.shared || is_own || is_privileged),
             port_security: network.port_security_enabled,
             subnets,
         }

@@ -150,7 +150,7 @@ impl Cloud {
                     .map(drop)
                     .map_err(|error| match Failure::is(&error, Class::NotFound) {
                         true => anyhow!(
-                            "{error:#} If you reach the node's own address, remove node_public."
+                            "{error:#} If you reach the node's own address, remove cluster_external_network if it is set, and else node_public."
                         ),
                         false => error,
                     })

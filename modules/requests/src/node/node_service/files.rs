@@ -18,6 +18,9 @@ pub struct Line {
     pub path: PathBuf,
     /// The whole line.
     pub line: String,
+    /// Add it at the start of the file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub first: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]

@@ -15,7 +15,7 @@ use crate::Request;
 use crate::repositories::{self, Repository};
 use crate::text::is_one_line;
 pub use files::{Directory, FOR_EVERYONE, File, Line, Mode, Notify, Presence};
-pub use software::{Ceiling, Npm, Python, Versions, is_package_name, is_requirement};
+pub use software::{Ceiling, Conda, Npm, Python, Versions, is_package_name, is_requirement};
 pub use units::{Unit, UnitState};
 
 /// Make one service what it should be, in one call.
@@ -44,6 +44,9 @@ pub struct Args {
     /// Record its files, lines and units, so that `node_retire` can take them away.
     #[serde(default)]
     pub optional: bool,
+    /// With `optional`, switching it on is a harmful change on a node that has Slurm's settings already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_first: bool,
     /// With `optional`, a command that `node_retire` runs once the units are stopped, before it removes the files.
     #[serde(default)]
     pub on_retire: Vec<String>,
@@ -57,6 +60,9 @@ pub struct Args {
     pub python: Option<Python>,
     /// A folder of Node.js packages, which is made after the packages.
     pub npm: Option<Npm>,
+    /// A folder of conda packages, which is made after the Python environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conda: Option<Conda>,
     /// System accounts to make when they are missing.
     #[serde(default)]
     pub accounts: Vec<String>,
@@ -198,6 +204,9 @@ pub fn check(args: &Args, faults: &mut Faults) {
                 "give one package to an entry, such as prettier@3",
             );
         }
+    }
+    if (args.conda.iter()).any(|it| !it.path.is_absolute() || it.path.parent().is_none()) {
+        faults.add("conda.path", "give an absolute path below /");
     }
     let lists: [(_, Vec<&Path>); 3] = [
         (

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use muster_protocol::Secret;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,18 @@ pub struct Npm {
     /// The folder. The packages' programs are in its `node_modules/.bin`.
     pub path: PathBuf,
     /// What npm installs, each such as `configurable-http-proxy@5`. Their install scripts are not run.
+    pub packages: Vec<String>,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Conda {
+    /// The folder. The packages' programs are in its `bin`.
+    pub path: PathBuf,
+    /// A Python that has `py-rattler`, which installs them.
+    pub python: String,
+    /// The channel's name or URL.
+    pub channel: Secret,
+    /// Each such as `code-server>=4`.
     pub packages: Vec<String>,
 }
 

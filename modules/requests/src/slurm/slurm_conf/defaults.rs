@@ -169,6 +169,8 @@ impl Cluster<'_> {
                 "It sends jobs' mail through the site's server."),
             row("ReturnToService", json!(2), Always, Replaces,
                 "A node that was down returns by itself when it has booted."),
+            row("GroupUpdateTime", json!(60), Always, Replaces,
+                "A new job has its user's groups as they were a minute ago at most, and not ten."),
             row("RebootProgram", json!("/usr/sbin/reboot"), Always, Replaces,
                 "`scontrol reboot` works."),
             row("ProctrackType", json!(tracking), Always, Replaces,

@@ -129,6 +129,7 @@ mod tests {
             lines: Vec::from_iter(lines.iter().map(|path| Line {
                 path: path.into(),
                 line: "x".into(),
+                first: false,
             })),
             ..Default::default()
         };

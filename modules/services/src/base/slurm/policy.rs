@@ -34,6 +34,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn named_users(&self) -> impl Iterator<Item = &str> {
+        let accounts = self.slurm_accounts.iter();
+        accounts
+            .flat_map(|it| it.users.iter().chain(&it.coordinators))
+            .map(|it| &**it)
+    }
+
     pub fn has_budgets(&self) -> bool {
         self.slurm_accounts.iter().any(|it| it.budget.is_some())
     }
@@ -157,7 +164,7 @@ pub struct GuestSettings {
 impl Service for Accounts {
     const ROLE: &str = basic_users::BasicUsers::ROLE;
     const NAME: &str = "slurm_accounts";
-    const ALSO_OF: Option<&str> = Some(ROLE);
+    const ALSO_OF: &[&str] = &[ROLE];
     type Settings = GuestSettings;
 
     fn runs_on(place: &Place) -> bool {
@@ -226,11 +233,12 @@ impl Service for Policy {
                 ("slurm_accounts or slurm_qos".to_owned(), problem)
             }));
         }
-        let follows_directory = node.has_directory()
-            && settings
-                .slurm_accounts
-                .iter()
-                .any(|it| !it.groups.is_empty());
+        let has_groups = settings
+            .slurm_accounts
+            .iter()
+            .any(|it| !it.groups.is_empty())
+            || !projects(&*node.own_settings()?).is_empty();
+        let follows_directory = node.has_directory() && has_groups;
         let mut timers = node_service::Args {
             name: Self::NAME.into(),
             ..Default::default()

@@ -71,6 +71,7 @@ pub fn admin_keys_file(node: &NodeValues, keys: &[String]) -> File {
 
 impl Service for Sshd {
     const ROLE: &str = "sshd";
+    const ALSO_OF: &[&str] = &["mfa", "directory"];
     type Settings = Settings;
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -84,6 +85,7 @@ impl Service for Sshd {
         let has_login_node = || cluster.host_keys.iter().any(|it| it.login);
         let is_way_in = own.roles.login || (own.roles.control && !has_login_node());
         let has_penalties = node.facts()?.has_ssh_penalties;
+        let has_mfa = node.runs("mfa");
         let values = json!({
             "node_name": own.name,
             "admin_user": own.admin_user,
@@ -92,7 +94,9 @@ impl Service for Sshd {
             // Users need a job there, or the site has given them all a shell there.
             "control_has_users": jobs_only || has_shell,
             "admits_guests": own.roles.login && !secrets.guests.is_empty(),
-            "has_directory": node.runs("sssd") || node.runs("freeipa"),
+            "has_directory": node.runs_sssd() || node.runs("freeipa"),
+            "has_mfa": has_mfa,
+            "outsiders": has_mfa.then(|| format!("*,!{}", cluster.addresses.replace(',', ",!"))),
             "jobs_only": jobs_only,
             "passwords": settings.sshd_password_authentication,
             "exempt_group": settings.sshd_jobs_exempt_group,
@@ -148,7 +152,8 @@ impl Service for Sshd {
         } else {
             service.files.push(File::absent(EXEMPTIONS).reloading());
         }
-        manifest.add(Phase::Access, service);
+        // With mfa it names the other nodes.
+        manifest.add(Phase::Access, service).ignores_limit = has_mfa;
         Ok(())
     }
 }

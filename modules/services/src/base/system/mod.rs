@@ -41,12 +41,14 @@ impl Service for System {
         let serves_the_web = node.runs("portal") || node.runs("openondemand");
         let jobs_only = node.own_settings::<JobsOnly>()?.holds_on(node.node);
         // The policy knows nothing of a login that asks Slurm or munge.
-        let logins_ask = jobs_only || node.runs("directory_login");
+        let logins_ask = jobs_only || node.runs("directory_login") || node.runs("mfa");
+        // Nor of the folder in which this slapd runs.
+        let has_slapd = node.runs("directory");
         let hub_streams = match node.runs("portal_hub") {
             true => distribution.portal.hub_streams,
             false => &[],
         };
-        let for_directory = match node.runs("sssd") {
+        let for_directory = match node.runs_sssd() {
             true => system.directory_packages,
             false => &[],
         };
@@ -60,12 +62,19 @@ impl Service for System {
                     .into_iter()
                     .chain(serves_the_web.then_some("httpd_can_network_connect")),
             ),
-            permissive: strings(logins_ask.then_some("sshd_t")),
+            permissive: strings(
+                [
+                    logins_ask.then_some("sshd_t"),
+                    has_slapd.then_some("slapd_t"),
+                ]
+                .into_iter()
+                .flatten(),
+            ),
             labelled_like: labelled_like(node),
             rules: (node.runs("monitoring")).then(|| include_str!("grafana.cil").into()),
             trusted: Vec::new(),
             open: strings(["http", "https"].into_iter().filter(|_| serves_the_web)),
-            auth_profile: node.runs("sssd").then(|| "sssd".into()),
+            auth_profile: node.runs_sssd().then(|| "sssd".into()),
             takes_back: true,
         };
         let step = manifest.add(Phase::Prepare, request).whatever_the_limit();

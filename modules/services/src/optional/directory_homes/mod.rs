@@ -9,7 +9,7 @@ use crate::service::{Compiled, Place, Service, Switch};
 use crate::settings::NoSettings;
 use crate::template::render;
 
-const GROUPS: Switch = Switch::Groups(&["sssd", "freeipa"]);
+const GROUPS: Switch = Switch::Groups(&["sssd", "freeipa", "directory"]);
 const PORT: u16 = 6830;
 const ASK: &str = "/usr/local/libexec/muster-ask-for-home";
 
@@ -17,7 +17,7 @@ pub struct DirectoryHomes;
 
 /// Homes and Slurm accounts for a directory's users, at their first login.
 ///
-/// `sssd` and `freeipa` switch it on. A login node cannot write to the root-squashed share, so it asks control, with munge
+/// `sssd`, `freeipa` and `directory` switch it on. A login node cannot write to the root-squashed share, so it asks control, with munge
 /// as its proof.
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Settings {}
@@ -31,6 +31,7 @@ fn fill(template: &'static str, node: &Context) -> Result<String, Lacks> {
 
 impl Service for DirectoryHomes {
     const ROLE: &str = "directory_homes";
+    const ALSO_OF: &[&str] = &["directory"];
     const SWITCH: Switch = GROUPS;
     type Settings = Settings;
 
@@ -70,6 +71,7 @@ pub struct DirectoryLogin;
 impl Service for DirectoryLogin {
     const ROLE: &str = DirectoryHomes::ROLE;
     const NAME: &str = "directory_login";
+    const ALSO_OF: &[&str] = &["directory"];
     const SWITCH: Switch = GROUPS;
     type Settings = NoSettings;
 
@@ -85,6 +87,7 @@ impl Service for DirectoryLogin {
             lines: vec![node_service::Line {
                 path: "/etc/pam.d/sshd".into(),
                 line: format!("session optional pam_exec.so quiet type=open_session {ASK}"),
+                first: false,
             }],
             ..Default::default()
         };

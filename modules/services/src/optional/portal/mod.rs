@@ -4,5 +4,6 @@ pub mod hub;
 pub mod jupyter;
 pub mod proxy;
 mod shared;
+pub mod subdomains;
 
 pub use shared::{MonitoringAdmins, Names, names, url};

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::shared::{Names, ROLE, names};
+use super::subdomains;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
@@ -30,14 +31,16 @@ pub struct Settings {
     #[serde(flatten)]
     names: Names,
     /// Get certificates by ACME, as the owner of this mail address, who so accepts the authority's terms.
-    portal_acme_email: Option<String>,
+    pub(super) portal_acme_email: Option<String>,
     /// The ACME authority's directory. By default Let's Encrypt's.
-    portal_acme_directory: Option<String>,
+    pub(super) portal_acme_directory: Option<String>,
     /// A certificate for the names, with its chain, as text in PEM. With neither this nor ACME, Caddy's own authority
     /// signs one.
-    portal_certificate: Option<String>,
+    pub(super) portal_certificate: Option<String>,
     /// The certificate's key.
     portal_key: Option<Secret>,
+    /// Give each user a subdomain of the portal's first name. By default true where the group `dns` keeps the record, and ACME or `portal_certificate` can give the wildcard.
+    pub(super) portal_subdomains: Option<bool>,
 }
 
 impl Settings {
@@ -52,12 +55,15 @@ impl Settings {
             acme_directory: self.portal_acme_directory.clone(),
             certificate: self.portal_certificate.clone(),
             key: self.portal_key.clone(),
+            subdomains: false,
+            more_certificates: None,
         }
     }
 }
 
 impl Service for Proxy {
     const ROLE: &str = ROLE;
+    const ALSO_OF: &[&str] = &["dns"];
     const SWITCH: Switch = Switch::Groups(&[PORTAL]);
     type Settings = Settings;
 
@@ -79,7 +85,18 @@ impl Service for Proxy {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let cluster = node.cluster()?;
         let address = cluster.portal.as_ref().ok_or(Lacks::Cluster)?.address;
+        let subdomains = subdomains::plan(cluster, node.site.variables, node.site.control);
+        let subdomains = subdomains.unwrap_or_else(|problem| {
+            manifest
+                .faults
+                .push(("portal_subdomains".into(), problem.into()));
+            None
+        });
         let request = portal_proxy::Args {
+            subdomains: subdomains.is_some(),
+            more_certificates: subdomains
+                .filter(|it| it.needs_issuing)
+                .map(|_| subdomains::FETCHED.into()),
             packages: Self::for_image(settings, node)?.packages,
             ..settings.request(
                 names(cluster, node.site.variables),
@@ -87,7 +104,9 @@ impl Service for Proxy {
                 node.control_address()?,
             )
         };
-        manifest.add(Phase::Portal, request);
+        // The hub follows whatever the limit, and would lead to names that Caddy does not serve.
+        let has_subdomains = request.subdomains;
+        manifest.add(Phase::Portal, request).ignores_limit = has_subdomains;
         Ok(())
     }
 

@@ -31,6 +31,13 @@ pub struct MonitoringAdmins {
     pub monitoring_admins: Vec<Line>,
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct VsCode {
+    /// Offer VS Code too. Set it for all hosts. The compute nodes get `code-server` from conda-forge.
+    pub portal_vscode: bool,
+}
+
 pub fn names(cluster: &ClusterValues, variables: &Variables) -> Vec<String> {
     let Some(portal) = &cluster.portal else {
         return Vec::new();

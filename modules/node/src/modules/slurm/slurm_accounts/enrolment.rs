@@ -23,6 +23,23 @@ pub fn enrol(
     faults: &mut Faults,
 ) -> Vec<String> {
     let (mut warnings, mut groups) = (Vec::new(), people.directory_groups.clone());
+    // `None` for a group that nobody knows.
+    let mut members_of = |name: &str| {
+        if !groups.contains_key(name)
+            && let Some(members) = record.groups.get(name).filter(|_| args.has_directory)
+        {
+            warnings.push(format!("The directory does not answer for the group {name}, so its members stay as they were."));
+            groups.insert(name.to_owned(), members.clone());
+        }
+        let sources = Vec::from_iter(
+            people
+                .local_groups
+                .get(name)
+                .into_iter()
+                .chain(groups.get(name)),
+        );
+        (!sources.is_empty()).then(|| Names::from_iter(sources.into_iter().flatten().cloned()))
+    };
     let places = BTreeMap::from_iter(
         wanted
             .accounts
@@ -60,15 +77,8 @@ pub fn enrol(
             }
         }
         for name in listed.groups.iter().map(|it| it.trim()) {
-            if !people.local_groups.contains_key(name)
-                && !groups.contains_key(name)
-                && let Some(members) = record.groups.get(name).filter(|_| args.has_directory)
-            {
-                warnings.push(format!("The directory does not answer for the group {name}, so its members stay as they were."));
-                groups.insert(name.to_owned(), members.clone());
-            }
-            match people.local_groups.get(name).or(groups.get(name)) {
-                Some(members) => account.members.extend(members.iter().cloned()),
+            match members_of(name) {
+                Some(members) => account.members.extend(members),
                 None => faults.add(
                     format_args!("slurm_accounts[{index}].groups: {name}"),
                     UNKNOWN,
@@ -77,10 +87,10 @@ pub fn enrol(
         }
     }
     for project in &args.projects {
-        let members = people.local_groups.get(project).into_iter().flatten();
+        let members = members_of(project).unwrap_or_default();
         wanted.accounts[places[&stored(project)]]
             .members
-            .extend(members.cloned());
+            .extend(members);
     }
     wanted.directory_groups = groups;
 

@@ -107,15 +107,22 @@ impl People {
             }))
         };
         let local_groups = members_in(&group);
-        let others = Vec::from_iter(named.iter().filter(|it| !local_groups.contains_key(*it)));
         let mut directory_groups = BTreeMap::new();
-        if args.has_directory && !others.is_empty() {
+        if args.has_directory && !named.is_empty() {
             // It fails for a name that it does not find, and still lists the others.
-            let answer = Program::new("getent")
-                .args(["group", "--"])
-                .args(others)
-                .output()?;
-            directory_groups = members_in(&String::from_utf8_lossy(&answer.stdout));
+            let getent = Program::new("getent").args(["--service=sss", "group", "--"]);
+            let answer = getent.args(&named).output()?;
+            let answer = String::from_utf8_lossy(&answer.stdout);
+            directory_groups = members_in(&answer);
+            // A group of both is one group only if it has one gid.
+            let gids = BTreeMap::from_iter(table(&group).into_iter().map(|it| (it[0], it[2])));
+            for theirs in table(&answer) {
+                if (args.has_guests && theirs[0] == GUESTS)
+                    || gids.get(theirs[0]).is_some_and(|gid| *gid != theirs[2])
+                {
+                    directory_groups.remove(theirs[0]);
+                }
+            }
         }
         let is_person = |user: &&[&str; 4]| {
             listed.contains_key(user[0])

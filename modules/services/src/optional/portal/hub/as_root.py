@@ -17,6 +17,7 @@ import pamela
 SETTINGS = json.loads(Path("/etc/jupyterhub/settings.json").read_text())
 SERVICE = "muster-portal"
 MAKE_HOME = "/usr/local/libexec/muster-make-home"
+ANSWERED_BY_MUSTER = {"sign-in": ["sign-in"], "directory": ["directory", "answer"]}
 PATH = "/usr/local/bin:/usr/bin:/bin"
 FIRST_UID, NOBODY = 1000, 65534
 SECONDS_PER_DAY = 86400
@@ -74,6 +75,8 @@ def admit(user: pwd.struct_passwd, password: str | None) -> None:
     current = stamp(user.pw_name, shadow)
     if current in (LOCKED, UNKNOWN):
         sys.exit(f"the account is {current}")
+    if user.pw_name not in shadow and not os.path.exists(user.pw_dir):
+        prepare_directory_user(user)
     print(json.dumps([user.pw_name, current]))
 
 
@@ -112,10 +115,13 @@ def prepare_directory_user(user: pwd.struct_passwd) -> None:
 def main() -> None:
     request = json.load(sys.stdin)
     action = request["action"]
-    if action == "sign_in":
+    if action == "password":
         admit(person(request["user"]), request["password"] or "")
     elif action == "admit":
         admit(person(request["user"]), None)
+    elif action in ANSWERED_BY_MUSTER:
+        command = ["/usr/local/bin/muster", *ANSWERED_BY_MUSTER[action]]
+        sys.exit(subprocess.run(command, input=json.dumps(request).encode(), check=False).returncode)
     elif action == "stamps":
         shadow = read_shadow()
         print(json.dumps({name: stamp(name, shadow) for name in request["users"]}))
@@ -135,7 +141,9 @@ def main() -> None:
         os.execvp("timeout", ["timeout", str(LONGEST_ANSWER), "tail", "--bytes=3000", f"{Path.home()}/.portal.log"])
     elif action == "list" and request["program"] in ("squeue", "sinfo"):
         become(pwd.getpwnam("slurm"))
-        os.execvpe(request["program"], [request["program"], *request["options"]], os.environ | {"SLURM_TIME_FORMAT": "%s"})
+        os.execvpe(
+            request["program"], [request["program"], *request["options"]], os.environ | {"SLURM_TIME_FORMAT": "%s"}
+        )
     elif action == "cancel":
         cancel(int(request["job"]), int(request["uid"]))
 

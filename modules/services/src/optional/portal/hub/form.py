@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
+from privileged import SETTINGS
 from slurm import seen_by
 
-PAGES = {"notebook": "/lab", "terminal": "/terminals/1", "desktop": "/desktop/"}
+
+class Kind(NamedTuple):
+    label: str
+    noun: str
+    first_page: str
+
+
+KINDS = {
+    "notebook": Kind("Notebook", "notebook", "/lab"),
+    "terminal": Kind("Terminal", "terminal", "/terminals/1"),
+    "desktop": Kind("Desktop", "desktop", "/desktop/"),
+    **({"vscode": Kind("VS Code", "VS Code", "/vscode")} if SETTINGS["has_vscode"] else {}),
+}
 USUAL_HOURS = 2
 
 
@@ -15,7 +28,7 @@ class Refused(Exception):
 
 
 def kind_of(choices: dict[str, Any]) -> str:
-    return next((kind for kind in PAGES if kind == choices.get("kind")), "notebook")
+    return next((kind for kind in KINDS if kind == choices.get("kind")), "notebook")
 
 
 def sbatch_options(choices: dict[str, Any]) -> list[str]:
@@ -54,7 +67,7 @@ async def offer(user: str, choices: dict[str, Any]) -> dict[str, Any]:
     return {
         "accounts": accounts,
         "partitions": partitions,
-        "kinds": PAGES,
+        "kinds": KINDS,
         "has_gpus": any(it["most"]["gpus"] for it in partitions),
         "chosen": usual | {"hours": f"{hours:.3g}"} | choices | {"kind": kind_of(choices)},
     }

@@ -1,15 +1,16 @@
 """Written by Muster. What differs between clusters is in settings.json."""
 
+from login_page import first_page
 from monitoring import has_grafana
 from privileged import FOLDER, SETTINGS
-from signing_in import PasswordAuthenticator, first_page
+from signing_in import ClusterAuthenticator
 from spawning import SlurmSpawner
 from traitlets.config import get_config
 
 c = get_config()
 c.JupyterHub.bind_url = f"http://{SETTINGS['address']}:8000"
 c.JupyterHub.hub_bind_url = f"http://{SETTINGS['address']}:8081"
-c.JupyterHub.authenticator_class = PasswordAuthenticator
+c.JupyterHub.authenticator_class = ClusterAuthenticator
 c.JupyterHub.default_url = first_page
 c.JupyterHub.spawner_class = SlurmSpawner
 # Jobs outlive the hub, which finds them again.
@@ -22,8 +23,15 @@ c.JupyterHub.init_spawners_timeout = 2
 c.JupyterHub.template_paths = [str(FOLDER / "templates")]
 c.JupyterHub.template_vars = {
     "cluster_name": SETTINGS["cluster_name"],
+    "sso_label": SETTINGS["oidc"] and SETTINGS["oidc"]["label"],
+    "directory": SETTINGS["directory"],
+    "has_mfa": SETTINGS["has_mfa"],
     "admins": SETTINGS["admins"],
     "has_grafana": lambda _: has_grafana(),
 }
 # The hub sees plain HTTP from its proxy, and so would not mark its cookies by itself.
 c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 1, "cookie_options": {"secure": True}}
+if SETTINGS["users_domain"]:
+    c.JupyterHub.subdomain_host = f"https://{SETTINGS['users_domain']}"
+    # A user's page could otherwise set the hub's cookies from its subdomain.
+    c.JupyterHub.cookie_host_prefix_enabled = True

@@ -1,17 +1,23 @@
 //! JupyterHub, on control.
 
+mod oidc;
+
 use muster_inventory::spec::services::{OPEN_ONDEMAND, PORTAL};
+use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, File, Npm, Unit};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::shared::{FOLDER, MonitoringAdmins, ROLE, python};
+use super::shared::{FOLDER, MonitoringAdmins, ROLE, VsCode, python, url};
+use super::subdomains;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, directory, file, program};
+use crate::optional::sign_in;
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
 use crate::settings::Line;
 use crate::template::render;
+use oidc::Oidc;
 
 pub const ACCOUNT: &str = "jupyterhub";
 /// The hub's proxy is there, where npm installs it.
@@ -24,21 +30,30 @@ const SOURCES: &[(&str, &str)] = sources![
     "form.py",
     "job.sh",
     "jupyterhub_config.py",
+    "login_page.py",
     "monitoring.py",
     "pages.py",
+    "people.py",
     "privileged.py",
+    "second_factor.py",
     "sessions.py",
     "signing_in.py",
     "slurm.py",
     "spawning.py",
+    "sso.py",
     "states.py",
     "templates/503.html",
+    "templates/account.html",
     "templates/cluster.html",
+    "templates/code.html",
     "templates/follow.js",
     "templates/home.html",
+    "templates/join.html",
+    "templates/login.html",
     "templates/not_running.html",
     "templates/page.html",
     "templates/parts.html",
+    "templates/people.html",
     "templates/session.html",
     "templates/signed_out.html",
     "templates/spawn.html",
@@ -54,12 +69,34 @@ pub struct Hub;
 pub struct Settings {
     /// The user as whom a request is signed in when it has the secret `proxy_password`, as those of Zenith's proxy have.
     portal_proxy_user: Line,
+    /// Single sign-on through an OpenID Connect provider, for accounts that exist.
+    portal_oidc: Option<Oidc>,
+    #[serde(flatten)]
+    vscode: VsCode,
     #[serde(flatten)]
     monitoring: MonitoringAdmins,
 }
 
+impl Settings {
+    pub fn has_proxy(&self) -> bool {
+        !self.portal_proxy_user.is_empty()
+    }
+
+    /// Whoever has one of these names is trusted with something.
+    pub fn named_users(&self) -> impl Iterator<Item = &str> {
+        let own = self
+            .monitoring
+            .monitoring_admins
+            .iter()
+            .chain([&self.portal_proxy_user]);
+        own.map(|it| &**it)
+            .chain(self.portal_oidc.iter().flat_map(Oidc::named_users))
+    }
+}
+
 impl Service for Hub {
     const ROLE: &str = ROLE;
+    const ALSO_OF: &[&str] = &["mfa", "directory", "dns"];
     const NAME: &str = "portal_hub";
     const SWITCH: Switch = Switch::Groups(&[PORTAL]);
     type Settings = Settings;
@@ -68,9 +105,15 @@ impl Service for Hub {
         place.roles.control && !place.filled_groups.contains(OPEN_ONDEMAND)
     }
 
+    fn check(settings: &Settings, faults: &mut Faults) {
+        settings.portal_oidc.iter().for_each(|it| it.check(faults));
+    }
+
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (cluster, portal) = (node.cluster()?, &node.distribution()?.portal);
         let state = format!("{}/portal", cluster.state_dir);
+        let oidc = settings.portal_oidc.as_ref();
+        let people = node.own_settings::<crate::optional::directory::Settings>()?;
         // Nothing here follows the nodes, so that a new one does not restart the hub.
         let config = json!({
             "cluster_name": cluster.name,
@@ -79,6 +122,14 @@ impl Service for Hub {
             "admin_user": node.node.admin_user,
             "admins": settings.monitoring.monitoring_admins,
             "has_monitoring": node.cluster_runs("monitoring"),
+            "directory": node.runs("directory").then(|| {
+                json!({"signup": people.directory_signup, "admins": people.directory_admins})
+            }),
+            "users_domain": subdomains::of(cluster, node.site.variables, node.site.control).map(|it| it.domain),
+            "has_mfa": node.cluster_runs("mfa"),
+            "has_vscode": settings.vscode.portal_vscode,
+            "oidc": oidc.map(Oidc::settings),
+            "url": oidc.and_then(|_| url(cluster, node.site.variables)),
             "proxy_user": settings.portal_proxy_user,
             "proxy_password": node.secrets()?.proxy_password,
         });
@@ -115,13 +166,18 @@ impl Service for Hub {
         let service = node_service::Args {
             name: Self::NAME.into(),
             optional: true,
-            python: Some(python(node, Vec::new())?),
+            python: Some(python(node, strings(oidc.map(|_| oidc::REQUIREMENT)))?),
             accounts: vec![ACCOUNT.into()],
             directories: vec![directory(format!("{state}/hub"), ACCOUNT, 0o700)],
             files,
             units: vec![Unit::started("jupyterhub")],
             ..software
         };
+        if !node.runs("directory") {
+            manifest
+                .add(Phase::Services, sign_in::settings(node)?)
+                .whatever_the_limit();
+        }
         manifest.add(Phase::Portal, service).whatever_the_limit();
         Ok(())
     }

@@ -47,7 +47,7 @@ class Session:
 
     @property
     def title(self) -> str:
-        return self.phase.value.format(kind=form.kind_of(self.choices))
+        return self.phase.value.format(kind=form.KINDS[form.kind_of(self.choices)].noun)
 
 
 def seconds_until(moment: str) -> float | None:
@@ -136,6 +136,10 @@ class FormPage(SpawnHandler):
 
     async def _render_form(self, for_user: Any, *_: Any, **given: Any) -> str:
         spawner = for_user.spawner
+        if self.request.method == "POST" and spawner.ending and not spawner.refusal:
+            # It has ended before JupyterHub would lead to its page.
+            self.redirect("/hub/session")
+            raise web.Finish
         offer = await form.offer(for_user.name, spawner.user_options or {})
         error = spawner.refusal or (given.get("message") if not spawner.ending else "")
         return await self.render_template("spawn.html", error=error, session=session_of(spawner), **offer)

@@ -65,6 +65,11 @@ def sign_out(user: Any, more_tokens: Iterable[Any] = ()) -> None:
     user.db.commit()
 
 
+def sign_out_everywhere(user: Any) -> None:
+    """The user's tokens go too. Their job goes on, with its own."""
+    sign_out(user, (token for token in user.api_tokens if not (token.note or "").startswith("Server at ")))
+
+
 def shadow_version() -> tuple[int, int]:
     status = os.stat("/etc/shadow")
     return status.st_ino, status.st_ctime_ns
@@ -134,13 +139,14 @@ class Sessions:
             # Their requests are refused, but a directory that is away must not end their job.
             return
         if stored == UNSTAMPED and current != LOCKED:
-            # Nobody can tell under which password these were made. The job goes on, with its own token.
-            sign_out(user, (token for token in user.api_tokens if not (token.note or "").startswith("Server at ")))
+            # Nobody can tell under which password these were made.
+            sign_out_everywhere(user)
             self.stamps.set(user, current)
         else:
-            self._revoke(user)
+            self.revoke(user)
 
-    def _revoke(self, user: Any) -> None:
+    def revoke(self, user: Any) -> None:
+        self.confirmed.pop(user.name, None)
         if self.stamps.of(user) != REVOKED:
             self.hub.log.info("Ending the sessions, tokens and job of %s, whose account has changed", user.name)
         sign_out(user, user.api_tokens)

@@ -1,52 +1,48 @@
-"""Written by Muster. Users sign in with the password that the cluster has for them."""
+"""Written by Muster. Decides who is signed in: by a password or the site's provider, and then by a one-time code."""
 
 from __future__ import annotations
 
-import base64
-import hmac
+import importlib
 import json
 from typing import Any
 
 import cluster_page
 import monitoring
 import pages
+import people
 from jupyterhub.auth import Authenticator
-from jupyterhub.handlers import LoginHandler
+from login_page import LoginPage, Refused, Vouched, comes_from_the_proxy
 from privileged import SETTINGS, as_root
+from second_factor import SecondFactor
 from sessions import Sessions
-from tornado.web import HTTPError
 from traitlets import default
 
-# By the user name with which the proxy signs in.
-FIRST_PAGES = {"portal": "/hub/spawn", "monitoring": "/hub/monitoring/"}
+
+def attempts_with_password(form: dict[str, str]) -> list[dict[str, str]]:
+    """Phones capitalise the first letter, and what is pasted often has a space at its end."""
+    typed, password = form.get("username", "").strip(), form.get("password", "")
+    names = dict.fromkeys([typed, typed.lower()])
+    passwords = dict.fromkeys([password, password.strip()])
+    return [{"action": "password", "user": name, "password": it} for it in passwords for name in names]
 
 
-def comes_from_the_proxy(handler: Any) -> bool:
-    """Zenith's proxy has signed its user in to Azimuth, and says so with a password of its own."""
-    return bool(SETTINGS["proxy_user"]) and any(_has_proof(handler, service) for service in FIRST_PAGES)
+def attempt_without_password(name: str) -> list[dict[str, str]]:
+    return [{"action": "admit", "user": name}]
 
 
-def _has_proof(handler: Any, service: str) -> bool:
-    proof = b"Basic " + base64.b64encode(f"{service}:{SETTINGS['proxy_password']}".encode())
-    return hmac.compare_digest(handler.request.headers.get("Authorization", "").encode(), proof)
+async def admitted(attempts: list[dict[str, str]]) -> list[str] | None:
+    """The account's name and stamp."""
+    for attempt in attempts:
+        try:
+            return json.loads(await as_root(**attempt))
+        except RuntimeError:
+            continue
+    return None
 
 
-def first_page(handler: Any) -> str:
-    return next((page for service, page in FIRST_PAGES.items() if _has_proof(handler, service)), FIRST_PAGES["portal"])
-
-
-class LoginPage(LoginHandler):
-    async def get(self) -> None:
-        if not comes_from_the_proxy(self):
-            return await super().get()
-        user = await self.login_user()
-        if user is None:
-            raise HTTPError(403, "The account of portal_proxy_user is locked, or does not exist.")
-        return self.redirect(self.get_next_url(user))
-
-
-class PasswordAuthenticator(Authenticator):
+class ClusterAuthenticator(Authenticator):
     sessions: Sessions
+    second_factor = SecondFactor()
 
     @default("allow_all")
     def _whoever_pam_admits(self) -> bool:
@@ -59,7 +55,9 @@ class PasswordAuthenticator(Authenticator):
     def get_handlers(self, app: Any) -> list[tuple[Any, ...]]:
         """The hub calls it once, as it starts."""
         self.sessions = Sessions(app)
-        return [("/login", LoginPage), *pages.HANDLERS, *cluster_page.HANDLERS, *monitoring.handlers()]
+        sso = importlib.import_module("sso").HANDLERS if SETTINGS["oidc"] else []
+        others = [*pages.HANDLERS, *people.HANDLERS, *cluster_page.HANDLERS, *monitoring.handlers()]
+        return [("/login", LoginPage), *sso, *others]
 
     def normalize_username(self, username: str) -> str:
         return username
@@ -68,19 +66,26 @@ class PasswordAuthenticator(Authenticator):
         return await self.sessions.admits(user)
 
     async def authenticate(self, handler: Any, data: dict[str, str] | None) -> str | None:
+        account = await self._account(handler, data)
+        if account is None:
+            return None
+        name, stamp = account
+        self.sessions.begin(handler.user_from_username(name), stamp)
+        return name
+
+    async def _account(self, handler: Any, data: dict[str, str] | None) -> list[str] | None:
         if data is None:
-            attempts = [{"action": "admit", "user": SETTINGS["proxy_user"]}] if comes_from_the_proxy(handler) else []
-        else:
-            # Phones capitalise the first letter, and what is pasted often has a space at its end.
-            typed, password = data.get("username", "").strip(), data.get("password", "")
-            names = dict.fromkeys([typed, typed.lower()])
-            passwords = dict.fromkeys([password, password.strip()])
-            attempts = [{"action": "sign_in", "user": name, "password": it} for it in passwords for name in names]
-        for attempt in attempts:
-            try:
-                name, stamp = json.loads(await as_root(**attempt))
-            except RuntimeError:
-                continue
-            self.sessions.begin(handler.user_from_username(name), stamp)
-            return name
-        return None
+            # Azimuth has had its own ways to make sure.
+            is_proxy = comes_from_the_proxy(handler)
+            return await admitted(attempt_without_password(SETTINGS["proxy_user"])) if is_proxy else None
+        if "ticket" in data:
+            waiting = await self.second_factor.check(str(data["ticket"]), str(data.get("code")))
+            account = await admitted(attempt_without_password(waiting.name))
+            if account != [waiting.name, waiting.stamp]:
+                raise Refused("Your account has changed meanwhile. Sign in again.")
+            return account
+        is_vouched = isinstance(data, Vouched)
+        account = await admitted(attempt_without_password(data["user"]) if is_vouched else attempts_with_password(data))
+        if account and SETTINGS["has_mfa"]:
+            raise await self.second_factor.challenge(*account)
+        return account

@@ -64,7 +64,13 @@ class SlurmSpawner(Spawner):
 
     def get_state(self) -> dict[str, Any]:
         ending = self.ending and self.ending.name
-        return {"job": self.job, "uid": self.uid, "submitted": self.submitted, "ending": ending, "refusal": self.refusal}
+        return {
+            "job": self.job,
+            "uid": self.uid,
+            "submitted": self.submitted,
+            "ending": ending,
+            "refusal": self.refusal,
+        }
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.job, self.uid, self.refusal = state.get("job", ""), state.get("uid"), state.get("refusal", "")
@@ -101,7 +107,7 @@ class SlurmSpawner(Spawner):
 
     async def _submit(self) -> None:
         choices = self.user_options
-        self.default_url = form.PAGES[form.kind_of(choices)]
+        self.default_url = form.KINDS[form.kind_of(choices)].first_page
         own = {"MUSTER_SESSION": form.kind_of(choices), "MUSTER_PLAIN": "yes" if choices.get("plain") else ""}
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in (self.get_env() | own).items())
         script = f"#!/bin/bash\n{exports}{(FOLDER / 'job.sh').read_text()}"

@@ -1,7 +1,9 @@
 """Written by Muster. The settings of each user's Jupyter server."""
 
+import contextlib
 import os
 import sys
+from pathlib import Path
 
 from traitlets.config import get_config
 
@@ -20,3 +22,17 @@ if "MUSTER_SESSION" in os.environ:
     c.ServerApp.log_level = "WARN"
     if os.environ["MUSTER_PLAIN"]:
         c.ServerApp.terminado_settings = {"shell_command": ["bash", "--rcfile", "/etc/profile"]}
+
+if os.environ.get("MUSTER_SESSION") == "vscode":
+    settings = Path.home() / ".local/share/code-server/User/settings.json"
+    # A third of the first page would offer a chat that needs an account elsewhere.
+    with contextlib.suppress(OSError):
+        settings.parent.mkdir(parents=True, exist_ok=True)
+        with settings.open("x") as first:
+            first.write('{"chat.disableAIFeatures": true, "workbench.secondarySideBar.defaultVisibility": "hidden"}\n')
+    # Only its user can open the socket, and Jupyter has checked who asks.
+    command = ["/opt/muster/vscode/bin/code-server", "--auth=none", "--socket={unix_socket}"]
+    command += ["--disable-telemetry", "--disable-update-check", "--disable-getting-started-override"]
+    c.ServerProxy.servers = {
+        "code-server": {"command": command, "unix_socket": True, "timeout": 120, "launcher_entry": {"enabled": False}}
+    }

@@ -14,13 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from jupyter_server.base.handlers import APIHandler
+from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server_terminals.terminalmanager import TerminalManager
 from tornado import web
 
 # Not /files/ or /proxy/, where the pages are the user's own.
-OWN_PAGES = r"(lab|tree|notebooks|edit|consoles|terminals|desktop)(/|$)"
+OWN_PAGES = r"(lab|tree|notebooks|edit|consoles|terminals|desktop|vscode)(/|$)"
 # A page hears of the server's end at once, since its request is held open.
 HOLD_SECONDS = 25
 ASK_SLURM_SECONDS = 60
@@ -48,6 +49,12 @@ class Status(APIHandler):
             Status.end = await end_of_job() or Status.end
         is_full = "MUSTER_HOME_IS_FULL" in os.environ and not await asyncio.to_thread(home_has_room)
         self.finish({"seconds_left": Status.end and Status.end - time.time(), "home_is_full": is_full})
+
+
+class VsCode(JupyterHandler):
+    @web.authenticated
+    def get(self) -> None:
+        self.finish(Path(__file__).with_name("vscode.html").read_text().replace("HOME", quote(str(Path.home()))))
 
 
 async def end_of_job() -> int | None:
@@ -87,7 +94,8 @@ def adding_the_bar(base_url: str) -> type[web.OutputTransform]:
 
 def _load_jupyter_server_extension(server: Any) -> None:
     app = server.web_app
-    app.add_handlers(".*", [(re.escape(server.base_url) + "api/session-status", Status)])
+    base = re.escape(server.base_url)
+    app.add_handlers(".*", [(f"{base}api/session-status", Status), (f"{base}vscode", VsCode)])
     app.add_transform(adding_the_bar(server.base_url))
 
     def leave() -> None:

@@ -811,6 +811,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -826,6 +828,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/1
         AccuracySec=1s
         [Install]
@@ -837,6 +840,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -852,6 +857,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/10
         AccuracySec=1s
         [Install]

@@ -828,6 +828,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -843,6 +845,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/1
         AccuracySec=1s
         [Install]
@@ -854,6 +857,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -869,6 +874,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/10
         AccuracySec=1s
         [Install]

@@ -823,6 +823,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -838,6 +840,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/1
         AccuracySec=1s
         [Install]
@@ -849,6 +852,8 @@
       state: present
       content: |
         # Written by Muster.
+        [Unit]
+        After=slurmctld.service slurmdbd.service
         [Service]
         Type=oneshot
         ExecCondition=/usr/bin/systemctl is-active --quiet slurmctld
@@ -864,6 +869,7 @@
       content: |
         # Written by Muster.
         [Timer]
+        OnActiveSec=0
         OnCalendar=*:0/10
         AccuracySec=1s
         [Install]

@@ -327,6 +327,7 @@
       bind_dn: cn=reader,dc=example,dc=org
       bind_password: made-up-bind-password
       options: {}
+    cluster_directory: ldap://10.213.4.2:389
     packages:
     - sssd-ldap
     - sssd-client
@@ -855,6 +856,14 @@
       - notebook~=7.4
       - numpy>=2
       - pandas
+      - py-rattler~=0.30.0
+      user_packages: true
+    conda:
+      path: /opt/muster/vscode
+      python: /opt/muster/jupyter/bin/python
+      channel: conda-forge
+      packages:
+      - code-server>=4.100
     end_jobs: false
     files:
     - path: /opt/muster/jupyter/etc/jupyter/labconfig/default_setting_overrides.json
@@ -871,12 +880,42 @@
       content: |
         """Written by Muster. The settings of each user's Jupyter server."""
 
+        import contextlib
+        import os
+        import sys
+        from pathlib import Path
+
         from traitlets.config import get_config
 
         c = get_config()
         # For how many seconds the hub's word on a cookie or token is good. It is 300 by default, and 0 means for ever.
         c.HubOAuth.cache_max_age = 1
         c.ServerApp.tornado_settings = {"xsrf_cookie_kwargs": {"secure": True}}
+        # It would start Node.js whenever the page is opened.
+        c.ServerApp.tornado_settings["page_config_data"] = {"buildAvailable": False, "buildCheck": False}
+
+        # Open OnDemand's jobs have no such variable.
+        if "MUSTER_SESSION" in os.environ:
+            sys.path.append(f"{sys.prefix}/share/muster")
+            c.ServerApp.jpserver_extensions.update({"muster_session": True})
+            c.TerminalsExtensionApp.terminal_manager_class = "muster_session.Terminals"
+            c.ServerApp.log_level = "WARN"
+            if os.environ["MUSTER_PLAIN"]:
+                c.ServerApp.terminado_settings = {"shell_command": ["bash", "--rcfile", "/etc/profile"]}
+
+        if os.environ.get("MUSTER_SESSION") == "vscode":
+            settings = Path.home() / ".local/share/code-server/User/settings.json"
+            # A third of the first page would offer a chat that needs an account elsewhere.
+            with contextlib.suppress(OSError):
+                settings.parent.mkdir(parents=True, exist_ok=True)
+                with settings.open("x") as first:
+                    first.write('{"chat.disableAIFeatures": true, "workbench.secondarySideBar.defaultVisibility": "hidden"}\n')
+            # Only its user can open the socket, and Jupyter has checked who asks.
+            command = ["/opt/muster/vscode/bin/code-server", "--auth=none", "--socket={unix_socket}"]
+            command += ["--disable-telemetry", "--disable-update-check", "--disable-getting-started-override"]
+            c.ServerProxy.servers = {
+                "code-server": {"command": command, "unix_socket": True, "timeout": 120, "launcher_entry": {"enabled": False}}
+            }
       owner: root
       notify: restart
       holds_admin_keys: false
@@ -946,9 +985,289 @@
       owner: root
       notify: restart
       holds_admin_keys: false
+    - path: /opt/muster/jupyter/share/muster/muster_session.py
+      state: present
+      content: |
+        """Written by Muster. Makes a user's server behave as a session of the portal.
+
+        Its pages show the time that is left and notice its end, and its job ends when its user leaves.
+        """
+
+        from __future__ import annotations
+
+        import asyncio
+        import contextlib
+        import os
+        import re
+        import signal
+        import tempfile
+        import time
+        from pathlib import Path
+        from typing import Any
+        from urllib.parse import quote
+
+        from jupyter_server.base.handlers import APIHandler, JupyterHandler
+        from jupyter_server_terminals.terminalmanager import TerminalManager
+        from tornado import web
+
+        # Not /files/ or /proxy/, where the pages are the user's own.
+        OWN_PAGES = r"(lab|tree|notebooks|edit|consoles|terminals|desktop|vscode)(/|$)"
+        # A page hears of the server's end at once, since its request is held open.
+        HOLD_SECONDS = 25
+        ASK_SLURM_SECONDS = 60
+        # The terminal or desktop with which the session began has ended. vncserver.py sends it too.
+        HAS_LEFT = signal.SIGUSR2
+
+
+        class Terminals(TerminalManager):
+            def on_eof(self, terminal: Any) -> None:
+                super().on_eof(terminal)
+                if os.environ["MUSTER_SESSION"] == "terminal":
+                    os.kill(os.getpid(), HAS_LEFT)
+
+
+        class Status(APIHandler):
+            end: int | None = None
+            asked = 0.0
+
+            @web.authenticated
+            async def get(self) -> None:
+                if self.get_argument("hold", ""):
+                    await asyncio.sleep(HOLD_SECONDS)
+                if time.time() - Status.asked > ASK_SLURM_SECONDS:
+                    Status.asked = time.time()
+                    Status.end = await end_of_job() or Status.end
+                is_full = "MUSTER_HOME_IS_FULL" in os.environ and not await asyncio.to_thread(home_has_room)
+                self.finish({"seconds_left": Status.end and Status.end - time.time(), "home_is_full": is_full})
+
+
+        class VsCode(JupyterHandler):
+            @web.authenticated
+            def get(self) -> None:
+                self.finish(Path(__file__).with_name("vscode.html").read_text().replace("HOME", quote(str(Path.home()))))
+
+
+        async def end_of_job() -> int | None:
+            """An admin may have moved it."""
+            ask = ["squeue", "--noheader", f"--jobs={os.environ['SLURM_JOB_ID']}", "--format=%e"]
+            variables = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+            process = await asyncio.create_subprocess_exec(
+                *ask, stdout=asyncio.subprocess.PIPE, env=variables | {"SLURM_TIME_FORMAT": "%s"}
+            )
+            printed = (await process.communicate())[0].strip()
+            return int(printed) if printed.isdigit() else None
+
+
+        def home_has_room() -> bool:
+            with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=Path.home(), buffering=0) as probe:
+                written = probe.write(bytes(2**18))
+                os.fsync(probe.fileno())
+                return written == 2**18
+            return False
+
+
+        def adding_the_bar(base_url: str) -> type[web.OutputTransform]:
+            script = f'<script data-base="{base_url}">{Path(__file__).with_name("bar.js").read_text()}</script>'.encode()
+
+            class AddBar(web.OutputTransform):
+                def __init__(self, request: Any) -> None:
+                    self.is_own_page = request.method == "GET" and re.match(re.escape(base_url) + OWN_PAGES, request.path)
+
+                def transform_first_chunk(self, status: int, headers: Any, chunk: bytes, finishing: bool) -> Any:
+                    if self.is_own_page and finishing and status == 200 and "text/html" in headers.get("Content-Type", ""):
+                        chunk += script
+                        headers["Content-Length"] = str(len(chunk))
+                    return status, headers, chunk
+
+            return AddBar
+
+
+        def _load_jupyter_server_extension(server: Any) -> None:
+            app = server.web_app
+            base = re.escape(server.base_url)
+            app.add_handlers(".*", [(f"{base}api/session-status", Status), (f"{base}vscode", VsCode)])
+            app.add_transform(adding_the_bar(server.base_url))
+
+            def leave() -> None:
+                """Not while a notebook or another terminal is open, in which something may still compute."""
+                if not server.kernel_manager.list_kernel_ids() and not app.settings["terminal_manager"].terminals:
+                    os.kill(os.getpid(), signal.SIGTERM)
+
+            signal.signal(HAS_LEFT, lambda *_: server.io_loop.asyncio_loop.call_soon_threadsafe(leave))
+
+
+        def _jupyter_server_extension_points() -> list[dict[str, str]]:
+            return [{"module": __name__}]
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/share/muster/vscode.html
+      state: present
+      content: |
+        <!doctype html>
+        <!-- Written by Muster. The frame lets this page have the session's bar. -->
+        <html lang="en">
+        <meta charset="utf-8">
+        <title>VS Code</title>
+        <meta name="viewport" content="width=device-width">
+        <body style="margin: 0; padding-top: 26px; box-sizing: border-box; height: 100vh">
+        <iframe title="VS Code" src="code-server/?folder=HOME" allow="clipboard-read; clipboard-write" style="display: block; border: 0; width: 100%; height: 100%"></iframe>
+        </body>
+        </html>
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/share/muster/bar.js
+      state: present
+      content: |
+        // Written by Muster. Shows a session's time on each of its pages, and leads to the hub's page when it has ended.
+        (async () => {
+          const base = document.currentScript.dataset.base;
+          // An editor may hold text that was not saved, so it is never left by itself.
+          const holdsText = !/^(terminals|desktop)\b/.test(location.pathname.slice(base.length));
+          const bar = document.body.appendChild(document.createElement("a"));
+          Object.assign(bar, { id: "session-bar", role: "status", target: "_blank" });
+          bar.style.cssText = `position: fixed; ${innerWidth < 1000 ? "bottom" : "top"}: 2px; left: 50%; translate: -50%;
+            z-index: 100000; border-radius: 12px; color: #fff; font-family: system-ui, sans-serif; text-decoration: none`;
+          const show = (text, page, isUrgent) => {
+            Object.assign(bar, { textContent: text, href: `/hub/${page}` });
+            const look = isUrgent ? ["#b3261e", "15px", "6px 16px"] : ["#44546a", "12px", "2px 12px"];
+            [bar.style.background, bar.style.fontSize, bar.style.padding] = look;
+          };
+
+          function showStatus({ seconds_left, home_is_full }) {
+            const minutes = Math.max(0, Math.round(seconds_left / 60));
+            const time = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+            if (seconds_left !== null && minutes <= 5) show(`${time} left. Save your work.`, "home", true);
+            else if (home_is_full) show("Your home is full, so nothing can be saved. Delete some files.", "home", true);
+            else show(seconds_left === null ? "Portal" : `${time} left · Portal`, "home", false);
+          }
+
+          let [hold, wasCutOff] = ["", false];
+          for (;;) {
+            const xsrf = document.cookie.match(/\b_xsrf=([^;]*)/)?.[1] ?? "";
+            const asked = fetch(`${base}api/session-status?hold=${hold}`, { headers: { "X-XSRFToken": xsrf }, redirect: "manual" });
+            const reply = await asked.catch(() => null);
+            hold = reply?.ok ? "yes" : "";
+            if (reply?.ok) {
+              if (wasCutOff && !holdsText) return location.reload();
+              showStatus(await reply.json());
+              continue;
+            }
+            // The hub's proxy gives 503 for a server that is gone, and leads to the hub once that knows it.
+            if (reply?.status === 503 || reply?.type === "opaqueredirect") {
+              if (!holdsText) return location.replace("/hub/session");
+              show("This session has ended. See why, and start again.", "session", true);
+            } else if (reply?.status === 403) {
+              show("You are signed out. Sign in again.", "home", true);
+            } else {
+              wasCutOff = true;
+              show("The portal does not answer. Your job goes on, and this page keeps trying.", "home", true);
+            }
+            await new Promise((wake) => setTimeout(wake, 2000));
+          }
+        })();
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/etc/xdg/xfce4/panel/default.xml
+      state: present
+      content: |
+        <?xml version="1.0" encoding="UTF-8"?>
+        <!-- Written by Muster. One panel, with the programs that a node has and a way to log out. -->
+        <channel name="xfce4-panel" version="1.0">
+          <property name="configver" type="int" value="2"/>
+          <property name="panels" type="array">
+            <value type="int" value="1"/>
+            <property name="panel-1" type="empty">
+              <property name="position" type="string" value="p=6;x=0;y=0"/>
+              <property name="position-locked" type="bool" value="true"/>
+              <property name="length" type="uint" value="100"/>
+              <property name="size" type="uint" value="36"/>
+              <property name="plugin-ids" type="array">
+                <value type="int" value="1"/>
+                <value type="int" value="2"/>
+                <value type="int" value="3"/>
+                <value type="int" value="4"/>
+                <value type="int" value="5"/>
+                <value type="int" value="6"/>
+              </property>
+            </property>
+          </property>
+          <property name="plugins" type="empty">
+            <property name="plugin-1" type="string" value="applicationsmenu"/>
+            <property name="plugin-2" type="string" value="launcher">
+              <property name="items" type="array"><value type="string" value="xfce4-terminal.desktop"/></property>
+            </property>
+            <property name="plugin-3" type="string" value="launcher">
+              <property name="items" type="array"><value type="string" value="thunar.desktop"/></property>
+            </property>
+            <property name="plugin-4" type="string" value="tasklist"/>
+            <property name="plugin-5" type="string" value="separator">
+              <property name="expand" type="bool" value="true"/>
+              <property name="style" type="uint" value="0"/>
+            </property>
+            <property name="plugin-6" type="string" value="actions">
+              <property name="appearance" type="uint" value="0"/>
+              <property name="items" type="array"><value type="string" value="+logout"/></property>
+            </property>
+          </property>
+        </channel>
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/etc/xdg/xfce4/terminal/terminalrc
+      state: present
+      content: |
+        # Written by Muster. Before version 1.1, Xfce's terminal reads this file in place of xfconf.
+        [Configuration]
+        CommandLoginShell=TRUE
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/etc/xdg/xfce4/xfconf/xfce-perchannel-xml/xfce4-terminal.xml
+      state: present
+      content: |
+        <?xml version="1.0" encoding="UTF-8"?>
+        <!-- Written by Muster. Only a login shell has the command `module`. -->
+        <channel name="xfce4-terminal" version="1.0">
+          <property name="command-login-shell" type="bool" value="true"/>
+        </channel>
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/share/muster/applications/xfce4-web-browser.desktop
+      state: present
+      content: |
+        [Desktop Entry]
+        Type=Application
+        Name=Hidden
+        Hidden=true
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /opt/muster/jupyter/share/muster/applications/xfce4-mail-reader.desktop
+      state: present
+      content: |
+        [Desktop Entry]
+        Type=Application
+        Name=Hidden
+        Hidden=true
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/profile.d/muster-portal.sh
+      state: present
+      content: |
+        # Written by Muster. A login shell resets PATH, and one in the portal is to have the notebooks' Python.
+        # shellcheck shell=sh
+        [ -z "${MUSTER_SESSION:-}" ] || PATH=/opt/muster/jupyter/bin:$PATH:$HOME/.local/bin
+      owner: root
+      notify: restart
+      holds_admin_keys: false
     - path: /opt/muster/jupyter/bin/vncserver
       state: present
-      content: sha256:5d693374cfdee69456baadbe29e50cabaa90b25053766ea9806c9186b406ef19
+      content: sha256:c4b7973122a10d7c7a0d4fea7601c015a4044e8feaab5f6acfefc21b8a37d10f
       owner: root
       mode: "0755"
       notify: restart

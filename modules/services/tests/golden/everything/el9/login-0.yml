@@ -138,6 +138,11 @@
         # A key that a guest has left in their home would outlast their passphrase.
         Match Group guests User guest???
           PubkeyAuthentication no
+        Match Group guests User guest??? Address *,!10.213.7.254,!10.213.4.2,!10.213.4.4,!10.213.4.5,!10.213.4.3
+          AuthenticationMethods password,keyboard-interactive
+        Match User *,!muster Address *,!10.213.7.254,!10.213.4.2,!10.213.4.4,!10.213.4.5,!10.213.4.3
+          KbdInteractiveAuthentication yes
+          AuthenticationMethods publickey,keyboard-interactive password,keyboard-interactive
       owner: root
       validate:
       - sshd
@@ -378,6 +383,7 @@
       bind_dn: cn=reader,dc=example,dc=org
       bind_password: made-up-bind-password
       options: {}
+    cluster_directory: ldap://10.213.4.2:389
     packages:
     - sssd-ldap
     - sssd-client
@@ -608,6 +614,38 @@
       follows_files: true
 - module: node_command
   args: {}
+- module: node_service
+  args:
+    name: sign_in
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/sign-in.json
+      state: present
+      content: "{\"cluster_name\":\"hpc\",\"state_dir\":\"/var/lib/state\",\"control\":\"10.213.4.2:6831\"}"
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+- module: node_service
+  args:
+    name: mfa
+    optional: true
+    end_jobs: false
+    files:
+    - path: /etc/pam.d/muster-mfa
+      state: present
+      content: |
+        # Written by Muster. Once another method has succeeded, sshd asks for the code and for nothing else.
+        auth [success=2 default=ignore] pam_exec.so quiet /usr/local/bin/muster pam is-first-factor
+        auth [success=ignore ignore=ignore default=die] pam_exec.so quiet stdout /usr/local/bin/muster pam greet
+        auth [success=done ignore=ignore default=die] pam_exec.so quiet stdout expose_authtok /usr/local/bin/muster pam check
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    lines:
+    - path: /etc/pam.d/sshd
+      line: auth include muster-mfa
+      first: true
 - module: node_service
   args:
     name: logind
@@ -851,6 +889,64 @@
     - name: prometheus-node-exporter
       state: started
       follows_files: true
+- module: node_service
+  args:
+    name: portal_wildcard_fetch
+    optional: true
+    end_jobs: false
+    directories:
+    - path: /etc/caddy/muster-wildcard
+      owner: root
+    files:
+    - path: /usr/local/libexec/muster-wildcard-fetch
+      state: present
+      content: |
+        #!/bin/bash
+        # Written by Muster. Gives Caddy the certificate that control has, whenever that changes.
+        set -euo pipefail
+        umask 077
+        cd /etc/caddy/muster-wildcard
+
+        fetch() {
+          timeout 20 bash -c 'cat </dev/tcp/10.213.4.2/6832' | unmunge --keys=UID --numeric --metadata=sender --output=new &&
+            [ "$(awk '{print $2}' sender)" = 0 ] && grep -q 'PRIVATE KEY' new
+        }
+
+        while :; do
+          until fetch 2>/dev/null; do sleep 3; done
+          if ! cmp --silent new wildcard.pem; then
+            chown caddy new
+            mv new wildcard.pem
+            systemctl try-restart caddy
+          fi
+          rm -f new sender
+          sleep 3600
+        done
+      owner: root
+      mode: "0755"
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-wildcard-fetch.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Follow control's wildcard certificate for the portal's users
+        After=munge.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=/usr/local/libexec/muster-wildcard-fetch
+        Restart=always
+        RestartSec=3
+        [Install]
+        WantedBy=multi-user.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    units:
+    - name: muster-wildcard-fetch
+      state: started
+      follows_files: true
 - module: portal_proxy
   args:
     packages:
@@ -862,6 +958,8 @@
     storage: /var/lib/caddy/muster
     acme_email: admins@example.org
     acme_directory: https://acme.example.org/directory
+    subdomains: true
+    more_certificates: /etc/caddy/muster-wildcard
 - module: fail2ban
   args:
     packages:

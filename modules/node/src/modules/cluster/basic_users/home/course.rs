@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,7 @@ use super::folder::{Folder, Owner};
 use crate::system::files::stored::Stored;
 
 const RECORD: &str = ".course-files.json";
+const LARGEST_RECORD: u64 = 64 << 20;
 
 /// What a home was last given.
 #[derive(Default, Serialize, Deserialize)]
@@ -39,11 +41,12 @@ pub fn hand_out(
     home: &Folder,
     check_mode: bool,
 ) -> Result<bool> {
-    let mut given = match owner.does(|| home.read(RECORD.as_ref()))? {
-        Some(bytes) => record().parse(&bytes)?,
+    let mut given = match owner.does(|| home.open_file(RECORD.as_ref()))? {
+        Some(file) => record().parse(io::read_to_string(file.take(LARGEST_RECORD))?.as_bytes())?,
         None => Given::default(),
     };
-    let due = Vec::from_iter((files.iter()).filter(|(path, new)| given.files.get(*path) != Some(new)));
+    let due =
+        Vec::from_iter((files.iter()).filter(|(path, new)| given.files.get(*path) != Some(new)));
     if check_mode || due.is_empty() {
         return Ok(!due.is_empty());
     }
@@ -89,5 +92,8 @@ fn names_for(path: &Path) -> impl Iterator<Item = OsString> {
         }
         name
     });
-    path.file_name().map(OsStr::to_owned).into_iter().chain(beside)
+    path.file_name()
+        .map(OsStr::to_owned)
+        .into_iter()
+        .chain(beside)
 }

@@ -268,18 +268,29 @@ impl<'a> Homes<'a> {
     }
 
     /// A failure is only a warning, since a guest can cause it.
-    pub fn hand_out(&self, files: &BTreeMap<PathBuf, String>, guests: &HashSet<u32>, task: &mut Task) {
+    pub fn hand_out(
+        &self,
+        files: &BTreeMap<PathBuf, String>,
+        guests: &HashSet<u32>,
+        task: &mut Task,
+    ) {
         let is_due = |home: &&Home| {
-            !files.is_empty() && guests.contains(&home.user.uid) && matches!(home.state, State::Ready)
+            !files.is_empty()
+                && guests.contains(&home.user.uid)
+                && matches!(home.state, State::Ready)
         };
         for home in self.present.iter().filter(is_due) {
             let name = &home.user.name;
             let given = Folder::open(&home.path)
                 .and_then(|folder| course::hand_out(files, home.owner, &folder, task.check_mode));
             match given {
-                Ok(true) => task.record(Verb::Update.of(format_args!("the course files of {name}"))),
+                Ok(true) => {
+                    task.record(Verb::Update.of(format_args!("the course files of {name}")))
+                }
                 Ok(false) => {}
-                Err(error) => task.warn(format!("{name} lacks some of the course's files: {error:#}.")),
+                Err(error) => task.warn(format!(
+                    "{name} lacks some of the course's files: {error:#}."
+                )),
             }
         }
     }

@@ -1,7 +1,7 @@
 // Written by Muster. Keeps the card of a session up to date while it changes, also through a restart of the hub.
 (async () => {
   const card = document.getElementById("session");
-  const page = card.dataset.phase === "STOPPING" ? "/hub/session" : `/hub/spawn-pending/${jhdata.user}`;
+  const page = ["RUNNING", "STOPPING"].includes(card.dataset.phase) ? "/hub/session" : `/hub/spawn-pending/${jhdata.user}`;
   for (let asked = 0; ; asked++) {
     await new Promise((wake) => setTimeout(wake, asked < 60 ? 400 : 2000));
     const reply = await fetch(page, { redirect: "manual" }).catch(() => null);

@@ -115,12 +115,22 @@ def test_an_invited_person_joins_once_and_gets_a_home_and_an_account(cluster, vi
         join(ada, link, **given).is_told(words, "[role=alert]")
     assert ada.page.input_value("#full_name") == "Zoë <b>Ng" and ada.fits_its_screen()
     ada.photograph("join", full_page=True)
-    join(ada, link, name="Ada").is_told("Your username is ada", "main")
+    for name, value in {"name": "Ada", "password": PASSWORD, "again": PASSWORD}.items():
+        ada.page.fill(f"#{name}", value)
+    ada.page.dblclick("main [type=submit]", delay=60)
+    ada.is_told("Your username is ada", "main")
     signed_in(ada, "ada").start("terminal")
     ada.page.wait_for_selector(".xterm-screen")
     assert cluster.on("control-0", "squeue --noheader --format='%u %a'") == "ada users"
     assert cluster.on("cpu-0", "getent passwd ada") == "ada:*:70001:70001:Zoë <b>Ng:/home/ada:/bin/bash"
     ada.stop()
+    stranger.page.goto(link)
+    stranger.is_told("has been used", "main")
+    assert "is taken" in cluster.on("control-0", "muster directory invite ada 2>&1 || true")
+    link = cluster.on("control-0", "muster directory invite")
+    boss.page.goto(f"{cluster.url}hub/people")
+    boss.press("Withdraw")
+    boss.is_told("no longer work", "main")
     stranger.page.goto(link)
     stranger.is_told("has been used", "main")
     assert ada.page.goto(f"{cluster.url}hub/people").status == 403
@@ -314,7 +324,7 @@ def test_ssh_from_outside_asks_for_the_same_code_and_enrols_too(cluster):
     assert gets_in_with(cluster, "ada", cluster.apps["ada"].code())
 
     def enrol(name, prompt):
-        app = App(re.search(r"key: (\w+)", prompt)[1], re.findall(r"\b\w{4}-\w{4}-\w{4}\b", prompt))
+        app = App(re.search(r"Key: (\w+)", prompt)[1], re.findall(r"\b\w{4}-\w{4}-\w{4}\b", prompt))
         return cluster.apps.setdefault(name, app).code()
 
     is_in, told = ssh_answering(

@@ -77,6 +77,8 @@ def test_course_files_are_given_out_again_and_overwrite_nobodys_work(cluster):
     (course / "lesson.txt").write_text("Mended\n")
     (course / "day2").mkdir()
     (course / "day2/data").write_text("1\n")
+    (course / ".git").mkdir()
+    (course / ".git/HEAD").write_text("solutions\n")
     assert "the course files of guest008" in cluster.site("--check", "--tags=basic_users").words
     assert files("guest007") == ["lesson.txt:Lesson one"]
     assert "guest010 lacks some of the course's files" in cluster.site("--tags=basic_users").words
@@ -92,6 +94,11 @@ def test_course_files_are_given_out_again_and_overwrite_nobodys_work(cluster):
     assert files("guest008")[:2] == ["lesson.new.txt:Third", "lesson.txt:mine"]
     assert cluster.on("control-0", "stat --format=%U /home/guest010/day2/data") == "guest010"
     assert not cluster.site("--tags=basic_users").changed
+
+    (course / "day2/data").unlink()
+    cluster.site("--tags=basic_users")
+    assert cluster.on("control-0", "find /etc/skel /home/guest007 -name data -o -name .git") == ""
+    assert "day2/data:1" in files("guest008")
 
 
 def test_a_password_opens_ssh_only_for_guests_and_only_on_login(cluster):

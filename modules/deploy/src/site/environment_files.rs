@@ -16,6 +16,9 @@ use crate::dialogue;
 /// They cross to the homes' server in one request.
 const MOST_HOME_FILES_MIB: u64 = 256;
 
+/// What a teacher's tools leave in the folder. The first two may hold the solutions.
+const LEFT_OUT: [&str; 4] = [".git", ".ipynb_checkpoints", "__pycache__", ".DS_Store"];
+
 /// What `basic_users_home_files` puts in the skeleton of the homes' server.
 pub fn home_files(
     variables: &Variables,
@@ -33,7 +36,13 @@ pub fn home_files(
         folder.display()
     );
     let mut total = 0;
-    let files = dialogue::files_in(&folder)?.into_iter().map(|(name, in_clear)| {
+    let listed = dialogue::files_in(&folder)?.into_iter();
+    let listed = listed.filter(|(name, _)| {
+        !name
+            .iter()
+            .any(|part| LEFT_OUT.iter().any(|it| part == *it))
+    });
+    let files = listed.map(|(name, in_clear)| {
         let metadata = folder.join(&name).metadata()?;
         total += metadata.len();
         ensure!(

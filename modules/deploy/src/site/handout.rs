@@ -62,6 +62,7 @@ fn slips(table: &str, run: &Run) -> Result<String> {
     let values = json!({
         "cluster": run.values.name,
         "url": portal::url(&run.values, &run.variables),
+        "is_trusted": portal::has_trusted_certificate(&run.values, &run.variables),
         "guests": guests?,
     });
     let template = include_str!("handout.html.j2");

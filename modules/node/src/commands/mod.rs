@@ -23,8 +23,9 @@ muster accounts   Print the accounts, QoS and reservations that were made by han
 muster budgets    Renew the budgets that are due, and warn of those that run low. It runs each minute.
 muster members    Make the accounts follow a directory's groups. It runs every ten minutes.
 muster directory  List the cluster's own users.
-muster directory invite [USER]   Print a link with which somebody joins, or sets a new password.
-muster directory approve|refuse|lock|unlock USER
+muster directory invite [USER]   Print a link with which somebody joins.
+muster directory password USER   Print a link with which that user sets a new password.
+muster directory approve|refuse|lock|unlock|withdraw USER
 muster mfa        List who has enrolled for one-time codes.
 muster mfa reset USER    Let a user who has lost their codes enrol anew.
 muster sso forget USER   Let an account go to another person at the site's single sign-on.

@@ -11,6 +11,8 @@ use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Service};
 use crate::settings::Line;
 
+const HOME_FILES: &str = "home_files";
+
 pub struct BasicUsers;
 
 /// Local users and groups, with their homes, ssh keys and sudo rules.
@@ -136,10 +138,13 @@ impl Service for BasicUsers {
             None => &[],
         };
         let is_server = server == node.node.name;
-        if is_server && !node.site.home_files.is_empty() {
+        if is_server && settings.basic_users_home_files.is_some() {
             let files = node.site.home_files.to_vec();
             let skeleton = node_service::Args {
-                name: "home_files".into(),
+                name: HOME_FILES.into(),
+                // A file that has left the folder must reach no further home.
+                optional: true,
+                keep_originals: true,
                 files,
                 ..Default::default()
             };
@@ -177,6 +182,10 @@ impl Service for BasicUsers {
         };
         manifest.add(Phase::Users, users);
         Ok(())
+    }
+
+    fn records(settings: &Settings) -> Vec<String> {
+        Vec::from_iter((settings.basic_users_home_files.iter()).map(|_| HOME_FILES.into()))
     }
 
     fn reads_elsewhere(settings: &Settings, control: &str) -> Vec<(String, &'static str)> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use qrcode::render::{svg, unicode};
+use qrcode::render::{Renderer, svg, unicode};
 use qrcode::{EcLevel, QrCode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -65,6 +65,8 @@ enum Stage {
 pub struct Enrolment {
     pub secret: String,
     pub recovery_codes: Vec<String>,
+    /// What the QR code holds.
+    pub uri: String,
     pub svg: String,
     /// The QR code for a dark terminal.
     pub blocks: String,
@@ -126,17 +128,19 @@ impl Factors {
             return Ok(None);
         };
         let name = &holder.name;
-        // With the longest names it takes 25 lines of a terminal.
+        // With the longest names it takes 23 lines of a terminal.
         let uri = format!("otpauth://totp/{issuer}:{name}?secret={secret}");
-        let qr = QrCode::with_error_correction_level(uri, EcLevel::L)?;
+        let qr = QrCode::with_error_correction_level(&uri, EcLevel::L)?;
         Ok(Some(Enrolment {
             secret: secret.clone(),
             recovery_codes: recovery_codes.clone(),
             svg: qr.render::<svg::Color>().build(),
-            blocks: (qr.render())
+            // With the usual margin, it would not fit a terminal of 24 lines beside its words.
+            blocks: Renderer::new(&qr.to_colors(), qr.width(), 2)
                 .dark_color(unicode::Dense1x2::Light)
                 .light_color(unicode::Dense1x2::Dark)
                 .build(),
+            uri,
         }))
     }
 

@@ -78,14 +78,17 @@ pub fn greet() -> Result<String> {
             "As the password, type the one-time code of your app, or a recovery code.\n".into(),
         );
     };
+    let (first, rest) = shown
+        .recovery_codes
+        .split_at(shown.recovery_codes.len() / 2);
     Ok(format!(
-        "This cluster asks for one-time codes. Scan this with an authenticator app:\n{}\n\
-         Or give the app this key: {}\n\
-         Keep these recovery codes. Each works once, when you lack the app: {}\n\
+        "{}\nScan this with an app for one-time codes. Key: {}\n\
+         Keep these codes,   {}\nfor a lost phone:   {}\n\
          As the password, type the one-time code of your app.\n",
         shown.blocks,
         shown.secret,
-        shown.recovery_codes.join(" ")
+        first.join(" "),
+        rest.join(" ")
     ))
 }
 

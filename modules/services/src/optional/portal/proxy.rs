@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use muster_inventory::spec::services::PORTAL;
+use muster_planner::resolved::ClusterValues;
 use muster_protocol::Secret;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service;
@@ -15,6 +16,7 @@ use super::subdomains;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
+use crate::settings::Variables;
 
 /// Caddy's certificates. The state volume keeps a copy.
 pub const STORAGE: &str = "/var/lib/caddy/muster";
@@ -59,6 +61,16 @@ impl Settings {
             more_certificates: None,
         }
     }
+}
+
+/// Whether browsers know its authority.
+pub fn has_trusted_certificate(cluster: &ClusterValues, variables: &Variables) -> bool {
+    cluster.portal.iter().any(|portal| {
+        let own = variables.read::<Settings>(&portal.host).settings;
+        own.portal_acme_email.is_some()
+            || own.portal_certificate.is_some()
+            || !cluster.services.contains(PORTAL)
+    })
 }
 
 impl Service for Proxy {

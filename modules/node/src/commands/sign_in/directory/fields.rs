@@ -77,7 +77,12 @@ pub fn keys(typed: &str) -> Result<Vec<String>> {
         "That is a private key, which must stay with you. Give the file that ends in .pub."
     );
     let mut keys = Vec::new();
-    for (line, number) in typed.lines().map(str::trim).zip(1..) {
+    for (line, number) in typed
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim)
+        .zip(1..)
+    {
         if line.is_empty() || keys.iter().any(|it| it == line) {
             continue;
         }
@@ -85,7 +90,7 @@ pub fn keys(typed: &str) -> Result<Vec<String>> {
         key.filter(|_| line.len() <= LONGEST_KEY && is_one_line(line))
             .with_context(|| {
                 format!(
-                    "Line {number} is no public key. One looks like `ssh-ed25519 AAAA... comment`."
+                    "Line {number} is no public key. One looks like `ssh-ed25519 AAAA... comment`; `ssh-keygen -i` converts PuTTY's."
                 )
             })?;
         keys.push(line.to_owned());

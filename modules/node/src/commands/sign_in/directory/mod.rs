@@ -26,6 +26,12 @@ enum Request {
     Invite {
         name: Option<String>,
     },
+    Password {
+        name: String,
+    },
+    Withdraw {
+        name: String,
+    },
     Invitation {
         key: String,
     },
@@ -66,7 +72,7 @@ pub fn run(words: &[&str]) -> Result<String> {
         ["answer"] => return Ok(answer(serde_json::from_reader(io::stdin().lock())?)?.to_string()),
         ["invite"] => json!({"verb": "invite"}),
         [
-            verb @ ("invite" | "approve" | "refuse" | "lock" | "unlock"),
+            verb @ ("invite" | "password" | "withdraw" | "approve" | "refuse" | "lock" | "unlock"),
             name,
         ] => json!({"verb": verb, "name": name}),
         _ => bail!("`muster help` lists what can follow `muster directory`"),
@@ -99,6 +105,8 @@ fn answer(request: Request) -> Result<Value> {
         let answer = match request {
             Request::List => people.list(&settings),
             Request::Invite { name } => json!(people.invite(name.as_deref(), &cluster)?),
+            Request::Password { name } => json!(people.offer_new_password(&name, &cluster)?),
+            Request::Withdraw { name } => json!(people.withdraw_links(&name)),
             Request::Invitation { key } => people.describe_invitation(&key, &cluster)?,
             Request::Join(application) => json!(people.join(application, &cluster)?),
             Request::Approve { name } => json!(people.approve(&name, &cluster)?),

@@ -85,6 +85,11 @@ pub enum Joined {
     NewPassword(String),
 }
 
+/// A link that is copied from a mail may have the sentence's full stop.
+fn digest_of_link(key: &str) -> String {
+    digest(key.trim_matches(|c: char| !c.is_ascii_alphanumeric()))
+}
+
 impl People {
     pub fn forget_expired(&mut self, now: i64) {
         self.requests.retain(|_, it| it.expires > now);
@@ -102,20 +107,40 @@ impl People {
             .filter(|it| !it.trim().is_empty())
             .map(fields::name)
             .transpose()?;
-        let invitation = Invitation {
-            name,
-            expires: cluster.now + INVITATION_DAYS * DAY,
-        };
-        self.check_invitation(&invitation, cluster)?;
-        if let Some(name) = &invitation.name {
-            if !self.users.contains_key(name) {
-                self.uid_for(name, true, cluster)?;
-            }
-            self.invitations.retain(|_, it| it.name != invitation.name);
+        if let Some(name) = &name {
+            self.uid_for(name, true, cluster)?;
         }
-        let key = new_secret();
+        self.add_link(name, cluster)
+    }
+
+    /// Returns the link.
+    pub fn offer_new_password(&mut self, name: &str, cluster: &Cluster) -> Result<String> {
+        self.person(name)?;
+        self.add_link(Some(name.into()), cluster)
+    }
+
+    fn add_link(&mut self, name: Option<String>, cluster: &Cluster) -> Result<String> {
+        let expires = cluster.now + INVITATION_DAYS * DAY;
+        let (invitation, key) = (Invitation { name, expires }, new_secret());
+        self.check_invitation(&invitation, cluster)?;
         self.invitations.insert(digest(&key), invitation);
         Ok(format!("{}/hub/join?key={key}", cluster.settings.url))
+    }
+
+    /// Of that user, or with an empty name those that are for nobody in particular.
+    pub fn withdraw_links(&mut self, name: &str) {
+        self.invitations
+            .retain(|_, it| it.name.as_deref().unwrap_or_default() != name);
+    }
+
+    fn open_links(&self) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        for invitation in self.invitations.values() {
+            *counts
+                .entry(invitation.name.as_deref().unwrap_or_default())
+                .or_default() += 1;
+        }
+        counts
     }
 
     fn check_invitation(&self, invitation: &Invitation, cluster: &Cluster) -> Result<()> {
@@ -130,9 +155,9 @@ impl People {
     }
 
     fn invitation(&self, key: &str, cluster: &Cluster) -> Result<&Invitation> {
-        let invitation = self.invitations.get(&digest(key.trim()));
+        let invitation = self.invitations.get(&digest_of_link(key));
         let invitation =
-            invitation.context("That link has been used, or is too old. Ask for a new one.")?;
+            invitation.context("That link has been used, or is too old. If you have just used it, sign in. Otherwise ask for a new one.")?;
         self.check_invitation(invitation, cluster)
             .map(|()| invitation)
     }
@@ -189,7 +214,7 @@ impl People {
         let name = fields::name(named.as_ref().unwrap_or(&form.name))?;
         if let Some(person) = self.users.get_mut(&name).filter(|_| named.is_some()) {
             person.password = fields::password(&form.password, &name)?;
-            self.invitations.remove(&digest(form.key.trim()));
+            self.withdraw_links(&name);
             return Ok(Joined::NewPassword(name));
         }
         let uid = self.uid_for(&name, named.is_some(), cluster)?;
@@ -225,7 +250,8 @@ impl People {
             );
             return Ok(Joined::Waiting(name));
         }
-        self.invitations.remove(&digest(form.key.trim()));
+        self.invitations.remove(&digest_of_link(&form.key));
+        self.withdraw_links(&name);
         self.requests.remove(&name);
         self.users.insert(name.clone(), Person { uid, ..person });
         Ok(Joined::Admitted(name))
@@ -244,8 +270,7 @@ impl People {
 
     pub fn set_lock(&mut self, name: &str, is_locked: bool) -> Result<()> {
         self.person(name)?.is_locked = is_locked;
-        self.invitations
-            .retain(|_, it| it.name.as_deref() != Some(name));
+        self.withdraw_links(name);
         Ok(())
     }
 
@@ -271,6 +296,7 @@ impl People {
         person.keys = fields::keys(keys)?;
         if !password.is_empty() {
             person.password = fields::password(password, name)?;
+            self.withdraw_links(name);
         }
         Ok(())
     }
@@ -281,6 +307,7 @@ impl People {
         json!({
             "users": Vec::from_iter(self.users.iter().map(shown)),
             "requests": Vec::from_iter(self.requests.iter().map(|(name, it)| shown((name, &it.person)))),
+            "links": self.open_links(),
             "projects": Vec::from_iter(settings.projects.keys()),
         })
     }
@@ -366,6 +393,10 @@ mod tests {
                 join(people, cluster, "bob", &first).is_err()
                     && join(people, cluster, "ada", &second).is_err()
             );
+            assert!(people.invite(Some("ada"), cluster).is_err());
+            let forgotten = people.offer_new_password("ada", cluster).unwrap();
+            people.change("ada", "eight orange kites", "").unwrap();
+            assert!(join(people, cluster, "ada", &forgotten).is_err());
             people.forget_expired(INVITATION_DAYS * DAY);
             assert!(join(people, cluster, "bob", &second).is_err());
         });

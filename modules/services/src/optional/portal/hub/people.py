@@ -112,13 +112,15 @@ class PeoplePage(Page):
         done = {
             "approve": f"{name} can now sign in. Nothing has told them.",
             "refuse": f"The request of {name} is deleted.",
+            "withdraw": "Those links no longer work.",
             "lock": f"{name} is locked.",
             "unlock": f"{name} can sign in again.",
             "projects": f"The projects of {name} are saved. They count from the next login or session.",
             "reset_codes": f"{name} sets up new codes at the next sign-in.",
         }
-        if verb == "invite":
-            return {"link": await ask(verb, name=name)}
+        if verb in ("invite", "password"):
+            purpose = {"invite": f"lets {name or 'one person'} join", "password": f"lets {name} set a new password"}
+            return {"link": await ask(verb, name=name), "purpose": purpose[verb]}
         if verb not in done:
             raise web.HTTPError(400)
         if (verb, name) == ("lock", self.current_user.name):

@@ -33,7 +33,7 @@ class SecondFactor:
     async def check(self, ticket: str, code: str) -> Waiting:
         waiting = self.tickets.get(ticket)
         if waiting is None or time.monotonic() - waiting.since > TICKET_SECONDS:
-            raise Refused("That page is too old. Sign in again.")
+            raise Refused("That page is too old, and so is any key or recovery code that it showed. Sign in again.")
         verdict = await _ask("code", waiting.name, ticket, code=code)
         if verdict != "accepted":
             raise NeedsCode(ticket, await _ask("enrolment", waiting.name, ticket), verdict["refused"])

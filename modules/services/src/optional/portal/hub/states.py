@@ -24,8 +24,8 @@ WAITS = {
     r"^Resources": "The cluster is full. Yours is the next job to start, when another ends.",
     r"^Priority": "The cluster is full, and other jobs are ahead of yours.",
     r"^Partition(Down|Inactive)": "An admin has closed this partition for now.",
-    r"ReqNodeNotAvail|Nodes.required|Reserv": "The nodes that could run it are reserved or out of service. "
-    "With fewer hours it may fit.",
+    r"Reserv": "The nodes that could run it are reserved. With fewer hours it may fit.",
+    r"ReqNodeNotAvail|Nodes.required": "The nodes that could run it are out of service, or reserved.",
     r"[Hh]eld": "The job is held, and will not start until it is released.",
     r"^None": "Slurm is looking for a place.",
 }

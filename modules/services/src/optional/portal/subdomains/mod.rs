@@ -72,7 +72,7 @@ pub fn plan(
         })
     };
     // Browsers would warn once more about Caddy's own authority, and a site's own zone may lack the record.
-    let is_trusted = own.portal_acme_email.is_some() || own.portal_certificate.is_some();
+    let is_trusted = proxy::has_trusted_certificate(cluster, variables);
     match own.portal_subdomains {
         Some(true) => works().map(Some),
         None if is_trusted && keeps_dns => Ok(works().ok()),

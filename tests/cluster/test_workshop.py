@@ -79,7 +79,7 @@ def test_course_files_are_given_out_again_and_overwrite_nobodys_work(cluster):
     (course / "day2/data").write_text("1\n")
     (course / ".git").mkdir()
     (course / ".git/HEAD").write_text("solutions\n")
-    assert "the course files of guest008" in cluster.site("--check", "--tags=basic_users").words
+    assert "the course files of guest001, guest002" in cluster.site("--check", "--tags=basic_users").words
     assert files("guest007") == ["lesson.txt:Lesson one"]
     assert "guest010 lacks some of the course's files" in cluster.site("--tags=basic_users").words
     assert files("guest007") == ["lesson.txt:Mended", "day2/data:1"]

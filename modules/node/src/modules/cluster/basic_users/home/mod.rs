@@ -279,19 +279,21 @@ impl<'a> Homes<'a> {
                 && guests.contains(&home.user.uid)
                 && matches!(home.state, State::Ready)
         };
+        let mut served = Vec::new();
         for home in self.present.iter().filter(is_due) {
             let name = &home.user.name;
             let given = Folder::open(&home.path)
                 .and_then(|folder| course::hand_out(files, home.owner, &folder, task.check_mode));
             match given {
-                Ok(true) => {
-                    task.record(Verb::Update.of(format_args!("the course files of {name}")))
-                }
+                Ok(true) => served.push(name.as_str()),
                 Ok(false) => {}
                 Err(error) => task.warn(format!(
                     "{name} lacks some of the course's files: {error:#}."
                 )),
             }
+        }
+        if !served.is_empty() {
+            task.record(Verb::Update.of(format_args!("the course files of {}", some_of(served))));
         }
     }
 

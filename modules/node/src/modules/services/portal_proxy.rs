@@ -108,8 +108,8 @@ fn config(args: &Args) -> Value {
         "match": [{"not": [{"method": ["POST"], "path": ["/hub/login"]}]}],
         "handle": [{"handler": "vars", "skip_log": true, "log_skip": true}],
     });
-    // A request waits for a hub that restarts. One that was cut off is not sent again, so that its page notices.
-    let patience = json!({"try_duration": "60s", "try_interval": "500ms", "retry_match": [{"method": ["OPTIONS"]}]});
+    // A request waits for a hub that restarts. Of those that were cut off, a script's is not sent again, so that its page notices.
+    let patience = json!({"try_duration": "60s", "try_interval": "500ms", "retry_match": [{"method": ["GET"], "header": {"Sec-Fetch-Mode": ["navigate"]}}]});
     let to_hub = |hosts: Vec<&String>| {
         json!({
             "match": [{"host": hosts}],

@@ -135,7 +135,7 @@ def test_a_stopped_slurmd_is_an_alert_and_a_pool_node_that_is_off_is_none(cluste
     for sink in ("slack", "mail"):
         wait_for(lambda sink=sink: "SlurmdDown" in received(cluster, sink))
     wait_for(lambda: "Heartbeat" in received(cluster, "beat"))
-    assert [it for it in alerts(cluster) if "expires" in it and "late" not in it and '"cloud"' in it]
+    assert [it for it in alerts(cluster) if "has expired" in it and "late" not in it and '"cloud"' in it]
     assert not [it for it in alerts(cluster) if "gpu-0" in it or "late" in it]
 
 
@@ -151,7 +151,7 @@ def test_a_node_without_its_home_drains_and_returns_when_mended(cluster):
 def test_the_clusters_page_names_a_drained_node_and_silences_an_alert(cluster):
     job = cluster.start_job("--nodelist=cpu-0 --job-name='<b>|x'")
     cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='<i>a new fan'")
-    wait_for(lambda: [it for it in alerts(cluster) if "expires" in it])
+    wait_for(lambda: [it for it in alerts(cluster) if "has expired" in it])
     url = f"https://{cluster.server('login-0')['address']}/"
     with chromium() as browser:
         for name, look in {"cluster-phone": PHONE, "cluster": {}}.items():

@@ -110,10 +110,10 @@ def test_a_wait_that_the_hub_has_taken_up_again_can_be_cancelled(cluster, guest)
 
 
 def test_a_shell_file_that_exits_is_named_and_can_be_left_out(cluster, guest):
-    cluster.on("control-0", f"echo 'echo \"activate: no environment <b>\"; exit 1' >{HOME}/.bash_profile")
+    cluster.on("control-0", f"echo 'echo \"activate: no environment <ml>\"; exit 1' >{HOME}/.bash_profile")
     guest.start("terminal")
     guest.is_told("One of your shell files")
-    guest.is_told("no environment <b>", "pre")
+    guest.is_told("no environment <ml>", "pre")
     guest.photograph("failed")
     guest.press("Start without my shell files")
     assert in_the_terminal(cluster, guest, "type -t module") == "function"
@@ -245,7 +245,7 @@ def test_signing_out_offers_to_end_the_session(cluster, guest):
 
 def test_the_home_page_has_the_session_jobs_and_limits_also_on_a_phone_and_by_keyboard(cluster, guest, visit):
     job = cluster.on(
-        "login-0", f"cd {HOME}; runuser -u guest001 -- sbatch -W --parsable -t 5 -J '<b>|x' --wrap 'sleep 2'"
+        "login-0", f"cd {HOME}; runuser -u guest001 -- sbatch -W --parsable -t 5 -J 'sweep <T>' --wrap 'sleep 2'"
     )
     guest.start("terminal")
     guest.page.wait_for_selector(".xterm-screen")
@@ -253,7 +253,7 @@ def test_the_home_page_has_the_session_jobs_and_limits_also_on_a_phone_and_by_ke
     for visitor, name in [(phone, "home-phone"), (guest, "home")]:
         visitor.page.goto(f"{guest.url}hub/home")
         visitor.is_told("Your terminal is running")
-        visitor.is_told(f"{job} <b>|x completed", "[aria-label='My newest jobs']")
+        visitor.is_told(f"{job} sweep <T> completed", "[aria-label='My newest jobs']")
         visitor.is_told("a session may have 2 cores", "main")
         assert visitor.fits_its_screen()
         visitor.photograph(name, full_page=True)

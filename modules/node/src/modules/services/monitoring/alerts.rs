@@ -49,7 +49,7 @@ pub fn rules(args: &Args) -> Value {
         (
             "Expiring",
             "muster_expiry_time_seconds - time() < 14 * 86400".into(),
-            "{{ $labels.what }} expires in {{ $value | humanizeDuration }}",
+            "{{ $labels.what }} {{ if lt $value 0.0 }}has expired{{ else }}expires in {{ $value | humanizeDuration }}{{ end }}",
         ),
     ];
     let rules = alerts.map(|(name, expr, summary)| json!({"alert": name, "expr": expr, "for": format!("{}s", args.alert_delay), "annotations": {"summary": summary}}));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use muster_protocol::faults::Faults;
 use muster_requests::basic_users::roster::Roster;
-use muster_requests::directory::{self, BASE, IDS, LOCAL_URI, Signup};
+use muster_requests::directory::{self, BASE, IDS, LOCAL_URI};
 use muster_requests::node_command;
 use muster_requests::node_service::{self, File, Unit, UnitState};
 use schemars::JsonSchema;
@@ -17,7 +17,7 @@ use crate::base::slurm::policy;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file};
 use crate::service::{Compiled, Place, Service, Switch, packages};
-use crate::settings::{Line, Variables};
+use crate::settings::Variables;
 use crate::template::render;
 
 pub const GROUP: &str = "directory";
@@ -31,11 +31,8 @@ pub struct Directory;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// Who can join: with `closed` nobody, with `invite` whoever has a link, and with `approve` also whoever an admin approves.
-    pub directory_signup: Signup,
-    /// The users who invite, approve and lock people in the portal, and put them into projects.
-    #[schemars(extend("x-commas" = true))]
-    pub directory_admins: Vec<Line>,
+    #[serde(flatten)]
+    joining: sign_in::Joining,
 }
 
 /// Of control's lists of users and groups.
@@ -68,13 +65,13 @@ fn for_the_command(settings: &Settings, node: &Context) -> Result<directory::Set
         node.own_settings::<portal::hub::Settings>()?,
         node.own_settings::<policy::Settings>()?,
     );
-    let reserved = (settings.directory_admins.iter().map(|it| &**it))
+    let reserved = (settings.joining.directory_admins.iter().map(|it| &**it))
         .chain(roster.absent_users.iter().map(|it| &*it.name))
         .chain(hub.named_users())
         .chain(policy.named_users());
     Ok(directory::Settings {
         url: portal::url(node.cluster()?, node.site.variables).unwrap_or_default(),
-        signup: settings.directory_signup,
+        signup: settings.joining.directory_signup,
         projects: roster
             .projects()
             .map(|it| (it.name.clone(), it.gid))

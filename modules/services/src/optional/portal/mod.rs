@@ -6,5 +6,5 @@ pub mod proxy;
 mod shared;
 pub mod subdomains;
 
-pub use proxy::has_trusted_certificate;
+pub use shared::has_trusted_certificate;
 pub use shared::{MonitoringAdmins, Names, names, url};

@@ -3,20 +3,17 @@
 use std::net::{IpAddr, SocketAddr};
 
 use muster_inventory::spec::services::PORTAL;
-use muster_planner::resolved::ClusterValues;
-use muster_protocol::Secret;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service;
 use muster_requests::portal_proxy;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::{Names, ROLE, names};
+use super::shared::{Certificates, Names, ROLE, names};
 use super::subdomains;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase};
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use crate::settings::Variables;
 
 /// Caddy's certificates. The state volume keeps a copy.
 pub const STORAGE: &str = "/var/lib/caddy/muster";
@@ -32,17 +29,8 @@ pub struct Proxy;
 pub struct Settings {
     #[serde(flatten)]
     names: Names,
-    /// Get certificates by ACME, as the owner of this mail address, who so accepts the authority's terms.
-    pub(super) portal_acme_email: Option<String>,
-    /// The ACME authority's directory. By default Let's Encrypt's.
-    pub(super) portal_acme_directory: Option<String>,
-    /// A certificate for the names, with its chain, as text in PEM. With neither this nor ACME, Caddy's own authority
-    /// signs one.
-    pub(super) portal_certificate: Option<String>,
-    /// The certificate's key.
-    portal_key: Option<Secret>,
-    /// Give each user a subdomain of the portal's first name. By default true where the group `dns` keeps the record, and ACME or `portal_certificate` can give the wildcard.
-    pub(super) portal_subdomains: Option<bool>,
+    #[serde(flatten)]
+    tls: Certificates,
 }
 
 impl Settings {
@@ -53,24 +41,14 @@ impl Settings {
             names,
             hub: SocketAddr::new(control, HUB_PORT),
             storage: STORAGE.into(),
-            acme_email: self.portal_acme_email.clone(),
-            acme_directory: self.portal_acme_directory.clone(),
-            certificate: self.portal_certificate.clone(),
-            key: self.portal_key.clone(),
+            acme_email: self.tls.portal_acme_email.clone(),
+            acme_directory: self.tls.portal_acme_directory.clone(),
+            certificate: self.tls.portal_certificate.clone(),
+            key: self.tls.portal_key.clone(),
             subdomains: false,
             more_certificates: None,
         }
     }
-}
-
-/// Whether browsers know its authority.
-pub fn has_trusted_certificate(cluster: &ClusterValues, variables: &Variables) -> bool {
-    cluster.portal.iter().any(|portal| {
-        let own = variables.read::<Settings>(&portal.host).settings;
-        own.portal_acme_email.is_some()
-            || own.portal_certificate.is_some()
-            || !cluster.services.contains(PORTAL)
-    })
 }
 
 impl Service for Proxy {

@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
+use muster_inventory::spec::services::PORTAL;
 use muster_planner::resolved::ClusterValues;
+use muster_protocol::Secret;
 use muster_requests::node_service::Python;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -36,6 +38,38 @@ pub struct MonitoringAdmins {
 pub struct VsCode {
     /// Offer VS Code too. Set it for all hosts. The compute nodes get `code-server` from conda-forge.
     pub portal_vscode: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Certificates {
+    /// Get certificates by ACME, as the owner of this mail address, who so accepts the authority's terms.
+    pub portal_acme_email: Option<String>,
+    /// The ACME authority's directory. By default Let's Encrypt's.
+    pub portal_acme_directory: Option<String>,
+    /// A certificate for the names, with its chain, as text in PEM. With neither this nor ACME, Caddy's own authority
+    /// signs one.
+    pub portal_certificate: Option<String>,
+    /// The certificate's key.
+    pub portal_key: Option<Secret>,
+    /// Give each user a subdomain of the portal's first name. By default true where the group `dns` keeps the record, and ACME or `portal_certificate` can give the wildcard.
+    pub portal_subdomains: Option<bool>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProxyUser {
+    /// The user as whom a request is signed in when it has the secret `proxy_password`, as those of Zenith's proxy have.
+    pub portal_proxy_user: Line,
+}
+
+/// Whether browsers know its authority.
+pub fn has_trusted_certificate(cluster: &ClusterValues, variables: &Variables) -> bool {
+    cluster.portal.iter().any(|portal| {
+        let own = variables.read::<Certificates>(&portal.host).settings;
+        own.portal_acme_email.is_some()
+            || own.portal_certificate.is_some()
+            || !cluster.services.contains(PORTAL)
+    })
 }
 
 pub fn names(cluster: &ClusterValues, variables: &Variables) -> Vec<String> {

@@ -9,13 +9,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::shared::{FOLDER, MonitoringAdmins, ROLE, VsCode, python, url};
+use super::shared::{FOLDER, MonitoringAdmins, ProxyUser, ROLE, VsCode, python, url};
 use super::subdomains;
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, directory, file, program};
 use crate::optional::sign_in;
 use crate::service::{Compiled, Place, Service, Switch, packages, strings};
-use crate::settings::Line;
 use crate::template::render;
 use oidc::Oidc;
 
@@ -67,8 +66,8 @@ pub struct Hub;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// The user as whom a request is signed in when it has the secret `proxy_password`, as those of Zenith's proxy have.
-    portal_proxy_user: Line,
+    #[serde(flatten)]
+    proxy: ProxyUser,
     /// Single sign-on through an OpenID Connect provider, for accounts that exist.
     portal_oidc: Option<Oidc>,
     #[serde(flatten)]
@@ -78,17 +77,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn has_proxy(&self) -> bool {
-        !self.portal_proxy_user.is_empty()
-    }
-
     /// Whoever has one of these names is trusted with something.
     pub fn named_users(&self) -> impl Iterator<Item = &str> {
         let own = self
             .monitoring
             .monitoring_admins
             .iter()
-            .chain([&self.portal_proxy_user]);
+            .chain([&self.proxy.portal_proxy_user]);
         own.map(|it| &**it)
             .chain(self.portal_oidc.iter().flat_map(Oidc::named_users))
     }
@@ -113,7 +108,7 @@ impl Service for Hub {
         let (cluster, portal) = (node.cluster()?, &node.distribution()?.portal);
         let state = format!("{}/portal", cluster.state_dir);
         let oidc = settings.portal_oidc.as_ref();
-        let people = node.own_settings::<crate::optional::directory::Settings>()?;
+        let people = node.own_settings::<sign_in::Joining>()?;
         // Nothing here follows the nodes, so that a new one does not restart the hub.
         let config = json!({
             "cluster_name": cluster.name,
@@ -130,7 +125,7 @@ impl Service for Hub {
             "has_vscode": settings.vscode.portal_vscode,
             "oidc": oidc.map(Oidc::settings),
             "url": oidc.and_then(|_| url(cluster, node.site.variables)),
-            "proxy_user": settings.portal_proxy_user,
+            "proxy_user": settings.proxy.portal_proxy_user,
             "proxy_password": node.secrets()?.proxy_password,
         });
         let software = Self::for_image(settings, node)?;

@@ -6,8 +6,7 @@ use muster_planner::resolved::ClusterValues;
 use rustls_pki_types::pem::PemObject;
 use rustls_pki_types::{CertificateDer, ServerName};
 
-use super::proxy;
-use super::shared::names;
+use super::shared::{Certificates, ProxyUser, has_trusted_certificate, names};
 use crate::optional::dns::{self, Provider};
 use crate::settings::Variables;
 pub use wildcard::{FETCHED, Fetcher, Issuer};
@@ -32,16 +31,17 @@ pub fn plan(
     else {
         return Ok(None);
     };
-    let own = variables.read::<proxy::Settings>(&portal.host).settings;
+    let own = variables.read::<Certificates>(&portal.host).settings;
     let keeps_dns = cluster.services.contains("dns");
     let works = || {
         let name = names(cluster, variables).into_iter().next();
         let name = name.ok_or("the portal has no name; set portal_names or cluster_tld")?;
         let domain = name.trim_end_matches('.').to_lowercase();
-        if variables
-            .read::<super::hub::Settings>(control)
+        if !variables
+            .read::<ProxyUser>(control)
             .settings
-            .has_proxy()
+            .portal_proxy_user
+            .is_empty()
         {
             return Err("Zenith's proxy serves one name; unset this, or portal_proxy_user");
         }
@@ -72,7 +72,7 @@ pub fn plan(
         })
     };
     // Browsers would warn once more about Caddy's own authority, and a site's own zone may lack the record.
-    let is_trusted = proxy::has_trusted_certificate(cluster, variables);
+    let is_trusted = has_trusted_certificate(cluster, variables);
     match own.portal_subdomains {
         Some(true) => works().map(Some),
         None if is_trusted && keeps_dns => Ok(works().ok()),

@@ -5,8 +5,7 @@ use muster_protocol::Secret;
 use muster_requests::node_service::{self, File, Unit};
 use serde_json::{Value, json};
 
-use super::super::proxy;
-use super::super::shared::ROLE;
+use super::super::shared::{Certificates, ROLE};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, directory, file, program};
 use crate::optional::dns::{self, Provider};
@@ -28,7 +27,7 @@ fn values(node: &Context) -> Result<Option<Value>, Lacks> {
     else {
         return Ok(None);
     };
-    let own = node.settings_of::<proxy::Settings>(&portal.host)?;
+    let own = node.settings_of::<Certificates>(&portal.host)?;
     Ok(Some(json!({
         "domain": subdomains.domain,
         "email": own.portal_acme_email.as_deref().map(str::trim),

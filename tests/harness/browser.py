@@ -82,7 +82,9 @@ class Visitor:
     def start(self, kind, plain=False, **fields):
         self.page.goto(f"{self.url}hub/spawn")
         self.page.check(f"input[value={kind}]")
-        self.page.set_checked("[name=plain]", plain)
+        # The release's form has no such box.
+        for box in self.page.locator("[name=plain]").all():
+            box.set_checked(plain)
         for name, value in fields.items():
             self.page.fill(f"#{name}", str(value))
         self.page.click("[type=submit]")

@@ -2585,13 +2585,15 @@
                 done = {
                     "approve": f"{name} can now sign in. Nothing has told them.",
                     "refuse": f"The request of {name} is deleted.",
+                    "withdraw": "Those links no longer work.",
                     "lock": f"{name} is locked.",
                     "unlock": f"{name} can sign in again.",
                     "projects": f"The projects of {name} are saved. They count from the next login or session.",
                     "reset_codes": f"{name} sets up new codes at the next sign-in.",
                 }
-                if verb == "invite":
-                    return {"link": await ask(verb, name=name)}
+                if verb in ("invite", "password"):
+                    purpose = {"invite": f"lets {name or 'one person'} join", "password": f"lets {name} set a new password"}
+                    return {"link": await ask(verb, name=name), "purpose": purpose[verb]}
                 if verb not in done:
                     raise web.HTTPError(400)
                 if (verb, name) == ("lock", self.current_user.name):
@@ -2675,7 +2677,7 @@
             async def check(self, ticket: str, code: str) -> Waiting:
                 waiting = self.tickets.get(ticket)
                 if waiting is None or time.monotonic() - waiting.since > TICKET_SECONDS:
-                    raise Refused("That page is too old. Sign in again.")
+                    raise Refused("That page is too old, and so is any key or recovery code that it showed. Sign in again.")
                 verdict = await _ask("code", waiting.name, ticket, code=code)
                 if verdict != "accepted":
                     raise NeedsCode(ticket, await _ask("enrolment", waiting.name, ticket), verdict["refused"])
@@ -2932,8 +2934,8 @@
             r"^Resources": "The cluster is full. Yours is the next job to start, when another ends.",
             r"^Priority": "The cluster is full, and other jobs are ahead of yours.",
             r"^Partition(Down|Inactive)": "An admin has closed this partition for now.",
-            r"ReqNodeNotAvail|Nodes.required|Reserv": "The nodes that could run it are reserved or out of service. "
-            "With fewer hours it may fit.",
+            r"Reserv": "The nodes that could run it are reserved. With fewer hours it may fit.",
+            r"ReqNodeNotAvail|Nodes.required": "The nodes that could run it are out of service, or reserved.",
             r"[Hh]eld": "The job is held, and will not start until it is released.",
             r"^None": "Slurm is looking for a place.",
         }
@@ -3154,7 +3156,7 @@
           <p>This cluster asks for a code from your phone at each sign-in.</p>
           <h2 class="mt-3">1. Scan this with an authenticator app</h2>
           <div id="qr" role="img" aria-label="QR code" style="width: 14rem">{{ enrolment.svg[enrolment.svg.index("<svg"):] | safe }}</div>
-          <p class="mt-2">Or give the app this key: <code id="key" class="text">{{ enrolment.secret }}</code></p>
+          <p class="mt-2">On the phone itself, <a href="{{ enrolment.uri }}">open it in the app</a>. Or give the app this key: <code id="key" class="text">{{ enrolment.secret }}</code></p>
           <h2 class="mt-3">2. Keep these recovery codes</h2>
           <p class="mb-2">Each works once, when you lack your phone. They are not shown again.</p>
           <pre id="recovery" class="bg-body-tertiary p-2 rounded" style="columns: 2">{{ enrolment.recovery_codes | join("\n") }}</pre>
@@ -3301,6 +3303,7 @@
         {#- Written by Muster. -#}
         {% extends "templates/login.html" %}
         {% block username_input %}
+        {% if directory and login_error and username %}<p class="text-body-secondary">An account that waits for approval, or is locked, cannot sign in either. An admin can also give you a link for a new password.</p>{% endif %}
         {% if sso_label %}
         <a id="sso" class="btn btn-primary w-100" href="{{ base_url }}sso{% if next %}?next={{ next }}{% endif %}">Sign in with {{ sso_label }}</a>
         <p class="text-body-secondary my-3">Or use a password of this cluster.</p>
@@ -3354,6 +3357,14 @@
         {% if directory %}<li class="nav-item"><a class="nav-link" href="{{ base_url }}account">Account</a></li>{% endif %}
         {% if has_grafana %}<li class="nav-item"><a class="nav-link" href="{{ base_url }}monitoring/grafana/">Grafana</a></li>{% endif %}
         <li class="nav-item"><a class="nav-link" href="{{ base_url }}token">Token</a></li>
+        {% endblock %}
+        {% block script %}
+        {{ super() }}
+        <script>
+          // A double click would send a form twice, and the second answer would be a refusal.
+          let sent = -Infinity;
+          addEventListener("submit", (event) => (event.timeStamp - sent < 3000 ? event.preventDefault() : (sent = event.timeStamp)));
+        </script>
         {% endblock %}
       owner: root
       notify: restart
@@ -3474,7 +3485,7 @@
           <h1 class="mb-3">People</h1>
           {{ parts.outcome() }}
           {% if link %}
-          <p class="alert alert-success" role="status">Send this link yourself. It works once, for a week.<code id="link" class="text d-block user-select-all">{{ link }}</code></p>
+          <p class="alert alert-success" role="status">This link {{ purpose }}. It works once, for a week. Send it yourself.<code id="link" class="text d-block user-select-all">{{ link }}</code></p>
           {% endif %}
 
           {% if directory.signup == "closed" %}<p>Nobody can join, since <code>directory_signup</code> is <code>closed</code>.</p>{% else %}
@@ -3483,6 +3494,17 @@
             <input class="form-control" id="invited" name="name" aria-label="Username of the invited person" placeholder="A username, or empty to let them choose" autocapitalize="off">
             <button class="btn btn-primary" name="verb" value="invite">Invite</button>
           </form>
+          {% endif %}
+
+          {% if links %}
+          <h2>Links that are still open</h2>
+          {% for name, count in links.items() %}
+          <form method="post" class="d-flex gap-2 align-items-center border-bottom py-2">
+            <input type="hidden" name="_xsrf" value="{{ xsrf_token }}">
+            <input type="hidden" name="name" value="{{ name }}">
+            <span class="me-auto">{{ count }} for {{ name or "a username of the person's choice" }}</span>{{ button("withdraw", "Withdraw") }}
+          </form>
+          {% endfor %}
           {% endif %}
 
           {% if requests %}
@@ -3500,7 +3522,7 @@
           {% endfor %}
           {% if projects %}{{ button("projects", "Save projects") }}{% endif %}
           {% if person.is_locked %}{{ button("unlock", "Unlock") }}{% else %}
-          {{ button("invite", "New password") }}{% if has_mfa %}{{ button("reset_codes", "New codes") }}{% endif %}{{ button("lock", "Lock", "outline-danger") }}
+          {{ button("password", "New password") }}{% if has_mfa %}{{ button("reset_codes", "New codes") }}{% endif %}{{ button("lock", "Lock", "outline-danger") }}
           {% endif %}
           {% endcall %}
           {% else %}<p>There is none.</p>{% endfor %}

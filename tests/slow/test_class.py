@@ -5,6 +5,7 @@ import ssl
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
 from urllib.parse import urlencode
 
 from harness.cluster import Cluster, wait_for
@@ -15,7 +16,7 @@ PATIENCE = 600
 
 
 class Guest:
-    """Forty of Chromium would not fit. Any status of an error fails the test."""
+    """Forty of Chromium would not fit. An error fails the test, unless its page reloads by itself."""
 
     def __init__(self, url):
         unchecked = urllib.request.HTTPSHandler(context=ssl._create_unverified_context())
@@ -26,9 +27,14 @@ class Guest:
     def open(self, path, **form):
         if form:
             form["_xsrf"] = re.search(r'name="_xsrf" value="(.*?)"', self.page)[1]
-        with self.browser.open(self.url + path, urlencode(form).encode() or None) as reply:
-            self.page = reply.read().decode()
-            return reply.url
+        try:
+            with self.browser.open(self.url + path, urlencode(form).encode() or None) as reply:
+                self.page = reply.read().decode()
+                return reply.url
+        except HTTPError as error:
+            assert "Refresh" in error.headers and not form, error
+            self.page = error.read().decode()
+            return error.url
 
     def start(self, name, passphrase):
         self.name = name
@@ -39,7 +45,7 @@ class Guest:
     def await_terminal(self):
         """As the page of a session that starts does."""
         deadline = time.monotonic() + PATIENCE
-        while "/terminals/" not in self.open(f"hub/spawn-pending/{self.name}"):
+        while "/terminals/" not in self.open(f"hub/spawn-pending/{self.name}") or "session-bar" not in self.page:
             assert "has ended" not in self.page and time.monotonic() < deadline, self.page
             time.sleep(2)
 

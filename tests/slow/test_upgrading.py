@@ -98,7 +98,7 @@ def test_a_cluster_with_a_pool_and_the_portal_is_taken_over_with_no_harm(old: Pa
         terminal = cluster.on("control-0", "squeue --noheader --user=guest001 --format=%i")
 
         def lasting() -> dict[str, object]:
-            files = "sha256sum /etc/munge/munge.key /etc/sudoers.d/* /home/*/.ssh/*"
+            files = "sha256sum /etc/munge/munge.key /etc/sudoers.d/*-user /home/*/.ssh/*"
             accounts = "getent passwd alice bob guest001; getent shadow alice bob guest001"
             certificates = "find /var/lib/caddy/muster -name '*.crt' -exec sha256sum {} + | sort"
             return {

@@ -129,6 +129,12 @@ fn config(args: &Args) -> Value {
             vec![quiet, to_first, to_hub(vec![own[0], wildcard])]
         }
     };
+    let away = json!({
+        "handler": "static_response",
+        "status_code": 502,
+        "headers": {"Refresh": ["5"], "Content-Type": ["text/plain; charset=utf-8"]},
+        "body": "The portal does not answer just now. Your jobs go on, and this page keeps trying.\n",
+    });
     let fetched = wildcard.filter(|_| args.more_certificates.is_some());
     json!({
         // Any user of the node could reach it.
@@ -140,6 +146,7 @@ fn config(args: &Args) -> Value {
                 "protocols": ["h1", "h2"],
                 "logs": {},
                 "routes": routes,
+                "errors": {"routes": [{"handle": [away]}]},
                 "automatic_https": {"skip_certificates": Vec::from_iter(fetched)},
                 // A client that asks for an address names no server, and the node may not have that address itself.
                 "tls_connection_policies": [{"default_sni": address}],

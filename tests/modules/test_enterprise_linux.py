@@ -28,13 +28,13 @@ def system_of_control(release):
 
 
 def packages_in(value):
-    """Those that a request names, at any depth. npm's are not the distribution's."""
+    """Those that a request names, at any depth. npm's and conda's are not the distribution's."""
     for key, inner in value.items():
         if key == "packages":
             yield from [name for names in inner.values() for name in names] if isinstance(inner, dict) else inner
         elif key == "grafana" and inner:
             yield "grafana"
-        elif key != "npm" and isinstance(inner, dict):
+        elif key not in ("npm", "conda") and isinstance(inner, dict):
             yield from packages_in(inner)
 
 

@@ -2127,6 +2127,8 @@
         c = get_config()
         c.JupyterHub.bind_url = f"http://{SETTINGS['address']}:8000"
         c.JupyterHub.hub_bind_url = f"http://{SETTINGS['address']}:8081"
+        # A proxy that has just started would answer 404 until the hub has told it its routes.
+        c.ConfigurableHTTPProxy.command = ["configurable-http-proxy", f"--default-target={c.JupyterHub.hub_bind_url}"]
         c.JupyterHub.authenticator_class = ClusterAuthenticator
         c.JupyterHub.default_url = first_page
         c.JupyterHub.spawner_class = SlurmSpawner

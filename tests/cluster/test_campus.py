@@ -13,6 +13,7 @@ from harness import packages
 from harness.browser import Visitor, chromium
 from harness.cluster import ROOT, Cluster, wait_for
 
+pytestmark = pytest.mark.slow
 SECRET = "bXVzdGVyJ3MgdGVzdCBrZXkgb2YgMzIgYnl0ZXMuLi4="
 SET_UP = (ROOT / "tests/cluster/campus.sh").read_text()
 ENROLMENT = """
@@ -90,7 +91,6 @@ def test_a_directory_user_starts_a_job_from_the_portal_at_first_login(cluster):
         assert cluster.on("control-0", "squeue --noheader --format='%u %a'; scancel --user=pia") == "pia users"
 
 
-@pytest.mark.slow
 def test_a_portal_job_outlasts_a_directory_that_is_away_but_not_its_refusal(cluster):
     def queue():
         return cluster.on("control-0", "squeue --noheader --states=running --format=%U")
@@ -111,7 +111,6 @@ def test_a_portal_job_outlasts_a_directory_that_is_away_but_not_its_refusal(clus
         assert "/hub/login" in visitor.page.request.get(f"{visitor.url}hub/home").url
 
 
-@pytest.mark.slow
 def test_an_account_follows_a_directorys_group_and_outlasts_its_absence(cluster):
     def members():
         return sorted(cluster.on("control-0", "sacctmgr --noheader show assoc account=optics format=user").split())
@@ -185,7 +184,6 @@ def works_in_a_subdomain(cluster, domain):
         other.stop()
 
 
-@pytest.mark.slow
 def test_users_get_subdomains_by_default_and_the_zones_key_stays_off_login(cluster):
     domain = f"portal.{cluster.name}.example.test"
     packages.install(cluster, "control-0", ["certbot", "python3-certbot-dns-rfc2136"])
@@ -212,7 +210,6 @@ def test_users_get_subdomains_by_default_and_the_zones_key_stays_off_login(clust
     assert cluster.on("control-0", f"grep -rlF {SECRET[:20]} /etc /run/muster* || true") == ""
 
 
-@pytest.mark.slow
 def test_a_sites_wildcard_certificate_gives_subdomains_too(cluster):
     files = {f"portal_{it}": cluster.on("campus", f"cat /srv/campus/{it}.pem") for it in ("certificate", "key")}
     settings = files | {"portal_acme_email": "", "portal_acme_directory": "", "portal_subdomains": True}
@@ -327,7 +324,6 @@ def test_records_at_a_provider_that_is_gone_can_be_forgotten(cluster):
     assert has_records(cluster)
 
 
-@pytest.mark.leads_up
 def test_the_records_go_with_the_cluster(cluster):
     # The name server is one of the cluster's nodes, so the module alone is told of the removal.
     task = {"import_role": {"name": "muster.hpc.dns", "rolespec_validate": False}}
@@ -340,7 +336,6 @@ def can_log_in(cluster, name):
     return cluster.ssh(f"{name}@login-0", "true").returncode == 0
 
 
-@pytest.mark.leads_up
 def test_directory_users_are_shut_out_when_the_group_sssd_is_emptied(cluster):
     # A key in the home needs no directory.
     key = cluster.vars["cluster_ssh_keys"][0]
@@ -352,7 +347,6 @@ def test_directory_users_are_shut_out_when_the_group_sssd_is_emptied(cluster):
     assert not can_log_in(cluster, "dana") and cluster.on("login-0", "getent passwd dana || true") == ""
 
 
-@pytest.mark.slow
 def test_directory_users_are_shut_out_when_the_group_freeipa_is_emptied(cluster):
     """There is no FreeIPA server. The node has the real client, an enrolment's files, and sssd on the site's LDAP."""
     packages.install(cluster, "login-0", ["freeipa-client"])

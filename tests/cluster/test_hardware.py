@@ -11,6 +11,7 @@ from harness.browser import Visitor, chromium
 from harness.cluster import ROOT, Cluster, wait_for
 from harness.sandbox import TOOLS
 
+pytestmark = pytest.mark.slow
 NODES = ["cpu-0", "cpu-1", "cpu-2", "cpu-3"]
 # It shares its processors with as many busy loops.
 SLOW_HPCC = "#!/bin/sh\nfor _ in 1 2 3; do timeout 100 yes >/dev/null & done\nexec /usr/bin/hpcc\n"
@@ -24,7 +25,6 @@ def cluster(tmp_path_factory):
         yield cluster.up()
 
 
-@pytest.mark.slow
 def test_the_report_singles_out_a_node_that_was_slowed(cluster):
     cluster.on("cpu-2", SLOW_LINK)
     words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
@@ -42,7 +42,6 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
     assert cluster.on("control-0", "ls -A /home") == "alice"
 
 
-@pytest.mark.slow
 def test_a_node_that_computes_slowly_is_named(cluster):
     """The nodes share this machine's processors, so other work on it can hide the difference."""
     cluster.on("cpu-2", "install --mode=755 /dev/stdin /usr/local/bin/hpcc", SLOW_HPCC)

@@ -11,6 +11,7 @@ from harness.browser import PHONE, Visitor, chromium
 from harness.cluster import ROOT, Cluster, wait_for
 from harness.sinks import MAIL, received, start_sinks
 
+pytestmark = pytest.mark.slow
 FETCH = "python3 -c 'import sys, urllib.request; print(urllib.request.urlopen(sys.stdin.read()).read().decode())'"
 SETTINGS = {
     "monitoring_alert_delay": 4,
@@ -147,7 +148,6 @@ def test_a_node_without_its_home_drains_and_returns_when_mended(cluster):
     cluster.until(lambda: cluster.node_states()["cpu-1"] == "idle")
 
 
-@pytest.mark.slow
 def test_the_clusters_page_names_a_drained_node_and_silences_an_alert(cluster):
     job = cluster.start_job("--nodelist=cpu-0 --job-name='<b>|x'")
     cluster.on("control-0", "scontrol update NodeName=cpu-1 State=DRAIN Reason='<i>a new fan'")

@@ -61,8 +61,8 @@ def test_forty_guests_start_at_once_and_a_run_strands_nobody(tmp_path):
         hub = "systemctl show --property=InvocationID jupyterhub"
         before = cluster.on("control-0", hub)
         list(pool.map(Guest.start, guests, passphrases, passphrases.values()))
-        jobs = cluster.on("control-0", "squeue --noheader --sort=u --format='%u %i'")
-        assert jobs.split()[::2] == list(passphrases)
+        listing = "squeue --noheader --sort=u --format='%u %i'"
+        jobs = wait_for(lambda: (it := cluster.on("control-0", listing)).split()[::2] == list(passphrases) and it)
 
         waiting = pool.map(Guest.await_terminal, guests)
         cluster.site(monitoring_admins=["guest001"])

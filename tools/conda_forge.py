@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -21,6 +22,8 @@ def main() -> None:
     parser.add_argument("--final-folder", type=Path, help="where the folder will be when its programs run")
     options = parser.parse_args()
     asyncio.run(install(options.folder.absolute(), options.packages, options.final_folder))
+    # A thread of rattler may still be handing over its result, and aborts the process if Python shuts down meanwhile.
+    os._exit(0)
 
 
 if __name__ == "__main__":

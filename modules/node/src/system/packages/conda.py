@@ -17,3 +17,5 @@ try:
     asyncio.run(install(*sys.argv[1:]))
 except Exception as error:
     sys.exit(str(error))
+# A thread of rattler may still be handing over its result, and aborts the process if Python shuts down meanwhile.
+os._exit(0)

@@ -32,8 +32,9 @@ class Guest:
                 self.page = reply.read().decode()
                 return reply.url
         except HTTPError as error:
-            assert "Refresh" in error.headers and not form, error
             self.page = error.read().decode()
+            reloads = "Refresh" in error.headers or 'http-equiv="refresh"' in self.page
+            assert reloads and not form, f"{error} at {error.url}: {self.page}"
             return error.url
 
     def start(self, name, passphrase):

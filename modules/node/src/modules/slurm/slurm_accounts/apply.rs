@@ -18,6 +18,8 @@ use crate::system::slurm::sacctmgr::Sacctmgr;
 
 /// Linux limits the length of one argument.
 const NAMES_AT_ONCE: usize = 2000;
+/// A much larger transaction is more than slurmdbd takes.
+const LINES_AT_ONCE: usize = 10_000;
 /// What Slurm says of something that it deletes only later.
 const IN_USE: [&str; 3] = [
     "Job(s) active",
@@ -134,41 +136,50 @@ impl Database<'_> {
         Ok(())
     }
 
-    /// New accounts and members go in as one file, and one transaction. No name or value holds a quote.
+    /// New accounts and members go in as files, each of which is one transaction. No name or value holds a quote.
     fn load(&mut self, plan: &Plan) -> Result<()> {
-        let (mut text, mut changes) = (format!("Cluster - '{}'\n", self.cluster), Vec::new());
+        // Each with its parent, its line and its change.
+        let mut new = Vec::new();
         for (name, settings) in &plan.new_accounts {
             let parent = settings.get(PARENT).map_or(ROOT, String::as_str);
             let own = settings.iter().filter(|(key, _)| *key != PARENT);
             let fields = String::from_iter(own.map(|(key, value)| format!(":{key}='{value}'")));
-            writeln!(
-                text,
-                "Parent - '{parent}'\nAccount - '{name}':Organization='{ORGANIZATION}'{fields}"
-            )?;
+            let line = format!("Account - '{name}':Organization='{ORGANIZATION}'{fields}");
             let shown = settings
                 .iter()
                 .filter(|(key, value)| (key.as_str(), value.as_str()) != (PARENT, ROOT));
             let shown =
                 Vec::from_iter(shown.map(|(key, value)| format!("{key}={value}"))).join(", ");
             let colon = if shown.is_empty() { "" } else { ": " };
-            changes.push(
-                Verb::CreateInSlurm.of(format_args!("the Slurm account {name}{colon}{shown}")),
-            );
+            let change =
+                Verb::CreateInSlurm.of(format_args!("the Slurm account {name}{colon}{shown}"));
+            new.push((parent, line, change));
         }
         for (account, users) in &plan.members.joining {
-            writeln!(text, "Parent - '{account}'")?;
-            text.extend(users.iter().map(|user| format!("User - '{user}'\n")));
-            changes.extend(each(Verb::AddToSlurmAccount, users, account));
+            let changes = users
+                .iter()
+                .zip(each(Verb::AddToSlurmAccount, users, account));
+            new.extend(
+                changes.map(|(user, change)| (&**account, format!("User - '{user}'"), change)),
+            );
         }
-        if changes.is_empty() {
-            return Ok(());
+        for part in new.chunks(LINES_AT_ONCE) {
+            let mut text = format!("Cluster - '{}'\n", self.cluster);
+            for siblings in part.chunk_by(|a, b| a.0 == b.0) {
+                writeln!(text, "Parent - '{}'", siblings[0].0)?;
+                siblings
+                    .iter()
+                    .try_for_each(|(_, line, _)| writeln!(text, "{line}"))?;
+            }
+            let file = NamedTempFile::new()?;
+            fs::write(&file, text)?;
+            let changes = part.iter().map(|(.., change)| change.clone());
+            self.change(
+                changes,
+                &["load", &format!("File={}", file.path().display())],
+            )?;
         }
-        let file = NamedTempFile::new()?;
-        fs::write(&file, text)?;
-        self.change(
-            changes,
-            &["load", &format!("File={}", file.path().display())],
-        )
+        Ok(())
     }
 
     fn coordinators(&mut self, plan: &Plan) -> Result<()> {

@@ -3,6 +3,12 @@
 requires_ansible: '>=2.15.0'
 plugin_routing:
   modules:
+    node_backup:
+      action_plugin: muster.hpc.node
+    cluster_nodes:
+      action_plugin: muster.hpc.node
+    node_manifest:
+      action_plugin: muster.hpc.node
     basic_users:
       action_plugin: muster.hpc.node
     cluster_record:
@@ -69,12 +75,18 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_converge:
       action_plugin: muster.hpc.node
+    node_diagnosis:
+      action_plugin: muster.hpc.node
     cluster_backup:
       action_plugin: muster.hpc.deploy
     cluster_bundle:
       action_plugin: muster.hpc.deploy
     cluster_converge:
       action_plugin: muster.hpc.deploy_for_host
+    cluster_doctor:
+      action_plugin: muster.hpc.deploy
+    cluster_drain:
+      action_plugin: muster.hpc.deploy
     cluster_facts:
       action_plugin: muster.hpc.deploy
     cluster_host_keys:

@@ -32,6 +32,12 @@ RETURN:
       - How far the last rolling rebuild has come.
     type: str
     returned: success
+  repairs:
+    description:
+      - 'Control''s last 200 steps of repair, oldest first: C(host), C(ended), C(step), C(cause), and any C(failure).'
+    type: list
+    elements: dict
+    returned: success
   state_volume_problem:
     description:
       - Why the state volume is not fit for Slurm, and the way out.

@@ -7,6 +7,9 @@ from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
     "hosts": {"type": "list", "elements": "str", "default": []},
+    "all": {"type": "bool", "default": False},
+    "reason": {"type": "str"},
+    "resume": {"type": "bool", "default": False},
     "batch_size": {"type": "int", "default": 10},
 }
 

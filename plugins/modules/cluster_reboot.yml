@@ -5,7 +5,7 @@ DOCUMENTATION:
   short_description: Reboot nodes once their jobs have ended
   description:
     - It shows a plan and asks, as C(cluster_provision) does. It drains the nodes, waits for their jobs, and returns
-      when each has booted. C(site.yml) then returns them to service.
+      when each has booted. C(site.yml) then returns them to service, unless C(resume) does.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -21,6 +21,20 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    all:
+      description:
+        - Also reboot all hosts that C(--limit) leaves, but for pool nodes.
+      type: bool
+      default: false
+    reason:
+      description:
+        - Why. Users see it in Slurm while the nodes are drained.
+      type: str
+    resume:
+      description:
+        - Return the nodes to service, each once it passes its health check.
+      type: bool
+      default: false
     batch_size:
       description:
         - How many reboot at once. Control and the login node that is the way in go last and alone.

@@ -6,8 +6,11 @@ from __future__ import annotations
 from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
-    "path": {"type": "str", "required": True},
+    "path": {"type": "str"},
     "passphrase": {"type": "str", "no_log": True},
+    "date": {"type": "str"},
+    "folder": {"type": "str"},
+    "volumes": {"type": "bool", "default": True},
 }
 
 

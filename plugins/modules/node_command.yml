@@ -4,7 +4,8 @@ DOCUMENTATION:
   module: node_command
   short_description: Install the command muster
   description:
-    - It shows a user their accounts, limits, budgets and quotas. On control it also tends the budgets and the accounts.
+    - It shows a user their accounts, limits, budgets and quotas. It is also the node's check of its health and
+      of drift, and on control it tends the budgets, the accounts and the backups.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:

@@ -104,6 +104,11 @@ RETURN:
       - The generation that C(node_converge) last stored, or 0.
     type: int
     returned: success
+  kept_manifest:
+    description:
+      - The digest of the manifest that it last kept, unless a later run has begun to change it.
+    type: str
+    returned: success
   has_ssh_penalties:
     description:
       - Whether its sshd refuses, for a while, an address whose logins have failed. OpenSSH does from 9.8 on.

@@ -123,9 +123,11 @@ pub fn hold(bundle: &Bundle, hosts: &[String]) -> Result<Held> {
     })
 }
 
-/// Ends the hold on all but the pool hosts that are not named: those have left the pool, as the next bundle will say.
+/// Ends the hold, except on the hosts that control could make again and that are not named. Those have left, as the next
+/// bundle will say.
 pub fn release(bundle: &Bundle, hosts: &[String]) -> Result<()> {
-    let has_left = |host: &String| bundle.manifest.spec.is_in_pool(host) && !hosts.contains(host);
+    let has_left =
+        |host: &String| bundle.manifest.spec.is_controls_to_make(host) && !hosts.contains(host);
     Memory::update(bundle, |memory| memory.held.retain(has_left))
 }
 

@@ -1,4 +1,5 @@
-//! The agent: the deploy binary as a service on control, where it launches pool nodes and rebuilds outdated ones.
+//! The agent: the deploy binary as a service on control, where it launches pool nodes, rebuilds outdated ones and repairs
+//! sick ones.
 //!
 //! It acts on what Slurm's nodes are, and not on requests, so it can be restarted at any moment. Slurm's
 //! resume and suspend programs only make it look at once.

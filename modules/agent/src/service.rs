@@ -21,7 +21,7 @@ use crate::system::clock::now;
 use crate::system::programs;
 use crate::system::runtime::version_file;
 use crate::system::slurm::{self};
-use crate::work::{launch, roll, sweep};
+use crate::work::{launch, lost, repair, roll, sweep};
 
 const ROUND: Duration = Duration::from_secs(3);
 /// Anybody can ring the bell.
@@ -34,6 +34,7 @@ pub async fn serve(bundle: Bundle) -> Result<()> {
     let agent = Rc::new(Agent::new(bundle));
     let rounds = async {
         spawn_local(sweep::forever(agent.clone()));
+        spawn_local(lost::forever(agent.clone()));
         let mut complaint = String::new();
         loop {
             let latest = agent
@@ -92,6 +93,11 @@ impl Agent {
         }
         for host in &decisions.rebuild {
             self.spawn(&[host.clone()].into(), roll::rebuild)?;
+        }
+        for (host, step) in decisions.repair.clone() {
+            self.spawn(&[host.clone()].into(), async move |agent, _| {
+                repair::take(agent, &host, step).await
+            })?;
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use muster_inventory::spec::{HOME_LABEL, STATE_LABEL, VolumeKey};
 use muster_planner::observed::{Owned, Server, VolumeId};
 use muster_planner::ssh::{self, Access};
 use muster_protocol::devices;
+use muster_requests::node_command::COMMAND;
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -21,6 +22,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const HAS_BOOTED: &str = r#"! grep -qF "$1" "$2" && [ ! -e /run/nologin ]"#;
+/// The shares are mounted late in a boot, so it waits for that to end.
+const HEALTH_FAULTS: &str = r#"timeout 100 systemctl is-system-running --wait >/dev/null; "$0" health 2>&1 >/dev/null || true"#;
 
 const UNMOUNT: &str = include_str!("unmount.sh");
 
@@ -159,6 +162,17 @@ impl Shell<'_> {
     /// Only the new boot has the throwaway key, so its answer cannot be the old system's.
     pub async fn await_boot(&self, rebuilt: &Server) -> Result<()> {
         self.await_success(rebuilt, &["true"]).await
+    }
+
+    /// The first fault that the node's own check finds.
+    pub async fn health_fault(&self, server: &Server) -> Result<Option<String>> {
+        let said = self
+            .run(server, &["sh", "-c", HEALTH_FAULTS, COMMAND])
+            .await?;
+        Ok(said
+            .lines()
+            .next()
+            .map(|it| it.trim_start_matches("muster: ").to_owned()))
     }
 
     pub async fn reboot(&self, server: &Server) -> Result<()> {

@@ -1,15 +1,16 @@
 //! Control's credential: asking control whether it works, and giving control a new one.
 
 use anyhow::{Context, Result};
+use muster_converge::agent::memory::Memory;
 use muster_converge::agent::protocol::Command;
 use muster_converge::cluster::Cluster;
 use muster_planner::control;
-use muster_planner::observed::{Observed, Powers};
+use muster_planner::observed::{Observed, Owned, Powers};
 use muster_protocol::Secret;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::control::{BUNDLE, Control};
+use crate::control::{BUNDLE, Control, Found};
 use crate::dialogue;
 
 /// Changes when control is to have another credential.
@@ -68,7 +69,7 @@ pub async fn is_anothers_and_refused(cluster: &Cluster, observed: &Observed) -> 
 }
 
 /// Why control cannot use the cloud, and the way out.
-pub async fn problem(cluster: &Cluster, control: &Control<'_>) -> Option<String> {
+async fn problem(cluster: &Cluster, control: &Control<'_>) -> Option<String> {
     let error = control.tell(BUNDLE, Command::SignIn).await.err()?;
     let effect = "so it cannot start, rebuild or delete nodes";
     if !cluster.provider.note_failed_sign_in(&error) {
@@ -83,4 +84,26 @@ pub async fn problem(cluster: &Cluster, control: &Control<'_>) -> Option<String>
     Some(format!(
         "The cloud refuses control's credential, {effect}. It has expired or was revoked, or its maker has left the project. {way_out}."
     ))
+}
+
+/// What the agent remembers, and why it cannot use the cloud.
+pub async fn of_agent(
+    cluster: &Cluster,
+    control: &Control<'_>,
+    owned: &Owned<'_>,
+) -> (Memory, Option<String>) {
+    let acts = control::acts(&cluster.spec, owned);
+    // A rolling rebuild whose credential is gone leaves no other trace in the cloud.
+    if !acts && control::rebuildable(&cluster.spec, owned).next().is_none() {
+        return Default::default();
+    }
+    // That control is away has been said already.
+    let Ok(Found { memory, .. }) = control.inspect().await else {
+        return Default::default();
+    };
+    let is_rolling = memory.roll.hosts.keys().any(|it| memory.roll.is_open(it));
+    match acts || is_rolling {
+        true => (memory, problem(cluster, control).await),
+        false => Default::default(),
+    }
 }

@@ -7,6 +7,8 @@ mod control;
 mod credential;
 mod dialogue;
 mod dns_records;
+mod doctor;
+mod maintenance;
 mod modules;
 mod provision;
 mod scripts;
@@ -38,6 +40,8 @@ fn main() -> ExitCode {
                 Entry::of::<modules::ClusterBackup>(),
                 Entry::of::<modules::ClusterBundle>(),
                 Entry::of::<modules::ClusterConverge>(),
+                Entry::of::<modules::ClusterDoctor>(),
+                Entry::of::<modules::ClusterDrain>(),
                 Entry::of::<modules::ClusterFacts>(),
                 Entry::of::<modules::ClusterHostKeys>(),
                 Entry::of::<modules::ClusterInfo>(),

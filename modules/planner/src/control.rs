@@ -1,11 +1,11 @@
-//! What control does by itself: it launches pool nodes and rebuilds outdated ones, from a pinned `Spec`.
+//! What control does by itself: it launches pool nodes, rebuilds outdated ones and repairs sick ones, from a pinned `Spec`.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{Node, Pick, ROOT_SIZE, Spec};
-use muster_inventory::vars::ClusterVars;
+use muster_inventory::vars::{ClusterVars, Repair};
 
 use crate::catalog::{Images, look_up_flavor};
 use crate::cloud_config;
@@ -51,9 +51,9 @@ pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
 }
 
 pub fn powers(spec: &Spec) -> Powers {
-    match spec
-        .pool()
-        .any(|node| node.placement.contains_key(ROOT_SIZE))
+    let mut nodes = spec.nodes.values();
+    match nodes
+        .any(|node| spec.is_controls_to_make(&node.name) && node.placement.contains_key(ROOT_SIZE))
     {
         true => Powers::ServersAndVolumes,
         false => Powers::Servers,
@@ -63,7 +63,7 @@ pub fn powers(spec: &Spec) -> Powers {
 /// Whether control is to have a bundle, and run its agent.
 pub fn acts(spec: &Spec, owned: &Owned) -> bool {
     let is_given = spec.vars.cluster_control_credential.is_some();
-    spec.pool().next().is_some()
+    spec.needs_agent()
         || owned.all.credential.is_some()
         || (is_given && rebuildable(spec, owned).next().is_some())
 }
@@ -88,7 +88,7 @@ pub fn rebuildable<'a>(
         })
 }
 
-/// What control needs of the cluster before it can launch pool nodes.
+/// What control needs of the cluster before it can launch pool nodes, or repair any.
 pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
     let mut faults = Faults::default();
     let slots = BTreeSet::from_iter(slots(spec, owned).into_iter().map(|it| &it.node.name));
@@ -98,6 +98,12 @@ pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
             .credential
             .as_ref()
             .is_some_and(|it| it.powers >= powers(spec));
+    if spec.vars.cluster_repair != Repair::None && !has_powers && !spec.is_absent() {
+        faults.add(
+            "cluster_repair",
+            format!("control's credential is missing, revoked or may not do enough; {PROVISION}"),
+        );
+    }
     let mut images = Images::new(&owned.all.images);
     for node in spec.pool().filter(|_| !spec.is_absent()) {
         let mut fault = |variable, problem: String| faults.add_for(&node.name, variable, problem);
@@ -135,6 +141,23 @@ pub fn pinned(spec: &Spec, owned: &Owned) -> Spec {
         if let Some(node) = pinned.nodes.get_mut(&slot.node.name) {
             node.address = Some(slot.address);
             node.flavor = Pick::Id(slot.flavor.id.0.clone());
+        }
+    }
+    // A server that replaces another is what the other nodes, and Slurm, know the host as.
+    for server in owned
+        .servers
+        .values()
+        .filter(|it| spec.repair_of(&it.host) != Repair::None)
+    {
+        if let Some(node) = pinned.nodes.get_mut(&server.host) {
+            node.address = Some(server.address);
+            node.flavor = match look_up_flavor(
+                &owned.all.flavors,
+                &Pick::NameOrId(server.flavor.name.clone()),
+            ) {
+                Ok(flavor) => Pick::Id(flavor.id.0.clone()),
+                Err(_) => node.flavor.clone(),
+            };
         }
     }
     let mut images = Images::new(&owned.all.images);

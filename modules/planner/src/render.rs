@@ -108,7 +108,7 @@ pub fn verbs(op: &Op) -> (&'static str, &'static str) {
         Op::ResizeServer { .. } => ("resizing", "resized"),
         Op::ReaddressServer { .. } => ("changing its address", "readdressed"),
         Op::RebuildServer { .. } => ("rebuilding", "rebuilt"),
-        Op::RebootServer { .. } => ("rebooting", "rebooted"),
+        Op::RebootServer { .. } | Op::RestartServer { .. } => ("rebooting", "rebooted"),
         Op::SaveImage { .. } => ("saving", "saved"),
         Op::CreateCredential { .. } => ("creating", "created"),
         Op::RevokeCredential => ("revoking", "revoked"),

@@ -3,6 +3,7 @@
 //! The deploy host builds its requests from these types, and checks the inventory with the code that the nodes run.
 //! Nothing here does any I/O.
 
+mod care;
 mod cluster;
 mod node;
 mod request;
@@ -10,6 +11,7 @@ mod services;
 mod slurm;
 pub mod text;
 
+pub use care::*;
 pub use cluster::*;
 pub use node::*;
 pub use request::Request;

@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use crate::base::slurm::{controller, daemons, policy, scripts};
 use crate::base::{
-    agent, basic_users, chrony, dhcp_time, etc_hosts, late_mounts, login_limits, mariadb, munge,
-    nfs, quotas, secrets, site_services, slurmdbd, sshd, system, volumes,
+    agent, basic_users, chrony, dhcp_time, drift, etc_hosts, health, late_mounts, login_limits,
+    mariadb, munge, nfs, quotas, secrets, site_services, slurmdbd, sshd, system, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
 use crate::optional::{
-    cvmfs, directory, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, mfa,
+    backup, cvmfs, directory, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, mfa,
     monitoring, nvidia, openondemand, portal, site_network, software, sssd, zenith_proxy,
 };
 use crate::service::{Compiled, Place, Service, Switch};
@@ -46,6 +46,9 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<login_limits::LoginLimits>(),
         listed::<quotas::Quotas>(),
         listed::<munge::Munge>(),
+        listed::<policy::Command>(),
+        listed::<health::Health>(),
+        listed::<drift::Drift>(),
         listed::<controller::Reserve>(),
         listed::<directory_homes::DirectoryHomes>(),
         listed::<directory_homes::DirectoryLogin>(),
@@ -55,7 +58,6 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<nvidia::Nvidia>(),
         listed::<mariadb::Mariadb>(),
         listed::<slurmdbd::Slurmdbd>(),
-        listed::<policy::Command>(),
         listed::<mfa::Mfa>(),
         listed::<policy::Accounts>(),
         listed::<mail::Mail>(),
@@ -74,6 +76,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<portal::proxy::Proxy>(),
         listed::<openondemand::OpenOnDemand>(),
         listed::<fail2ban::Fail2ban>(),
+        listed::<backup::Backup>(),
         listed::<hpctests::Hpctests>(),
         listed::<zenith_proxy::ZenithProxy>(),
     ]

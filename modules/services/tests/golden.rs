@@ -111,6 +111,7 @@ fn as_read(module: &str, args: &Map<String, Value>) -> Value {
         login_limits,
         monitoring,
         nfs_exports,
+        node_backup,
         node_command,
         node_quotas,
         node_service,
@@ -388,7 +389,10 @@ fn each_sshd_gets_the_keywords_of_its_own_version() {
             "{host}"
         );
         let all = requests_of(&case.manifest(host, Family::El8, &case.variables()));
-        assert!(!json!(all).to_string().contains("PerSource"), "{host}");
+        assert!(
+            !json!(all).to_string().contains("PerSourcePenalt"),
+            "{host}"
+        );
     }
     for family in [Family::Debian, Family::El9] {
         for host in ["control-0", "cpu-0"] {

@@ -82,7 +82,7 @@ impl Cloud {
                 self.check_network(spec)?;
                 self.boot(&server, disk)?;
             }
-            Op::RebootServer { .. } | Op::SaveImage { .. } => {}
+            Op::RebootServer { .. } | Op::RestartServer { .. } | Op::SaveImage { .. } => {}
             Op::CreateCredential { powers } => {
                 self.observed.credential = Some(Credential {
                     powers,

@@ -18,8 +18,19 @@ pub const REBUILD_FAILED: &str = "muster: rebuild failed";
 /// After the cause. Control tries again by itself.
 pub const LAUNCH_FAILED: &str = "muster: launch failed";
 
+/// The node returns to service once it has caught up from control.
+pub const MISSED_A_RUN: &str = "muster: it has missed a run";
+/// After the cause. Its server has stopped or vanished.
+pub const LOST: &str = "muster: lost";
+/// After the cause. Control is rebooting, rebuilding or replacing the node.
+pub const REPAIRING: &str = "muster: repairing";
+/// After the cause. Control tries its next step, if it has one.
+pub const REPAIR_FAILED: &str = "muster: repair failed";
+
 /// After the cause. The node's own check ends the drain.
 pub const UNHEALTHY: &str = "muster: health";
+
+const LONGEST_CAUSE: usize = 240;
 
 /// How the reasons of Slurm's own drains start, with NHC's. Each is about one machine.
 const SLURMS_DRAINS: [&str; 12] = [
@@ -80,8 +91,19 @@ impl NodeState {
     }
 
     pub fn is_drained_by_muster(&self) -> bool {
-        let reasons = [NODE_IS_CHANGING, CONTROL_IS_CHANGING, REBUILD_FAILED];
+        let reasons = [
+            NODE_IS_CHANGING,
+            CONTROL_IS_CHANGING,
+            REBUILD_FAILED,
+            REPAIR_FAILED,
+            LOST,
+        ];
         reasons.iter().any(|reason| self.reason.contains(reason))
+    }
+
+    /// The reason without Muster's mark, and without what Slurm has added after that.
+    pub fn cause(&self) -> &str {
+        self.reason.split(" [muster: ").next().unwrap_or_default()
     }
 
     /// Slurm adds its later reasons to the first, so an admin's is still there.
@@ -149,6 +171,27 @@ impl NodeState {
     }
 }
 
+/// The cause comes first, since `sinfo -R` shows twenty characters.
+pub fn reason(cause: &str, mark: &str) -> String {
+    let line = Vec::from_iter(cause.split_whitespace())
+        .join(" ")
+        .replace('"', "'");
+    let line = match line.split_once(": ") {
+        Some((who, what)) if who.contains(" answered ") => format!("{what} ({who})"),
+        _ => line,
+    };
+    format!(
+        "{} [{mark}]",
+        String::from_iter(line.chars().take(LONGEST_CAUSE))
+    )
+}
+
+/// Whether a drain with this reason would be taken for an admin's.
+pub fn is_an_admins(reason: &str) -> bool {
+    let (flags, reason) = (vec![Drain], reason.to_owned());
+    NodeState { flags, reason }.is_held_by_admin()
+}
+
 pub fn parse(output: &str) -> Result<BTreeMap<String, NodeState>> {
     let lines = output
         .lines()
@@ -187,6 +230,18 @@ mod tests {
         let by_admin: Vec<_> = nodes.values().map(NodeState::is_held_by_admin).collect();
         assert_eq!(by_admin, [true, false, false]);
         assert_eq!(nodes["a"].reason, "bad fan | ticket 4");
+    }
+
+    #[test]
+    fn a_reason_is_one_line_that_starts_with_the_cause() {
+        let reason = reason(
+            "Nova answered 403 Forbidden: Quota\n exceeded for \"ram\"",
+            "mark",
+        );
+        assert_eq!(
+            reason,
+            "Quota exceeded for 'ram' (Nova answered 403 Forbidden) [mark]"
+        );
     }
 
     #[test]

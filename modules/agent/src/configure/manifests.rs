@@ -63,6 +63,9 @@ pub async fn stage<'a>(
     run.apply_on(&run.changing(), |step| phases.contains(&step.phase))
         .await?;
     run.settle().await;
+    if stage.has(None) {
+        run.keep_manifests().await;
+    }
     for (warning, hosts) in std::mem::take(&mut run.warnings) {
         show(&format!(
             "{}: {warning}",

@@ -1,9 +1,12 @@
 //! From Slurm's nodes and the agent's memory to what is to be done. Nothing here does any I/O.
 
+pub mod repair;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_converge::agent::memory::{Memory, Stage};
 use muster_inventory::spec::{Node, Spec};
+use muster_inventory::vars::Repair;
 use muster_slurm::drain::{AWAITS_REBUILD, NodeState, UNHEALTHY};
 use muster_slurm::jobs::Job;
 use muster_slurm::state::NodeFlag;
@@ -35,6 +38,8 @@ pub struct Decisions {
     pub resume: Hosts,
     pub drain: Hosts,
     pub rebuild: Hosts,
+    /// Each sick host with its next step.
+    pub repair: BTreeMap<String, Repair>,
 }
 
 /// It also notes in the memory what needs no work.
@@ -83,6 +88,7 @@ pub fn decide(view: &View, memory: &mut Memory) -> Decisions {
     let is_cut_off = |host: &String| memory.roll.hosts[host].stage == Stage::Rebuilding;
     let room = room(view, memory).max(ready.iter().filter(|it| is_cut_off(it)).count());
     decisions.rebuild = ready.into_iter().take(room).cloned().collect();
+    repair::decide(view, memory, &mut decisions);
     decisions
 }
 

@@ -9,8 +9,15 @@ const KEY: &str =
 const CPUS: [&str; 4] = ["cpu-0", "cpu-1", "cpu-2", "cpu-3"];
 
 fn spec() -> Spec {
+    spec_with(json!({}))
+}
+
+pub fn spec_with(more: serde_json::Value) -> Spec {
     let host = |groups: &[&str], pool: bool| {
-        let vars = json!({"cluster_ssh_keys": [KEY], "node_image_id": "new", "node_flavor_id": "big", "node_pool": pool});
+        let mut vars = json!({"cluster_ssh_keys": [KEY], "node_image_id": "new", "node_flavor_id": "big", "node_pool": pool});
+        vars.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         json!({"groups": groups, "vars": vars})
     };
     let mut hosts =
@@ -21,7 +28,7 @@ fn spec() -> Spec {
     Spec::from_inventory(&inventory.unwrap()).unwrap()
 }
 
-fn hosts(names: &[&str]) -> Hosts {
+pub fn hosts(names: &[&str]) -> Hosts {
     names.iter().map(|it| it.to_string()).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::hostlist;
 use muster_slurm::jobs::{self, Job, SQUEUE};
@@ -10,11 +10,9 @@ use muster_slurm::state::NodeChange;
 use tokio::process::Command;
 use tracing::info;
 
-const LONGEST_CAUSE: usize = 240;
-
 pub type Nodes = BTreeMap<String, NodeState>;
 
-async fn run(command: &[&str]) -> Result<String> {
+pub async fn run(command: &[&str]) -> Result<String> {
     let output = Command::new(command[0])
         .args(&command[1..])
         .output()
@@ -26,6 +24,13 @@ async fn run(command: &[&str]) -> Result<String> {
 
 pub async fn nodes() -> Result<Nodes> {
     drain::parse(&run(&SINFO).await?)
+}
+
+pub async fn state_of(host: &str) -> Result<NodeState> {
+    nodes()
+        .await?
+        .remove(host)
+        .context("Slurm no longer has it")
 }
 
 pub async fn jobs() -> Result<Vec<Job>> {
@@ -75,32 +80,24 @@ pub async fn keep_on(hosts: &BTreeSet<String>, is_kept: bool) -> Result<()> {
     run(&["scontrol", "update", &setting]).await.map(drop)
 }
 
-/// The cause comes first, since `sinfo -R` shows twenty characters.
-pub fn reason(cause: &str, mark: &str) -> String {
-    let line = Vec::from_iter(cause.split_whitespace())
-        .join(" ")
-        .replace('"', "'");
-    let line = match line.split_once(": ") {
-        Some((who, what)) if who.contains(" answered ") => format!("{what} ({who})"),
-        _ => line,
-    };
-    format!(
-        "{} [{mark}]",
-        String::from_iter(line.chars().take(LONGEST_CAUSE))
+/// Drains the node, unless an admin has.
+pub async fn keep_out(host: &str, cause: &str, mark: &str) -> Result<()> {
+    if state_of(host).await?.is_held_by_admin() {
+        return Ok(());
+    }
+    set_state(
+        &[host.to_owned()].into(),
+        NodeChange::Drain,
+        Some(&drain::reason(cause, mark)),
     )
+    .await
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_reason_is_one_line_that_starts_with_the_cause() {
-        let reason = super::reason(
-            "Nova answered 403 Forbidden: Quota\n exceeded for \"ram\"",
-            "mark",
-        );
-        assert_eq!(
-            reason,
-            "Quota exceeded for 'ram' (Nova answered 403 Forbidden) [mark]"
-        );
-    }
+/// When the node's slurmd last started, in Slurm's words. A controller that has yet to hear from it does not know.
+pub async fn slurmd_start(host: &str) -> Result<Option<String>> {
+    let shown = run(&["scontrol", "--all", "show", "node", host]).await?;
+    let time = shown
+        .split_whitespace()
+        .find_map(|it| it.strip_prefix("SlurmdStartTime="));
+    Ok(time.filter(|it| *it != "None").map(String::from))
 }

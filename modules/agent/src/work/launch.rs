@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -15,7 +16,8 @@ use muster_planner::plan::{NewServer, Op, Plan, Scope};
 use muster_planner::planner;
 use muster_providers::engine::Boot;
 use muster_providers::executor;
-use muster_slurm::drain::LAUNCH_FAILED;
+use muster_requests::drift::REPORTS;
+use muster_slurm::drain::{self, LAUNCH_FAILED};
 use muster_slurm::hostlist;
 use muster_slurm::state::{NodeChange, NodeFlag};
 use tokio::task::spawn_local;
@@ -292,19 +294,23 @@ pub async fn fail(
     slurm::set_state(
         hosts,
         NodeChange::Down,
-        Some(&slurm::reason(cause, LAUNCH_FAILED)),
+        Some(&drain::reason(cause, LAUNCH_FAILED)),
     )
     .await?;
     slurm::set_state(&(hosts | &others), NodeChange::PowerDownForce, None).await?;
     programs::give_up(hosts)
 }
 
-async fn apply(cluster: &Cluster, plan: &Plan, run: impl AsyncFn(&Op) -> Result<()>) -> Result<()> {
+pub async fn apply(
+    cluster: &Cluster,
+    plan: &Plan,
+    run: impl AsyncFn(&Op) -> Result<()>,
+) -> Result<()> {
     let at_once = cluster.spec.vars.cluster_parallelism as usize;
     executor::apply(plan, at_once, run, in_log).await
 }
 
-async fn release(cluster: &Cluster, observed: &Observed, hosts: Hosts) -> Result<()> {
+pub async fn release(cluster: &Cluster, observed: &Observed, hosts: Hosts) -> Result<()> {
     let plan = planner::plan(&cluster.spec, observed, &Scope::Release(hosts))?;
     for warning in &plan.warnings {
         warn!("{warning}");
@@ -316,6 +322,10 @@ async fn release(cluster: &Cluster, observed: &Observed, hosts: Hosts) -> Result
 pub async fn delete(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {
     let cluster = agent.connect().await?;
     release(&cluster, &cluster.provider.observe().await?, hosts.clone()).await?;
+    for host in hosts {
+        // What a node has said of its drift goes with its server.
+        std::fs::remove_file(Path::new(REPORTS).join(format!("{host}.json"))).ok();
+    }
     agent.remember(|memory| memory.servers.retain(|host, _| !hosts.contains(host)))
 }
 

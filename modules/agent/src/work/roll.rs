@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use muster_converge::agent::memory::Stage;
+use muster_converge::cluster::Cluster;
+use muster_planner::observed::Observed;
 use muster_planner::plan::{Op, Scope};
 use muster_planner::planner;
 use muster_providers::stepwise::rebuild_and_await;
@@ -24,11 +26,7 @@ pub async fn rebuild(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {
             Ok(()) => Stage::Done,
             Err(failure) => {
                 warn!("{host}: its rebuild has failed: {}", failure.details);
-                if !state_of(host).await?.is_held_by_admin() {
-                    let reason = slurm::reason(&failure.cause, REBUILD_FAILED);
-                    slurm::set_state(&[host.clone()].into(), NodeChange::Drain, Some(&reason))
-                        .await?;
-                }
+                slurm::keep_out(host, &failure.cause, REBUILD_FAILED).await?;
                 Stage::Failed(failure.details)
             }
         };
@@ -37,38 +35,35 @@ pub async fn rebuild(agent: &Rc<Agent>, hosts: &Hosts) -> Result<()> {
     Ok(())
 }
 
-async fn state_of(host: &str) -> Result<NodeState> {
-    slurm::nodes()
-        .await?
-        .remove(host)
-        .ok_or(anyhow!("Slurm no longer has it"))
+/// Returns when the new system answers ssh.
+pub async fn reimage(cluster: &Cluster, observed: &Observed, host: &str) -> Result<()> {
+    let scope = Scope::Rebuild {
+        hosts: [host.to_owned()].into(),
+        image: None,
+        batch_size: std::num::NonZeroUsize::MIN,
+    };
+    let plan =
+        planner::plan(&cluster.spec, observed, &scope).map_err(|it| anyhow!(it.in_short()))?;
+    for step in plan.steps() {
+        if let op @ Op::RebuildServer { .. } = &step.op {
+            info!("{host}: rebuilding");
+            rebuild_and_await(&*cluster.provider, cluster, observed, op, false).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn rebuild_one(agent: &Rc<Agent>, host: &String) -> Result<(), Failure> {
     agent.await_lease().await;
     let cluster = agent.connect().await?;
-    let observed = cluster.provider.observe().await?;
-    let hosts = Hosts::from([host.clone()]);
-    let scope = Scope::Rebuild {
-        hosts: hosts.clone(),
-        image: None,
-        batch_size: std::num::NonZeroUsize::MIN,
-    };
-    let plan =
-        planner::plan(&cluster.spec, &observed, &scope).map_err(|it| anyhow!(it.in_short()))?;
-    for step in plan.steps() {
-        if let op @ Op::RebuildServer { .. } = &step.op {
-            info!("{host}: rebuilding");
-            rebuild_and_await(&*cluster.provider, &cluster, &observed, op, false).await?;
-        }
-    }
+    reimage(&cluster, &cluster.provider.observe().await?, host).await?;
     configure(agent, host).await?;
-    let state = state_of(host).await?;
+    let state = slurm::state_of(host).await?;
     if state.is_held_by_admin() || state.reason == CONTROL_IS_CHANGING {
         return Ok(());
     }
     // A controller that has yet to hear from the node ends its drain, and reports an error all the same.
-    slurm::set_state(&hosts, NodeChange::Resume, None)
+    slurm::set_state(&[host.to_owned()].into(), NodeChange::Resume, None)
         .await
         .ok();
     let is_back = |it: &NodeState| it.has_registered() && !it.has(NodeFlag::Drain);

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::bundle::Bundle;
+use super::repairs::Repairs;
 
 const FORMAT: u64 = 1;
 
@@ -25,6 +26,7 @@ pub struct Memory {
     /// Until when each pool host is kept on.
     pub awake: BTreeMap<String, u64>,
     pub roll: Roll,
+    pub repairs: Repairs,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

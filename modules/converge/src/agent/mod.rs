@@ -3,3 +3,4 @@
 pub mod bundle;
 pub mod memory;
 pub mod protocol;
+pub mod repairs;

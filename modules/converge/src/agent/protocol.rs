@@ -27,7 +27,7 @@ pub enum Command {
     Settle,
     /// Keep off these hosts. The reply is [`Held`].
     Hold(Vec<String>),
-    /// End the hold. A pool host that is not named has left the pool, and stays held.
+    /// End the hold. A host that control could make again, and that is not named, has left and stays held.
     Release(Vec<String>),
     /// Add these hosts to the rolling rebuild. They come on standard input.
     Roll(Roll),

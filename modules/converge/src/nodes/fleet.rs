@@ -1,7 +1,7 @@
 //! The nodes that a run has reached.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::join_all;
@@ -15,13 +15,14 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::session::{Builds, Route, Session, Unopened};
 use crate::show::Show;
 
 const PAUSE: Duration = Duration::from_millis(300);
 const CLOUD_INIT_LIMIT: Duration = Duration::from_secs(900);
+const VISIT_LIMIT: Duration = Duration::from_secs(120);
 const FIRST_NEWS: Duration = Duration::from_secs(15);
 const LATER_NEWS: Duration = Duration::from_secs(60);
 /// Each request is held in memory, and may send its node to the package mirror.
@@ -197,6 +198,47 @@ impl Fleet {
             }
             sleep(PAUSE).await;
         }
+    }
+
+    /// One request to each host, on a connection of its own. It waits neither for a node that boots nor for one that hangs.
+    /// Each answer has the time when it came.
+    pub async fn visit<R: Request, T: DeserializeOwned>(
+        &self,
+        requests: Vec<(String, R)>,
+        at_once: usize,
+    ) -> BTreeMap<String, Result<(T, SystemTime)>> {
+        let dialling = &Semaphore::new(at_once);
+        let visit = async |host: &str, request: R| {
+            let route = self.routes.get(host).context("it has no address")?;
+            let turn = dialling.acquire().await?;
+            let session = match timeout(VISIT_LIMIT, Session::open(route, &self.builds))
+                .await
+                .ok()
+                .context("its login hangs")?
+            {
+                Ok(session) => session,
+                Err(Unopened::Failed(error)) => return Err(error),
+                Err(Unopened::NoAnswer(said)) if said.contains("Host key verification failed") => {
+                    bail!("it does not answer with its recorded ssh host key")
+                }
+                Err(Unopened::NoAnswer(said)) => bail!(
+                    "it does not answer ssh ({})",
+                    said.lines().next().unwrap_or_default()
+                ),
+            };
+            drop(turn);
+            let request = Call::CHECK.request(R::MODULE, json!(request), self.verbosity);
+            let answer = timeout(VISIT_LIMIT, session.ask(&request))
+                .await
+                .ok()
+                .context("it takes a login, and then hangs")??;
+            Ok((self.output(host, answer)?, SystemTime::now()))
+        };
+        let visits = stream::iter(requests).map(async |(host, request)| {
+            let outcome = visit(&host, request).await;
+            (host, outcome)
+        });
+        visits.buffer_unordered(MOST_REQUESTS).collect().await
     }
 
     /// Control's facts hold its version of Slurm and its generation, which a run may change.

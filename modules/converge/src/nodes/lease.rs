@@ -126,8 +126,7 @@ pub fn is_applying(state_dir: &str) -> bool {
     }
     let record = fs::read(Path::new(state_dir).join(APPLIED)).unwrap_or_default();
     let applied: Applied = serde_json::from_slice(&record).unwrap_or_default();
-    let recorded = applied.runs.first().map_or(0, |run| run.generation);
-    Terms::parse(&fs::read_to_string(LEASE).unwrap_or_default()).generation > recorded
+    applied.lacks_run_of(&fs::read_to_string(LEASE).unwrap_or_default())
 }
 
 /// The keeper's `main`. Its arguments are its file, the id of Ansible's process, and the command that holds the lease.

@@ -2,6 +2,7 @@
 
 mod fleet;
 pub mod host_keys;
+mod keeping;
 pub mod lease;
 mod phases;
 mod run;

@@ -213,8 +213,11 @@ impl<'a> Run<'a> {
 
     /// Outside the limit, it has only the steps that name or serve the other nodes, of services that the node has.
     pub fn manifest(&self, host: &str) -> Manifest {
-        let node = &self.nodes[host];
-        let mut manifest = compile(&self.site(), node, &self.selection);
+        self.manifest_for(&self.site(), &self.nodes[host])
+    }
+
+    pub(super) fn manifest_for(&self, site: &Site, node: &NodeValues) -> Manifest {
+        let (host, mut manifest) = (&node.name, compile(site, node, &self.selection));
         if !self.targets.contains(host) {
             let has = |part: &str| {
                 self.fleet

@@ -157,9 +157,13 @@ impl Slurm<'_> {
         let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         let mut newly = Vec::new();
         let states = drain::parse(&self.run(&SINFO).await?)?;
+        let given = self.interruption.reason.as_deref();
+        let is_changing = given.map_or(NODE_IS_CHANGING.into(), |it| {
+            drain::reason(it, NODE_IS_CHANGING)
+        });
         for (name, state) in &states {
             let reason = match self.interruption.hosts.contains(name) {
-                true => NODE_IS_CHANGING,
+                true => &is_changing,
                 false if self.interruption.includes_control => CONTROL_IS_CHANGING,
                 false => continue,
             };
@@ -169,7 +173,8 @@ impl Slurm<'_> {
                 state.is_launching() || (reason == CONTROL_IS_CHANGING && is_drained);
             if !state.is_held_by_admin()
                 && !is_left_to_control
-                && (!is_drained || ![reason, NODE_IS_CHANGING].contains(&&*state.reason))
+                && (!is_drained
+                    || (state.reason != reason && !state.reason.contains(NODE_IS_CHANGING)))
             {
                 by_reason.entry(reason).or_default().push(name);
                 newly.extend((!is_drained).then(|| name.clone()));

@@ -1,5 +1,7 @@
 //! A backup: a gzipped tar file in age's format, under a passphrase. It is never on the deploy host's disk in clear.
 
+pub mod scheduled;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -10,12 +12,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use muster_converge::shell::Shell;
 use muster_planner::observed::Server;
 use muster_protocol::Secret;
+use muster_requests::node_backup::{PACK, SHORTEST_PASSPHRASE, UNPACK};
 use serde::{Deserialize, Serialize};
 
 use crate::dialogue;
 
 const FORMAT: u64 = 1;
-const SHORTEST_PASSPHRASE: usize = 12;
 /// 256 MiB. Left to itself, age would choose by this machine's speed, which a slower one may refuse.
 const WORK_FACTOR: u8 = 18;
 
@@ -92,10 +94,11 @@ pub fn write(
     let script = [
         "sh",
         "-c",
-        include_str!("pack.sh"),
+        PACK,
         "sh",
         state_dir,
         &serde_json::to_string(header)?,
+        "--gzip",
     ];
     let (mut ssh, _known_hosts) = shell.command(control, &script)?;
     let mut child = ssh
@@ -160,14 +163,7 @@ pub fn restore(
     let aside = format!("replaced-{}", Header::now("").time);
     let (mut ssh, _known_hosts) = shell.command(
         control,
-        &[
-            "sh",
-            "-c",
-            include_str!("unpack.sh"),
-            "sh",
-            state_dir,
-            &aside,
-        ],
+        &["sh", "-c", UNPACK, "sh", state_dir, &aside, "--gzip"],
     )?;
     let mut clear = decrypted(path, passphrase)?;
     let mut child = ssh

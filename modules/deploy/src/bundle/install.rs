@@ -7,6 +7,7 @@ use muster_converge::agent::bundle::{FORMAT, Manifest};
 use muster_converge::agent::memory::Roll;
 use muster_converge::agent::protocol::Command;
 use muster_converge::nodes::Run;
+use muster_inventory::vars::Repair;
 use muster_planner::control;
 use muster_protocol::Task;
 
@@ -30,11 +31,13 @@ pub fn is_due(run: &Run) -> bool {
     (run.selection.is_site || run.selection.has("agent")) && (run.values.control_acts || has_agent)
 }
 
-fn pool(run: &Run) -> Vec<String> {
-    run.cluster
-        .spec
-        .pool()
-        .map(|node| node.name.clone())
+/// The hosts that control may have to configure at any time.
+fn controls_own(run: &Run) -> Vec<String> {
+    let spec = &run.cluster.spec;
+    let hosts = spec.nodes.keys();
+    hosts
+        .filter(|host| spec.is_in_pool(host) || spec.repair_of(host) >= Repair::Rebuild)
+        .cloned()
         .collect()
 }
 
@@ -43,8 +46,8 @@ pub async fn plan(run: &Run<'_>, late: &Late) -> Result<Option<Prepared>> {
     if run.secrets.is_some() && !run.progress.new.contains(run.control()) {
         return prepare(run, late, None).await.map(Some);
     }
-    let pool = pool(run);
-    Contents::gather(run, &pool, contents::runs_ansible(run, &pool)?).map(|_| None)
+    let hosts = controls_own(run);
+    Contents::gather(run, &hosts, contents::runs_ansible(run, &hosts)?).map(|_| None)
 }
 
 /// `roll` is started with it.
@@ -72,7 +75,7 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
         rolled
             .filter(|host| spec.nodes.contains_key(*host))
             .cloned()
-            .chain(pool(run)),
+            .chain(controls_own(run)),
     );
     let hosts = Vec::from_iter(hosts);
     let runs_ansible = contents::runs_ansible(run, &hosts)?;

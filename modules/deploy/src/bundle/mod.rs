@@ -5,4 +5,5 @@ mod contents;
 mod install;
 mod inventory;
 
+pub use archive::Archive;
 pub use install::{Prepared, is_due, plan, prepare};

@@ -1,11 +1,13 @@
 //! What Ansible calls on the deploy host.
 
+mod care;
 mod environment;
 mod output;
 mod servers;
 mod site;
 mod state;
 
+pub use care::{ClusterDoctor, ClusterDrain};
 pub use environment::{ClusterFacts, ClusterInfo, NewEnvironment};
 pub use servers::{
     ClusterHostKeys, ClusterProvision, ClusterReboot, ClusterVolumes, ImageBuilder, Rebuild,

@@ -45,7 +45,7 @@ pub async fn plan_and_apply(
             let stay = plan
                 .hosts()
                 .into_iter()
-                .filter(|host| outcome.is_err() || spec.is_in_pool(host));
+                .filter(|host| outcome.is_err() || spec.is_controls_to_make(host));
             // One that has lost its control is let go by `site.yml`.
             control.release(stay).await.ok();
         }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::apply::{self, Certificates};
 use super::slurm::{self, Programs};
-use super::{environment_files, history, plan, secrets};
+use super::{away, environment_files, history, plan, secrets};
 use crate::bundle;
 use crate::dialogue::{self, Surroundings};
 use crate::provision::confirm;
@@ -141,7 +141,10 @@ impl Driver<'_, '_> {
         {
             dialogue::show(&format!("The portal is at {url}"))?;
         }
-        // Control's agent goes on from here.
+        let digests = run.keep_manifests().await;
+        run.need_control()?;
+        away::tell_control(run, &self.late, digests).await?;
+        // Control's agent, and the nodes that wait to catch up, go on from here.
         self.record(true).await
     }
 

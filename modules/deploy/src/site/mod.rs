@@ -1,6 +1,7 @@
 //! `site.yml`, from the deploy host: validate, reach, plan, guard, show, confirm, claim, apply.
 
 mod apply;
+mod away;
 pub mod dns;
 mod driver;
 mod end;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::inventory::{COMPUTE, CONTROL, LOGIN};
-use crate::vars::{ClusterVars, Filesystem, ImagePlan, SecurityGroup, State};
+use crate::vars::{ClusterVars, Filesystem, ImagePlan, Repair, SecurityGroup, State};
 
 pub const STATE_LABEL: &str = "state";
 pub const HOME_LABEL: &str = "home";
@@ -60,6 +60,29 @@ impl Spec {
 
     pub fn pool(&self) -> impl Iterator<Item = &Node> {
         self.nodes.values().filter(|node| node.pool)
+    }
+
+    /// How far control may go with the host. It can attach no volume, and a pool node is simply launched again.
+    pub fn repair_of(&self, host: &str) -> Repair {
+        match self
+            .nodes
+            .get(host)
+            .filter(|node| node.roles.only_compute() && !node.pool)
+        {
+            Some(node) if node.volumes.is_empty() => self.vars.cluster_repair,
+            Some(_) => self.vars.cluster_repair.min(Repair::Rebuild),
+            None => Repair::None,
+        }
+    }
+
+    /// Whether control always has work that needs the cloud.
+    pub fn needs_agent(&self) -> bool {
+        self.pool().next().is_some() || self.vars.cluster_repair != Repair::None
+    }
+
+    /// Whether control may make and delete the host's server.
+    pub fn is_controls_to_make(&self, host: &str) -> bool {
+        self.is_in_pool(host) || self.repair_of(host) == Repair::Replace
     }
 
     pub fn is_in_pool(&self, host: &str) -> bool {

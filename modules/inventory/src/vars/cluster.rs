@@ -67,6 +67,12 @@ pub struct ClusterVars {
     #[schemars(range(min = 1))]
     #[schemars(extend("x-unit" = "seconds"))]
     pub cluster_pool_orphan_time: u32,
+    /// How far control may go with a sick compute node: `reboot` it, then `rebuild` it, then `replace` its server.
+    pub cluster_repair: Repair,
+    /// How many seconds a node is sick before control takes its first step. It doubles with each step of that day.
+    #[schemars(range(min = 1))]
+    #[schemars(extend("x-unit" = "seconds"))]
+    pub cluster_repair_wait: u32,
     /// An application credential for control, where your own login cannot make one. Muster never revokes it.
     pub cluster_control_credential: Option<ControlCredential>,
     /// Other collections that the hooks use. Control gets a copy of each, to configure nodes with.
@@ -160,6 +166,8 @@ impl Default for ClusterVars {
             cluster_pool_idle_time: 600,
             cluster_pool_retry_time: 60,
             cluster_pool_orphan_time: 300,
+            cluster_repair: Repair::None,
+            cluster_repair_wait: 300,
             cluster_control_credential: None,
             cluster_hook_collections: Vec::new(),
             cluster_hook_variables: Vec::new(),
@@ -211,6 +219,23 @@ impl fmt::Display for Provider {
 pub enum State {
     Present,
     Absent,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Repair {
+    None,
+    Reboot,
+    Rebuild,
+    Replace,
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

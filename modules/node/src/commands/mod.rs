@@ -1,6 +1,8 @@
 //! The command `muster`, which is the nodes' binary under that name.
 
 mod accounts;
+mod drift;
+mod health;
 mod limits;
 mod portal;
 mod sign_in;
@@ -11,14 +13,24 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use muster_protocol::Task;
+use muster_requests::drift::Alerts;
 
+use crate::modules::care::{backup, cluster_nodes};
 use crate::modules::slurm::slurm_accounts::{follow_members, last_arguments};
 use crate::system::slurm::renewal;
 
 const HELP: &str = "\
 muster limits     Show your Slurm accounts with their limits and budgets, and your quotas.
 
+For root on any node:
+muster health     Check this node's disks, memory, GPUs, fabric and clock.
+muster drift      Show where this node differs from what the last run left.
+muster drift check          Do now what its timer does: catch up, and report or mend.
+muster drift pause|resume   Stop this node's checks, or let them go on.
+
 For root on the control node:
+muster backup     List the scheduled backups.
+muster backup now Make one.
 muster accounts   Print the accounts, QoS and reservations that were made by hand, as inventory.
 muster budgets    Renew the budgets that are due, and warn of those that run low. It runs each minute.
 muster members    Make the accounts follow a directory's groups. It runs every ten minutes.
@@ -35,6 +47,12 @@ pub fn run(words: &[&str]) -> ExitCode {
     let printed = match words {
         [] | ["limits"] => limits::of_caller(),
         ["accounts"] => unmanaged::as_inventory(),
+        ["alerts"] => alerts(),
+        ["backup"] => backup::list(),
+        ["backup", "now"] => backup::make::now(),
+        ["drift", rest @ ..] => drift::run(rest),
+        ["health"] => health::show(),
+        ["health", "tend"] => health::tend(),
         ["budgets"] => budgets(),
         ["members"] => members(),
         ["portal", part] => portal::answer(part),
@@ -60,6 +78,12 @@ pub fn run(words: &[&str]) -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// For monitoring, the portal and `status.yml`.
+fn alerts() -> Result<String> {
+    let alerts = Alerts::new(cluster_nodes::reports(), backup::problem());
+    Ok(serde_json::to_string(&alerts)?)
 }
 
 fn budgets() -> Result<String> {

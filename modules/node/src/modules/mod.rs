@@ -1,6 +1,7 @@
 //! What Ansible calls.
 
-mod cluster;
+pub mod care;
+pub mod cluster;
 mod node;
 mod services;
 pub mod slurm;
@@ -11,6 +12,7 @@ use anyhow::Result;
 use muster_protocol::{Entry, Module, Task};
 
 use crate::system::call;
+use care::node_diagnosis::NodeDiagnosis;
 use node::node_converge::{Catalog, NodeConverge};
 
 /// Lists the modules twice: as the entries of a manifest, and as calls of their own.
@@ -20,11 +22,14 @@ macro_rules! modules {
             const MODULES: &[Entry] = &[$(Entry::of::<$module>(),)*];
         }
 
-        pub const ALL: &[Entry] = &[$(Entry::of::<Call<$module>>(),)* Entry::of::<Call<NodeConverge<Manifest>>>()];
+        pub const ALL: &[Entry] = &[$(Entry::of::<Call<$module>>(),)* Entry::of::<Call<NodeConverge<Manifest>>>(), Entry::of::<NodeDiagnosis<Manifest>>()];
     };
 }
 
 modules![
+    care::backup::NodeBackup,
+    care::cluster_nodes::ClusterNodes,
+    care::node_manifest::NodeManifest,
     cluster::basic_users::BasicUsers,
     cluster::cluster_record::ClusterRecord,
     cluster::cluster_secrets::ClusterSecrets,
@@ -59,7 +64,7 @@ modules![
     slurm::slurm_usage::SlurmUsage,
 ];
 
-struct Manifest;
+pub struct Manifest;
 
 struct Call<M>(PhantomData<M>);
 

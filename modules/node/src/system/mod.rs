@@ -2,6 +2,7 @@
 
 pub mod call;
 pub mod files;
+pub mod health;
 pub mod host;
 pub mod mounts;
 pub mod packages;

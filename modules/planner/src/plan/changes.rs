@@ -84,6 +84,9 @@ pub struct Interruption {
     pub includes_control: bool,
     /// Filled in from Slurm before the plan is guarded.
     pub jobs: Jobs,
+    /// The admin's own words, which users see in Slurm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 impl Interruption {
@@ -94,6 +97,7 @@ impl Interruption {
                 .is_some_and(|it| hosts.contains(&it.host)),
             hosts,
             jobs: Jobs::Unknown("Slurm was not asked".into()),
+            reason: None,
         })
     }
 

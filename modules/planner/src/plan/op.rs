@@ -51,6 +51,10 @@ pub enum Op {
     RebootServer {
         host: String,
     },
+    /// Through the cloud, so it works on a server that hangs or is stopped.
+    RestartServer {
+        server: ServerId,
+    },
     /// The server is stopped for it.
     SaveImage {
         server: ServerId,

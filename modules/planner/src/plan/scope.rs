@@ -20,12 +20,13 @@ pub enum Scope {
     Reboot {
         hosts: BTreeSet<String>,
         batch_size: NonZeroUsize,
+        reason: Option<String>,
     },
     /// What the deploy host does, and shows, before control rebuilds these hosts.
     ViaSlurm(BTreeSet<String>),
-    /// Control gives these pool hosts a server, where they have none.
+    /// Control gives these hosts, which are in the pool or being replaced, a server, where they have none.
     Launch(BTreeSet<String>),
-    /// Control deletes these pool hosts' servers, and whatever their launches left.
+    /// Control deletes such hosts' servers, and whatever their launches left.
     Release(BTreeSet<String>),
 }
 
@@ -36,7 +37,7 @@ impl Scope {
         match &mut scope {
             Self::Limit(hosts) => hosts.retain(|host| spec.nodes.contains_key(host)),
             Self::Launch(hosts) | Self::Release(hosts) => {
-                hosts.retain(|host| spec.is_in_pool(host))
+                hosts.retain(|host| spec.is_controls_to_make(host))
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ pub(crate) fn plan(draft: &mut Draft) {
     let (spec, has) = (draft.spec, draft.owned.all.credential.as_ref());
     let is_needed = match draft.scope {
         _ if spec.is_absent() || spec.vars.cluster_control_credential.is_some() => false,
-        _ if spec.pool().next().is_some() => true,
+        _ if spec.needs_agent() => true,
         Scope::ViaSlurm(hosts) => !hosts.is_empty() || has.is_some(),
         Scope::Limit(_) => has.is_some(),
         _ => has.is_some() && control::rebuildable(spec, &draft.owned).next().is_some(),

@@ -45,7 +45,9 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
             let bindings = volumes::bind(&mut Draft::new(spec, observed, scope));
             kept::list_kept(&mut draft, &bindings, &Default::default());
         }
-        Scope::Reboot { hosts, batch_size } => rebuild::reboot(&mut draft, hosts, *batch_size),
+        Scope::Reboot {
+            hosts, batch_size, ..
+        } => rebuild::reboot(&mut draft, hosts, *batch_size),
         Scope::ViaSlurm(hosts) => {
             credential::plan(&mut draft);
             rebuild::via_slurm(&mut draft, hosts);
@@ -54,7 +56,11 @@ pub fn plan(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, Fau
         Scope::Release(_) => pool::release(&mut draft),
         Scope::Everything | Scope::Limit(_) => converge(&mut draft),
     }
-    draft.finish()
+    let mut plan = draft.finish()?;
+    if let (Scope::Reboot { reason, .. }, Some(interruption)) = (scope, &mut plan.interruption) {
+        interruption.reason = reason.clone();
+    }
+    Ok(plan)
 }
 
 /// What is given up comes first, so that its volumes, addresses and quota are free for what is wanted.

@@ -1,5 +1,5 @@
 //! Control's way to the provider: a socket that only root on control can reach. Through it control sees
-//! its own cluster, and makes, rebuilds and deletes that cluster's other servers.
+//! its own cluster, and makes, restarts, rebuilds and deletes that cluster's other servers.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -140,7 +140,7 @@ fn permit(request: &Request, seen: &Observed, control: &ServerId) -> Result<()> 
                     && has_image(&new.disk)
             }
             Op::RebuildServer { server, disk, .. } => is_other_node(server) && has_image(disk),
-            Op::DeleteServer { server } => is_other_node(server),
+            Op::DeleteServer { server } | Op::RestartServer { server } => is_other_node(server),
             _ => false,
         },
         Request::SetVolumeNotes { .. } | Request::StartBroker { .. } => false,

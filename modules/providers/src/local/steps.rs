@@ -54,7 +54,9 @@ impl Steps {
             Op::StartNetwork { network } => self.start_network(&self.own(&network.0)?),
             Op::DeleteNetwork { network } => self.delete_network(&network),
             Op::CreateServer(new) => self.create_server(new, &boot()?),
-            Op::StartServer { server } => machine::start(&self.store, &self.own(&server.0)?),
+            Op::StartServer { server } | Op::RestartServer { server } => {
+                machine::start(&self.store, &self.own(&server.0)?)
+            }
             Op::RenameServer { server, fqdn } => {
                 self.edit(&server, |record| record.fqdn = fqdn).map(drop)
             }

@@ -121,9 +121,9 @@ fn lookups(spec: &Spec) -> Lookups {
             .filter(|_| !spec.is_absent())
             .map(|node| node.name.clone())
             .collect(),
-        credential: (spec.is_absent() || spec.pool().next().is_some()).into(),
+        credential: (spec.is_absent() || spec.needs_agent()).into(),
         given_credential: (spec.vars.cluster_control_credential.clone())
-            .filter(|_| !spec.is_absent() && spec.pool().next().is_some()),
+            .filter(|_| !spec.is_absent() && spec.needs_agent()),
         public_networks: nodes()
             .filter(|node| node.public != Public::No)
             .filter_map(|node| node.interfaces[0].network.clone())

@@ -69,3 +69,12 @@ pub struct Applied {
     /// The newest comes first.
     pub runs: Vec<Run>,
 }
+
+impl Applied {
+    /// `lease` is the text of [`LEASE`]. Provisioning has no generation, and is never recorded.
+    pub fn lacks_run_of(&self, lease: &str) -> bool {
+        let terms: serde_json::Value = serde_json::from_str(lease).unwrap_or_default();
+        let recorded = self.runs.first().map_or(0, |run| run.generation);
+        terms["generation"].as_u64().is_some_and(|it| it > recorded)
+    }
+}

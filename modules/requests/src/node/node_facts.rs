@@ -57,6 +57,9 @@ pub struct Facts {
     pub versions: BTreeMap<String, String>,
     /// The generation that `node_converge` last stored, or 0.
     pub generation: u64,
+    /// The digest of the manifest that it last kept, unless a later run has begun to change it.
+    #[serde(default)]
+    pub kept_manifest: Option<String>,
     /// Whether its sshd refuses, for a while, an address whose logins have failed. OpenSSH does from 9.8 on.
     #[serde(default)]
     pub has_ssh_penalties: bool,

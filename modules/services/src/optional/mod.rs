@@ -1,5 +1,6 @@
 //! The services that a group switches on, and the roles that only a playbook or a hook runs.
 
+pub mod backup;
 pub mod cvmfs;
 pub mod directory;
 pub mod directory_homes;

@@ -11,9 +11,10 @@ use serde_json::json;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::file;
+use crate::ports::Port;
 use crate::settings::Line;
 
-const PORT: u16 = 6831;
+const PORT: u16 = Port::SignIn as u16;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -1,14 +1,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use chrono::DateTime;
 use muster_converge::agent::memory::{Memory, Roll, Stage};
-use muster_converge::cluster::{Cluster, block_on};
+use muster_converge::agent::repairs::Attempt;
+use muster_converge::cluster::block_on;
 use muster_converge::shell::Shell;
 use muster_inventory::spec::Spec;
-use muster_planner::observed::{Owned, Server};
+use muster_planner::observed::Server;
+use muster_planner::resolved;
 use muster_planner::status::{self, NodeStatus};
-use muster_planner::{control, resolved};
 use muster_protocol::{Module, Task};
+use muster_requests::drift::Alerts;
+use muster_requests::node_command::COMMAND;
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::hostlist;
 use muster_slurm::state_volume::{self, Condition};
@@ -16,8 +20,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::control::{Control, Found};
+use crate::control::Control;
 use crate::{connect, credential, dialogue};
+
+const REPAIRS_SHOWN: usize = 10;
 
 pub struct ClusterInfo;
 
@@ -34,6 +40,9 @@ pub struct Info {
     status: BTreeMap<String, NodeStatus>,
     /// How far the last rolling rebuild has come.
     rolling_rebuild: Option<String>,
+    /// Control's last 200 steps of repair, oldest first: `host`, `ended`, `step`, `cause`, and any `failure`.
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    repairs: Vec<Attempt>,
     /// Why the state volume is not fit for Slurm, and the way out.
     state_volume_problem: Option<String>,
     /// Why control cannot start, rebuild or delete nodes, and the way out.
@@ -73,7 +82,7 @@ impl Module for ClusterInfo {
                     .is_none_or(|limit| limit.contains(host))
             });
             let (memory, credential_problem) = match Control::new(&cluster, shell.owned) {
-                Ok(control) => agent(&cluster, &control, shell.owned).await,
+                Ok(control) => credential::of_agent(&cluster, &control, shell.owned).await,
                 Err(_) => Default::default(),
             };
             if let Some(node) = status
@@ -86,6 +95,13 @@ impl Module for ClusterInfo {
                 if let Some(problem) = problem_of(host, &memory) {
                     node.note = Some(problem.clone());
                 }
+                node.add_notes(
+                    memory
+                        .repairs
+                        .cases
+                        .get(host)
+                        .map(|it| it.stage.to_string()),
+                );
             }
             let mut state_volume_problem = None;
             if let Some(server) = shell.owned.controller().filter(|it| it.is_in_service()) {
@@ -98,9 +114,16 @@ impl Module for ClusterInfo {
                     }
                     Err(error) => task.warn(format!("Control's disks are unknown: {error:#}")),
                 }
+                add_alerts(&shell, server, &mut status).await;
             }
             let rolling_rebuild = progress(&memory.roll);
-            let below = String::from_iter(rolling_rebuild.iter().map(|it| format!("\n{it}\n")));
+            let mut repairs = memory.repairs.history;
+            repairs.retain(|it| status.contains_key(&it.host));
+            let below = rolling_rebuild
+                .clone()
+                .into_iter()
+                .chain(last_repairs(&repairs));
+            let below = String::from_iter(below.map(|it| format!("\n{it}\n")));
             dialogue::show(&format!(
                 "\n{}\n{below}",
                 status::render(spec, &observed, &status)
@@ -108,32 +131,11 @@ impl Module for ClusterInfo {
             Ok(Info {
                 status,
                 rolling_rebuild,
+                repairs,
                 state_volume_problem,
                 credential_problem,
             })
         })
-    }
-}
-
-/// What the agent remembers, and why it cannot use the cloud.
-async fn agent(
-    cluster: &Cluster,
-    control: &Control<'_>,
-    owned: &Owned<'_>,
-) -> (Memory, Option<String>) {
-    let acts = control::acts(&cluster.spec, owned);
-    // A rolling rebuild whose credential is gone leaves no other trace in the cloud.
-    if !acts && control::rebuildable(&cluster.spec, owned).next().is_none() {
-        return Default::default();
-    }
-    // That control is away has been said already.
-    let Ok(Found { memory, .. }) = control.inspect().await else {
-        return Default::default();
-    };
-    let is_rolling = memory.roll.hosts.keys().any(|it| memory.roll.is_open(it));
-    match acts || is_rolling {
-        true => (memory, credential::problem(cluster, control).await),
-        false => Default::default(),
     }
 }
 
@@ -144,6 +146,54 @@ async fn slurm_states(shell: &Shell<'_>) -> Result<BTreeMap<String, NodeState>> 
             .run(controller.context("control is not in service")?, &SINFO)
             .await?,
     )
+}
+
+/// What the nodes have reported to control. One that an earlier release has configured has no such command.
+async fn add_alerts(
+    shell: &Shell<'_>,
+    control: &Server,
+    status: &mut BTreeMap<String, NodeStatus>,
+) {
+    let printed = shell
+        .run(control, &[COMMAND, "alerts"])
+        .await
+        .unwrap_or_default();
+    let Alerts {
+        drift,
+        paused,
+        backup,
+    } = serde_json::from_str(&printed).unwrap_or_default();
+    let drift = drift
+        .into_iter()
+        .map(|(host, how)| (host, format!("drift: {how}")));
+    let paused = paused
+        .into_iter()
+        .map(|host| (host, "its checks for drift are paused".into()));
+    for (host, note) in drift
+        .chain(paused)
+        .chain(backup.map(|it| (control.host.clone(), it)))
+    {
+        status.entry(host).and_modify(|node| node.add_notes([note]));
+    }
+}
+
+fn last_repairs(history: &[Attempt]) -> Option<String> {
+    let lines = history[history.len().saturating_sub(REPAIRS_SHOWN)..]
+        .iter()
+        .map(|it| {
+            let time = DateTime::from_timestamp(it.ended as i64, 0)
+                .unwrap_or_default()
+                .format("%F %R UTC");
+            let outcome = it
+                .failure
+                .as_ref()
+                .map_or("back in service".into(), |why| format!("failed: {why}"));
+            format!(
+                "\n  {time}  {}  {} ({}): {outcome}",
+                it.host, it.step, it.cause
+            )
+        });
+    (!history.is_empty()).then(|| format!("The last repairs:{}", String::from_iter(lines)))
 }
 
 #[derive(Default)]

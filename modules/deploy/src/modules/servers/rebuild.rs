@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
-use muster_converge::cluster::block_on;
+use muster_converge::cluster::{Cluster, block_on};
 use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use muster_services::selection::Selection;
@@ -36,6 +36,14 @@ pub(super) fn default_batch_size() -> NonZeroUsize {
     NonZeroUsize::MIN.saturating_add(9)
 }
 
+/// All that `--limit` leaves, but for pool nodes.
+pub(super) fn lasting_hosts(cluster: &Cluster) -> BTreeSet<String> {
+    (cluster.spec.nodes.values())
+        .filter(|node| !node.pool && cluster.limit.iter().all(|it| it.contains(&node.name)))
+        .map(|node| node.name.clone())
+        .collect()
+}
+
 impl Module for Rebuild {
     const NAME: &str = "rebuild";
     const EXAMPLES: &str = r#"
@@ -67,10 +75,7 @@ async fn rebuild(args: Args, task: &mut Task) -> Result<Applied> {
                 .filter(|host| !is_left_out(host))
                 .collect()
         }
-        (None, limit) => (cluster.spec.nodes.values())
-            .filter(|node| !node.pool && limit.iter().all(|it| it.contains(&node.name)))
-            .map(|node| node.name.clone())
-            .collect(),
+        (None, _) => lasting_hosts(&cluster),
     };
     ensure!(
         !hosts.is_empty(),

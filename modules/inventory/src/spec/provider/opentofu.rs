@@ -12,7 +12,7 @@ use crate::spec::model::Node;
 use crate::spec::rule::{Remote, Rule};
 use crate::spec::services::NVIDIA;
 use crate::spec::text::{is_word, those_set, trimmed};
-use crate::vars::{ClusterVars, Direction, NodeVars, Provider};
+use crate::vars::{ClusterVars, Direction, NodeVars, Provider, Repair};
 
 const DEFAULT_CIDR: &str = "10.20.0.0/16";
 /// AWS's device names go from `/dev/sdf` to `/dev/sdz`, and control's own four volumes come on top.
@@ -164,6 +164,7 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
     for variable in those_set([
         ("cluster_key_pair", vars.cluster_key_pair.is_some()),
         ("cluster_adopt", vars.cluster_adopt.is_some()),
+        ("cluster_repair", vars.cluster_repair != Repair::None),
         ("cluster_rebuild_outdated", vars.cluster_rebuild_outdated),
     ])
     .chain(refused(

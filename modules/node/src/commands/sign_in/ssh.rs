@@ -1,63 +1,30 @@
-//! The second factor for sshd. PAM runs these steps, which ask control. Munge proves that root speaks at both ends.
+//! The second factor for sshd. PAM runs these steps, which ask control.
 
 use std::env;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::time::Duration;
+use std::io;
 
 use anyhow::{Context, Result, bail, ensure};
-use muster_protocol::Program;
 use serde::de::DeserializeOwned;
-use ssh_key::rand_core::{OsRng, RngCore};
+use serde_json::Value;
 
 use super::codes::{Enrolment, Verdict};
 use super::{Question, answer, settings};
-
-const PATIENCE: Duration = Duration::from_secs(20);
-const LONGEST_MESSAGE: u64 = 1 << 17;
-
-fn seal(text: String) -> Result<String> {
-    Program::new("munge")
-        .arg("--restrict-uid=0")
-        .input(text)
-        .run()
-}
-
-fn unseal(from: impl Read) -> Result<String> {
-    let mut credential = String::new();
-    BufReader::new(from.take(LONGEST_MESSAGE)).read_line(&mut credential)?;
-    let printed = Program::new("unmunge")
-        .args(["--keys=UID", "--numeric"])
-        .input(credential)
-        .run()?;
-    let (sender, text) = printed.split_once("\n\n").context("it is empty")?;
-    ensure!(
-        sender.split_whitespace().nth(1) == Some("0"),
-        "it is not root's"
-    );
-    Ok(text.into())
-}
+use crate::system::host::munge;
 
 /// On control, for one connection.
 pub fn serve() -> Result<String> {
-    let (nonce, question): (u64, Question) = serde_json::from_str(&unseal(io::stdin())?)?;
-    ensure!(
-        !matches!(question, Question::Identity { .. }),
-        "only the portal asks that"
-    );
-    seal(format!("[{nonce},{}]", answer(question)?))
+    munge::serve(|question| -> Result<Value> {
+        ensure!(
+            !matches!(question, Question::Identity { .. }),
+            "only the portal asks that"
+        );
+        Ok(serde_json::from_str(&answer(question)?)?)
+    })?;
+    Ok(String::new())
 }
 
 fn ask<T: DeserializeOwned>(question: Question) -> Result<T> {
-    let exchange = || {
-        let mut control = TcpStream::connect_timeout(&settings()?.control, PATIENCE)?;
-        control.set_read_timeout(Some(PATIENCE))?;
-        let nonce = OsRng.next_u64();
-        control.write_all(seal(serde_json::to_string(&(nonce, question))?)?.as_bytes())?;
-        let (echo, answer): (u64, T) = serde_json::from_str(&unseal(control)?)?;
-        ensure!(echo == nonce, "it answers another question");
-        Ok(answer)
-    };
+    let exchange = || munge::ask(settings()?.control, &question);
     exchange().context("the control node cannot check your code just now; try again later")
 }
 

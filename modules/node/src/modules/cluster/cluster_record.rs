@@ -42,6 +42,17 @@ impl Module for ClusterRecord {
     }
 }
 
+/// Whether a run holds the lease, and whether it has yet to record that it has configured the nodes.
+pub fn run_under_way(state_dir: &Path) -> Result<(bool, bool)> {
+    let Some(terms) = lease()? else {
+        return Ok((false, false));
+    };
+    let applied = Applied {
+        runs: Vec::from_iter(newest(state_dir, None)?),
+    };
+    Ok((true, applied.lacks_run_of(&terms)))
+}
+
 fn newest(state_dir: &Path, add: Option<Run>) -> Result<Option<Run>> {
     let file = Stored {
         path: &state_dir.join(APPLIED),

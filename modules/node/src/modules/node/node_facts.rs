@@ -9,7 +9,7 @@ use anyhow::Result;
 use muster_protocol::{Module, Task};
 use muster_requests::node_facts::{Args, Facts, Family};
 
-use crate::system::files::generation;
+use crate::system::files::{generation, kept_manifest};
 use crate::system::host::{family, machine, nvswitch};
 use crate::system::packages::{self, auto_updates};
 use crate::system::service::record;
@@ -52,6 +52,7 @@ impl Module for NodeFacts {
             hardware: machine::measure()?,
             versions: packages::versions(&args.versions_of)?,
             generation: generation::current()?,
+            kept_manifest: kept_manifest::current_digest(),
             has_ssh_penalties: has_ssh_penalties(family)?,
             is_enrolled: Path::new("/etc/ipa/default.conf").exists(),
             nvswitch: nvswitch::find(),

@@ -8,7 +8,7 @@ use anyhow::Result;
 use muster_protocol::change::Verb;
 use muster_protocol::{Module, Task};
 use muster_requests::slurm_nodes::{Args, Outcome};
-use muster_slurm::drain::{AWAITS_REBUILD, CONTROL_IS_CHANGING, NodeState};
+use muster_slurm::drain::{AWAITS_REBUILD, CONTROL_IS_CHANGING, NodeState, REPAIRING};
 use muster_slurm::hostlist;
 use muster_slurm::state::NodeFlag;
 
@@ -63,7 +63,7 @@ impl Module for SlurmNodes {
                 && (state.is_held_by_admin() || state.is_drained_by_slurm())
             {
                 task.warn(format!(
-                    "{name} stays out of service ({}). To return it: scontrol update NodeName={name} State=RESUME",
+                    "{name} stays out of service ({}). To return it: adhoc/resume.yml --limit {name}",
                     state.summary()
                 ));
             }
@@ -81,7 +81,9 @@ impl Module for SlurmNodes {
 fn returns(args: &Args, name: &str, state: &NodeState) -> bool {
     match state.reason.starts_with(CONTROL_IS_CHANGING) {
         true => args.with_control,
-        false if state.reason == AWAITS_REBUILD => !args.control_acts,
+        false if state.reason == AWAITS_REBUILD || state.reason.contains(REPAIRING) => {
+            !args.control_acts
+        }
         false if state.is_drained_by_slurm() && args.new.contains(name) => {
             !state.has(NodeFlag::InvalidRegistration)
         }

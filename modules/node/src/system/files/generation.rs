@@ -1,5 +1,7 @@
 //! The number of the newest configuration that this node has been given.
 
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -10,6 +12,9 @@ use crate::system::files::stored::Stored;
 #[derive(Default, Deserialize, Serialize)]
 struct Record {
     generation: u64,
+    /// The one that it had before.
+    #[serde(default)]
+    previous: u64,
 }
 
 fn file() -> Stored<'static> {
@@ -27,6 +32,21 @@ pub fn current() -> Result<u64> {
     Ok(file().read::<Record>()?.generation)
 }
 
+pub fn previous() -> Result<u64> {
+    Ok(file().read::<Record>()?.previous)
+}
+
+/// A run and the node's own mending take turns.
+pub fn lock() -> Result<File> {
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open("/run/muster-converge.lock")?;
+    file.lock()?;
+    Ok(file)
+}
+
 pub fn advance_to(generation: u64) -> Result<()> {
     let current = current()?;
     ensure!(
@@ -36,6 +56,9 @@ pub fn advance_to(generation: u64) -> Result<()> {
     );
     match current == generation {
         true => Ok(()),
-        false => file().write(&Record { generation }),
+        false => file().write(&Record {
+            generation,
+            previous: current,
+        }),
     }
 }

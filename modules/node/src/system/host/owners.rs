@@ -1,6 +1,10 @@
 //! Owners by name, and system accounts.
 
+use std::collections::HashMap;
 use std::ffi::CString;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use muster_protocol::change::Verb;
@@ -69,4 +73,20 @@ pub fn add_accounts(names: &[String], task: &mut Task) -> Result<bool> {
         }
     }
     Ok(!missing.is_empty())
+}
+
+/// By uid, the name of a folder in `parent` that it owns.
+pub fn of_folders(parent: &Path) -> HashMap<u32, String> {
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    let owned = entries.filter_map(|entry| {
+        let found = entry
+            .metadata()
+            .ok()
+            .filter(|it| it.is_dir() && it.uid() != 0)?;
+        Some((
+            found.uid(),
+            entry.file_name().to_string_lossy().into_owned(),
+        ))
+    });
+    owned.collect()
 }

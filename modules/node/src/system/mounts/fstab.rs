@@ -30,7 +30,7 @@ impl Line {
         self
     }
 
-    fn is_musters(&self) -> bool {
+    pub fn is_musters(&self) -> bool {
         self.options.iter().any(|it| it.starts_with(&tag("")))
     }
 

@@ -258,7 +258,7 @@ pub fn mounted_at(path: &str) -> Result<Option<Line>> {
         .lines()
         .rev()
         .filter_map(Line::parse)
-        .find(|line| Path::new(&line.path) == resolved))
+        .find(|line| Path::new(&format!("{}/", line.path)) == resolved))
 }
 
 pub fn holds_device(path: &Path, device: &Path) -> bool {

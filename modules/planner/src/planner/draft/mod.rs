@@ -109,7 +109,7 @@ impl<'a> Draft<'a> {
         // What looks left over of a pool host may be a launch under way.
         let covers = |leftover: &Leftover| match &leftover.host {
             _ if self.spec.is_absent() => true,
-            Some(host) => self.scope.covers(host) && self.spec.is_in_pool(host) == by_control,
+            Some(host) => self.scope.covers(host) && (by_control || !self.spec.is_in_pool(host)),
             None => !by_control,
         };
         all.filter(|it| it.mark == self.spec.mark && covers(it))

@@ -29,6 +29,7 @@ impl Cloud {
             Op::DeleteNetwork { network } => self.delete_network(&network.0).await,
             Op::CreateServer(new) => self.create_server(new, boot()?, show).await,
             Op::StartServer { server } => self.start_server(&self.own(&server.0).await?).await,
+            Op::RestartServer { server } => self.restart_server(&self.own(&server.0).await?).await,
             Op::RenameServer { server, fqdn } => {
                 self.own::<Server>(&server.0).await?;
                 self.update::<Server>(&server.0, json!({"name": fqdn}))

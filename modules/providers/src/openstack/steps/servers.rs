@@ -183,6 +183,17 @@ impl Cloud {
         Ok(())
     }
 
+    /// Nova takes a soft reboot only of an active server, and makes it a hard one if the guest does not answer.
+    pub(super) async fn restart_server(&self, server: &Server) -> Result<()> {
+        let kind = if server.status == "ACTIVE" {
+            "SOFT"
+        } else {
+            "HARD"
+        };
+        let call = action(&server.id, json!({"reboot": {"type": kind}}));
+        self.act(&server.id, call, Server::is_busy).await.map(drop)
+    }
+
     pub(super) async fn stop_server(&self, server: &Server) -> Result<Server> {
         let has_begun = |it: &Server| it.is_busy() || it.status == "SHUTOFF";
         self.act(

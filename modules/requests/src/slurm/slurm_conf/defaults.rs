@@ -162,7 +162,7 @@ impl Cluster<'_> {
             row("PropagateResourceLimitsExcept", json!("MEMLOCK,NOFILE,NPROC,CPU,AS"), Always, Replaces,
                 "These limits of a login shell would break RDMA and large jobs."),
             row("HealthCheckProgram", json!("/usr/local/libexec/muster-health"), Always, Runs,
-                "It drains a node that lacks a mount or a GPU."),
+                "It drains a node that fails a health check."),
             row("HealthCheckInterval", json!(30), Always, Replaces,
                 "The check is cheap, and few jobs start on a sick node."),
             row("MailProg", json!(self.mail_program), Mail, Replaces,

@@ -1,4 +1,5 @@
-use muster_requests::node_service::{self, File, Python};
+use muster_requests::node_converge::Entry;
+use muster_requests::node_service::{self, File, Python, Unit};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,7 +13,14 @@ const UNIT_FILE: &str = "/etc/systemd/system/muster-agent.service";
 
 pub struct Agent;
 
-/// Control's service that launches pool nodes and rebuilds outdated ones.
+/// A run starts the agent together with its bundle. From then on it is to run, like any other unit.
+pub fn add_unit(request: &mut Entry) {
+    request
+        .args
+        .insert("units".into(), json!([Unit::started("muster-agent")]));
+}
+
+/// Control's service that launches pool nodes, rebuilds outdated ones and repairs sick ones.
 ///
 /// It gives control its bundle and its credential, and takes both away when the cluster no longer needs them.
 #[derive(Default, Deserialize, JsonSchema)]

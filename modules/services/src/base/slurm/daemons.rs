@@ -1,5 +1,6 @@
 //! slurmd, and the login client.
 
+use muster_requests::drift::GATE;
 use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_programs;
@@ -134,7 +135,7 @@ fn files(node: &Context) -> Result<Vec<File>, Lacks> {
         "cluster_name": node.cluster()?.name,
         "control_address": node.control_address()?,
         "node_name": own.name,
-        "gpus": own.gpus,
+        "gate": GATE,
     });
     let fill = |template| render(template, values.clone());
     let helper = |name: &str, text: &str| {

@@ -288,21 +288,21 @@ impl Service for Policy {
     }
 }
 
-/// The command `muster`, for users and for control's timers.
+/// The command `muster`, for users, for the nodes' checks of themselves and for control's timers.
 pub struct Command;
 
 impl Service for Command {
     const ROLE: &str = ROLE;
     const NAME: &str = "muster_command";
+    const ALSO_OF: &[&str] = &["backup", "drift", "health"];
     type Settings = NoSettings;
-
-    fn runs_on(place: &Place) -> bool {
-        place.roles.control || place.roles.login
-    }
 
     fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
         node.cluster()?;
-        manifest.add(Phase::Services, node_command::Args {});
+        // On control it answers the other nodes.
+        manifest
+            .add(Phase::Services, node_command::Args {})
+            .ignores_limit = node.node.roles.control;
         Ok(())
     }
 }

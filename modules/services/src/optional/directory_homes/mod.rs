@@ -5,12 +5,13 @@ use serde_json::json;
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, file, program};
+use crate::ports::Port;
 use crate::service::{Compiled, Place, Service, Switch};
 use crate::settings::NoSettings;
 use crate::template::render;
 
 const GROUPS: Switch = Switch::Groups(&["sssd", "freeipa", "directory"]);
-const PORT: u16 = 6830;
+const PORT: u16 = Port::Homes as u16;
 const ASK: &str = "/usr/local/libexec/muster-ask-for-home";
 
 pub struct DirectoryHomes;

@@ -76,6 +76,14 @@ def certificate_expiries() -> Iterator[str]:
                 yield metric("expiry_time_seconds", expiry, what=f"the certificate of {name}")
 
 
+def of_control() -> Iterator[str]:
+    with contextlib.suppress(*FAILURES):
+        alerts = json.loads(run("/usr/local/bin/muster", "alerts"))
+        yield from (metric("drift", 1, node=node, summary=summary) for node, summary in alerts["drift"].items())
+        if alerts["backup"]:
+            yield metric("backup_fault", 1, reason=alerts["backup"])
+
+
 def name_users() -> None:
     unnamed = (
         "SELECT DISTINCT uid FROM muster.jobs WHERE user RLIKE '^[0-9]+$' AND submit_time > UNIX_TIMESTAMP() - 86400"
@@ -98,7 +106,8 @@ def measure() -> list[str]:
         lines.append(metric("daemon_up", 1, daemon="slurmdbd"))
     except FAILURES:
         lines.append(metric("daemon_up", 0, daemon="slurmdbd"))
-    return [*lines, *given_expiries(), *certificate_expiries(), metric("metrics_time_seconds", time.time())]
+    lines += [*of_control(), *given_expiries(), *certificate_expiries()]
+    return [*lines, metric("metrics_time_seconds", time.time())]
 
 
 def main() -> None:

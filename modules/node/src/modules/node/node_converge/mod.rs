@@ -41,7 +41,9 @@ impl<C: Catalog> Module for NodeConverge<C> {
 
     fn run(args: Args, task: &mut Task) -> Result<Report> {
         let mut report = Report::default();
-        if let Some(number) = args.generation.filter(|_| !task.check_mode)
+        let number = args.generation.filter(|_| !task.check_mode);
+        let _turn = number.map(|_| generation::lock()).transpose()?;
+        if let Some(number) = number
             && let Err(error) = generation::advance_to(number)
         {
             task.fail(format!("{error:#}"));

@@ -30,6 +30,16 @@ pub fn rules(args: &Args) -> Value {
             "Slurm cannot use {{ $labels.node }}: {{ $labels.reason }}",
         ),
         (
+            "NodeDrifted",
+            "muster_drift == 1".into(),
+            "{{ $labels.node }} has drifted: {{ $labels.summary }}",
+        ),
+        (
+            "BackupFailing",
+            "muster_backup_fault == 1".into(),
+            "Backups: {{ $labels.reason }}",
+        ),
+        (
             "VolumeFilling",
             format!(
                 "min by (instance, device) ({free}) < 0.1 and on(instance, device) node_filesystem_readonly == 0"

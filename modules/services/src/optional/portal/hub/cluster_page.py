@@ -57,6 +57,11 @@ async def nodes() -> list[dict[str, Any]]:
     ]
 
 
+async def drift() -> dict[str, str]:
+    said = json.loads(await run("/usr/local/bin/muster", "alerts"))
+    return said["drift"] | dict.fromkeys(said["paused"], "Its checks are paused.")
+
+
 async def queue() -> dict[str, Any]:
     columns = ["JobArrayID", "UserName", "Name", "State", "NumCPUs", "TimeUsed", "ReasonList"]
     jobs = await rows("squeue", columns, "--sort=-t,-p")
@@ -101,7 +106,7 @@ class ClusterPage(BaseHandler):
     @web.authenticated
     async def get(self) -> None:
         monitoring.require_admin(self.current_user)
-        parts = [nodes, queue, storage, *([alerts, plots] if SETTINGS["has_monitoring"] else [])]
+        parts = [nodes, drift, queue, storage, *([alerts, plots] if SETTINGS["has_monitoring"] else [])]
         answers = await asyncio.gather(*(if_it_answers(part()) for part in parts))
         shown = {part.__name__: answer for part, answer in zip(parts, answers)}
         self.finish(await self.render_template("cluster.html", **shown))

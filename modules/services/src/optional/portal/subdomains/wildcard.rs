@@ -9,11 +9,12 @@ use super::super::shared::{Certificates, ROLE};
 use crate::context::{Context, Lacks};
 use crate::manifest::{Manifest, Phase, directory, file, program};
 use crate::optional::dns::{self, Provider};
+use crate::ports::Port;
 use crate::service::{Compiled, Place, Service, Switch, strings};
 use crate::settings::NoSettings;
 use crate::template::render;
 
-const PORT: u16 = 6832;
+const PORT: u16 = Port::Wildcard as u16;
 /// Caddy loads what is in it.
 pub const FETCHED: &str = "/etc/caddy/muster-wildcard";
 const LETS_ENCRYPT: &str = "https://acme-v02.api.letsencrypt.org/directory";

@@ -282,3 +282,71 @@
     uid_min: 1000
     override_directory: false
     exclusive: true
+- module: node_command
+  args: {}
+- module: node_service
+  args:
+    name: health
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/health.json
+      state: present
+      content: "{\"node\":\"extra-0\",\"own_disks\":[\"/\"],\"memory_mib\":2048,\"gpus\":0,\"checks\":[]}"
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+- module: node_service
+  args:
+    name: drift
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/drift.json
+      state: present
+      content: "{\"host\":\"extra-0\",\"mode\":\"report\",\"link\":\"none\"}"
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Compare this node with what the last run left
+        [Service]
+        ExecStart=/usr/local/bin/muster drift check
+        SyslogIdentifier=muster-drift
+        Nice=10
+        # A hung mount must not keep later checks from starting.
+        RuntimeMaxSec=15min
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnActiveSec=1440
+        OnUnitActiveSec=1440
+        RandomizedDelaySec=360
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    units:
+    - name: muster-drift.timer
+      state: started
+      follows_files: true
+- module: node_service
+  args:
+    name: gate
+    optional: false
+    end_jobs: false
+    files:
+    - path: /run/muster-catching-up
+      state: absent
+      notify: restart

@@ -706,6 +706,118 @@
     projects: {}
     record_file: /var/lib/state/muster/quotas.json
     end_jobs: false
+- module: node_command
+  args: {}
+- module: node_service
+  args:
+    name: health
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/health.json
+      state: present
+      content: "{\"node\":\"control-0\",\"own_disks\":[\"/\"],\"memory_mib\":2048,\"gpus\":0,\"checks\":[]}"
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+- module: node_service
+  args:
+    name: drift
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/drift.json
+      state: present
+      content: "{\"host\":\"control-0\",\"mode\":\"report\",\"link\":{\"is_control\":{\"state_dir\":\"/var/lib/state\"}}}"
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Compare this node with what the last run left
+        [Service]
+        ExecStart=/usr/local/bin/muster drift check
+        SyslogIdentifier=muster-drift
+        Nice=10
+        # A hung mount must not keep later checks from starting.
+        RuntimeMaxSec=15min
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnActiveSec=1440
+        OnUnitActiveSec=1440
+        RandomizedDelaySec=360
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    units:
+    - name: muster-drift.timer
+      state: started
+      follows_files: true
+- module: node_service
+  args:
+    name: drift_answers
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/systemd/system/muster-nodes.socket
+      state: present
+      content: |
+        # Written by Muster.
+        [Socket]
+        ListenStream=10.213.4.2:6833
+        FreeBind=yes
+        Accept=yes
+        MaxConnections=256
+        MaxConnectionsPerSource=16
+        TriggerLimitBurst=0
+        [Install]
+        WantedBy=sockets.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-nodes@.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Answer a node that checks itself
+        CollectMode=inactive-or-failed
+        [Service]
+        ExecStart=/usr/local/bin/muster drift serve
+        StandardInput=socket
+        StandardError=journal
+        RuntimeMaxSec=60
+        # Every node asks twice an hour, which systemd need not log.
+        SyslogLevel=notice
+        LogLevelMax=notice
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    units:
+    - name: muster-nodes.socket
+      state: started
+      follows_files: true
+- module: node_service
+  args:
+    name: gate
+    optional: false
+    end_jobs: false
+    files:
+    - path: /run/muster-catching-up
+      state: absent
+      notify: restart
 - module: state_volume
   args:
     path: /var/lib/state
@@ -968,8 +1080,6 @@
       state: started
       port: 6819
       follows_files: true
-- module: node_command
-  args: {}
 - module: node_service
   args:
     name: mfa
@@ -1138,7 +1248,7 @@
       content: |
         # Written by Muster.
         [Unit]
-        Description=Launch Slurm's pool nodes, and rebuild outdated ones
+        Description=Launch, rebuild and repair Slurm's nodes
         After=network-online.target slurmctld.service
         RequiresMountsFor=/var/lib/state
         StartLimitIntervalSec=0
@@ -1338,6 +1448,12 @@
         printf '%s\n' ClusterName=hpc SlurmUser=slurm 'SlurmctldHost=control(10.213.4.2)' >$SLURM_CONF
         node=control-0
 
+        # No job starts before the node has caught up on the runs that it has missed.
+        while [ -e /run/muster-catching-up ]; do
+          ((SECONDS < 5)) || { echo "This node has yet to catch up from control." >&2; exit 1; }
+          sleep 0.1
+        done
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -1397,43 +1513,10 @@
       state: present
       content: |
         #!/bin/bash
-        # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
+        # Written by Muster. slurmd runs it. It drains this node while it has a fault, and ends only that drain.
         PATH=/usr/sbin:/usr/bin:/sbin:/bin
-        node=control-0
-        gpus=0
-        mark='[muster: health]'
 
-        fault() {
-          local path number
-          while read -r path; do
-            # A share whose server is away does not answer, and cannot be interrupted gently.
-            timeout --signal=KILL 10 mountpoint --quiet "$path" || { echo "$path is not mounted, or hangs"; return; }
-          done < <(awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab)
-          for ((number = 0; number < gpus; number++)); do
-            [ -e /dev/nvidia$number ] || { echo "GPU $number is missing"; return; }
-          done
-          # Without it, CUDA does not start on a machine with NVSwitch.
-          if [ -e /etc/systemd/system/nvidia-fabricmanager.service.d/muster.conf ]; then
-            systemctl is-active --quiet nvidia-fabricmanager || { echo "Fabric Manager does not run"; return; }
-          fi
-          # A device file outlasts a GPU that has fallen off the bus.
-          if ((gpus)) && command -v nvidia-smi >/dev/null; then
-            number=$(timeout --signal=KILL 20 nvidia-smi --list-gpus | grep -c ^GPU)
-            ((number >= gpus)) || echo "only $number of $gpus GPUs answer"
-          fi
-        }
-
-        found=$(fault)
-        # A healthy node asks the controller only while it has a drain to end.
-        [ -n "$found" ] || [ ! -e /run/muster-healthy ] || exit 0
-        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0') || exit 0
-        rm -f /run/muster-healthy
-        if [ -z "$found" ]; then
-          [[ $reason != *"$mark" ]] || scontrol update NodeName="$node" State=RESUME || exit
-          touch /run/muster-healthy
-        elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
-          scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
-        fi
+        /usr/local/bin/muster health tend
       owner: root
       mode: "0755"
       notify: nothing
@@ -1607,7 +1690,7 @@
       holds_admin_keys: false
     - path: /usr/local/libexec/muster-metrics
       state: present
-      content: sha256:523f7d90fb0689a509c36dd5d3918cfbe2ca0f7c164a939c95f8b4a76ea24da7
+      content: sha256:6c4284f643486318cc024a7ad22a1a3acaa46a53634f1725b9888fe73147f2a2
       owner: root
       mode: "0755"
       notify: restart
@@ -1932,6 +2015,11 @@
             ]
 
 
+        async def drift() -> dict[str, str]:
+            said = json.loads(await run("/usr/local/bin/muster", "alerts"))
+            return said["drift"] | dict.fromkeys(said["paused"], "Its checks are paused.")
+
+
         async def queue() -> dict[str, Any]:
             columns = ["JobArrayID", "UserName", "Name", "State", "NumCPUs", "TimeUsed", "ReasonList"]
             jobs = await rows("squeue", columns, "--sort=-t,-p")
@@ -1976,7 +2064,7 @@
             @web.authenticated
             async def get(self) -> None:
                 monitoring.require_admin(self.current_user)
-                parts = [nodes, queue, storage, *([alerts, plots] if SETTINGS["has_monitoring"] else [])]
+                parts = [nodes, drift, queue, storage, *([alerts, plots] if SETTINGS["has_monitoring"] else [])]
                 answers = await asyncio.gather(*(if_it_answers(part()) for part in parts))
                 shown = {part.__name__: answer for part, answer in zip(parts, answers)}
                 self.finish(await self.render_template("cluster.html", **shown))
@@ -3119,6 +3207,13 @@
           {% endcall %}
           {% endif %}
 
+          {% if drift %}
+          <h2 id="drift">Drift</h2>
+          {% call parts.table("Drift", ["Node", "What differs from the last run"]) %}
+          {% for node, words in drift.items() %}<tr><th scope="row">{{ node }}</th><td class="text">{{ words }}</td></tr>{% endfor %}
+          {% endcall %}
+          {% endif %}
+
           <h2>Queue</h2>
           {% if queue is none %}{{ parts.silent("Slurm") }}{% elif not queue["count"] %}<p>It is empty.</p>{% else %}
           {% call parts.table("Queue", ["Job", "User", "State", "Cores", "Time", "Nodes, or why it waits"]) %}
@@ -3711,6 +3806,68 @@
       holds_admin_keys: false
     units:
     - name: jupyterhub
+      state: started
+      follows_files: true
+- module: node_backup
+  args:
+    settings:
+      cluster_name: hpc
+      state_dir: /var/lib/state
+      volumes:
+        home: /exports/home
+        project: /exports/project
+      repository: s3:https://s3.example.org/hpc
+      passphrase: made-up-backup-passphrase
+      schedule: 02:00
+      keep:
+        last: 3
+        daily: 7
+        weekly: 4
+        monthly: 6
+      access_key: made-up-access-key
+      secret_key: made-up-secret-key
+    action: configure
+- module: node_service
+  args:
+    name: backup
+    optional: true
+    on_retire:
+    - rm
+    - --force
+    - /etc/muster/backup.json
+    end_jobs: false
+    files:
+    - path: /etc/systemd/system/muster-backup.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Back up the cluster's state and its shared volumes
+        After=network-online.target remote-fs.target mariadb.service
+        [Service]
+        ExecStart=/usr/local/bin/muster backup now
+        SyslogIdentifier=muster-backup
+        Nice=10
+        IOSchedulingClass=best-effort
+        IOSchedulingPriority=7
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-backup.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnCalendar=02:00
+        AccuracySec=1s
+        Persistent=true
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    units:
+    - name: muster-backup.timer
       state: started
       follows_files: true
 - module: slurm_programs

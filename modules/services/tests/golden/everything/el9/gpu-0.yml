@@ -406,6 +406,113 @@
     - name: munge
       state: started
       follows_files: true
+- module: node_command
+  args: {}
+- module: node_service
+  args:
+    name: health
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/health.json
+      state: present
+      content: "{\"node\":\"gpu-0\",\"own_disks\":[\"/\"],\"memory_mib\":2048,\"gpus\":2,\"checks\":[]}"
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+- module: node_service
+  args:
+    name: drift
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/muster/drift.json
+      state: present
+      content: "{\"host\":\"gpu-0\",\"mode\":\"report\",\"link\":{\"munge\":\"10.213.4.2:6833\"}}"
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Compare this node with what the last run left
+        [Service]
+        ExecStart=/usr/local/bin/muster drift check
+        SyslogIdentifier=muster-drift
+        Nice=10
+        # A hung mount must not keep later checks from starting.
+        RuntimeMaxSec=15min
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-drift.timer
+      state: present
+      content: |
+        # Written by Muster.
+        [Timer]
+        OnActiveSec=1440
+        OnUnitActiveSec=1440
+        RandomizedDelaySec=360
+        AccuracySec=1s
+        [Install]
+        WantedBy=timers.target
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/tmpfiles.d/muster.conf
+      state: present
+      content: |
+        # Written by Muster.
+        f! /run/muster-catching-up 0644 root root - root\nmuster\n
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/muster-catch-up.service
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Description=Catch up on the runs that this node has missed
+        After=munge.service
+        StartLimitIntervalSec=0
+        [Service]
+        ExecStart=/usr/local/bin/muster drift catch-up
+        SyslogIdentifier=muster-drift
+        Restart=on-failure
+        RestartSec=5
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    - path: /etc/systemd/system/multi-user.target.d/muster.conf
+      state: present
+      content: |
+        # Written by Muster.
+        [Unit]
+        Wants=muster-catch-up.service
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+    lines:
+    - path: /etc/pam.d/sshd
+      line: >-
+        account required pam_listfile.so quiet item=user sense=allow onerr=succeed
+        file=/run/muster-catching-up
+      first: true
+    units:
+    - name: muster-drift.timer
+      state: started
+      follows_files: true
+- module: node_service
+  args:
+    name: gate
+    optional: false
+    end_jobs: false
+    files:
+    - path: /run/muster-catching-up
+      state: absent
+      notify: restart
 - module: node_service
   args:
     name: software
@@ -667,6 +774,12 @@
         printf '%s\n' ClusterName=hpc SlurmUser=slurm 'SlurmctldHost=control(10.213.4.2)' >$SLURM_CONF
         node=gpu-0
 
+        # No job starts before the node has caught up on the runs that it has missed.
+        while [ -e /run/muster-catching-up ]; do
+          ((SECONDS < 5)) || { echo "This node has yet to catch up from control." >&2; exit 1; }
+          sleep 0.1
+        done
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -726,43 +839,10 @@
       state: present
       content: |
         #!/bin/bash
-        # Written by Muster. slurmd runs it. It drains this node while something is missing, and ends only that drain.
+        # Written by Muster. slurmd runs it. It drains this node while it has a fault, and ends only that drain.
         PATH=/usr/sbin:/usr/bin:/sbin:/bin
-        node=gpu-0
-        gpus=2
-        mark='[muster: health]'
 
-        fault() {
-          local path number
-          while read -r path; do
-            # A share whose server is away does not answer, and cannot be interrupted gently.
-            timeout --signal=KILL 10 mountpoint --quiet "$path" || { echo "$path is not mounted, or hangs"; return; }
-          done < <(awk '$1 !~ /^#/ && $4 ~ /x-muster/ {print $2}' /etc/fstab)
-          for ((number = 0; number < gpus; number++)); do
-            [ -e /dev/nvidia$number ] || { echo "GPU $number is missing"; return; }
-          done
-          # Without it, CUDA does not start on a machine with NVSwitch.
-          if [ -e /etc/systemd/system/nvidia-fabricmanager.service.d/muster.conf ]; then
-            systemctl is-active --quiet nvidia-fabricmanager || { echo "Fabric Manager does not run"; return; }
-          fi
-          # A device file outlasts a GPU that has fallen off the bus.
-          if ((gpus)) && command -v nvidia-smi >/dev/null; then
-            number=$(timeout --signal=KILL 20 nvidia-smi --list-gpus | grep -c ^GPU)
-            ((number >= gpus)) || echo "only $number of $gpus GPUs answer"
-          fi
-        }
-
-        found=$(fault)
-        # A healthy node asks the controller only while it has a drain to end.
-        [ -n "$found" ] || [ ! -e /run/muster-healthy ] || exit 0
-        IFS='|' read -r state reason < <(sinfo --all --noheader --nodes="$node" --Format='StateComplete:0|,Reason:0') || exit 0
-        rm -f /run/muster-healthy
-        if [ -z "$found" ]; then
-          [[ $reason != *"$mark" ]] || scontrol update NodeName="$node" State=RESUME || exit
-          touch /run/muster-healthy
-        elif [[ $state != *drain* && $state != *down* || $reason = *"$mark" && $reason != "$found $mark" ]]; then
-          scontrol update NodeName="$node" State=DRAIN Reason="$found $mark"
-        fi
+        /usr/local/bin/muster health tend
       owner: root
       mode: "0755"
       notify: nothing

@@ -8,6 +8,7 @@ mod keys;
 mod places;
 mod skeleton;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, DirBuilder};
 use std::io::ErrorKind;
@@ -24,6 +25,7 @@ use muster_requests::basic_users::roster::{Roster, User};
 use super::accounts::{HOME, PRIMARY_GID};
 use super::host::Host;
 use super::plan::Plan;
+use crate::system::host::owners;
 use folder::{Folder, Owner};
 use former_guests::FormerGuests;
 use places::Place;
@@ -147,7 +149,33 @@ impl<'a> Homes<'a> {
                 homes.to_remove.push((owner_of(uid, entry), path));
             }
         }
+        if let Some(homes_path) = &places.homes_path {
+            homes.check_new_uids(homes_path, host, faults);
+        }
         Ok(homes)
+    }
+
+    /// The home of a user who has gone would open to whoever gets the uid next.
+    fn check_new_uids(&self, homes_path: &Path, host: &Host, faults: &mut Faults) {
+        let by_uid = LazyCell::new(|| owners::of_folders(homes_path));
+        for Home { user, state, .. } in &self.present {
+            if matches!(state, State::ToMake { .. })
+                && user.admission.is_none()
+                && !user.non_unique()
+                && host.accounts.passwd.get(&user.name).is_none()
+                && let Some(other) = by_uid.get(&user.uid)
+                && !self
+                    .to_remove
+                    .iter()
+                    .any(|(_, path)| *path == homes_path.join(other))
+            {
+                let (uid, name) = (user.uid, &user.name);
+                faults.add(
+                    &user.at,
+                    format!("uid {uid} still owns /home/{other}, which {name} could then read; choose another uid, or move that folder to {name}'s home or give it to root"),
+                );
+            }
+        }
     }
 
     fn state_of(&mut self, user: &'a User, path: &Path, old: Option<PathBuf>) -> Result<State<'a>> {

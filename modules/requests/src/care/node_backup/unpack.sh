@@ -1,4 +1,4 @@
-# Puts the tar file on standard input in place of the state in the folder $1, which is set aside as $2.
+# Puts the tar file on standard input in place of the state in the folder $1, which is set aside as $2. $3 is any option of tar.
 # shellcheck shell=sh
 set -eu
 umask 077
@@ -8,12 +8,14 @@ rm -rf restore.new
 trap 'rm -rf restore.new' EXIT
 mkdir restore.new
 # Owners go by name; where a package has yet to make one, its role hands the files over.
-tar --extract --gzip --same-owner --directory=restore.new
+tar --extract ${3+"$3"} --same-owner --directory=restore.new
 rm restore.new/header
 # No slurmctld finds it under this name. The module slurm_conf gives it the usual one, once its jobs are held.
 mv restore.new/slurm restore.new/slurm.restored
 
-for unit in muster-agent jupyterhub muster-directory muster-restore slurmctld slurmdbd mariadb; do
+# Control must not mend itself into what it was before.
+rm -f /etc/muster/manifest.json
+for unit in muster-drift muster-backup.timer muster-backup muster-agent jupyterhub muster-directory muster-restore slurmctld slurmdbd mariadb; do
   # One that waits to start again must stop too.
   systemctl stop "$unit" 2>/dev/null || ! systemctl --quiet is-active "$unit"
 done

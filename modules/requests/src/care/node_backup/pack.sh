@@ -1,4 +1,4 @@
-# Prints a tar file of the cluster's state. $1 is the state volume's folder, and $2 the backup's header.
+# Prints a tar file of the cluster's state. $1 is the state volume's folder, $2 the backup's header, and $3 any option of tar.
 # shellcheck shell=sh
 set -eu
 umask 077
@@ -31,4 +31,4 @@ for part in zenith portal/caddy; do
   [ ! -e $part ] || cp --archive --parents $part "$stage"
 done
 cd "$stage"
-tar --create --gzip header ./*/
+tar --create --sort=name ${3+"$3"} header ./*/

@@ -1,0 +1,24 @@
+#!/usr/bin/python
+# Generated from the Rust types by `make generate`; do not edit.
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC: dict[str, object] = {
+    "state_dir": {"type": "str", "default": ""},
+    "hosts": {"type": "list", "elements": "str", "default": []},
+    "reached": {"type": "dict", "default": {}},
+    "settled": {"type": "list", "elements": "str", "default": []},
+    "away": {"type": "list", "elements": "str", "default": []},
+    "missed": {"type": "dict", "default": {}},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.cluster_nodes runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()

@@ -11,6 +11,7 @@ EVERYWHERE = {
     "cluster_key_pair": "mine",
     "cluster_adopt": "names",
     "cluster_rebuild_outdated": True,
+    "cluster_repair": "reboot",
     "node_metadata": {"muster_boot": "x"},
     "tf_backend": {"bucket": "states"},
 }

@@ -227,6 +227,23 @@ def test_the_certificate_can_be_given(cluster):
     assert dig(cluster, f"portal.{cluster.name}", "A") == ""
 
 
+def test_the_doctor_names_a_directory_that_is_away_and_a_certificate_that_ends(cluster):
+    make = "openssl req -x509 -noenc -days 5 -subj /CN=short -addext subjectAltName=DNS:short.example.test"
+    cluster.on("campus", f"{make} -keyout short-key -out short-certificate 2>/dev/null")
+    files = {f"portal_{it}": cluster.on("campus", f"cat short-{it}") for it in ("certificate", "key")}
+    settings = {"portal_acme_email": "", "portal_acme_directory": "", "portal_names": ["short.example.test"], **files}
+    cluster.site(**settings)
+    faults, _ = cluster.doctor(ok=False, **settings)
+    assert faults[:-1] == ["login-0: the certificate of short.example.test expires in 4 days"]
+    cluster.site()
+    wait_for(lambda: "Pebble" in issuer(cluster, f"portal.{cluster.name}.example.test"))
+    assert cluster.doctor() == [[], []]
+    cluster.on("campus", "ip rule add pref 0 sport 389 prohibit")
+    faults, _ = cluster.doctor(ok=False)
+    cluster.on("campus", "ip rule del sport 389 prohibit")
+    assert [it.partition(": ")[2] for it in faults[:-1]] == ["the directory at ldap://ns.example.test does not answer"]
+
+
 def test_a_record_that_is_somebody_elses_stays(cluster):
     run = cluster.site("--tags=dns", ok=False, portal_names=["www.example.test"])
     assert "www.example.test already has a record of the type A" in run.words

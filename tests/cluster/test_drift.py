@@ -49,8 +49,8 @@ def test_every_file_user_and_service_is_mended(new_cluster):
     cluster.compute["cpu-0"]["node_volumes"] = [{"label": "scratch", "size": 1}]
     cluster.join("logs", "control")
     services = services_of_a_run(cluster.up())
-    names = ["chrony", "late_mounts", "logind", "logs", "munge", "slurm", "slurm_scripts", "sshd"]
-    assert {it["name"] for it in services} == set(names)
+    names = "chrony drift gate health late_mounts logind logs munge slurm slurm_scripts sshd"
+    assert {it["name"] for it in services} == set(names.split())
     looks, harms = zip(*damages(services))
 
     def state():

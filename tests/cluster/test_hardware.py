@@ -1,6 +1,7 @@
 """GPUs, containers, and finding the slow node."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -38,7 +39,7 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
         visitor.page.set_viewport_size({"width": 1100, "height": 1250})
         visitor.photograph("hpctests")
         assert "cpu-2" in visitor.page.inner_text(".verdict") and visitor.page.locator("svg").count() == 5
-        assert len(requests) == 1
+        assert len(requests) == 1 and re.search(r"^\d{4}-\d\d-\d\d, .* UTC$", visitor.page.inner_text("body"), re.M)
     assert cluster.on("control-0", "ls -A /home") == "alice"
 
 
@@ -48,6 +49,12 @@ def test_a_node_that_computes_slowly_is_named(cluster):
     words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
     cluster.on("cpu-2", "rm /usr/local/bin/hpcc")
     assert "cpu-2 reaches" in words
+
+
+def test_a_report_with_nothing_to_compare_is_not_green(cluster):
+    cluster.adhoc("hpctests", "--limit=cpu-0,login-0", hpctests_hpl_size=1000)
+    report = max((cluster.folder / "hpctests").iterdir()).read_text()
+    assert '"verdict unknown"' in report and "no peer to compare these with: cpu-0" in report
 
 
 def test_a_run_that_tests_no_node_fails(cluster):

@@ -142,10 +142,24 @@ def test_a_stopped_slurmd_is_an_alert_and_a_pool_node_that_is_off_is_none(cluste
 
 def test_a_node_without_its_home_drains_and_returns_when_mended(cluster):
     cluster.on("cpu-1", "umount --lazy /home")
-    cluster.until(lambda: cluster.reasons() == "cpu-1 /home is not mounted, or hangs [muster: health]")
+    cluster.until(lambda: cluster.reasons() == "cpu-1 /home is not mounted [muster: health]")
     wait_for(lambda: [it for it in alerts(cluster) if it.startswith("Slurm cannot use cpu-1: /home")])
     cluster.on("cpu-1", "mount /home")
     cluster.until(lambda: cluster.node_states()["cpu-1"] == "idle")
+
+
+def test_drift_is_an_alert_and_is_on_the_clusters_page(cluster):
+    cluster.on("cpu-0", "chmod 700 /etc/muster/health.json")
+    cluster.on("cpu-0", "muster drift check")
+    wait_for(lambda: [it for it in alerts(cluster) if "cpu-0" in it and "is changed or missing" in it], 150)
+    url = f"https://{cluster.server('login-0')['address']}/"
+    with chromium() as browser:
+        admin = Visitor(browser, url).sign_in("guest001", cluster.guests()["guest001"])
+        admin.page.wait_for_selector("#partition")
+        admin.page.goto(f"{url}hub/cluster")
+        expect(admin.page.locator("table", has_text="is changed or missing").first).to_be_visible()
+    cluster.site("--limit", "cpu-0")
+    assert json.loads(cluster.on("control-0", "muster alerts"))["drift"] == {}
 
 
 def test_the_clusters_page_names_a_drained_node_and_silences_an_alert(cluster):

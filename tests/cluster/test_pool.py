@@ -180,6 +180,7 @@ def test_without_a_pool_control_loses_its_bundle_and_its_credential(cluster):
     assert cluster.on("control-0", f"ls {KEPT}; ls /etc/systemd/system | grep muster-agent || true").split() == [
         "applied.json",
         "hardware.json",
+        "nodes.json",
         "policy.json",
         "secrets.json",
         "slurm.json",

@@ -399,7 +399,8 @@ def test_a_role_alone_does_what_site_yml_does_and_only_on_its_hosts(cluster: Clu
     assert run.count("changed") == {"cpu-0": 0, "cpu-1": 1, "login-0": 1}
     # Control gives the lease, and keeps the record.
     others = {it for it in touched(before, fingerprint(cluster)) if it[0] in ("control-0", "cpu-0")}
-    assert others <= {("control-0", "/etc/muster/generation"), ("control-0", "/var/lib/state/muster/applied.json")}
+    records = ["/etc/muster/generation", "/var/lib/state/muster/applied.json", "/var/lib/state/muster/nodes.json"]
+    assert others <= {("control-0", it) for it in records}
     assert cluster.on("cpu-1", "cat /etc/greeting") == "Hello from cpu-1"
     assert "maxretry = 11" in cluster.on("login-0", f"cat {JAILS}")
 

@@ -17,6 +17,7 @@ import yaml
 from harness.sandbox import ANSIBLE, ROOT, SUDO
 
 STORE = Path("/var/lib/muster")
+GATE = "/run/muster-catching-up"
 PLAYBOOKS = ROOT / "ansible"
 # Another of the local provider's images, such as rocky-9, for the tests that name none.
 IMAGE = os.environ.get("MUSTER_IMAGE")
@@ -336,6 +337,25 @@ class Cluster:
             self.on(host, f"touch /run/old-boot; {soon} reboot {'--force --force' if crash else ''}")
         for host in hosts:
             wait_for(lambda host=host: self.ssh(host, "test ! -e /run/old-boot").returncode == 0, 90 * self.slowness)
+        # Users are let in once a node has heard from control, which some tests keep away.
+        for host in hosts:
+            self.ssh(host, f"timeout {15 * self.slowness} sh -c 'while [ -e {GATE} ]; do sleep 0.2; done'")
+
+    def init_of(self, host):
+        """The id that the node's first process has on this machine."""
+        supervisor = as_root("pgrep", "--full", f"[l]ocal supervise .* {self.server(host)['id']}$").split()[0]
+        nspawn = as_root("pgrep", "--parent", supervisor, "systemd-nspawn").strip()
+        return as_root("pgrep", "--parent", nspawn, "--exact", "systemd").strip()
+
+    def kill(self, host):
+        """As a power cut would."""
+        as_root("kill", "-s", "KILL", self.init_of(host))
+
+    def doctor(self, *options, ok=True, **variables):
+        """What it lists as faults, and as notes. Each finding is one line, without its indent."""
+        output = self.adhoc("doctor", *options, ok=ok, **variables).output
+        sections = (re.search(rf"^{title}\n(.*?)\n\n", output, re.M | re.S) for title in ("Faults", "Notes"))
+        return [[line.strip() for line in it[1].splitlines()] if it else [] for it in sections]
 
     def power_off(self, host):
         """From inside, as its admin would."""

@@ -52,6 +52,7 @@ packages:
   - {repository: epel, release: 9, names: [openldap-servers], checked: "Rocky's maintainers, in their forum"}
   - {repository: builder, release: 8, names: [openldap-servers], checked: "Rocky's maintainers, in their forum"}
   - {repository: epel, names: [certbot, python3-certbot-dns-rfc2136, python3-certbot-dns-cloudflare], checked: not checked}
+  - {repository: epel, names: [restic], checked: not checked}
   - {repository: baseos, names: [openldap-clients], checked: not checked}
   - {repository: epel, release: 9, names: [systemd-networkd], checked: not checked}
 

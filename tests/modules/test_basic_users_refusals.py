@@ -95,6 +95,14 @@ def test_a_uid_cannot_be_edited(host):
     assert "remove it first with `state: absent`" in host.refusal({**ALICE, "uid": 2005})
 
 
+def test_a_uid_does_not_pass_on_while_it_owns_a_former_home(host):
+    host.converge(ALICE)
+    host.converge({**ALICE, "state": "absent"})
+    assert "uid 2001 still owns /home/alice" in host.refusal({**BOB, "uid": 2001})
+    host.sh("mv /home/alice /home/bob")
+    host.settle({**BOB, "uid": 2001})
+
+
 def test_a_system_user_or_a_shared_uid_is_made_on_request(host):
     host.settle({"name": "service", "uid": 777, "system": True}, ALICE, {**BOB, "uid": 2001, "non_unique": True})
     assert host.sh("id -u service bob").split() == ["777", "2001"]

@@ -99,7 +99,7 @@ def test_a_credential_that_is_revoked_or_whose_maker_has_left_is_reported_and_re
 
     (listed,) = credentials(first)
     first.call("identity", "DELETE", f"/users/{first.user_id}/application_credentials/{listed['id']}")
-    assert revoked()
+    assert revoked() and "control-0: The cloud refuses control's credential" in cluster.doctor(ok=False)[0][0]
     assert "refused by the cloud" in cluster.converge().plan
     cluster.adhoc("status")
 
@@ -133,6 +133,27 @@ def test_a_server_that_nova_fails_is_removed_and_tried_again(cluster):
     assert cluster.output_of(job) == "ran"
     cluster.await_off(POOL)
     cluster.until(lambda: cluster.resources() == level)
+
+
+def test_control_starts_a_server_that_has_stopped_and_repairs_a_sick_one(cluster):
+    def repairs():
+        return cluster.agent_log().count("cpu-0: is repaired")
+
+    check = '! grep --fixed-strings --no-messages "$(cat /var/lib/cloud/data/instance-id)" /home/bad-servers'
+    cluster.vars["slurm_config"]["HealthCheckInterval"] = 2
+    cluster.vars |= {"cluster_repair": "replace", "cluster_repair_wait": 2}
+    cluster.vars["health_checks"] = [{"name": "test", "command": check}]
+    cluster.converge()
+    old, address = cluster.server("cpu-0")["id"], cluster.address("cpu-0")
+    cluster.project.call("compute", "POST", f"/servers/{old}/action", {"os-stop": None})
+    cluster.until(lambda: repairs() == 1, 150)
+    cluster.on("cpu-0", "cp /var/lib/cloud/data/instance-id /home/bad-servers")
+    cluster.until(lambda: repairs() == 2, 400)
+    assert re.findall(r"cpu-0: control will (\w+)", cluster.agent_log()) == ["reboot", "reboot", "rebuild", "replace"]
+    assert cluster.server("cpu-0")["id"] != old and cluster.address("cpu-0") == address
+    assert not cluster.provision().changed and cluster.run_job("--nodelist=cpu-0", "echo ran") == "ran"
+    del cluster.vars["cluster_repair"]
+    cluster.converge()
 
 
 def test_an_image_is_built_and_rolled_out(cluster):

@@ -43,20 +43,30 @@ def compare(cluster: Cluster, targets: Targets, title: str, repeats: int) -> flo
     first = seconds_from_cold(cluster, cluster.site)
     peers = Peers(cluster)
     print(f"{title}: on cpu-0 the peers check {peers.summary('cpu-0')}", flush=True)
-    raw, muster = medians_from_cold(
+    raw, muster, doctor = medians_from_cold(
         cluster,
         repeats,
         lambda: play(cluster, "all", [{"ansible.builtin.raw": "true"}]),
         lambda: unchanged(cluster),
+        cluster.doctor,
     )
     # These take long enough for one run to say.
     pyinfra, mitogen = medians_from_cold(cluster, 1, peers.pyinfra, peers.mitogen)
     targets.ratio(f"{title}: first run / raw", first, raw, most=8)
     targets.ratio(f"{title}: no change / raw", muster, raw, most=2)
+    targets.ratio(f"{title}: the doctor / raw", doctor, raw, most=2)
+    targets.count(f"{title}: ms of CPU for a check for drift", drift_check(cluster, "cpu-0"), most=100)
+    targets.count(f"{title}: the same on control", drift_check(cluster, "control-0"), most=None)
     targets.count(f"{title}: ssh calls to a compute node", most_calls(cluster, list(cluster.compute)), most=2)
     targets.ratio(f"{title}: pyinfra / Muster", pyinfra, muster, least=3)
     targets.ratio(f"{title}: Ansible with Mitogen / Muster", mitogen, muster, least=8)
     return muster
+
+
+def drift_check(cluster: Cluster, host: str) -> float:
+    """The median of five, with the programs that it runs."""
+    script = "muster drift >/dev/null; TIMEFORMAT='%3U %3S'; for _ in 1 2 3 4 5; do time muster drift check; done 2>&1"
+    return statistics.median(1000 * sum(map(float, line.split())) for line in cluster.on(host, script).splitlines())
 
 
 def await_boots(cluster: Cluster) -> None:

@@ -25,6 +25,7 @@ grep -c '' /home/*/.ssh/authorized_keys; grep -e old -e new /home/alice/.ssh/aut
 find /home /etc/*.lock -printf '%p %U %m\n' 2>/dev/null | sort
 """
 RESET = "rm -rf /home/* /home/.muster* /etc/muster /etc/sudoers.d; cp -a /run/saved/. /"
+RUN_AGAIN = f"{NODE} /run/args >/run/said || {{ cat /run/said; exit 1; }}"
 # Between two of these, nothing that another program can see changes.
 WRITING_CALLS = "/^(rename|link|unlink|mkdir|write$|fchown|fchmod|fsync|clone|wait4)"
 
@@ -59,7 +60,7 @@ def test_a_kill_at_any_step_leaves_sound_files_and_the_next_run_finishes(host, l
         ("/^rename", 1, "-f -P /home/alice/.ssh"),
     ]
     for step in steps:
-        state = host.sh(f"{RESET}; {killed_at(*step)}; pwck -r; grpck -r; {NODE} /run/args >/dev/null; {STATE}")
+        state = host.sh(f"{RESET}; {killed_at(*step)}; pwck -r; grpck -r; {RUN_AGAIN}; {STATE}")
         assert state == later, step
 
 

@@ -75,9 +75,10 @@ pub fn add_accounts(names: &[String], task: &mut Task) -> Result<bool> {
     Ok(!missing.is_empty())
 }
 
-/// By uid, the name of a folder in `parent` that it owns.
+/// By uid, the name of a folder in `parent` that it owns. A hidden one is no home: a killed run may have left it.
 pub fn of_folders(parent: &Path) -> HashMap<u32, String> {
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    let entries = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let owned = entries.filter_map(|entry| {
         let found = entry
             .metadata()

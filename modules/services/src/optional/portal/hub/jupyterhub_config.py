@@ -3,6 +3,7 @@
 from login_page import first_page
 from monitoring import has_grafana
 from privileged import FOLDER, SETTINGS
+from routing import PatientProxy
 from signing_in import ClusterAuthenticator
 from spawning import SlurmSpawner
 from traitlets.config import get_config
@@ -14,6 +15,7 @@ c.JupyterHub.hub_bind_url = f"http://{SETTINGS['address']}:8081"
 c.ConfigurableHTTPProxy.command = ["configurable-http-proxy", f"--default-target={c.JupyterHub.hub_bind_url}"]
 c.JupyterHub.authenticator_class = ClusterAuthenticator
 c.JupyterHub.default_url = first_page
+c.JupyterHub.proxy_class = PatientProxy
 c.JupyterHub.spawner_class = SlurmSpawner
 # Jobs outlive the hub, which finds them again.
 c.JupyterHub.cleanup_servers = False

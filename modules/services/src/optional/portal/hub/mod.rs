@@ -34,6 +34,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "pages.py",
     "people.py",
     "privileged.py",
+    "routing.py",
     "second_factor.py",
     "sessions.py",
     "signing_in.py",

@@ -33,6 +33,8 @@ plugin_routing:
       action_plugin: muster.hpc.node_patiently
     node_folder:
       action_plugin: muster.hpc.node
+    node_rdma:
+      action_plugin: muster.hpc.node
     node_retire:
       action_plugin: muster.hpc.node
     node_seal:

@@ -19,9 +19,10 @@ that one is named `inventory`.
 
 | Group | Holds |
 |---|---|
-| `control` | one host: Slurm's controller, its database, the secrets and the homes |
+| `control` | one host: Slurm's controller, its database, the secrets and, without `nfs_server`, the homes |
 | `login` | the hosts that users log in to |
 | `compute` | the hosts that run jobs; each child group is a partition |
+| `nfs_server` | at most one host: [the file server](storage.md#a-file-server) of the homes, `/project` and `/scratch` |
 | `additional` | hosts that get users and homes, and no Slurm |
 
 One host may be in several of the first three. Hosts in none of them are left alone.

@@ -38,3 +38,9 @@ RETURN:
     type: list
     elements: str
     returned: success
+  transports:
+    description:
+      - What carried each partition's MPI messages, each as a sentence.
+    type: list
+    elements: str
+    returned: success

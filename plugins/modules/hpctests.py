@@ -12,6 +12,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "wake": {"type": "bool", "default": False},
     "prelude": {"type": "str", "default": ""},
     "hpl_program": {"type": "str", "required": True},
+    "file_systems": {"type": "list", "elements": "str", "default": []},
     "hpl_size": {"type": "int"},
 }
 

@@ -2,8 +2,8 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: hpctests
-  short_description: Measure the network between the idle nodes of each partition, and HPL on each, and write a
-    report
+  short_description: Measure the network between the idle nodes of each partition, HPL on each and the shared file
+    systems, and write a report
   description:
     - It runs on control. Busy nodes are left out, so it never waits for people's jobs. It fails when that leaves
       no node.
@@ -46,6 +46,12 @@ DOCUMENTATION:
         - 'The program that runs HPL: C(hpcc), or a build of C(xhpl).'
       type: str
       required: true
+    file_systems:
+      description:
+        - The mount points of the shared file systems, which fio measures from one node.
+      type: list
+      elements: str
+      default: []
     hpl_size:
       description:
         - 'The order of HPL''s matrix. Default: one that takes seconds, and compares nodes without showing their
@@ -82,6 +88,12 @@ RETURN:
   failures:
     description:
       - The jobs that failed and the nodes that are down, each as a sentence.
+    type: list
+    elements: str
+    returned: success
+  transports:
+    description:
+      - What carried each partition's MPI messages, each as a sentence.
     type: list
     elements: str
     returned: success

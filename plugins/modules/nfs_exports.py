@@ -8,6 +8,18 @@ from ansible.module_utils.basic import AnsibleModule
 ARGUMENT_SPEC: dict[str, object] = {
     "folders": {"type": "list", "elements": "str", "required": True},
     "clients": {"type": "list", "elements": "str", "default": []},
+    "trusted": {"type": "list", "elements": "str", "default": []},
+    "exports": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "folder": {"type": "str", "required": True},
+            "clients": {"type": "list", "elements": "str", "required": True},
+            "read_only": {"type": "bool", "default": False},
+        },
+    },
+    "threads": {"type": "int"},
     "packages": {"type": "list", "elements": "str", "default": []},
     "end_jobs": {"type": "bool", "default": False},
 }

@@ -2,9 +2,10 @@
 # Generated from the Rust types by `make generate`; do not edit.
 DOCUMENTATION:
   module: nfs_exports
-  short_description: Export the cluster's shared volumes to its nodes, with root squashed
+  short_description: Export volumes to the cluster's nodes, with root squashed
   description:
-    - It runs on control. It refuses to stop exporting a folder while any job runs.
+    - On control, it refuses to stop exporting a folder while any job runs. With nothing to export, it installs
+      no server.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -16,7 +17,7 @@ DOCUMENTATION:
   options:
     folders:
       description:
-        - The volumes' mount points.
+        - The mount points of the volumes that all C(clients) get.
       type: list
       elements: str
       required: true
@@ -26,6 +27,39 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    trusted:
+      description:
+        - Those of them whose root is not squashed in C(folders).
+      type: list
+      elements: str
+      default: []
+    exports:
+      description:
+        - The volumes that only some nodes get.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        folder:
+          description:
+            - The volume's mount point.
+          type: str
+          required: true
+        clients:
+          description:
+            - The addresses that may mount it.
+          type: list
+          elements: str
+          required: true
+        read_only:
+          description:
+            - They cannot write to it.
+          type: bool
+          default: false
+    threads:
+      description:
+        - 'How many requests the server works on at once. Default: 32.'
+      type: int
     packages:
       description:
         - The server's packages.

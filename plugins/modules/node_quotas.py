@@ -11,7 +11,6 @@ ARGUMENT_SPEC: dict[str, object] = {
     "users": {"type": "dict", "default": {}},
     "project_folders": {"type": "str"},
     "projects": {"type": "dict", "default": {}},
-    "record_file": {"type": "str", "required": True},
     "end_jobs": {"type": "bool", "default": False},
 }
 

@@ -37,11 +37,6 @@ DOCUMENTATION:
         - In GB, by the name of the group and its folder.
       type: dict
       default: {}
-    record_file:
-      description:
-        - Where it remembers the quotas that it has set.
-      type: str
-      required: true
     end_jobs:
       description:
         - Go on although jobs may end.
@@ -53,5 +48,4 @@ EXAMPLES: |
       homes: /exports/home
       default: 50
       users: {"2001": 200}
-      record_file: /var/lib/state/muster/quotas.json
 RETURN: {}

@@ -93,7 +93,7 @@ DOCUMENTATION:
       default: {}
     is_server:
       description:
-        - This is control, which lets every user write in the cluster's own C(/scratch).
+        - This is the file server, which lets every user write in the cluster's own C(/scratch).
       type: bool
       default: false
     runs_jobs:

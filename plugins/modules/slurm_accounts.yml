@@ -213,6 +213,11 @@ DOCUMENTATION:
           description:
             - What C(--gpus=TYPE:1) calls its GPUs.
           type: str
+        switches:
+          description:
+            - The switches that lead to it, from the top down.
+          type: list
+          elements: str
         params:
           description:
             - More settings of its C(NodeName) line.

@@ -24,6 +24,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "gpus": {"type": "int", "default": 0},
             "mig": {"type": "dict", "default": {}},
             "gpu_type": {"type": "str"},
+            "switches": {"type": "list", "elements": "str"},
             "params": {"type": "dict"},
         },
     },

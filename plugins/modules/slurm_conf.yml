@@ -88,6 +88,11 @@ DOCUMENTATION:
           description:
             - What C(--gpus=TYPE:1) calls its GPUs.
           type: str
+        switches:
+          description:
+            - The switches that lead to it, from the top down.
+          type: list
+          elements: str
         params:
           description:
             - More settings of its C(NodeName) line.
@@ -237,6 +242,11 @@ RETURN:
   job_submit_lua:
     description:
       - The text of C(job_submit.lua), if there is to be one.
+    type: str
+    returned: success
+  topology_conf:
+    description:
+      - The text of C(topology.conf), if there is to be one.
     type: str
     returned: success
   held_back:

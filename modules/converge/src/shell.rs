@@ -159,6 +159,12 @@ impl Shell<'_> {
         outcome.map(drop).context("end what uses it, and run again")
     }
 
+    /// It ends the processes that use them.
+    pub async fn unmount_shares(&self, server: &Server, paths: &[String]) -> Result<()> {
+        let command = ["sh", "-c", UNMOUNT, "sh", "end", &paths.join(" ")];
+        self.run(server, &command).await.map(drop)
+    }
+
     /// Only the new boot has the throwaway key, so its answer cannot be the old system's.
     pub async fn await_boot(&self, rebuilt: &Server) -> Result<()> {
         self.await_success(rebuilt, &["true"]).await

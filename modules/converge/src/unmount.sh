@@ -1,11 +1,11 @@
 # shellcheck shell=sh
-# Unmounts a volume. $1 is `end` if the processes that use it are to be ended, $2 has patterns of its device, and the
-# other arguments are units that keep it busy.
-processes=$1 devices=$2
+# Unmounts a volume or shares. $1 is `end` if the processes that use them are to be ended, $2 has patterns of the
+# volume's device or the shares' mount points, and the other arguments are units that keep the volume busy.
+processes=$1 targets=$2
 shift 2
 cd / || exit
 
-mount_points() { findmnt --noheadings --output TARGET --source "$device"; }
+mount_points() { findmnt --noheadings --output TARGET "$found_by" "$target"; }
 
 signal_users() {
   for path in $(mount_points); do
@@ -18,24 +18,30 @@ end_users_and_unmount() {
   for signal in TERM KILL KILL; do
     signal_users $signal
     for _ in $(seq 25); do
-      umount --all-targets --recursive "$device" 2>/dev/null && return
+      umount "$@" --recursive "$target" 2>/dev/null && return
       sleep 0.2
     done
   done
-  umount --all-targets --recursive "$device"
+  umount "$@" --recursive "$target"
+}
+
+unmount_volume() {
+  for path in $(mount_points); do
+    exportfs -s 2>/dev/null | while read -r folder client; do
+      [ "$folder" != "$path" ] || exportfs -u "${client%%(*}:$folder"
+    done
+  done
+  case $processes in
+    end) end_users_and_unmount --all-targets ;;
+    *) umount --all-targets "$target" ;;
+  esac
 }
 
 for unit; do systemctl --quiet disable --now "$unit" 2>/dev/null; done
-for device in $devices; do
-  if [ -b "$device" ] && mount_points >/dev/null; then
-    for path in $(mount_points); do
-      exportfs -s 2>/dev/null | while read -r folder client; do
-        [ "$folder" != "$path" ] || exportfs -u "${client%%(*}:$folder"
-      done
-    done
-    case $processes in
-      end) end_users_and_unmount ;;
-      *) umount --all-targets "$device" ;;
-    esac || { sync; exit 1; }
-  fi
+for target in $targets; do
+  case $target in
+    /dev/*) found_by=--source && [ -b "$target" ] && mount_points >/dev/null && { unmount_volume || { sync; exit 1; }; } ;;
+    *) found_by=--mountpoint && mount_points >/dev/null && { end_users_and_unmount || exit 1; } ;;
+  esac
 done
+exit 0

@@ -134,7 +134,8 @@ pub async fn finish_reboot(cluster: &Cluster, hosts: &BTreeSet<String>) -> Resul
         .filter(|it| !unfit.contains_key(*it))
         .cloned()
         .collect();
-    unfit.extend(return_to_service(cluster, fit, hosts.contains(&cluster.spec.control)).await?);
+    let with_control = hosts.iter().any(|host| cluster.spec.serves_all_jobs(host));
+    unfit.extend(return_to_service(cluster, fit, with_control).await?);
     fail_for(unfit)
 }
 

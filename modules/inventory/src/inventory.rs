@@ -12,13 +12,14 @@ use crate::vars::{ClusterVars, State};
 pub const CONTROL: &str = "control";
 pub const LOGIN: &str = "login";
 pub const COMPUTE: &str = "compute";
+pub const NFS_SERVER: &str = "nfs_server";
 pub const ADDITIONAL: &str = "additional";
 
 /// Above this, the action plugin only counts the hosts.
 pub const MOST_HOSTS: usize = 20_000;
 
 /// A host is the cluster's when it is in one of these groups.
-pub const CLUSTER_GROUPS: [&str; 4] = [CONTROL, LOGIN, COMPUTE, ADDITIONAL];
+pub const CLUSTER_GROUPS: [&str; 5] = [CONTROL, LOGIN, COMPUTE, NFS_SERVER, ADDITIONAL];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

@@ -4,7 +4,7 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
 use muster_slurm::hostlist;
 
-use crate::plan::{Action, Change, Effect, Jobs, Plan, Reason, Subject};
+use crate::plan::{Action, Change, Effect, Interruption, Jobs, Plan, Reason, Subject};
 
 /// What the operator must type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +88,16 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
                            Set it back, confirm the plan yourself (-e cluster_auto_approve=false), or name the host in cluster_replace";
             faults.add_for(host, &field.name, problem);
         }
+    }
+    let leaves_control = |it: &Interruption| {
+        !it.moved_shares.is_empty()
+            && spec.file_server != spec.control
+            && it.hosts.contains(&spec.control)
+    };
+    if plan.interruption.as_ref().is_some_and(leaves_control) {
+        let problem = "this moves the shared volumes from control to this host, which is never auto-approved. \
+                       Confirm the plan yourself (-e cluster_auto_approve=false), or rename the group if it is your own";
+        faults.add_for(&spec.file_server, "group nfs_server", problem);
     }
     let most = spec.vars.cluster_max_removals;
     if removals.len() > most as usize {

@@ -29,6 +29,7 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
         }
     }
     sections.extend(plan.interruption.iter().filter_map(|it| jobs(spec, it)));
+    sections.extend(plan.interruption.iter().filter_map(|it| outage(spec, it)));
     sections.extend(listing(
         "Data volumes that no host uses are kept (cluster_delete_volumes deletes them):",
         kept(plan),
@@ -285,6 +286,19 @@ fn jobs(spec: &Spec, interruption: &Interruption) -> Option<String> {
             "Warning: it is not known which jobs this ends: {why}"
         )),
     }
+}
+
+/// What users notice, beside the jobs that are in the way.
+fn outage(spec: &Spec, interruption: &Interruption) -> Option<String> {
+    if !interruption.moved_shares.is_empty() {
+        return Some(format!(
+            "Every node unmounts {} until site.yml has run. Whatever uses those files is ended, users' sessions too. No data is copied.",
+            interruption.moved_shares.join(" and ")
+        ));
+    }
+    (interruption.hosts.contains(&spec.control) && !interruption.stops_all_jobs).then(|| {
+        "Jobs on the other nodes go on. While control is away no job starts, and a job that calls srun or another of Slurm's commands gets an error.".into()
+    })
 }
 
 fn listing(heading: &str, items: impl Iterator<Item = String>) -> Option<String> {

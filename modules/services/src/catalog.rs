@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use muster_planner::resolved::NodeValues;
+use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_protocol::docs;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service;
@@ -18,7 +18,7 @@ use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
 use crate::optional::{
     backup, cvmfs, directory, directory_homes, dns, fail2ban, freeipa, hpctests, logs, mail, mfa,
-    monitoring, nvidia, openondemand, portal, site_network, software, sssd, zenith_proxy,
+    monitoring, nvidia, openondemand, portal, rdma, site_network, software, sssd, zenith_proxy,
 };
 use crate::service::{Compiled, Place, Service, Switch};
 use crate::settings::{Variables, names_of};
@@ -55,6 +55,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<software::Software>(),
         listed::<cvmfs::Squid>(),
         listed::<cvmfs::Cvmfs>(),
+        listed::<rdma::Rdma>(),
         listed::<nvidia::Nvidia>(),
         listed::<mariadb::Mariadb>(),
         listed::<slurmdbd::Slurmdbd>(),
@@ -95,8 +96,8 @@ pub struct Listed {
     pub(crate) runs_on: fn(&Place) -> bool,
     /// These take the variables and a host.
     pub(crate) check: fn(&Variables, &str) -> Faults,
-    pub(crate) records: fn(&Variables, &str) -> Vec<String>,
-    pub(crate) reads_elsewhere: fn(&Variables, &str, &str) -> Elsewhere,
+    pub(crate) reads_elsewhere: fn(&Variables, &str, &ClusterValues) -> Elsewhere,
+    pub(crate) records: fn(&Context) -> Vec<String>,
     pub(crate) compile: fn(&Context, &mut Manifest) -> Compiled,
     pub(crate) for_image: fn(&Context) -> Result<node_service::Args, Lacks>,
     pub(crate) schema: fn() -> Value,
@@ -124,9 +125,9 @@ fn listed<S: Service>() -> Listed {
             }
             faults
         },
-        records: |variables, host| S::records(&variables.read(host).settings),
-        reads_elsewhere: |variables, host, control| {
-            S::reads_elsewhere(&variables.read(host).settings, control)
+        records: |node| S::records(&node.site.variables.read(&node.node.name).settings, node),
+        reads_elsewhere: |variables, host, cluster| {
+            S::reads_elsewhere(&variables.read(host).settings, cluster)
         },
         compile: |node, manifest| S::compile(&*node.own_settings()?, node, manifest),
         for_image: |node| S::for_image(&*node.own_settings()?, node),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_planner::resolved::NodeValues;
+use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_requests::node_converge::Entry;
 use muster_requests::{node_retire, node_seal, node_service};
 
@@ -80,10 +80,9 @@ pub fn compile(site: &Site, node: &NodeValues, selection: &Selection) -> Manifes
 }
 
 fn retire(node: &Context) -> Result<node_retire::Args, Lacks> {
-    let (host, variables) = (&node.node.name, node.site.variables);
     // A list that cannot be read yet must not read as empty.
     let sites = node.own_settings::<site_services::Settings>()?;
-    let records = of_node(node.node).flat_map(|service| (service.records)(variables, host));
+    let records = of_node(node.node).flat_map(|service| (service.records)(node));
     Ok(node_retire::Args {
         keep: records.collect(),
         spared: sites.belongings(),
@@ -129,7 +128,7 @@ pub fn seal(node: &NodeValues) -> Vec<Entry> {
 pub fn variables_used(
     node: &NodeValues,
     variables: &Variables,
-    control: &str,
+    cluster: &ClusterValues,
 ) -> BTreeSet<(String, String)> {
     let everything = Selection::everything();
     let mut used = BTreeSet::new();
@@ -140,7 +139,7 @@ pub fn variables_used(
                 .iter()
                 .map(|name| (node.name.clone(), name.clone())),
         );
-        let others = (service.reads_elsewhere)(variables, &node.name, control);
+        let others = (service.reads_elsewhere)(variables, &node.name, cluster);
         used.extend(
             others
                 .into_iter()

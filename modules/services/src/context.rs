@@ -71,6 +71,13 @@ impl<'a> Context<'a> {
         self.cluster()?.control_address.ok_or(Lacks::Cluster)
     }
 
+    /// Whether it holds the cluster's shared volumes.
+    pub fn is_file_server(&self) -> bool {
+        self.site
+            .cluster
+            .is_some_and(|cluster| cluster.file_server == self.node.name)
+    }
+
     pub fn facts(&self) -> Result<&'a Facts, Lacks> {
         self.site.facts.get(&self.node.name).ok_or(Lacks::Facts)
     }

@@ -18,7 +18,9 @@ pub enum Phase {
     Volumes,
     /// After it, a new node's throwaway host key is retired.
     Access,
-    /// Control goes first, since the others mount its shares.
+    /// Any host may then mount another's volumes.
+    Exports,
+    /// Control goes first, since the others use its clock, log and directory.
     System,
     Users,
     /// What Slurm's controller needs.

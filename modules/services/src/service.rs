@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_inventory::spec::Roles;
+use muster_planner::resolved::ClusterValues;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service;
 use schemars::JsonSchema;
@@ -43,12 +44,12 @@ pub trait Service: 'static {
     }
 
     /// The names under which its `optional` requests are recorded. A record that no service names is switched off.
-    fn records(_: &Self::Settings) -> Vec<String> {
+    fn records(_: &Self::Settings, _: &Context) -> Vec<String> {
         vec![Self::NAME.to_owned()]
     }
 
     /// The variables of other hosts that `compile` reads for a compute node, each with its host.
-    fn reads_elsewhere(_: &Self::Settings, _control: &str) -> Vec<(String, &'static str)> {
+    fn reads_elsewhere(_: &Self::Settings, _: &ClusterValues) -> Vec<(String, &'static str)> {
         Vec::new()
     }
 }

@@ -38,6 +38,7 @@ fn services_on(inventory: &Inventory) -> BTreeSet<&'static str> {
         control: true,
         login: true,
         compute: true,
+        nfs_server: true,
     };
     SERVICES
         .iter()

@@ -312,11 +312,7 @@ fn a_compute_node_gets_the_same_from_the_variables_that_control_holds() {
     let case = Case::read("everything");
     let all = case.variables();
     for host in ["cpu-0", "gpu-0"] {
-        let held = all.only(variables_used(
-            &case.nodes[host],
-            &all,
-            &case.cluster.control,
-        ));
+        let held = all.only(variables_used(&case.nodes[host], &all, &case.cluster));
         let compiled = |variables| requests_of(&case.manifest(host, Family::Debian, variables));
         assert_eq!(compiled(&held), compiled(&all));
         for secret in ["mail_password", "monitoring_slack_url"] {

@@ -194,6 +194,7 @@ impl Cloud {
         let zone = self.place_server(&new)?;
         let id = ServerId(format!("server-{}", self.serial()));
         self.observed.servers.push(Server {
+            hypervisor: None,
             id: id.clone(),
             mark: Some(spec.mark.clone()),
             host: new.host,

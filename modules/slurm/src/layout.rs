@@ -33,6 +33,9 @@ pub struct Node {
     /// What `--gpus=TYPE:1` calls its GPUs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_type: Option<String>,
+    /// The switches that lead to it, from the top down.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub switches: Vec<String>,
     /// More settings of its `NodeName` line.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, Value>,

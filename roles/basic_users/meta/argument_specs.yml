@@ -40,12 +40,13 @@ argument_specs:
         default: false
       basic_users_control_shell:
         description:
-          - The shell, on a control host that is not a login host, of users who set none themselves.
+          - The shell, on a control host or file server that is not a login host, of users who set none themselves.
         type: str
         default: /usr/sbin/nologin
       basic_users_homedir_server:
         description:
-          - The inventory name of the host that makes homes and keys. By default, the control host.
+          - The inventory name of the host that makes homes and keys. By default, the one that has the C(home) volume,
+            or else control.
         type: str
       basic_users_homedir_server_path:
         description:

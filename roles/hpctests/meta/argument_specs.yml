@@ -2,7 +2,7 @@
 # Generated from the Rust types by `make generate`; do not edit.
 argument_specs:
   main:
-    short_description: MPI ping-pong, a matrix of all links, and HPL on each node
+    short_description: MPI ping-pong, a matrix of all links, HPL on each node, and fio on the shared file systems
     description:
       - C(adhoc/hpctests.yml) runs it, and the report is in the environment's C(hpctests/).
     options:

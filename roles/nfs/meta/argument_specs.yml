@@ -4,8 +4,8 @@ argument_specs:
   main:
     short_description: The shared volumes, and a site's own shares
     description:
-      - Control exports C(home), and C(project) and C(scratch) where there are such volumes, to the cluster's nodes
-        alone, with root squashed.
+      - The file server exports C(home), and C(project) and C(scratch) where there are such volumes, to the cluster's
+        nodes alone, with root squashed on all but control.
     options:
       nfs_shares:
         description:

@@ -51,7 +51,7 @@ pub async fn stage<'a>(
     if stage.has(Some(Pause::Enrolment)) {
         run.apply(Phase::Volumes).await?;
         run.apply_access().await?;
-        phases.push(Phase::System);
+        phases.extend([Phase::Exports, Phase::System]);
     }
     if stage.has(Some(Pause::PostHook)) {
         phases.extend([Phase::Users, Phase::Services, Phase::Daemons, Phase::Portal]);

@@ -200,6 +200,7 @@ fn booting(new: &NewServer, boot: &Boot) -> Result<Server> {
         host: new.host.clone(),
         fqdn: new.fqdn.clone(),
         zone: None,
+        hypervisor: None,
         state: ServerState::Running { for_seconds: 0 },
         flavor: new.flavor.clone(),
         address: new

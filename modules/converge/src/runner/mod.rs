@@ -1,6 +1,7 @@
 //! What an engine asks of this program: the environment, the operator, and ssh to the nodes.
 
 mod adoption;
+mod shares;
 mod slurm;
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ use muster_providers::engine::Runner;
 
 use crate::cluster::Cluster;
 use crate::shell::{Processes, Shell};
+pub use shares::count_exports;
 pub use slurm::Slurm;
 
 fn shell<'a>(cluster: &'a Cluster, owned: &'a Owned<'a>) -> Shell<'a> {
@@ -47,13 +49,15 @@ impl Runner for Cluster {
     }
 
     async fn clear_the_way(&self, owned: &Owned<'_>, interruption: &Interruption) -> Result<()> {
-        let shell = &shell(self, owned);
+        let (shell, interruption) = (&shell(self, owned), &mut interruption.clone());
+        count_exports(shell, interruption).await;
         let slurm = Slurm {
             shell,
             interruption,
             show: self.show,
         };
-        slurm.clear_the_way(&self.spec).await
+        slurm.clear_the_way(&self.spec).await?;
+        shares::unmount_moved(shell, interruption).await
     }
 
     async fn check_answers(&self, owned: &Owned<'_>, server: &Server) -> Result<()> {

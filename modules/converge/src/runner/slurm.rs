@@ -77,12 +77,12 @@ impl Slurm<'_> {
         };
         let Interruption {
             hosts,
-            includes_control,
+            stops_all_jobs,
             ..
         } = self.interruption;
         let servers = self.shell.owned.servers.values();
         let at_stake = servers
-            .filter(|it| it.is_in_service() && (*includes_control || hosts.contains(&it.host)));
+            .filter(|it| it.is_in_service() && (*stops_all_jobs || hosts.contains(&it.host)));
         let answers = stream::iter(at_stake).map(|server| has_no(server, "slurmstepd"));
         has_no(controller, "slurmctld").await && answers.buffer_unordered(AT_ONCE).all(ready).await
     }
@@ -164,7 +164,7 @@ impl Slurm<'_> {
         for (name, state) in &states {
             let reason = match self.interruption.hosts.contains(name) {
                 true => &is_changing,
-                false if self.interruption.includes_control => CONTROL_IS_CHANGING,
+                false if self.interruption.stops_all_jobs => CONTROL_IS_CHANGING,
                 false => continue,
             };
             let is_drained = state.has(NodeFlag::Drain);

@@ -45,7 +45,7 @@ impl<'a> Chosen<'a> {
         run.targets.clear();
         run.reach(&[], Call::REAL).await?;
         let settings = run.variables.read::<Settings>(run.control()).settings;
-        let request = settings.request(&run.values, &run.nodes[run.control()], Action::List);
+        let request = settings.request(&run.values, Action::List);
         let listed: Outcome = run.fleet.call(run.control(), &request, call).await?;
         let oldest = listed.snapshots.first().map(Snapshot::shown_time);
         let oldest = oldest.with_context(|| {

@@ -47,7 +47,7 @@ pub struct Contents {
 fn used(run: &Run, hosts: &[String]) -> BTreeSet<(String, String)> {
     hosts
         .iter()
-        .flat_map(|host| variables_used(&run.nodes[host], &run.variables, run.control()))
+        .flat_map(|host| variables_used(&run.nodes[host], &run.variables, &run.values))
         .collect()
 }
 

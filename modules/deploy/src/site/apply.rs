@@ -49,6 +49,7 @@ pub async fn systems(run: &mut Run<'_>, late: &Late, task: &mut Task) -> Result<
         )
         .await?;
     }
+    run.apply(Phase::Exports).await?;
     run.apply(Phase::System).await.map(drop)
 }
 

@@ -82,7 +82,7 @@ impl Driver<'_, '_> {
                 .settings;
             run.home_files = environment_files::home_files(
                 &run.variables,
-                settings.home_server(run.control()),
+                settings.home_server(&run.values.home_server),
                 &run.cluster.environment,
             )?;
         }

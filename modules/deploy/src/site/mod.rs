@@ -6,6 +6,7 @@ pub mod dns;
 mod driver;
 mod end;
 mod environment_files;
+mod file_servers;
 mod handout;
 pub mod handover;
 mod history;

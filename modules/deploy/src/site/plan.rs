@@ -15,7 +15,7 @@ use muster_services::plan::{Earlier, NodePlan, Plan};
 
 use super::handout::Handout;
 use super::slurm::{self, Programs};
-use super::{dns, secrets};
+use super::{dns, file_servers, secrets};
 use crate::bundle;
 use crate::variables::{self, Late};
 
@@ -93,6 +93,7 @@ pub async fn make(
             node.unknown.extend(waiting);
         }
     }
+    file_servers::guard(run, &outcomes, &mut plan).await;
     let programs = outcomes
         .get(&control)
         .and_then(|own| Programs::of(own))

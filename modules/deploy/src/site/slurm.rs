@@ -46,7 +46,11 @@ pub fn return_to_service(run: &Run) -> Vec<Entry> {
             .collect(),
         new: run.progress.new.clone(),
         control_acts: run.values.control_acts,
-        with_control: run.targets.contains(run.control()),
+        with_control: run.targets.iter().any(|host| {
+            host == run.control()
+                || (run.cluster.spec.serves_files(host)
+                    && !run.progress.failures.contains_key(host))
+        }),
         ..Default::default()
     };
     let entry = Entry {

@@ -9,6 +9,7 @@ use muster_converge::nodes::lease::Lease;
 use muster_converge::nodes::{Builds, Fleet, Run, Stage};
 use muster_planner::control;
 use muster_planner::observed::Observed;
+use muster_planner::resolved::missing_file_server;
 use muster_protocol::Task;
 use muster_services::plan::Plan;
 use muster_services::selection::Selection;
@@ -94,6 +95,9 @@ pub async fn converge(
     }
     let late = variables::late_in(&variables);
     let mut run = opened(&cluster, observed, &published, variables, around)?;
+    if let Some(problem) = missing_file_server(spec, &run.observed.owned_by(&spec.mark)) {
+        bail!("Nothing was changed: {problem}.");
+    }
     run.selection = job.selection;
     if let Some(role) = run.selection.role_that_is_off(&run.values.services) {
         bail!(

@@ -89,6 +89,8 @@ impl Spec {
             cidr: None,
             security_groups,
             control: BUILDER.into(),
+            file_server: BUILDER.into(),
+            exports: Vec::new(),
             nodes: [(BUILDER.to_owned(), node)].into(),
             partitions: Vec::new(),
             ignored: Default::default(),

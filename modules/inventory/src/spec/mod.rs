@@ -2,6 +2,7 @@
 
 mod builder;
 mod cluster;
+mod file_servers;
 pub mod misspelt_groups;
 mod model;
 pub mod near_miss;
@@ -75,6 +76,7 @@ impl Spec {
             })
             .collect();
         node::check_together(&nodes, &mut faults);
+        let file_server = file_servers::assign(&mut nodes, control, &mut faults);
         services::assign(&mut nodes, inventory, &mut faults);
         opentofu::check_gpus_counted(vars.cluster_provider, &nodes, &mut faults);
         let has_portal = nodes.values().any(Node::is_portal);
@@ -87,7 +89,9 @@ impl Spec {
                 &mut faults,
             ),
             partitions: partitions::resolve(&vars.cluster_partitions, inventory, &mut faults),
+            exports: file_servers::exports(&nodes, inventory, &mut faults),
             control: control.to_owned(),
+            file_server,
             mark,
             vars,
             nodes,

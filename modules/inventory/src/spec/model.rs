@@ -9,8 +9,8 @@ use muster_slurm::layout::Partition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::inventory::{COMPUTE, CONTROL, LOGIN};
-use crate::vars::{ClusterVars, Filesystem, ImagePlan, Repair, SecurityGroup, State};
+use crate::inventory::{COMPUTE, CONTROL, LOGIN, NFS_SERVER};
+use crate::vars::{ClusterVars, ExportVars, Filesystem, ImagePlan, Repair, SecurityGroup, State};
 
 pub const STATE_LABEL: &str = "state";
 pub const HOME_LABEL: &str = "home";
@@ -38,6 +38,9 @@ pub struct Spec {
     pub cidr: Option<Ipv4Net>,
     pub security_groups: Vec<SecurityGroup>,
     pub control: String,
+    /// It holds the shared volumes: the host in `nfs_server`, or else control.
+    pub file_server: String,
+    pub exports: Vec<Export>,
     pub nodes: BTreeMap<String, Node>,
     pub partitions: Vec<Partition>,
     /// Variables that are set, and mean nothing to this provider.
@@ -62,12 +65,27 @@ impl Spec {
         self.nodes.values().filter(|node| node.pool)
     }
 
+    /// Whether other hosts mount its volumes.
+    pub fn serves_files(&self, host: &str) -> bool {
+        let mut volumes = self
+            .nodes
+            .get(host)
+            .into_iter()
+            .flat_map(|node| &node.volumes);
+        volumes.any(|volume| volume.key.is_shared() || volume.export.is_some())
+    }
+
+    /// Whether the nodes that were drained for a change of this host return with it.
+    pub fn serves_all_jobs(&self, host: &str) -> bool {
+        host == self.control || self.serves_files(host)
+    }
+
     /// How far control may go with the host. It can attach no volume, and a pool node is simply launched again.
     pub fn repair_of(&self, host: &str) -> Repair {
         match self
             .nodes
             .get(host)
-            .filter(|node| node.roles.only_compute() && !node.pool)
+            .filter(|node| node.roles.only_compute() && !node.pool && !self.serves_files(host))
         {
             Some(node) if node.volumes.is_empty() => self.vars.cluster_repair,
             Some(_) => self.vars.cluster_repair.min(Repair::Rebuild),
@@ -124,6 +142,9 @@ pub struct Node {
     pub features: Vec<String>,
     #[serde(default)]
     pub slurm_params: BTreeMap<String, Value>,
+    /// From the top down.
+    #[serde(default)]
+    pub switches: Vec<String>,
     pub gpus: Option<u32>,
     /// As Slurm names it.
     pub gpu_type: Option<String>,
@@ -141,6 +162,8 @@ pub struct Roles {
     pub control: bool,
     pub login: bool,
     pub compute: bool,
+    #[serde(default)]
+    pub nfs_server: bool,
 }
 
 impl Roles {
@@ -149,11 +172,22 @@ impl Roles {
             control: groups.contains(CONTROL),
             login: groups.contains(LOGIN),
             compute: groups.contains(COMPUTE),
+            nfs_server: groups.contains(NFS_SERVER),
         }
     }
 
     pub fn slurm(self) -> bool {
         self.control || self.login || self.compute
+    }
+
+    /// A job fails on a node that does not know its user, and the NFS server looks up each user's groups.
+    pub fn needs_users(self) -> bool {
+        self.slurm() || self.nfs_server
+    }
+
+    /// It serves the others, and users have no shell there.
+    pub fn only_serves(self) -> bool {
+        (self.control || self.nfs_server) && !self.login
     }
 
     pub fn only_compute(self) -> bool {
@@ -184,6 +218,19 @@ pub struct NodeVolume {
     pub mount_point: String,
     pub filesystem: Option<Filesystem>,
     pub mount_options: Vec<String>,
+    pub export: Option<ExportVars>,
+}
+
+/// A host's own volume that others mount.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Export {
+    pub host: String,
+    /// Where that host has it.
+    pub folder: String,
+    /// Where the clients have it.
+    pub path: String,
+    pub read_only: bool,
+    pub clients: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -196,7 +243,7 @@ pub enum VolumeSource {
     Existing(String),
 }
 
-/// A volume's identity within its cluster. The cluster's own have no host, so they follow control.
+/// A volume's identity within its cluster. The cluster's own have no host, so they follow control or the file server.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct VolumeKey {
     pub host: Option<String>,

@@ -121,7 +121,7 @@ pub struct ClusterVars {
     #[schemars(range(min = 1))]
     #[schemars(extend("x-unit" = "GB"))]
     pub state_volume_size: u32,
-    /// The size in GB of control's `home` volume.
+    /// The size in GB of the `home` volume.
     #[schemars(range(min = 1))]
     #[schemars(extend("x-unit" = "GB"))]
     pub home_volume_size: u32,

@@ -25,7 +25,7 @@ pub struct NodeVars {
     pub node_fqdn: Option<String>,
     /// Network interfaces. Default: one, on the cluster's network.
     pub node_interfaces: Vec<Interface>,
-    /// Data volumes. On control they merge by label with `state` and `home`.
+    /// Data volumes. Control's merge by label with the cluster's own: `state`, `home`, `project` and `scratch`.
     pub node_volumes: Vec<VolumeVars>,
     /// Boot from a volume.
     pub node_root_volume: Option<RootVolume>,
@@ -69,6 +69,8 @@ pub struct NodeVars {
     /// What jobs can ask for with `--constraint`.
     #[schemars(extend("x-commas" = true))]
     pub node_features: Vec<String>,
+    /// The switch that it is on, after those above it, such as `hall1/rack3`. Slurm keeps a job's nodes close. Default: its placement group, or its zone and hypervisor.
+    pub node_switch: Option<String>,
     /// More settings of its `NodeName` line in `slurm.conf`, such as `Weight`, `CoreSpecCount` and `Gres`.
     pub node_slurm_params: BTreeMap<String, Value>,
 }
@@ -115,7 +117,7 @@ pub struct VolumeVars {
     #[schemars(range(min = 1))]
     #[schemars(extend("x-unit" = "GB"))]
     pub size: Option<u32>,
-    /// Where it is mounted. Default: `/mnt/LABEL`; `/var/lib/state` and `/exports/home` for control's own two.
+    /// Where it is mounted. Default: `/mnt/LABEL`; `/var/lib/state` for the cluster's `state`, and `/exports/LABEL` for its shared volumes.
     pub mount_point: Option<String>,
     /// The cloud's volume type.
     #[serde(rename = "type")]
@@ -130,6 +132,20 @@ pub struct VolumeVars {
     pub mount_options: Vec<String>,
     /// The name or id of a volume to attach in place of a new one. It is never deleted or resized.
     pub existing: Option<String>,
+    /// Share it over NFS with the hosts of some groups.
+    pub export: Option<ExportVars>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct ExportVars {
+    /// The groups whose hosts mount it, such as `login` and `compute`.
+    #[schemars(extend("x-commas" = true))]
+    pub groups: Vec<String>,
+    /// Where they mount it. Default: at its `mount_point`.
+    pub path: Option<String>,
+    /// They cannot write to it.
+    #[serde(default)]
+    pub read_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -42,6 +42,7 @@ modules![
     node::node_command::NodeCommand,
     node::node_facts::NodeFacts,
     node::node_folder::NodeFolder,
+    node::node_rdma::NodeRdma,
     node::node_retire::NodeRetire,
     node::node_seal::NodeSeal,
     node::node_service::NodeService,

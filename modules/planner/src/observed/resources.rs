@@ -57,6 +57,9 @@ pub struct Server {
     /// The availability zone that it is in, whoever chose it. Only OpenStack says.
     #[serde(default)]
     pub zone: Option<String>,
+    /// The same for the project's servers on one hypervisor. Only OpenStack says.
+    #[serde(default)]
+    pub hypervisor: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

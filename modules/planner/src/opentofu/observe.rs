@@ -86,6 +86,7 @@ fn server(
         mark: Some(spec.mark.clone()),
         host: host.to_owned(),
         zone: None,
+        hypervisor: None,
         fqdn: spec
             .nodes
             .get(host)

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::spec::{Mark, Spec, VolumeKey};
 use muster_inventory::vars::Provider;
-use muster_slurm::jobs::Job;
 use serde::Serialize;
 
+use super::interruption::Interruption;
 use super::op::Op;
 use super::scope::Scope;
 use crate::observed::networking::Kind;
@@ -74,47 +74,6 @@ impl Plan {
         });
         hosts.collect()
     }
-}
-
-/// The nodes in service that the plan stops, or takes a volume from.
-#[derive(Clone, Debug, Serialize)]
-pub struct Interruption {
-    pub hosts: BTreeSet<String>,
-    /// Control serves the homes, so every job is at stake.
-    pub includes_control: bool,
-    /// Filled in from Slurm before the plan is guarded.
-    pub jobs: Jobs,
-    /// The admin's own words, which users see in Slurm.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-}
-
-impl Interruption {
-    pub(crate) fn of(owned: &Owned, hosts: BTreeSet<String>) -> Option<Self> {
-        (!hosts.is_empty()).then(|| Self {
-            includes_control: owned
-                .controller()
-                .is_some_and(|it| hosts.contains(&it.host)),
-            hosts,
-            jobs: Jobs::Unknown("Slurm was not asked".into()),
-            reason: None,
-        })
-    }
-
-    pub fn would_end(&self, job: &Job) -> bool {
-        let mut nodes = job.nodes.iter();
-        let mut terminal = job.terminal.iter().filter(|_| !job.nodes.is_empty());
-        nodes.any(|node| self.includes_control || self.hosts.contains(node))
-            || terminal.any(|host| self.hosts.contains(host))
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Jobs {
-    Known(Vec<Job>),
-    /// Why Slurm could not be asked.
-    Unknown(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -2,6 +2,7 @@
 //! It holds no secret and no user data.
 
 mod changes;
+mod interruption;
 pub(crate) mod names;
 mod networking_op;
 mod op;
@@ -9,6 +10,7 @@ mod reference;
 mod scope;
 
 pub use changes::*;
+pub use interruption::{Interruption, Jobs};
 pub use networking_op::{NetworkingOp, PortRef, PortSettings};
 pub use op::{NewServer, Op, VolumeZone};
 pub use reference::Ref;

@@ -1,14 +1,15 @@
 //! The values that roles read, worked out once on the deploy host so that no role computes.
 
 mod reach;
-mod shares;
+pub mod shares;
+mod topology;
 
-pub use reach::Reach;
+pub use reach::{Reach, missing_file_server};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use muster_inventory::spec::{Node, NodeVolume, Roles, STATE_LABEL, Spec};
+use muster_inventory::spec::{HOME_LABEL, Node, NodeVolume, Roles, STATE_LABEL, Spec};
 use muster_inventory::vars::Filesystem;
 use muster_slurm::{hostlist, layout};
 use serde::{Deserialize, Serialize};
@@ -106,10 +107,15 @@ pub struct ClusterValues {
     /// `address` and `names`, and addresses with commas between them.
     pub etc_hosts: String,
     pub addresses: String,
-    /// The addresses that control serves the homes to.
+    /// The host that holds the shared volumes, their labels, and the host that makes the homes.
+    pub file_server: String,
+    pub shared_volumes: Vec<String>,
+    pub home_server: String,
+    /// The addresses that the file server serves them to.
     pub clients: Vec<IpAddr>,
-    /// The folders that control exports over NFS.
+    /// The folders that it exports over NFS.
     pub exports: Vec<String>,
+    pub volume_exports: Vec<shares::VolumeExport>,
     /// All parts of optional services that any node runs.
     pub services: BTreeSet<String>,
     /// Where the cluster has DNS records, whatever the inventory now says.
@@ -220,6 +226,7 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         control,
         login,
         compute,
+        ..
     } = node.roles;
     NodeValues {
         name: node.name.clone(),
@@ -265,7 +272,8 @@ fn attached<'a>(owned: &Owned<'a>, wanted: &NodeVolume, server: &Server) -> Opti
 }
 
 fn clusters_volume<'a>(spec: &'a Spec, label: &str) -> Option<&'a NodeVolume> {
-    let mut volumes = spec.nodes[&spec.control].volumes.iter();
+    let holders = [&spec.control, &spec.file_server].into_iter();
+    let mut volumes = holders.flat_map(|host| &spec.nodes[host].volumes);
     volumes.find(|volume| volume.key.owned_by_cluster(label))
 }
 
@@ -325,6 +333,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
         is_in_service && !node.pool && limit.is_some_and(|limit| !limit.contains(&node.name))
     };
     let control = owned.servers.get(&*spec.control);
+    let mut switches = topology::switches(spec, owned);
     let on_all_networks = addressed().flat_map(|it| owned.addresses(it.host, it.address));
     ClusterValues {
         name: spec.name().to_owned(),
@@ -350,8 +359,16 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
         )
         .to_string(),
         addresses: Vec::from_iter(on_all_networks.map(|it| it.to_string())).join(","),
+        file_server: spec.file_server.clone(),
+        shared_volumes: shares::labels(spec),
+        home_server: clusters_volume(spec, HOME_LABEL)
+            .map_or(&spec.control, |_| &spec.file_server)
+            .clone(),
+        volume_exports: shares::volume_exports(spec, |host| {
+            Some(members.get(host)?.address).filter(|it| !it.is_unspecified())
+        }),
         clients: addressed()
-            .filter(|it| it.host != spec.control)
+            .filter(|it| it.host != spec.file_server)
             .map(|it| it.address)
             .collect(),
         exports: shares::exports(spec, owned),
@@ -406,6 +423,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
                 gpus: node.gpus(it.flavor.gpus),
                 mig: node.mig.clone(),
                 gpu_type: node.gpu_type.clone(),
+                switches: switches.remove(&*node.name).unwrap_or_default(),
                 params: node.slurm_params.clone(),
             })
             .collect(),

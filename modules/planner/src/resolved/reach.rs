@@ -1,6 +1,6 @@
 //! Which hosts a run can connect to.
 
-use muster_inventory::spec::Node;
+use muster_inventory::spec::{Node, Spec};
 use serde::{Deserialize, Serialize};
 
 use super::attached;
@@ -54,4 +54,29 @@ pub fn of(node: &Node, owned: &Owned) -> Reach {
             first_boot: !server.is_in_service(),
         },
     }
+}
+
+/// Without the addresses and volumes of the file servers, every node's manifest would unmount their shares.
+pub fn missing_file_server(spec: &Spec, owned: &Owned) -> Option<String> {
+    let hosts = spec
+        .exports
+        .iter()
+        .map(|it| &it.host)
+        .chain([&spec.file_server]);
+    hosts.map(|host| &spec.nodes[host]).find_map(|node| {
+        let server = owned
+            .servers
+            .get(&*node.name)
+            .filter(|it| !it.address.is_unspecified());
+        let mut served = node
+            .volumes
+            .iter()
+            .filter(|it| it.key.is_shared() || it.export.is_some());
+        let volume =
+            served.find(|wanted| server.is_none_or(|it| attached(owned, wanted, it).is_none()))?;
+        Some(format!(
+            "{} is to serve the volume `{}`, and does not have it yet; run provision.yml first",
+            node.name, volume.key.label
+        ))
+    })
 }

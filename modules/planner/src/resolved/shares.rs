@@ -1,4 +1,6 @@
-//! The cluster's shared volumes: what control exports, and what each node mounts.
+//! The volumes that hosts share: what each exports, and what each mounts.
+
+use std::net::IpAddr;
 
 use muster_inventory::spec::{HOME_LABEL, Node, SHARED_LABELS, Spec};
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,32 @@ pub struct Share {
     pub options: Vec<String>,
 }
 
+/// A host's own volume, and those who may mount it.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct VolumeExport {
+    pub host: String,
+    pub folder: String,
+    pub clients: Vec<IpAddr>,
+    pub read_only: bool,
+}
+
+/// How many TCP connections a client makes to a server. Clouds cap the speed of each, and a server has room for
+/// about twenty to each of its threads.
+pub fn connections(nodes: usize) -> usize {
+    match nodes {
+        ..=128 => 4,
+        129..=512 => 2,
+        _ => 1,
+    }
+}
+
+pub fn labels(spec: &Spec) -> Vec<String> {
+    let labels = SHARED_LABELS
+        .iter()
+        .filter(|label| clusters_volume(spec, label).is_some());
+    labels.map(ToString::to_string).collect()
+}
+
 pub fn exports(spec: &Spec, owned: &Owned) -> Vec<String> {
     let volumes = SHARED_LABELS
         .iter()
@@ -25,44 +53,106 @@ pub fn exports(spec: &Spec, owned: &Owned) -> Vec<String> {
     volumes.map(|it| it.mount_point.clone()).collect()
 }
 
-pub fn of(spec: &Spec, node: &Node, owned: &Owned) -> Vec<Share> {
-    let shares = SHARED_LABELS.iter();
-    shares
-        .filter_map(|label| share(spec, node, owned, label))
-        .collect()
+pub fn volume_exports(
+    spec: &Spec,
+    address_of: impl Fn(&str) -> Option<IpAddr>,
+) -> Vec<VolumeExport> {
+    let exports = spec.exports.iter().map(|export| {
+        let clients = export.clients.iter().filter(|host| **host != export.host);
+        VolumeExport {
+            host: export.host.clone(),
+            folder: export.folder.clone(),
+            clients: clients.filter_map(|host| address_of(host)).collect(),
+            read_only: export.read_only,
+        }
+    });
+    exports.collect()
 }
 
-fn share(spec: &Spec, node: &Node, owned: &Owned, label: &str) -> Option<Share> {
-    let mount = |source, kind: &str, options: &[&str]| Share {
-        path: format!("/{label}"),
+pub fn of(spec: &Spec, node: &Node, owned: &Owned) -> Vec<Share> {
+    let shared = SHARED_LABELS
+        .iter()
+        .filter_map(|label| shared_volume(spec, node, owned, label));
+    let exports = spec
+        .exports
+        .iter()
+        .filter(|it| it.clients.contains(&node.name));
+    let exported = exports.filter_map(|export| {
+        let mut share = served_by(
+            &export.host,
+            &export.folder,
+            &export.path,
+            (spec, node, owned),
+        )?;
+        share.options.extend(export.read_only.then(|| "ro".into()));
+        Some(share)
+    });
+    shared.chain(exported).collect()
+}
+
+fn share(path: &str, source: Option<String>, kind: &str, options: &[&str]) -> Share {
+    Share {
+        path: path.to_owned(),
         source,
         kind: kind.to_owned(),
-        options: options.iter().map(|it| it.to_string()).collect(),
+        options: options.iter().map(ToString::to_string).collect(),
         volume_id: None,
-    };
-    let nfs = |source| mount(Some(source), "nfs", &["hard", "nodev", "nosuid", "_netdev"]);
-    if let Some(share) = spec
+    }
+}
+
+fn nfs(path: &str, source: String) -> Share {
+    share(
+        path,
+        Some(source),
+        "nfs",
+        &["hard", "nodev", "nosuid", "_netdev"],
+    )
+}
+
+fn shared_volume(spec: &Spec, node: &Node, owned: &Owned, label: &str) -> Option<Share> {
+    let path = &format!("/{label}");
+    if let Some(source) = spec
         .vars
         .home_share
         .as_ref()
         .filter(|_| label == HOME_LABEL)
     {
-        return Some(nfs(share.clone()));
+        return Some(nfs(path, source.clone()));
     }
     let volume = clusters_volume(spec, label)?;
-    let control = owned.servers.get(&*spec.control)?;
-    Some(if owned.all.shares_home {
-        Share {
-            volume_id: Some(attached(owned, volume, control)?.id.clone()),
-            ..mount(None, "auto", &["nodev", "nosuid"])
-        }
-    } else if node.roles.control {
-        mount(
-            Some(volume.mount_point.clone()),
+    if !owned.all.shares_home {
+        return served_by(
+            &spec.file_server,
+            &volume.mount_point,
+            path,
+            (spec, node, owned),
+        );
+    }
+    let server = owned.servers.get(&*spec.file_server)?;
+    Some(Share {
+        volume_id: Some(attached(owned, volume, server)?.id.clone()),
+        ..share(path, None, "auto", &["nodev", "nosuid"])
+    })
+}
+
+fn served_by(
+    host: &str,
+    folder: &str,
+    path: &str,
+    (spec, node, owned): (&Spec, &Node, &Owned),
+) -> Option<Share> {
+    let server = owned.servers.get(host)?;
+    if node.name == host {
+        return Some(share(
+            path,
+            Some(folder.to_owned()),
             "none",
             &["bind", "nodev", "nosuid"],
-        )
-    } else {
-        nfs(format!("{}:{}", control.address, volume.mount_point))
-    })
+        ));
+    }
+    let mut share = nfs(path, format!("{}:{folder}", server.address));
+    share
+        .options
+        .push(format!("nconnect={}", connections(spec.nodes.len())));
+    Some(share)
 }

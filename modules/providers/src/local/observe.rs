@@ -76,6 +76,7 @@ fn server(store: &Store, record: ServerRecord) -> Result<Server> {
         metadata: BTreeMap::new(),
         boots_from_volume: false,
         zone: None,
+        hypervisor: None,
     })
 }
 

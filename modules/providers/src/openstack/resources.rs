@@ -244,6 +244,8 @@ pub struct Server {
     pub launched_at: Option<String>,
     #[serde(rename = "OS-EXT-AZ:availability_zone")]
     pub zone: Option<String>,
+    #[serde(rename = "hostId")]
+    pub hypervisor: Option<String>,
     pub updated: Option<DateTime<Utc>>,
     pub metadata: Metadata,
     pub flavor: ServerFlavor,

@@ -21,6 +21,9 @@ pub struct Settings {
     pub own_disks: Vec<String>,
     pub memory_mib: Option<u64>,
     pub gpus: u32,
+    /// One of its RDMA links must be up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_link: bool,
     pub checks: Vec<Check>,
 }
 

@@ -1,7 +1,6 @@
 //! What the `node_quotas` module takes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,8 +25,6 @@ pub struct Args {
     /// In GB, by the name of the group and its folder.
     #[serde(default)]
     pub projects: BTreeMap<String, u32>,
-    /// Where it remembers the quotas that it has set.
-    pub record_file: PathBuf,
     /// Go on although jobs may end.
     #[serde(default)]
     pub end_jobs: bool,
@@ -39,3 +36,5 @@ impl Request for Args {
 
 pub const HOMES_OPTION: &str = "usrquota";
 pub const PROJECTS_OPTION: &str = "prjquota";
+/// At the top of each volume, so that it follows the volume. It has the quotas that Muster has set there.
+pub const RECORD: &str = ".muster-quotas.json";

@@ -4,6 +4,7 @@ pub mod node_command;
 pub mod node_converge;
 pub mod node_facts;
 pub mod node_folder;
+pub mod node_rdma;
 pub mod node_retire;
 pub mod node_seal;
 pub mod node_service;

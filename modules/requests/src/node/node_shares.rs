@@ -38,7 +38,7 @@ pub struct Args {
     /// The client's packages, by type of share.
     #[serde(default)]
     pub packages: BTreeMap<String, Vec<String>>,
-    /// This is control, which lets every user write in the cluster's own `/scratch`.
+    /// This is the file server, which lets every user write in the cluster's own `/scratch`.
     #[serde(default)]
     pub is_server: bool,
     /// Keep the jobs' `/tmp` on the flavor's ephemeral disk, where there is one.

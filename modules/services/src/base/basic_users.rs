@@ -1,3 +1,4 @@
+use muster_planner::resolved::ClusterValues;
 use muster_protocol::faults::Faults;
 use muster_requests::basic_users::{self, GroupArgs, GuestArgs, UserArgs};
 use muster_requests::node_service;
@@ -37,7 +38,7 @@ pub struct Settings {
     basic_users_override_sssd: bool,
     #[serde(flatten)]
     control: ControlShell,
-    /// The inventory name of the host that makes homes and keys. By default, the control host.
+    /// The inventory name of the host that makes homes and keys. By default, the one that has the `home` volume, or else control.
     basic_users_homedir_server: Option<Line>,
     /// Where that host keeps the homes that the others see in `/home`.
     basic_users_homedir_server_path: String,
@@ -48,7 +49,7 @@ pub struct Settings {
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ControlShell {
-    /// The shell, on a control host that is not a login host, of users who set none themselves.
+    /// The shell, on a control host or file server that is not a login host, of users who set none themselves.
     pub basic_users_control_shell: String,
 }
 
@@ -80,10 +81,10 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn home_server<'a>(&'a self, control: &'a str) -> &'a str {
+    pub fn home_server<'a>(&'a self, default: &'a str) -> &'a str {
         self.basic_users_homedir_server
             .as_deref()
-            .unwrap_or(control)
+            .unwrap_or(default)
     }
 
     pub fn request(&self) -> basic_users::Args {
@@ -123,10 +124,14 @@ impl Service for BasicUsers {
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
-        let server = settings.home_server(node.site.control);
+        let server = settings.home_server(
+            node.site
+                .cluster
+                .map_or(node.site.control, |it| &it.home_server),
+        );
         if !node.site.hosts.contains(server) {
             let problem = format!(
-                "it is \"{server}\", which is no host of the inventory. Set it to the inventory name of the host that serves the homes; the default is the host in the control group"
+                "it is \"{server}\", which is no host of the inventory. Set it to the inventory name of the host that serves the homes; by default it is the host in nfs_server, or else control"
             );
             manifest
                 .faults
@@ -173,7 +178,8 @@ impl Service for BasicUsers {
         let users = basic_users::Args {
             guest_files: guest_files.collect(),
             guests: guests.collect(),
-            default_shell: (roles.control && !roles.login)
+            default_shell: roles
+                .only_serves()
                 .then(|| settings.control.basic_users_control_shell.clone()),
             manage_homes: is_server,
             shares: shares_of(&node.node.name)?,
@@ -184,11 +190,17 @@ impl Service for BasicUsers {
         Ok(())
     }
 
-    fn records(settings: &Settings) -> Vec<String> {
+    fn records(settings: &Settings, _: &Context) -> Vec<String> {
         Vec::from_iter((settings.basic_users_home_files.iter()).map(|_| HOME_FILES.into()))
     }
 
-    fn reads_elsewhere(settings: &Settings, control: &str) -> Vec<(String, &'static str)> {
-        vec![(settings.home_server(control).to_owned(), "nfs_shares")]
+    fn reads_elsewhere(
+        settings: &Settings,
+        cluster: &ClusterValues,
+    ) -> Vec<(String, &'static str)> {
+        vec![(
+            settings.home_server(&cluster.home_server).to_owned(),
+            "nfs_shares",
+        )]
     }
 }

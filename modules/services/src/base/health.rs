@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::manifest::{Manifest, Phase, file};
+use crate::optional::rdma;
 use crate::service::{Compiled, Service};
 
 pub struct Health;
@@ -47,6 +48,7 @@ impl Service for Health {
             own_disks: ["/"].into_iter().chain(volumes).map(String::from).collect(),
             memory_mib: own.ram_mib.map(|it| it.min(most)),
             gpus: own.gpus,
+            needs_link: rdma::needs_link(node)?,
             checks: settings.health_checks.clone(),
         };
         let service = node_service::Args {

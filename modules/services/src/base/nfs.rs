@@ -1,3 +1,4 @@
+use muster_planner::resolved::shares::connections;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, Unit, UnitState};
 use muster_requests::{nfs_exports, node_shares};
@@ -12,8 +13,8 @@ pub struct Nfs;
 
 /// The shared volumes, and a site's own shares.
 ///
-/// Control exports `home`, and `project` and `scratch` where there are such volumes, to the cluster's nodes alone, with
-/// root squashed.
+/// The file server exports `home`, and `project` and `scratch` where there are such volumes, to the cluster's nodes alone, with
+/// root squashed on all but control.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
@@ -38,15 +39,13 @@ impl Service for Nfs {
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (cluster, nfs, roles) = (node.cluster()?, &node.distribution()?.nfs, node.node.roles);
-        if roles.control && !cluster.exports.is_empty() {
-            let exports = nfs_exports::Args {
-                folders: cluster.exports.clone(),
-                clients: cluster.clients.clone(),
-                packages: strings(nfs.server),
-                end_jobs: cluster.end_jobs,
-            };
-            manifest.add(Phase::System, exports).whatever_the_limit();
-            manifest.add(Phase::System, no_delegations(roles.login || roles.compute));
+        let exports = exports(node)?;
+        if exports.serves() {
+            manifest.add(Phase::Exports, exports).whatever_the_limit();
+            manifest.add(Phase::Exports, no_delegations(roles.login || roles.compute));
+        } else {
+            // It may have exported something before.
+            manifest.add(Phase::System, exports);
         }
         let own = node.node.shares.iter().map(|share| node_service::Mount {
             path: share.path.clone(),
@@ -67,7 +66,7 @@ impl Service for Nfs {
             packages: clients
                 .map(|(kind, names)| (kind.to_owned(), strings(names)))
                 .into(),
-            is_server: roles.control,
+            is_server: node.is_file_server(),
             runs_jobs: roles.compute,
             end_jobs: cluster.end_jobs,
         };
@@ -78,6 +77,61 @@ impl Service for Nfs {
     fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
         packages(node, |it| [it.nfs.server, it.nfs.client].concat())
     }
+}
+
+fn exports(node: &Context) -> Result<nfs_exports::Args, Lacks> {
+    let cluster = node.cluster()?;
+    let own = cluster
+        .volume_exports
+        .iter()
+        .filter(|it| it.host == node.node.name);
+    let mut exports = nfs_exports::Args {
+        folders: Vec::from_iter(
+            cluster
+                .exports
+                .iter()
+                .filter(|_| node.is_file_server())
+                .cloned(),
+        ),
+        exports: Vec::from_iter(own.map(|it| nfs_exports::Export {
+            folder: it.folder.clone(),
+            clients: it.clients.clone(),
+            read_only: it.read_only,
+        })),
+        end_jobs: cluster.end_jobs,
+        ..Default::default()
+    };
+    if exports.serves() {
+        let others = cluster
+            .targets
+            .iter()
+            .filter(|it| it.host == cluster.file_server && !node.is_file_server());
+        exports.clients = cluster
+            .clients
+            .iter()
+            .copied()
+            .chain(others.map(|it| it.address))
+            .collect();
+        // Control makes the homes of a directory's users, and saves and restores all.
+        exports.trusted =
+            Vec::from_iter(cluster.control_address.filter(|_| !node.node.roles.control));
+        exports.threads = Some(threads(
+            cluster.clients.len() + 1,
+            node.facts()?.hardware.memory_mib,
+        ));
+        exports.packages = strings(node.distribution()?.nfs.server);
+    }
+    Ok(exports)
+}
+
+/// Two for each node, as far as a sixteenth of the memory goes at 2 MiB each. The server drops connections beyond
+/// twenty for each thread.
+fn threads(nodes: usize, memory_mib: u64) -> u32 {
+    let wanted = (2 * nodes)
+        .next_power_of_two()
+        .min(1024)
+        .min(memory_mib as usize / 32);
+    wanted.max(nodes * connections(nodes) / 16).max(32) as u32
 }
 
 /// A client that has just linked a program holds a write delegation for it. The server then has the file open for
@@ -93,5 +147,23 @@ fn no_delegations(runs_users_programs: bool) -> node_service::Args {
             ..Unit::started("systemd-sysctl")
         }],
         ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_threads_follow_the_nodes_and_the_memory() {
+        let cases = [
+            (3, 2048),
+            (100, 65_536),
+            (100, 2048),
+            (2000, 262_144),
+            (2000, 2048),
+        ];
+        assert_eq!(
+            cases.map(|(nodes, mib)| super::threads(nodes, mib)),
+            [32, 256, 64, 1024, 125]
+        );
     }
 }

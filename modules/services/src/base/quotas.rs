@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use muster_inventory::spec::HOME_LABEL;
 use muster_inventory::vars::Filesystem;
+use muster_planner::resolved::ClusterValues;
 use muster_requests::basic_users::State;
 use muster_requests::node_quotas::{self, HOMES_OPTION, PROJECTS_OPTION};
 use muster_requests::node_service::{self, Unit};
-use muster_requests::scratch_purge;
+use muster_requests::{Request, scratch_purge};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -92,7 +93,7 @@ impl Wanted {
     }
 }
 
-/// What control's volume of this label must be mounted with.
+/// What the file server's volume of this label must be mounted with.
 pub fn mount_option(node: &Context, label: &str) -> Option<String> {
     let option = match label {
         HOME_LABEL => HOMES_OPTION,
@@ -100,7 +101,7 @@ pub fn mount_option(node: &Context, label: &str) -> Option<String> {
         _ => return None,
     };
     // The volumes hold the secrets, so they cannot wait for a list of users that needs those.
-    let has_some = node.node.roles.control && Wanted::of(node).is_ok_and(|it| it.limits(label));
+    let has_some = node.is_file_server() && Wanted::of(node).is_ok_and(|it| it.limits(label));
     has_some.then(|| option.into())
 }
 
@@ -109,16 +110,16 @@ impl Service for Quotas {
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {
-        place.roles.control || place.roles.login
+        place.roles.control || place.roles.login || place.roles.nfs_server
     }
 
-    fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
+    fn compile(_: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (cluster, wanted, nfs) = (
             node.cluster()?,
             Wanted::of(node)?,
             &node.distribution()?.nfs,
         );
-        let (is_control, has_home_quotas) = (node.node.roles.control, wanted.limits(HOME_LABEL));
+        let (is_server, has_home_quotas) = (node.is_file_server(), wanted.limits(HOME_LABEL));
         let mut service = node_service::Args {
             name: FOR_USERS.into(),
             optional: true,
@@ -127,7 +128,7 @@ impl Service for Quotas {
         if has_home_quotas {
             service.packages = strings(nfs.quota);
         }
-        if has_home_quotas && is_control {
+        if has_home_quotas && is_server {
             service
                 .files
                 .push(file("/etc/systemd/system/muster-rquotad.service", UNIT));
@@ -145,10 +146,16 @@ impl Service for Quotas {
                 .push(file(scratch_purge::NOTICE, notice).quietly());
         }
         manifest.add(Phase::Services, service);
-        if !is_control {
+        if !is_server {
             return Ok(());
         }
-        let volume = |label: &str| node.node.volumes.iter().find(|it| it.label == label);
+        let shared = || {
+            node.node
+                .volumes
+                .iter()
+                .filter(|it| cluster.shared_volumes.contains(&it.label))
+        };
+        let volume = |label: &str| shared().find(|it| it.label == label);
         for (label, variable) in [
             (HOME_LABEL, "home_quota, or a user's quota"),
             (PROJECT_LABEL, "a project's quota"),
@@ -174,11 +181,10 @@ impl Service for Quotas {
             users: wanted.users,
             project_folders: volume(PROJECT_LABEL).map(|it| it.mount_point.clone()),
             projects: wanted.projects,
-            record_file: format!("{}/muster/quotas.json", cluster.state_dir).into(),
             end_jobs: cluster.end_jobs,
         };
         manifest.add(Phase::Services, quotas);
-        if let Some(days) = settings.scratch_purge_after {
+        if let Some(days) = purged_after {
             if volume("scratch").is_none() {
                 let problem = "Muster purges only the cluster's own /scratch; set scratch_volume_size, or take it out";
                 manifest
@@ -190,15 +196,18 @@ impl Service for Quotas {
         Ok(())
     }
 
-    fn records(settings: &Settings) -> Vec<String> {
+    fn records(_: &Settings, node: &Context) -> Vec<String> {
+        let settings = node.settings_of::<Settings>(node.site.control).ok();
+        let purges =
+            node.is_file_server() && settings.is_none_or(|it| it.scratch_purge_after.is_some());
         strings(
             [FOR_USERS]
                 .into_iter()
-                .chain(settings.scratch_purge_after.map(|_| "scratch_purge")),
+                .chain(purges.then_some(scratch_purge::Args::MODULE)),
         )
     }
 
-    fn reads_elsewhere(_: &Settings, control: &str) -> Vec<(String, &'static str)> {
+    fn reads_elsewhere(_: &Settings, cluster: &ClusterValues) -> Vec<(String, &'static str)> {
         let names = [
             "home_quota",
             "scratch_purge_after",
@@ -206,6 +215,6 @@ impl Service for Quotas {
             "basic_users_groups",
             "basic_users_userdefaults",
         ];
-        names.map(|name| (control.to_owned(), name)).into()
+        names.map(|name| (cluster.control.clone(), name)).into()
     }
 }

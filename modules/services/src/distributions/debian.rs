@@ -2,7 +2,7 @@
 
 use super::table::{
     Agent, Chrony, Directory, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia,
-    OpenOnDemand, Portal, Slurm, Sshd, Sssd, System,
+    OpenOnDemand, Portal, Rdma, Slurm, Sshd, Sssd, System,
 };
 
 pub const DEBIAN: Distribution = Distribution {
@@ -40,6 +40,7 @@ pub const DEBIAN: Distribution = Distribution {
             "libopenmpi-dev",
             "hpcc",
             "libopenblas0-serial",
+            "fio",
         ],
         prelude: "",
         program: "hpcc",
@@ -93,6 +94,16 @@ pub const DEBIAN: Distribution = Distribution {
             "fonts-dejavu-core",
         ],
         pam: &["@include common-auth", "@include common-account"],
+    },
+    rdma: Rdma {
+        packages: &[
+            "rdma-core",
+            "ibverbs-providers",
+            "ibverbs-utils",
+            "openmpi-bin",
+        ],
+        has_cloud_kernel: true,
+        open_mpi_settings: Some("/etc/openmpi/openmpi-mca-params.conf"),
     },
     slurm: Slurm {
         common: &["slurm-client", "logrotate", "libpmix2t64"],

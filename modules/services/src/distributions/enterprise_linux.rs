@@ -2,7 +2,7 @@
 
 use super::table::{
     Agent, Chrony, Directory, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia,
-    OpenOnDemand, Portal, Slurm, Sshd, Sssd, System,
+    OpenOnDemand, Portal, Rdma, Slurm, Sshd, Sssd, System,
 };
 
 pub const EL9: Distribution = Distribution {
@@ -42,7 +42,7 @@ pub const EL9: Distribution = Distribution {
         "python3-systemd",
     ],
     hpctests: Hpctests {
-        packages: &["gcc", "openmpi-devel", "hpl-openmpi"],
+        packages: &["gcc", "openmpi-devel", "hpl-openmpi", "fio"],
         prelude: "export PATH=/usr/lib64/openmpi/bin:$PATH LD_LIBRARY_PATH=/usr/lib64/openmpi/lib",
         program: "xhpl_openmpi",
     },
@@ -98,6 +98,11 @@ pub const EL9: Distribution = Distribution {
             "auth include password-auth",
             "account include password-auth",
         ],
+    },
+    rdma: Rdma {
+        packages: &["rdma-core", "libibverbs-utils", "ucx-ib", "openmpi"],
+        has_cloud_kernel: false,
+        open_mpi_settings: None,
     },
     slurm: Slurm {
         common: &["slurm-ohpc", "logrotate", "pmix-ohpc"],

@@ -17,6 +17,7 @@ pub struct Distribution {
     pub nvidia: Nvidia,
     pub openondemand: OpenOnDemand,
     pub portal: Portal,
+    pub rdma: Rdma,
     pub slurm: Slurm,
     pub software: Words,
     pub sshd: Sshd,
@@ -106,6 +107,14 @@ pub struct Portal {
     pub hub_npm_packages: Words,
     pub jupyter: Words,
     pub pam: Words,
+}
+
+pub struct Rdma {
+    pub packages: Words,
+    /// Its cloud images have a kernel with fewer drivers.
+    pub has_cloud_kernel: bool,
+    /// The file in which its Open MPI is kept from using RDMA.
+    pub open_mpi_settings: Option<&'static str>,
 }
 
 pub struct Slurm {

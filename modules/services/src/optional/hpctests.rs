@@ -8,7 +8,7 @@ use crate::service::{Compiled, Place, Service, Switch, packages};
 
 pub struct Hpctests;
 
-/// MPI ping-pong, a matrix of all links, and HPL on each node.
+/// MPI ping-pong, a matrix of all links, HPL on each node, and fio on the shared file systems.
 ///
 /// `adhoc/hpctests.yml` runs it, and the report is in the environment's `hpctests/`.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -16,6 +16,7 @@ pub mod monitoring;
 pub mod nvidia;
 pub mod openondemand;
 pub mod portal;
+pub mod rdma;
 mod sign_in;
 pub mod site_network;
 pub mod software;

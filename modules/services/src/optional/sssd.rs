@@ -41,9 +41,8 @@ impl Service for Sssd {
     const SWITCH: Switch = Switch::Groups(&["sssd"]);
     type Settings = Settings;
 
-    /// A job fails on a node that does not know its user.
     fn runs_on(place: &Place) -> bool {
-        place.is_member || place.roles.slurm()
+        place.is_member || place.roles.needs_users()
     }
 
     fn check(settings: &Settings, faults: &mut Faults) {
@@ -60,7 +59,7 @@ impl Service for Sssd {
             cluster_directory: node.cluster_runs(directory::GROUP).then_some(uri),
             packages: Self::for_image(settings, node)?.packages,
             mode: Mode(node.distribution()?.sssd.mode),
-            shell: (roles.control && !roles.login).then(|| "/usr/sbin/nologin".into()),
+            shell: roles.only_serves().then(|| "/usr/sbin/nologin".into()),
             ..settings.request()
         };
         manifest.add(Phase::System, request);
@@ -82,7 +81,7 @@ impl Service for DirectoryClient {
     type Settings = NoSettings;
 
     fn runs_on(place: &Place) -> bool {
-        place.roles.slurm() && !place.filled_groups.contains(Sssd::ROLE)
+        place.roles.needs_users() && !place.filled_groups.contains(Sssd::ROLE)
     }
 
     fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
@@ -94,7 +93,7 @@ impl Service for DirectoryClient {
         Sssd::for_image(&Settings::default(), node)
     }
 
-    fn records(_: &NoSettings) -> Vec<String> {
+    fn records(_: &NoSettings, _: &Context) -> Vec<String> {
         vec![Sssd::NAME.into()]
     }
 }

@@ -105,14 +105,22 @@ impl Module for ClusterInfo {
             }
             let mut state_volume_problem = None;
             if let Some(server) = shell.owned.controller().filter(|it| it.is_in_service()) {
-                match disks(&shell, server, spec).await {
-                    Ok(disks) => {
-                        if let Some(node) = status.get_mut(&server.host) {
-                            node.add_notes(disks.notes);
+                let file_server = shell.owned.servers.get(&*spec.file_server).copied();
+                let file_server = file_server.filter(|it| it.is_in_service() && it.id != server.id);
+                for server in [server].into_iter().chain(file_server) {
+                    match disks(&shell, server, spec).await {
+                        Ok(disks) => {
+                            if let Some(node) = status.get_mut(&server.host) {
+                                node.add_notes(disks.notes);
+                            }
+                            state_volume_problem =
+                                state_volume_problem.or(disks.state_volume_problem);
                         }
-                        state_volume_problem = disks.state_volume_problem;
+                        Err(error) => task.warn(format!(
+                            "The disks of {} are unknown: {error:#}",
+                            server.host
+                        )),
                     }
-                    Err(error) => task.warn(format!("Control's disks are unknown: {error:#}")),
                 }
                 add_alerts(&shell, server, &mut status).await;
             }
@@ -202,15 +210,19 @@ struct Disks {
     state_volume_problem: Option<String>,
 }
 
-/// Control's root disk and volumes, on which every job depends.
-async fn disks(shell: &Shell<'_>, control: &Server, spec: &Spec) -> Result<Disks> {
-    let volumes = spec.nodes[&spec.control].volumes.iter();
+/// The root disk and volumes of control or the file server, on which every job depends.
+async fn disks(shell: &Shell<'_>, server: &Server, spec: &Spec) -> Result<Disks> {
+    let volumes = spec
+        .nodes
+        .get(&server.host)
+        .into_iter()
+        .flat_map(|node| &node.volumes);
     let mut disks = Disks::default();
     for path in volumes.map(|volume| &*volume.mount_point).chain(["/"]) {
-        let printed = shell.run(control, &state_volume::measure(path)).await?;
+        let printed = shell.run(server, &state_volume::measure(path)).await?;
         let condition = Condition::parse(&printed)?;
         if path == resolved::state_dir(spec) {
-            disks.state_volume_problem = condition.problem(&control.host, path);
+            disks.state_volume_problem = condition.problem(&server.host, path);
             let note = || "check the state volume".to_owned();
             disks
                 .notes

@@ -3,8 +3,10 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use muster_converge::cluster::block_on;
-use muster_converge::nodes::Call;
+use muster_converge::nodes::{Call, Run};
+use muster_planner::resolved::NodeValues;
 use muster_protocol::{Module, Task};
+use muster_services::base::nfs;
 use muster_services::distributions::Distribution;
 use muster_services::optional::hpctests::Settings;
 use schemars::JsonSchema;
@@ -31,6 +33,8 @@ pub struct Tested {
     left_out: Vec<String>,
     /// The nodes and links that are slower than their peers, each as a sentence.
     findings: Vec<String>,
+    /// What carried each partition's MPI messages, each as a sentence.
+    transports: Vec<String>,
     #[serde(skip_serializing)]
     #[schemars(skip)]
     failures: Vec<String>,
@@ -56,7 +60,8 @@ impl Module for ClusterTests {
 }
 
 async fn run(task: &mut Task) -> Result<Tested> {
-    let (cluster, variables) = connect::with_services(&selection_of(&["hpctests".into()])?).await?;
+    let (cluster, variables) =
+        connect::with_services(&selection_of(&["hpctests".into(), "nfs".into()])?).await?;
     let observed = cluster.observe().await?;
     let published = cluster.publish(&observed)?;
     let mut run = site::opened(
@@ -82,6 +87,7 @@ async fn run(task: &mut Task) -> Result<Tested> {
         "wake": settings.hpctests_wake,
         "prelude": software.prelude,
         "hpl_program": software.program,
+        "file_systems": file_systems(&run),
         "hpl_size": settings.hpctests_hpl_size,
     });
     let tested: Tested = run
@@ -96,7 +102,8 @@ async fn run(task: &mut Task) -> Result<Tested> {
         task.change();
         dialogue::show(
             &[
-                &tested.findings[..],
+                &tested.transports[..],
+                &tested.findings,
                 &tested.left_out,
                 &[format!("The report is {}", path.display())],
             ]
@@ -110,4 +117,21 @@ async fn run(task: &mut Task) -> Result<Tested> {
         tested.failures.join(" ")
     );
     Ok(tested)
+}
+
+/// Those that control and all compute nodes have.
+fn file_systems(run: &Run) -> BTreeSet<String> {
+    let paths_on = |node: &NodeValues| {
+        let settings = run.variables.read::<nfs::Settings>(&node.name).settings;
+        let own = node.shares.iter().map(|share| share.path.clone());
+        BTreeSet::from_iter(own.chain(settings.nfs_shares.iter().map(|share| share.path())))
+    };
+    let nodes = run
+        .nodes
+        .values()
+        .filter(|node| node.roles.compute || node.roles.control);
+    nodes
+        .map(paths_on)
+        .reduce(|all, own| &all & &own)
+        .unwrap_or_default()
 }

@@ -144,12 +144,7 @@ async fn replace(cluster: &Cluster, source: Source<'_>, time: &str, task: &mut T
         .controller()
         .context("Control has no state volume; run provision.yml first.")?;
     let shell = &Shell { owned, access };
-    let interruption = &Interruption {
-        hosts: [control.host.clone()].into(),
-        includes_control: true,
-        jobs: Jobs::Known(Vec::new()),
-        reason: None,
-    };
+    let interruption = &Interruption::of_all_jobs(&control.host);
     let slurm = Slurm {
         shell,
         interruption,

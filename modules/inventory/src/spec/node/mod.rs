@@ -120,6 +120,7 @@ pub(super) fn resolve(
         user_data,
         placement: placement(&vars, cluster.cluster_provider, &mut fault),
         slurm_params: slurm::params(&vars, &mut fault),
+        switches: slurm::switches(&vars, &mut fault),
         gpu_type: slurm::gpu_type(&vars, &mut fault),
         image_plan: vars.node_image_plan,
         templates: vars.tf_host_templates,

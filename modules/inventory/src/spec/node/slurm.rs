@@ -7,7 +7,11 @@ use muster_slurm::layout::setting;
 use serde_json::Value;
 
 use crate::fault::Report;
+use crate::spec::text::{is_word, trimmed};
 use crate::vars::NodeVars;
+
+/// Slurm takes names of 64 characters, and Muster adds to the path.
+const LONGEST_SWITCH_PATH: usize = 48;
 
 const COUNTS: [&str; 5] = [
     "CoreSpecCount",
@@ -40,6 +44,20 @@ pub fn params(vars: &NodeVars, fault: &mut Report) -> BTreeMap<String, Value> {
         }
     }
     params
+}
+
+pub fn switches(vars: &NodeVars, fault: &mut Report) -> Vec<String> {
+    let Some(path) = trimmed(&vars.node_switch) else {
+        return Vec::new();
+    };
+    let names = Vec::from_iter(path.split('/').map(|name| name.trim().to_owned()));
+    if path.len() > LONGEST_SWITCH_PATH || !names.iter().all(|name| is_word(name, "-_")) {
+        let problem = format!(
+            "give the switches from the top down, such as hall1/rack3: names of letters, digits, - and _, with {LONGEST_SWITCH_PATH} characters in all"
+        );
+        fault("node_switch", &problem);
+    }
+    names
 }
 
 /// Returns the key as Slurm spells it.

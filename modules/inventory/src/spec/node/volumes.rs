@@ -32,6 +32,21 @@ pub(crate) fn resolve(
     } else {
         Vec::new()
     };
+    for (index, vars) in given
+        .iter()
+        .enumerate()
+        .filter(|_| roles.nfs_server && !roles.control)
+    {
+        if sizes(cluster)
+            .iter()
+            .any(|(label, size)| *label == vars.label && size.is_some())
+        {
+            fault(
+                &format!("node_volumes[{index}].label"),
+                "the cluster's own volumes take their settings from control, wherever they are; move this entry there",
+            );
+        }
+    }
     let unmentioned = (builtins.iter())
         .filter(|builtin| given.iter().all(|vars| vars.label != builtin.label))
         .map(|builtin| VolumeVars {
@@ -52,15 +67,19 @@ pub(crate) fn resolve(
             &format!("the label {label} is used twice; rename one"),
         );
     }
+    put_in_order(&mut volumes, fault);
+    volumes
+}
+
+/// A volume is mounted before those that are mounted inside it.
+pub(crate) fn put_in_order(volumes: &mut [NodeVolume], fault: &mut Report) {
     for path in repeated(volumes.iter().map(|volume| &volume.mount_point)) {
         fault(
             "node_volumes",
             &format!("two volumes are mounted at {path}; move one"),
         );
     }
-    // A volume is mounted before those that are mounted inside it.
     volumes.sort_by(|a, b| a.mount_point.cmp(&b.mount_point));
-    volumes
 }
 
 /// Of the cluster's own volumes, by label. Each is the variable `LABEL_volume_size`.
@@ -101,7 +120,7 @@ fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Repo
         fault("label", "use at most 12 of a-z, 0-9 and _");
     }
     let mount_point = match (trimmed(&vars.mount_point), builtin) {
-        (Some(path), _) => mount_point(&path, fault),
+        (Some(path), _) => mount_point("mount_point", &path, fault),
         (None, Some(builtin)) => builtin.mount_point.to_owned(),
         (None, None) => format!("/mnt/{label}"),
     };
@@ -115,6 +134,17 @@ fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Repo
             "list options such as noatime, without spaces",
         );
     }
+    let export = vars.export.map(|mut export| {
+        if builtin.is_some() {
+            fault(
+                "export",
+                "this volume is the cluster's own; take `export` out",
+            );
+        }
+        export.path =
+            trimmed(&export.path).map(|path| self::mount_point("export.path", &path, fault));
+        export
+    });
     let source = match trimmed(&vars.existing) {
         Some(existing) => {
             if vars.size.is_some() || vars.kind.is_some() || vars.description.is_some() {
@@ -149,23 +179,24 @@ fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Repo
         mount_point,
         filesystem: vars.filesystem,
         mount_options: vars.mount_options,
+        export,
     }
 }
 
-fn mount_point(given: &str, fault: &mut Report) -> String {
+fn mount_point(key: &str, given: &str, fault: &mut Report) -> String {
     let parts: Vec<_> = given.split('/').filter(|part| !part.is_empty()).collect();
     let path = format!("/{}", parts.join("/"));
     let is_plain = |part: &&str| is_word(part, "-_.") && ![".", ".."].contains(part);
     if !given.starts_with('/') || !parts.iter().all(is_plain) {
         fault(
-            "mount_point",
+            key,
             "use an absolute path of letters, digits, dots, hyphens and underscores",
         );
     } else if parts.first().is_none_or(|top| SYSTEM_TREES.contains(top))
         || SYSTEM_FOLDERS.contains(&&*path)
     {
         fault(
-            "mount_point",
+            key,
             &format!(
                 "a volume at {path} would hide the system's files or the homes; use a folder of its own"
             ),

@@ -80,6 +80,10 @@ fn refused_for(node: &NodeVars) -> impl Iterator<Item = &'static str> {
             node.node_floating_ip_address.is_some(),
         ),
         ("node_floating_ip_id", node.node_floating_ip_id.is_some()),
+        (
+            "node_volumes[].export",
+            node.node_volumes.iter().any(|it| it.export.is_some()),
+        ),
     ])
 }
 

@@ -11,7 +11,8 @@ use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::node_service::{self, File, Mount};
 use muster_requests::node_shares::{Args, JOB_FOLDERS, Kind, Share, check};
 
-use crate::system::mounts;
+use crate::system::mounts::fstab::{self, Line};
+use crate::system::mounts::{self, mount_points};
 use crate::system::service::{self, Prepared, Stops};
 use crate::system::systemd::Status;
 
@@ -41,6 +42,8 @@ impl Module for NodeShares {
         let opens_scratch = args.is_server && args.own.iter().any(|it| it.path == SCRATCH);
         let mut mounts = args.own;
         mounts.extend(args.shares.iter().map(mount));
+        let earlier = fstab::lines_of(&fs::read_to_string("/etc/fstab").unwrap_or_default(), OWNER);
+        let paths = Vec::from_iter(mounts.iter().map(|it| it.path.clone()));
         let had_disk = mounts::source_at(JOB_FOLDERS)?.is_some();
         let disk = match args.runs_jobs && (had_disk || !has_job_folders()) {
             true => ephemeral_disk(had_disk, task)?,
@@ -73,6 +76,9 @@ impl Module for NodeShares {
         let (wanted_keys, old_keys) = key_files(&args.shares);
         service::converge(keys(wanted_keys), task)?;
         shares.apply(task)?;
+        if !task.check_mode {
+            guard_mount_points(&earlier, &paths);
+        }
         service::converge(keys(old_keys), task)?;
         // slurmd makes its folder there only when it starts.
         if !had_disk && disk != Disk::Unusable && Status::of("slurmd")?.is_running() {
@@ -93,6 +99,19 @@ impl Module for NodeShares {
             }
         }
         Ok(Nothing {})
+    }
+}
+
+/// One inside another share is on a server, and is left alone.
+fn guard_mount_points(earlier: &[Line], paths: &[String]) {
+    let is_nested = |path: &str| {
+        paths
+            .iter()
+            .any(|other| other != path && Path::new(path).starts_with(other))
+    };
+    let all = earlier.iter().map(|it| &it.path).chain(paths);
+    for path in all.filter(|path| !is_nested(path) && *path != JOB_FOLDERS) {
+        mount_points::set_immutable(path, paths.contains(path));
     }
 }
 

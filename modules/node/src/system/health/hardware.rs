@@ -1,6 +1,5 @@
-//! Memory, GPUs and fabric links that the node should have.
+//! The memory and GPUs that the node should have.
 
-use std::fs;
 use std::path::Path;
 
 use muster_protocol::Program;
@@ -10,12 +9,9 @@ use crate::system::host::bounded::{self, Ending};
 use crate::system::host::machine;
 use crate::system::systemd::systemctl;
 
+const FABRIC_MANAGER: &str = "/etc/systemd/system/nvidia-fabricmanager.service.d/muster.conf";
 const REPLACE: &str =
     "adhoc/reboot.yml --limit {hosts}; if it stays, provision.yml -e cluster_replace={hosts}";
-const FABRIC_MANAGER: &str = "/etc/systemd/system/nvidia-fabricmanager.service.d/muster.conf";
-const FABRIC: &str = "/sys/class/infiniband";
-/// It has a file for each link that has been up. A port that never was has no cable.
-const LINKS_SEEN: &str = "/var/lib/muster-links";
 /// The kernel, and the room for a crash dump, take up to this and a tenth of the rest.
 const KERNELS_MIB: u64 = 512;
 
@@ -81,44 +77,6 @@ fn first_with_errors(table: &str) -> Option<&str> {
         .map(|(index, _)| index)
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter_map(|it| it.file_name().into_string().ok())
-        .collect()
-}
-
-pub fn fabric() -> Option<Fault> {
-    let link = link_that_is_down(Path::new(FABRIC), Path::new(LINKS_SEEN))?;
-    let mend = format!(
-        "check its cable and its switch; if it is to stay down, on {{hosts}}: sudo rm {LINKS_SEEN}/{link}"
-    );
-    Some(Fault::new(format!("the fabric link {link} is down"), mend))
-}
-
-fn link_that_is_down(devices: &Path, seen: &Path) -> Option<String> {
-    let mut up = Vec::new();
-    for device in names_in(devices) {
-        let ports = devices.join(&device).join("ports");
-        let is_up = |port: &String| {
-            fs::read_to_string(ports.join(port).join("state")).is_ok_and(|it| it.contains("ACTIVE"))
-        };
-        up.extend(
-            names_in(&ports)
-                .into_iter()
-                .filter(is_up)
-                .map(|port| format!("{device}:{port}")),
-        );
-    }
-    let known = names_in(seen);
-    for link in up.iter().filter(|it| !known.contains(it)) {
-        fs::create_dir_all(seen)
-            .and_then(|()| fs::write(seen.join(link), ""))
-            .ok();
-    }
-    known.into_iter().filter(|link| !up.contains(link)).min()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -127,30 +85,5 @@ mod tests {
     fn a_gpu_without_ecc_has_no_errors() {
         assert_eq!(first_with_errors("0, [N/A]\n1, 0\n"), None);
         assert_eq!(first_with_errors("0, 0\n1, 12\n"), Some("1"));
-    }
-
-    #[test]
-    fn only_a_link_that_has_been_up_can_be_down() {
-        let folder = tempfile::tempdir().unwrap();
-        let (devices, seen) = (folder.path().join("devices"), folder.path().join("seen"));
-        let with = |states: [&str; 2]| {
-            for (port, state) in ["1", "2"].into_iter().zip(states) {
-                let port = devices.join("mlx5_0/ports").join(port);
-                fs::create_dir_all(&port).unwrap();
-                fs::write(port.join("state"), state).unwrap();
-            }
-            link_that_is_down(&devices, &seen)
-        };
-        assert_eq!(with(["4: ACTIVE\n", "1: DOWN\n"]), None);
-        assert_eq!(
-            with(["2: INIT\n", "1: DOWN\n"]).as_deref(),
-            Some("mlx5_0:1")
-        );
-        assert_eq!(with(["4: ACTIVE\n", "1: DOWN\n"]), None);
-        fs::remove_dir_all(&devices).unwrap();
-        assert_eq!(
-            link_that_is_down(&devices, &seen).as_deref(),
-            Some("mlx5_0:1")
-        );
     }
 }

@@ -1,6 +1,7 @@
 //! Whether this node is fit for jobs. Whatever could hang runs in a process of its own, with a time limit.
 
 pub mod disks;
+pub mod fabric;
 mod hardware;
 
 use std::path::Path;
@@ -48,7 +49,7 @@ pub fn faults(settings: &Settings) -> Vec<Fault> {
         }
         checks.push(scope.spawn(|| hardware::memory(settings.memory_mib?)));
         checks.push(scope.spawn(|| hardware::gpus(settings.gpus)));
-        checks.push(scope.spawn(hardware::fabric));
+        checks.push(scope.spawn(|| fabric::fault(settings.needs_link)));
         checks.push(scope.spawn(clock));
         for check in &settings.checks {
             checks.push(scope.spawn(|| of_the_site(check)));

@@ -2,13 +2,14 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use muster_protocol::{Program, Task};
 
+use crate::system::host::bounded::{self, Ending};
 use crate::system::mounts::fstab::Line;
 
 /// Muster's own options and those of `mount` itself, which the kernel need not list.
-const KNOWN_GOOD: [&str; 11] = [
+const KNOWN_GOOD: [&str; 12] = [
     "_netdev",
     "auto",
     "bind",
@@ -16,11 +17,15 @@ const KNOWN_GOOD: [&str; 11] = [
     "flock",
     "hard",
     "name",
+    "nconnect",
     "noauto",
     "nodev",
     "nosuid",
     "secretfile",
 ];
+
+/// The seconds that a share's server has to answer. One that has just started makes its clients wait for up to 90.
+const PATIENCE: u32 = 120;
 
 /// With `nofail` or `bg`, `mount` would succeed for a source that is missing.
 fn options(line: &Line) -> Vec<&str> {
@@ -70,7 +75,16 @@ pub fn mount(line: &Line) -> Result<()> {
     let path = &line.path;
     fs::create_dir_all(path).with_context(|| format!("cannot make {path}"))?;
     let mount = Program::new("mount").args(arguments(line, &options(line), path));
-    mount.run().map(drop).with_context(|| refusal(line))
+    if !line.is_remote() {
+        return mount.run().map(drop).with_context(|| refusal(line));
+    }
+    match bounded::run(mount, PATIENCE) {
+        Ending::Succeeded(_) => Ok(()),
+        Ending::Failed(said) => Err(anyhow!("{}", said.trim()).context(refusal(line))),
+        Ending::Hung => {
+            Err(anyhow!("its server has not answered for {PATIENCE} s").context(refusal(line)))
+        }
+    }
 }
 
 pub fn mount_or_go_back(new: &Line, old: &Line) -> Result<()> {
@@ -112,8 +126,31 @@ pub fn unmount(path: &str) -> Result<()> {
         .with_context(|| format!("end what uses {path}, and run again"))
 }
 
-/// Unmounts for good. The NFS server keeps what it exports busy, so that ends first.
-pub fn withdraw(path: &str) -> Result<()> {
+/// A share whose server is gone, or has lost the folder, can only be cut loose: what uses it is lost already.
+pub fn unmount_for_good(line: &Line) -> Result<()> {
+    let probe = Program::new("stat").args(["--file-system", "--", &line.path]);
+    if !line.is_remote() || bounded::printed(probe, 15).is_some() {
+        return withdraw(&line.path);
+    }
+    let umount = Program::new("umount").args([
+        "--force",
+        "--lazy",
+        "--no-canonicalize",
+        "--internal-only",
+        "--",
+        &line.path,
+    ]);
+    bounded::run(umount, PATIENCE);
+    ensure!(
+        super::source_at(&line.path)?.is_none(),
+        "cannot unmount {}, whose server does not answer; reboot the node",
+        line.path
+    );
+    Ok(())
+}
+
+/// The NFS server keeps what it exports busy, so that ends first.
+fn withdraw(path: &str) -> Result<()> {
     let exports = Program::new("exportfs").arg("-s").run().unwrap_or_default();
     let clients = exports.lines().filter_map(|line| {
         let (folder, rest) = line.split_once(char::is_whitespace)?;

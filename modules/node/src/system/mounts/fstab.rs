@@ -11,6 +11,17 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn is_remote(&self) -> bool {
+        self.options.iter().any(|option| option == "_netdev")
+    }
+
+    /// `nconnect` is shared by all mounts of one server, so it changes only with a boot.
+    pub fn options_of_mount(&self) -> impl Iterator<Item = &String> {
+        self.options
+            .iter()
+            .filter(|option| !option.starts_with("nconnect="))
+    }
+
     /// `/proc/self/mounts` has the same form.
     pub fn parse(text: &str) -> Option<Self> {
         let mut fields = text.split_whitespace().map(unescape);

@@ -3,6 +3,7 @@
 mod commands;
 pub mod devices;
 pub mod fstab;
+pub mod mount_points;
 
 use std::fs;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -182,7 +183,9 @@ impl Step {
             || old.is_some_and(|old| is_renamed_share(old, line))
         {
             commands::check_options(line, &mounted)?;
-            let old = old.filter(|old| old.options != line.options).cloned();
+            let old = old
+                .filter(|old| !old.options_of_mount().eq(line.options_of_mount()))
+                .cloned();
             return Ok(old.map(|old| Self::ChangeOptions { old, new }));
         }
         match old.cloned() {
@@ -223,12 +226,15 @@ impl Step {
     fn take(&self, task: &mut Task) -> Result<(&str, Option<&Line>)> {
         let line = match self {
             Self::Unmount(line) => {
-                commands::withdraw(&line.path)?;
+                commands::unmount_for_good(line)?;
                 return Ok((&line.path, None));
             }
             Self::Mount { line, .. } => commands::mount(line).map(|()| line)?,
             Self::ChangeSource { old, new } => {
-                commands::unmount(&old.path)?;
+                match old.is_remote() {
+                    true => commands::unmount_for_good(old)?,
+                    false => commands::unmount(&old.path)?,
+                }
                 commands::mount_or_go_back(new, old).map(|()| new)?
             }
             // Only a fresh mount puts every option to use, as the next boot will.

@@ -175,7 +175,7 @@ pub fn translate(
     });
     let mut plan = Plan {
         location: format!("{}, account {}", observed.location, planned.account),
-        interruption: Interruption::of(owned, interrupted),
+        interruption: Interruption::of(spec, scope, owned, interrupted),
         changes,
         ..review.clone()
     };

@@ -193,7 +193,8 @@ impl<'a> Draft<'a> {
     pub fn finish(mut self) -> Result<Plan, Faults> {
         self.plan.changes = self.changes.into_values().collect();
         self.plan.count_unchanged(&self.owned, self.scope);
-        self.plan.interruption = Interruption::of(&self.owned, self.interrupted);
+        self.plan.interruption =
+            Interruption::of(self.spec, self.scope, &self.owned, self.interrupted);
         self.faults.or(self.plan)
     }
 }

@@ -80,6 +80,10 @@ pub(crate) fn via_slurm(draft: &mut Draft, hosts: &BTreeSet<String>) {
         else {
             continue;
         };
+        if draft.spec.serves_files(host) {
+            let problem = "other nodes' jobs use its export; leave it out with --limit, and give it to adhoc/rebuild.yml";
+            draft.faults.add_for(host, "node_volumes", problem);
+        }
         let Some((image, field)) = checked(draft, node, server, &node.image, "node_image_name")
         else {
             continue;
@@ -112,7 +116,7 @@ pub(crate) fn reboot(draft: &mut Draft, hosts: &BTreeSet<String>, batch_size: No
     }
 }
 
-/// Control and the way in go last and alone, so that an image that does not boot is found out before
+/// Control, the file servers and the way in go last and alone, so that an image that does not boot is found out before
 /// they are touched.
 pub fn batches<'h>(
     spec: &Spec,
@@ -123,8 +127,8 @@ pub fn batches<'h>(
     let way_in = owned.way_in();
     let is_way_in = |host: &str| way_in.is_some_and(|it| it.host == host);
     let (mut last, others): (Vec<_>, Vec<_>) = (hosts.iter().map(String::as_str))
-        .partition(|host| *host == spec.control || is_way_in(host));
-    last.sort_by_key(|host| is_way_in(host));
+        .partition(|host| spec.serves_all_jobs(host) || is_way_in(host));
+    last.sort_by_key(|host| (is_way_in(host), *host == spec.control));
     let batches = others.chunks(size).chain(last.chunks(1));
     batches.map(<[_]>::to_vec).collect()
 }

@@ -146,6 +146,7 @@ impl Survey<'_> {
                 metadata: record::users(&server.metadata),
                 boots_from_volume: server.image().is_none(),
                 zone: server.zone.clone().filter(|it| !it.is_empty()),
+                hypervisor: server.hypervisor.clone().filter(|it| !it.is_empty()),
                 mark,
                 host,
                 disk,

@@ -8,6 +8,7 @@ use super::cgroups::Cgroups;
 use super::gres;
 
 pub const PRIVATE_TMP: &str = "job_container/tmpfs";
+pub const TREE: &str = "topology/tree";
 pub const TASK_PROLOG: &str = "/usr/local/libexec/muster-task-prolog";
 /// The service `mail` installs it.
 pub const MAIL_PROGRAM: &str = "/usr/local/libexec/muster-mail";
@@ -26,6 +27,7 @@ pub struct Cluster<'a> {
     pub tracked: Vec<String>,
     pub enforces_accounts: bool,
     pub has_job_submit: bool,
+    pub has_topology: bool,
     pub private_tmp: bool,
     pub mail_program: Option<&'a str>,
     pub pool_idle_time: Option<u32>,
@@ -59,6 +61,7 @@ pub enum When {
     Tracked,
     Gres,
     JobSubmit,
+    Topology,
     Mail,
     Pool,
 }
@@ -81,6 +84,7 @@ impl Cluster<'_> {
             When::Tracked => !self.tracked.is_empty(),
             When::Gres => !gres::kinds(self.nodes).is_empty(),
             When::JobSubmit => self.has_job_submit,
+            When::Topology => self.has_topology,
             When::Mail => self.mail_program.is_some(),
             When::Pool => self.nodes.iter().any(|node| node.pool),
         };
@@ -153,6 +157,8 @@ impl Cluster<'_> {
                 "Jobs share nodes."),
             row("SelectTypeParameters", json!("CR_Core_Memory"), Always, Replaces,
                 "No two jobs get the same core or memory."),
+            row("TopologyPlugin", json!(TREE), Topology, Replaces,
+                "A job gets nodes that are close to each other. `topology/default` switches that off."),
             row("MpiDefault", json!("pmix"), Always, Replaces,
                 "With `pmi2`, Open MPI starts each rank as a world of its own, and the job still succeeds."),
             row("PrologFlags", json!("Contain,X11"), Always, Keeps("Contain"),
@@ -220,6 +226,7 @@ pub fn of_every_cluster() -> Vec<Default> {
                 tracked: Vec::new(),
                 enforces_accounts: false,
                 has_job_submit: false,
+                has_topology: false,
                 private_tmp: false,
                 mail_program: None,
                 pool_idle_time: None,

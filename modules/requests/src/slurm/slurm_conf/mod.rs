@@ -21,6 +21,7 @@ use crate::node_facts::Hardware;
 pub use settings::check as check_settings;
 
 pub const JOB_SUBMIT: &str = "job_submit.lua";
+pub const TOPOLOGY: &str = "topology.conf";
 
 /// Work out Slurm's configuration, and put it into force.
 ///
@@ -102,6 +103,8 @@ pub struct Files {
     pub plugstack_conf: String,
     /// The text of `job_submit.lua`, if there is to be one.
     pub job_submit_lua: Option<String>,
+    /// The text of `topology.conf`, if there is to be one.
+    pub topology_conf: Option<String>,
     /// The settings that stay as they were, until the nodes are seen to have their programs.
     pub held_back: Vec<String>,
     /// Whether `slurm_programs` has anything to look for.
@@ -120,7 +123,12 @@ impl Files {
             ("slurm.conf", &self.slurm_conf),
         ];
         let job_submit = self.job_submit_lua.as_deref().map(|it| (JOB_SUBMIT, it));
-        job_submit.into_iter().chain(always).collect()
+        let topology = self.topology_conf.as_deref().map(|it| (TOPOLOGY, it));
+        job_submit
+            .into_iter()
+            .chain(topology)
+            .chain(always)
+            .collect()
     }
 }
 

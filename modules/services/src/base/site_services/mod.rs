@@ -153,7 +153,7 @@ impl Service for SiteServices {
         })
     }
 
-    fn records(settings: &Settings) -> Vec<String> {
+    fn records(settings: &Settings, _: &Context) -> Vec<String> {
         Vec::from_iter(settings.site_services.iter().map(|it| record_of(&it.name)))
     }
 }

@@ -1,5 +1,6 @@
 //! slurmd, and the login client.
 
+use muster_planner::resolved::ClusterValues;
 use muster_requests::drift::GATE;
 use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
@@ -91,9 +92,9 @@ impl Service for Daemons {
         })
     }
 
-    fn reads_elsewhere(_: &NoSettings, control: &str) -> Vec<(String, &'static str)> {
+    fn reads_elsewhere(_: &NoSettings, cluster: &ClusterValues) -> Vec<(String, &'static str)> {
         ["slurm_config", "slurm_plugstack", scripts::TEXTS]
-            .map(|name| (control.to_owned(), name))
+            .map(|name| (cluster.control.clone(), name))
             .into()
     }
 }

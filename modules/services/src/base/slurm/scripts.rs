@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_planner::resolved::ClusterValues;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, File};
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
@@ -268,8 +269,8 @@ impl Service for Scripts {
         Ok(())
     }
 
-    fn reads_elsewhere(_: &NoSettings, control: &str) -> Vec<(String, &'static str)> {
-        vec![(control.to_owned(), TEXTS)]
+    fn reads_elsewhere(_: &NoSettings, cluster: &ClusterValues) -> Vec<(String, &'static str)> {
+        vec![(cluster.control.clone(), TEXTS)]
     }
 }
 

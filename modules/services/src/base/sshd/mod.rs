@@ -90,7 +90,7 @@ impl Service for Sshd {
             "node_name": own.name,
             "admin_user": own.admin_user,
             "is_login": own.roles.login,
-            "is_only_control": own.roles.control && !own.roles.login,
+            "only_serves": own.roles.only_serves(),
             // Users need a job there, or the site has given them all a shell there.
             "control_has_users": jobs_only || has_shell,
             "admits_guests": own.roles.login && !secrets.guests.is_empty(),

@@ -92,6 +92,8 @@ fn labelled_like(node: &Context) -> BTreeMap<String, String> {
         paths.extend(
             STATE_LABELLED_LIKE.map(|(folder, like)| (format!("{state_dir}/{folder}"), like)),
         );
+    }
+    if node.is_file_server() {
         let volumes = node.node.volumes.iter().filter(|it| it.label == "home");
         let homes = volumes.map(|it| it.mount_point.trim_end_matches('/'));
         paths.extend(

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use muster_inventory::spec::SHARED_LABELS;
-use muster_planner::resolved::{ClusterValues, NodeValues};
+use muster_planner::resolved::ClusterValues;
 use muster_protocol::Secret;
 use muster_protocol::faults::Faults;
 use muster_requests::node_backup::{self, Action, Keep};
@@ -83,24 +83,14 @@ impl Settings {
         }
     }
 
-    pub fn request(
-        &self,
-        cluster: &ClusterValues,
-        control: &NodeValues,
-        action: Action,
-    ) -> node_backup::Args {
-        let is_saved = |label: &str| self.backup_volumes.iter().any(|it| **it == *label);
-        let volumes = control.volumes.iter().filter(|it| is_saved(&it.label));
+    pub fn request(&self, cluster: &ClusterValues, action: Action) -> node_backup::Args {
+        let is_saved = |label: &&String| self.backup_volumes.iter().any(|it| **it == ***label);
+        let volumes = cluster.shared_volumes.iter().filter(is_saved);
         let settings = node_backup::Settings {
             cluster_name: cluster.name.clone(),
             state_dir: cluster.state_dir.clone(),
             volumes: volumes
-                .map(|it| {
-                    (
-                        it.label.clone(),
-                        it.mount_point.trim_end_matches('/').into(),
-                    )
-                })
+                .map(|label| (label.clone(), format!("/{label}")))
                 .collect(),
             ..self.own()
         };
@@ -160,7 +150,7 @@ impl Service for Backup {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         manifest.add(
             Phase::Portal,
-            settings.request(node.cluster()?, node.node, Action::Configure),
+            settings.request(node.cluster()?, Action::Configure),
         );
         let timer = format!(
             "# Written by Muster.\n[Timer]\nOnCalendar={}\nAccuracySec=1s\nPersistent=true\n[Install]\nWantedBy=timers.target\n",

@@ -46,9 +46,8 @@ impl Service for FreeIpa {
     ];
     type Settings = Settings;
 
-    /// A job fails on a node that does not know its user.
     fn runs_on(place: &Place) -> bool {
-        place.is_member || place.roles.slurm()
+        place.is_member || place.roles.needs_users()
     }
 
     fn check(settings: &Settings, faults: &mut Faults) {

@@ -227,7 +227,7 @@ impl Service for Monitoring {
         Ok(software)
     }
 
-    fn records(_: &Settings) -> Vec<String> {
+    fn records(_: &Settings, _: &Context) -> Vec<String> {
         strings([
             Self::NAME,
             "monitoring_alerts",

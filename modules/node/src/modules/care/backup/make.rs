@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use chrono::Utc;
 use muster_protocol::Program;
 use muster_requests::node_backup::{PACK, Settings};
+use muster_requests::node_quotas;
 use serde_json::json;
 
 use super::record::{GONE, Record, next_time};
@@ -98,7 +99,7 @@ fn save(settings: &Settings, record: &Record) -> Result<String> {
         STAGE,
     ]);
     for path in settings.volumes.values() {
-        let own = [RESTORING, REPLACED]
+        let own = [RESTORING, REPLACED, node_quotas::RECORD]
             .map(|name| format!("--exclude={}", Path::new(path).join(name).display()));
         backup = backup.arg(path).args(own);
     }

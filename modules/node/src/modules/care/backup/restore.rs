@@ -30,7 +30,7 @@ pub fn everything(restic: &Restic, snapshot: &Snapshot, with_volumes: bool) -> R
     let volumes = Vec::from_iter(saved.map(Path::new));
     for volume in &volumes {
         need_mounted(&volume.to_string_lossy()).ok().with_context(|| {
-            format!("the backup has {}, and control has no such volume; add it to the inventory and run provision.yml", volume.display())
+            format!("the backup has {}, and the cluster has no such volume; add it to the inventory and run provision.yml", volume.display())
         })?;
     }
     let fetch_all = || {

@@ -3,12 +3,15 @@
 mod xfs;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::change::Verb;
 use muster_protocol::failure::Failure;
 use muster_protocol::{Module, Nothing, Task};
-use muster_requests::node_quotas::Args;
+use muster_requests::node_quotas::{Args, RECORD};
 use muster_requests::text::is_plain;
 use serde::{Deserialize, Serialize};
 
@@ -27,8 +30,15 @@ pub struct NodeQuotas;
 struct Record {
     /// With the uid 0, every user's is Muster's.
     uids: BTreeSet<u32>,
-    /// The gids, by the names of the folders whose files have all been assigned to them.
-    projects: BTreeMap<String, u32>,
+    /// By name, the folders whose files have all been assigned to their projects.
+    projects: BTreeMap<String, Assigned>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+struct Assigned {
+    gid: u32,
+    /// A folder that has been restored is another, and its files belong to no project.
+    inode: u64,
 }
 
 impl Module for NodeQuotas {
@@ -39,7 +49,6 @@ impl Module for NodeQuotas {
     homes: /exports/home
     default: 50
     users: {"2001": 200}
-    record_file: /var/lib/state/muster/quotas.json
 "#;
     type Args = Args;
     type Output = Nothing;
@@ -49,43 +58,31 @@ impl Module for NodeQuotas {
             args.projects.keys().all(|it| is_plain(it, "-_.")),
             Failure::input("projects: give the names of groups")
         );
-        let stored = Stored {
-            path: &args.record_file,
-            format: 1,
-            folder_mode: 0o700,
-            mode: 0o600,
-            way_out: "delete it; a quota that has left the inventory then stays",
-        };
-        let (earlier, guard) = (stored.read::<Record>()?, Guard::of_server(args.end_jobs));
-        let mut record = earlier.clone();
-        if let Some(path) = &args.homes {
-            homes(
-                &Quotas {
-                    path,
-                    kind: Kind::Users,
-                },
-                &args,
-                &mut record,
-                guard,
-                task,
-            )?;
-        }
-        if let Some(path) = &args.project_folders {
-            projects(
-                &Quotas {
-                    path,
-                    kind: Kind::Projects,
-                },
-                &args,
-                &mut record,
-                guard,
-                task,
-            )?;
-        }
-        if record != earlier {
-            task.record(Verb::Write.of(args.record_file.display()));
-            if !task.check_mode {
-                stored.write(&record)?;
+        let guard = Guard::of_server(args.end_jobs);
+        for (path, kind) in [
+            (&args.homes, Kind::Users),
+            (&args.project_folders, Kind::Projects),
+        ] {
+            let Some(path) = path else { continue };
+            let stored = Stored {
+                path: &Path::new(path).join(RECORD),
+                format: 1,
+                folder_mode: 0o700,
+                mode: 0o600,
+                way_out: "delete it; a quota that has left the inventory then stays",
+            };
+            let earlier = stored.read::<Record>()?;
+            let mut record = earlier.clone();
+            let converge = match kind {
+                Kind::Users => homes,
+                Kind::Projects => projects,
+            };
+            converge(&Quotas { path, kind }, &args, &mut record, guard, task)?;
+            if record != earlier {
+                task.record(Verb::Write.of(stored.path.display()));
+                if !task.check_mode {
+                    stored.write(&record)?;
+                }
             }
         }
         Ok(Nothing {})
@@ -157,7 +154,7 @@ fn projects(
         record
             .projects
             .iter()
-            .map(|(name, gid)| (name.clone(), (*gid, 0))),
+            .map(|(name, it)| (name.clone(), (it.gid, 0))),
     );
     for (name, gb) in args.projects.iter().filter(|(_, gb)| **gb > 0) {
         let gid = owners::foreseen_access("root", Some(name), 0, &task.foreseen)?.gid;
@@ -170,8 +167,14 @@ fn projects(
     }
     let (found, mut limits) = (quotas.limits()?, BTreeMap::new());
     for (name, (gid, limit)) in wanted {
-        if record.projects.insert(name.clone(), gid) != Some(gid) && !task.check_mode {
-            quotas.assign(&format!("{}/{name}", quotas.path), gid)?;
+        let folder = format!("{}/{name}", quotas.path);
+        let inode = fs::metadata(&folder).map_or(0, |it| it.ino());
+        let assigned = Assigned { gid, inode };
+        if record.projects.insert(name.clone(), assigned) != Some(assigned)
+            && inode != 0
+            && !task.check_mode
+        {
+            quotas.assign(&folder, gid)?;
         }
         if *found.get(&gid).unwrap_or(&0) != limit {
             task.record(Verb::Update.of(format_args!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Measure the network between the idle nodes of each partition, and HPL on each, and write a report.
+/// Measure the network between the idle nodes of each partition, HPL on each and the shared file systems, and write a report.
 ///
 /// It runs on control. Busy nodes are left out, so it never waits for people's jobs. It fails when that leaves no node.
 #[derive(Deserialize, JsonSchema)]
@@ -24,6 +24,9 @@ pub struct Args {
     pub prelude: String,
     /// The program that runs HPL: `hpcc`, or a build of `xhpl`.
     pub hpl_program: String,
+    /// The mount points of the shared file systems, which fio measures from one node.
+    #[serde(default)]
+    pub file_systems: Vec<String>,
     /// The order of HPL's matrix. Default: one that takes seconds, and compares nodes without showing their peak.
     #[schemars(range(min = 100))]
     pub hpl_size: Option<u32>,

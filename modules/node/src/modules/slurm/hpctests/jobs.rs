@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::args::Args;
 use super::findings::{LinkStandard, hpl_shortfall};
 use super::measured::{Group, Link, Node};
+use super::transport::{self, COUNTERS};
 use crate::system::host::{machine, owners};
 
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
@@ -23,14 +24,24 @@ pub struct Bench<'a> {
     folder: TempDir,
 }
 
+/// It goes when it is dropped.
+pub fn users_folder(parent: &str, user: &str) -> Result<TempDir> {
+    let folder = tempfile::Builder::new()
+        .prefix(".hpctests-")
+        .tempdir_in(parent)?;
+    let owner = owners::access(user, None, 0)?;
+    chown(&folder, Some(owner.uid), Some(owner.gid))?;
+    Ok(folder)
+}
+
 impl<'a> Bench<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix(".hpctests-")
-            .tempdir_in("/home")?;
-        let owner = owners::access(&args.user, None, 0)?;
-        chown(&folder, Some(owner.uid), Some(owner.gid))?;
+        let folder = users_folder("/home", &args.user)?;
         Ok(Self { args, folder })
+    }
+
+    pub fn user(&self) -> &str {
+        &self.args.user
     }
 
     /// Returns what failed. What seems slow is measured again, since a neighbour may have been in its way.
@@ -90,7 +101,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs a batch script on whole nodes, and returns what it printed.
-    fn job(
+    pub fn job(
         &self,
         name: &str,
         partition: &str,
@@ -136,7 +147,13 @@ impl<'a> Bench<'a> {
         ensure!(
             outcome.status.success(),
             "{}",
-            Vec::from_iter(said.trim().lines().take(8)).join(" ")
+            Vec::from_iter(
+                said.trim()
+                    .lines()
+                    .filter(|it| !it.starts_with("/sys/"))
+                    .take(8)
+            )
+            .join(" ")
         );
         Ok(printed)
     }
@@ -144,7 +161,7 @@ impl<'a> Bench<'a> {
     fn network(&self, group: &mut Group) -> Result<()> {
         let script = format!(
             "program=./network-$SLURM_JOB_ID\nmpicc -O2 -o $program -x c - <<'END'\n{}END\n\
-             scontrol show hostnames | sed 's/^/node /'\nsrun --kill-on-bad-exit $program",
+             scontrol show hostnames | sed 's/^/node /'\n{COUNTERS}\nsrun --kill-on-bad-exit $program\n{COUNTERS}",
             include_str!("network.c")
         );
         let printed = self.job(
@@ -161,6 +178,7 @@ impl<'a> Bench<'a> {
             .sort_by_key(|node| order.iter().position(|it| *it == node.name));
         let earlier = BTreeMap::from_iter(group.links.drain(..).map(|it| (it.ends, it)));
         group.by_size.clear();
+        group.transport = transport::of(&printed);
         for line in printed.lines() {
             let numbers = Vec::from_iter(line.split(' ').filter_map(|it| it.parse::<f64>().ok()));
             match (line.split(' ').next(), &numbers[..]) {

@@ -23,6 +23,8 @@ pub struct Group {
     /// The one-way seconds by bytes, between the first two nodes.
     pub by_size: Vec<(f64, f64)>,
     pub links: Vec<Link>,
+    /// What carried the messages of the first node, such as "RDMA on mlx5_0".
+    pub transport: Option<String>,
     /// By place.
     pub gflops: BTreeMap<usize, f64>,
 }

@@ -1,11 +1,13 @@
 //! The `hpctests` module.
 
 mod args;
+mod file_systems;
 mod findings;
 mod jobs;
 mod measured;
 mod plots;
 mod report;
+mod transport;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,6 +41,8 @@ pub struct Outcome {
     findings: Vec<String>,
     /// The jobs that failed and the nodes that are down, each as a sentence.
     failures: Vec<String>,
+    /// What carried each partition's MPI messages, each as a sentence.
+    transports: Vec<String>,
     /// A page of HTML that needs no other file.
     report: String,
 }
@@ -87,6 +91,13 @@ impl Module for Hpctests {
         let bench = Bench::new(&args)?;
         let mut failures = sentences(true);
         failures.extend(groups.iter_mut().flat_map(|group| bench.measure(group)));
+        let mut measured = Vec::new();
+        for path in &args.file_systems {
+            match file_systems::measure(&bench, &groups[0], path) {
+                Ok(file_system) => measured.push(file_system),
+                Err(error) => failures.push(format!("fio failed in {path}: {error:#}")),
+            }
+        }
         let left_out = BTreeSet::from_iter(by_state.values().flatten().cloned());
         let findings = Vec::from_iter(groups.iter().flat_map(findings::of));
         Ok(Outcome {
@@ -95,7 +106,15 @@ impl Module for Hpctests {
                 .flat_map(|it| &it.nodes)
                 .map(|it| it.name.clone())
                 .collect(),
-            report: report::page(&args.cluster_name, &groups, &findings, &failures, &left_out),
+            report: report::page(
+                &args.cluster_name,
+                &groups,
+                &measured,
+                &findings,
+                &failures,
+                &left_out,
+            ),
+            transports: groups.iter().filter_map(report::transport).collect(),
             left_out: sentences(false),
             findings,
             failures,

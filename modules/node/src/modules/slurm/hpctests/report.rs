@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use chrono::Utc;
 use muster_slurm::hostlist;
 
+use super::file_systems::{FileSystem, TESTS};
 use super::findings::{LinkStandard, without_peers};
 use super::measured::Group;
 use super::plots::{self, escaped};
@@ -22,16 +23,20 @@ text { font-size: 12px; fill: #1c2430 }
 rect.usual { fill: #c5d8ec } rect.slow { fill: #c0392b }
 text.slow { fill: #c0392b; font-weight: 700 } text.inside.slow { fill: #fff }
 .grid { stroke: #dde3ea } polyline { fill: none; stroke: #2f6db0; stroke-width: 2 }
+table { border-collapse: collapse; margin-bottom: 1.5em } th, td { padding: .3em .9em; border-bottom: 1px solid #dde3ea; text-align: right }
+th:first-child { text-align: left }
 footer { color: #566274; font-size: 14px }
 ";
 
 const METHOD: &str = "Each figure is the best of several tries, and what seems slow is measured up to three times. Latency is half the round trip of one byte, and bandwidth \
 is that of 1 MiB messages. Against the best quarter of its partition, a link is slow with three times the latency or \
-half the bandwidth, and a node with less than 80% of the speed of those with as many cores.";
+half the bandwidth, and a node with less than 80% of the speed of those with as many cores. \
+A file system gets eight requests at a time for one file, past the node's cache, for up to three seconds.";
 
 pub fn page(
     cluster: &str,
     groups: &[Group],
+    file_systems: &[FileSystem],
     findings: &[String],
     failures: &[String],
     left_out: &BTreeSet<String>,
@@ -66,10 +71,40 @@ pub fn page(
         );
     }
     body.extend(groups.iter().map(section));
+    body.extend((!file_systems.is_empty()).then(|| table(file_systems)));
     let when = Utc::now().format("%Y-%m-%d, %H:%M UTC");
     format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
          <title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>\n<p>{when}</p>\n{body}\n<footer>{METHOD}</footer></html>\n"
+    )
+}
+
+pub fn transport(group: &Group) -> Option<String> {
+    let transport = group
+        .transport
+        .as_deref()
+        .unwrap_or("a device that could not be told");
+    (!group.links.is_empty()).then(|| {
+        format!(
+            "MPI in the partition {} went over {transport}.",
+            group.partition
+        )
+    })
+}
+
+fn table(file_systems: &[FileSystem]) -> String {
+    let headings = String::from_iter(TESTS.map(|(heading, ..)| format!("<th>{heading}</th>")));
+    let rows = file_systems.iter().map(|file_system| {
+        let cells = match &file_system.figures {
+            Ok(figures) => String::from_iter(figures.iter().map(|it| format!("<td>{it:.0}</td>"))),
+            Err(why) => format!(r#"<td colspan="{}">Not measured: {why}.</td>"#, TESTS.len()),
+        };
+        format!("<tr><th>{}</th>{cells}</tr>", escaped(&file_system.path))
+    });
+    format!(
+        "<h2>Shared file systems, from {}</h2>\n<table><tr><th></th>{headings}</tr>{}</table>",
+        escaped(&file_systems[0].node),
+        String::from_iter(rows)
     )
 }
 
@@ -83,6 +118,7 @@ fn section(group: &Group) -> String {
     {
         let usual = LinkStandard::of(group);
         html += "<h3>Between every two nodes</h3>";
+        html.extend(transport(group).map(|it| format!("<p>{}</p>", escaped(&it))));
         html += &plots::matrix(
             group,
             "Latency in µs (less is better)",

@@ -102,6 +102,7 @@ mod tests {
             gpus: 0,
             mig: Default::default(),
             gpu_type: None,
+            switches: Vec::new(),
             params: Default::default(),
         }
     }

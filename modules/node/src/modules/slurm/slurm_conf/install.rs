@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
 use muster_requests::node_service::{self, Directory, File, Mode, Notify, Unit};
-use muster_requests::slurm_conf::{Args, Files, JOB_SUBMIT};
+use muster_requests::slurm_conf::{Args, Files, JOB_SUBMIT, TOPOLOGY};
 
 use super::memory::{self, Memory};
 use super::proof::Witnesses;
-use super::render::JOB_SUBMIT_MARK;
+use super::render::{HEADER, JOB_SUBMIT_MARK};
 use super::{restore, trial};
 use crate::system::host::{machine, owners};
 use crate::system::service::{Prepared, Stops};
@@ -107,11 +107,23 @@ fn service(args: &Args, files: &Files, memory: &Memory, unit: &str) -> Result<no
         file(RELOAD_CONF.as_ref(), &reload_conf, Notify::Nothing),
         file(CONTROLLER_UNIT.as_ref(), unit, Notify::Restart),
     ];
-    let is_stale = files.job_submit_lua.is_none() && in_use(JOB_SUBMIT).ends_with(JOB_SUBMIT_MARK);
-    let stale = is_stale.then(|| File {
-        notify: Notify::Reload,
-        ..File::absent(Path::new(FOLDER).join(JOB_SUBMIT))
-    });
+    let stale = [
+        (
+            JOB_SUBMIT,
+            files.job_submit_lua.is_none() && in_use(JOB_SUBMIT).ends_with(JOB_SUBMIT_MARK),
+        ),
+        (
+            TOPOLOGY,
+            files.topology_conf.is_none() && in_use(TOPOLOGY).starts_with(HEADER),
+        ),
+    ];
+    let stale = stale
+        .into_iter()
+        .filter(|(_, is_stale)| *is_stale)
+        .map(|(name, _)| File {
+            notify: Notify::Reload,
+            ..File::absent(Path::new(FOLDER).join(name))
+        });
     let slurms = (files.in_folder().into_iter())
         .map(|(name, text)| file(&Path::new(FOLDER).join(name), text, Notify::Reload));
     Ok(node_service::Args {

@@ -9,6 +9,7 @@ pub mod programs;
 mod proof;
 mod render;
 mod restore;
+mod topology;
 mod trial;
 
 #[cfg(test)]
@@ -62,7 +63,11 @@ impl Module for SlurmConf {
         let old = in_use("slurm.conf");
         let old = Some(Written(&old)).filter(|it| !it.0.is_empty());
         args.private_tmp = private_tmp_in_force(args.private_tmp, old, task);
-        let cluster = cluster_of(&args, &task.foreseen);
+        let topology_conf = topology::text(&args);
+        let cluster = Cluster {
+            has_topology: topology_conf.is_some(),
+            ..cluster_of(&args, &task.foreseen)
+        };
         let defaults = cluster.defaults();
         let measurements = Measurements::read(&args.measurements_file)?;
         let measurements = measurements.updated(&args.nodes, &args.hardware);
@@ -97,6 +102,7 @@ impl Module for SlurmConf {
             measurements: serde_json::to_string_pretty(&measurements)? + "\n",
             plugstack_conf: render::plugstack_conf(&args),
             job_submit_lua: render::job_submit_lua(&args),
+            topology_conf,
             names_programs: !held.settings.is_empty()
                 || !args.plugstack.trim().is_empty()
                 || PROGRAMS.iter().any(|it| site.has(it.setting)),
@@ -123,6 +129,7 @@ fn cluster_of<'a>(args: &'a Args, foreseen: &Foreseen) -> Cluster<'a> {
         cgroups: detect_cgroups(in_container),
         nodes: &args.nodes,
         tracked: gres::tracked(&args.nodes, &Settings::default().with(&args.config)),
+        has_topology: false,
         has_job_submit: args.job_submit.is_some(),
         enforces_accounts: args
             .accounts_file

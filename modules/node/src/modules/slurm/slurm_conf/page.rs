@@ -17,6 +17,7 @@ pub fn tables() -> String {
         gpus: 1,
         mig: Default::default(),
         gpu_type: None,
+        switches: Vec::new(),
         params: Default::default(),
     };
     let cluster = Cluster {
@@ -29,6 +30,7 @@ pub fn tables() -> String {
         nodes: &[node],
         tracked: vec!["gres/gpu".into()],
         enforces_accounts: true,
+        has_topology: true,
         has_job_submit: true,
         private_tmp: true,
         mail_program: Some(MAIL_PROGRAM),
@@ -48,6 +50,7 @@ pub fn tables() -> String {
             When::Tracked => "with such resources",
             When::Gres => "with GPUs or `Gres`",
             When::JobSubmit => "with one of those",
+            When::Topology => "with nodes on several switches",
             When::Mail => "with `mail`",
             When::Pool => "with a pool",
         };

@@ -11,7 +11,7 @@ use muster_slurm::hostlist;
 use muster_slurm::layout::{Node, Partition};
 use serde_json::json;
 
-const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
+pub const HEADER: &str = "# Written by Muster; change it through the inventory.\n";
 
 pub const JOB_SUBMIT_MARK: &str = "-- Written by Muster; change it through the inventory.\n";
 

@@ -73,7 +73,7 @@ impl Service for Issuer {
         place.roles.control
     }
 
-    fn records(_: &NoSettings) -> Vec<String> {
+    fn records(_: &NoSettings, _: &Context) -> Vec<String> {
         strings([Self::NAME, "portal_wildcard_key"])
     }
 

@@ -167,6 +167,9 @@
     - name: chrony
       state: started
       follows_files: true
+- module: nfs_exports
+  args:
+    end_jobs: false
 - module: node_shares
   args:
     own:

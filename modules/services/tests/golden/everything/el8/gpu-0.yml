@@ -203,6 +203,9 @@
     - name: chronyd
       state: started
       follows_files: true
+- module: nfs_exports
+  args:
+    end_jobs: false
 - module: node_shares
   args:
     own:

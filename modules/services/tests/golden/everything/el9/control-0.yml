@@ -184,6 +184,34 @@
     - name: sshd
       state: started
       follows_files: true
+- module: nfs_exports
+  args:
+    folders:
+    - /exports/home
+    - /exports/project
+    - /exports/scratch
+    clients:
+    - "10.213.7.254"
+    - "10.213.4.4"
+    - "10.213.4.5"
+    - "10.213.4.3"
+    threads: 32
+    packages:
+    - nfs-utils
+    end_jobs: false
+- module: node_service
+  args:
+    name: nfs_delegations
+    optional: false
+    end_jobs: false
+    files:
+    - path: /etc/sysctl.d/60-muster-nfs.conf
+      state: absent
+      notify: restart
+    units:
+    - name: systemd-sysctl
+      state: unchanged
+      follows_files: true
 - module: etc_hosts
   args:
     hosts:
@@ -308,33 +336,6 @@
     units:
     - name: muster-dhcp-time.path
       state: started
-      follows_files: true
-- module: nfs_exports
-  args:
-    folders:
-    - /exports/home
-    - /exports/project
-    - /exports/scratch
-    clients:
-    - "10.213.7.254"
-    - "10.213.4.4"
-    - "10.213.4.5"
-    - "10.213.4.3"
-    packages:
-    - nfs-utils
-    end_jobs: false
-- module: node_service
-  args:
-    name: nfs_delegations
-    optional: false
-    end_jobs: false
-    files:
-    - path: /etc/sysctl.d/60-muster-nfs.conf
-      state: absent
-      notify: restart
-    units:
-    - name: systemd-sysctl
-      state: unchanged
       follows_files: true
 - module: node_shares
   args:
@@ -704,7 +705,6 @@
     users: {}
     project_folders: /exports/project
     projects: {}
-    record_file: /var/lib/state/muster/quotas.json
     end_jobs: false
 - module: node_command
   args: {}
@@ -2230,6 +2230,7 @@
         from login_page import first_page
         from monitoring import has_grafana
         from privileged import FOLDER, SETTINGS
+        from routing import PatientProxy
         from signing_in import ClusterAuthenticator
         from spawning import SlurmSpawner
         from traitlets.config import get_config
@@ -2241,6 +2242,7 @@
         c.ConfigurableHTTPProxy.command = ["configurable-http-proxy", f"--default-target={c.JupyterHub.hub_bind_url}"]
         c.JupyterHub.authenticator_class = ClusterAuthenticator
         c.JupyterHub.default_url = first_page
+        c.JupyterHub.proxy_class = PatientProxy
         c.JupyterHub.spawner_class = SlurmSpawner
         # Jobs outlive the hub, which finds them again.
         c.JupyterHub.cleanup_servers = False
@@ -2726,6 +2728,31 @@
         async def as_root(action: str, **details: Any) -> str:
             request = json.dumps({"action": action, **details})
             return await run("sudo", "--non-interactive", "/usr/local/libexec/muster-portal", stdin=request)
+      owner: root
+      notify: restart
+      holds_admin_keys: false
+    - path: /etc/jupyterhub/routing.py
+      state: present
+      content: |
+        """Written by Muster. The hub's way to its proxy."""
+
+        from __future__ import annotations
+
+        import asyncio
+        from typing import Any
+
+        from jupyterhub.proxy import ConfigurableHTTPProxy
+
+
+        class PatientProxy(ConfigurableHTTPProxy):
+            async def add_route(self, routespec: str, target: str, data: dict[str, Any]) -> None:
+                """After half a minute the hub would end the user's job, although the proxy is only busy or restarting."""
+                while True:
+                    try:
+                        return await super().add_route(routespec, target, data)
+                    except (TimeoutError, OSError) as error:
+                        self.log.warning("The route %s is tried again: %s", routespec, error)
+                        await asyncio.sleep(1)
       owner: root
       notify: restart
       holds_admin_keys: false
@@ -3797,6 +3824,9 @@
         ExecStart=/opt/muster/jupyter/bin/jupyterhub --upgrade-db --config=/etc/jupyterhub/jupyterhub_config.py
         # It is ready when its proxy leads to it.
         ExecStartPost=/bin/bash -c 'until { printf "GET /hub/health HTTP/1.0\r\n\r\n" >&3; grep -q " 200 " <&3; } 3<>/dev/tcp/10.213.4.2/8000; do [ -e /proc/$MAINPID ] || exit; sleep 0.2; done 2>/dev/null'
+        # The hub ends its proxy itself. It has saved all that it needs, so a busy one need not be waited for.
+        KillMode=mixed
+        TimeoutStopSec=20
         Restart=always
         RestartSec=3
         [Install]
@@ -3814,8 +3844,8 @@
       cluster_name: hpc
       state_dir: /var/lib/state
       volumes:
-        home: /exports/home
-        project: /exports/project
+        home: /home
+        project: /project
       repository: s3:https://s3.example.org/hpc
       passphrase: made-up-backup-passphrase
       schedule: 02:00

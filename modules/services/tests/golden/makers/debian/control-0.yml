@@ -239,6 +239,9 @@
     - name: muster-dhcp-time.path
       state: started
       follows_files: true
+- module: nfs_exports
+  args:
+    end_jobs: false
 - module: node_shares
   args:
     own:
@@ -394,7 +397,6 @@
     homes: /exports/home
     users: {}
     projects: {}
-    record_file: /var/lib/state/muster/quotas.json
     end_jobs: false
 - module: node_command
   args: {}

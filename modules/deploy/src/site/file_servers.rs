@@ -1,0 +1,57 @@
+//! The guard for jobs on a file server other than control, which cannot ask Slurm itself.
+
+use std::collections::BTreeMap;
+
+use muster_converge::nodes::Run;
+use muster_converge::runner::Slurm;
+use muster_converge::shell::Shell;
+use muster_planner::plan::{Interruption, Jobs};
+use muster_protocol::change::Verb;
+use muster_requests::node_converge::Outcome;
+use muster_requests::{Request, nfs_exports, node_quotas, node_volumes};
+use muster_services::plan::Plan;
+
+/// A host whose changes would take files away from running jobs is left as it is.
+pub async fn guard(run: &Run<'_>, outcomes: &BTreeMap<String, Vec<Outcome>>, plan: &mut Plan) {
+    let others = outcomes
+        .iter()
+        .filter(|(host, _)| *host != run.control() && !run.values.end_jobs);
+    for (host, outcomes) in others {
+        let serves = run.cluster.spec.serves_files(host);
+        let outcomes = outcomes.iter().filter(|outcome| match &*outcome.module {
+            nfs_exports::Args::MODULE => true,
+            node_volumes::Args::MODULE | node_quotas::Args::MODULE => serves,
+            _ => false,
+        });
+        let mut changes = outcomes.flat_map(|outcome| &outcome.changes);
+        let Some(change) = changes.find(|it| matches!(it.verb, Verb::Unmount | Verb::Remount))
+        else {
+            continue;
+        };
+        let in_the_way = match running_jobs(run).await {
+            Jobs::Known(jobs) if jobs.is_empty() => continue,
+            Jobs::Known(jobs) => String::from_iter(jobs.iter().map(|job| format!("\n  {job}"))),
+            Jobs::Unknown(why) => format!("\n  any that the nodes still run ({why})"),
+        };
+        plan.nodes
+            .entry(host.clone())
+            .or_default()
+            .refusal
+            .get_or_insert(format!(
+                "This would {change} under these jobs, so it was not done:{in_the_way}\n\
+             Run again when they have ended, or go on at their cost with -e cluster_end_jobs=true"
+            ));
+    }
+}
+
+async fn running_jobs(run: &Run<'_>) -> Jobs {
+    let slurm = Slurm {
+        shell: &Shell {
+            owned: &run.observed.owned_by(&run.cluster.spec.mark),
+            access: &run.cluster.access,
+        },
+        interruption: &Interruption::of_all_jobs(run.control()),
+        show: run.show,
+    };
+    slurm.jobs().await
+}

@@ -1,12 +1,10 @@
 """Nothing changes unseen."""
 
-import termios
-import tty
-
 import pexpect
 import pytest
 
-from harness.cluster import ENVIRONMENT, wait_for
+from harness.cluster import ENVIRONMENT
+from harness.site_runs import answer
 
 
 def in_terminal(cluster, environment=None, **variables):
@@ -18,13 +16,6 @@ def outcome(terminal):
     terminal.expect(pexpect.EOF)
     terminal.close()
     return terminal.exitstatus, " ".join(terminal.before.split())
-
-
-def answer(terminal, text):
-    # Ansible discards what is typed before it has set the terminal up.
-    wait_for(lambda: not termios.tcgetattr(terminal.child_fd)[tty.LFLAG] & termios.ICANON)
-    terminal.delaybeforesend = 0.5
-    terminal.send(text)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
     cluster.on("cpu-2", SLOW_LINK)
     words = cluster.adhoc("hpctests", hpctests_hpl_size=1000).words
     cluster.on("cpu-2", "tc qdisc delete dev host0 root")
-    assert "cpu-2 is slow on 3 of its 3 links" in words
+    assert "cpu-2 is slow on 3 of its 3 links" in words and "went over TCP on host0" in words
     (report,) = (cluster.folder / "hpctests").iterdir()
     with chromium() as browser:
         visitor, requests = Visitor(browser, report.as_uri()), []
@@ -39,6 +39,8 @@ def test_the_report_singles_out_a_node_that_was_slowed(cluster):
         visitor.page.set_viewport_size({"width": 1100, "height": 1250})
         visitor.photograph("hpctests")
         assert "cpu-2" in visitor.page.inner_text(".verdict") and visitor.page.locator("svg").count() == 5
+        figures = visitor.page.locator("tr:has(th:text-is('/home')) td").all_inner_texts()
+        assert len(figures) == 5 and min(map(int, figures)) > 0
         assert len(requests) == 1 and re.search(r"^\d{4}-\d\d-\d\d, .* UTC$", visitor.page.inner_text("body"), re.M)
     assert cluster.on("control-0", "ls -A /home") == "alice"
 

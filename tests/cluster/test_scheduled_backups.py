@@ -162,7 +162,7 @@ def test_an_empty_cluster_of_the_name_does_not_push_the_backups_out(cluster, ser
     cluster.on("control-0", "usermod --login carol --home /home/carol alice")
     assert "uid 2001 owns /home/alice in that backup" in cluster.adhoc("restore", ok=False).words
     cluster.on("control-0", "usermod --login alice --home /home/alice carol")
-    assert "/exports/home/.muster-replaced/" in cluster.adhoc("restore").words
+    assert " /home/.muster-replaced/" in cluster.adhoc("restore").words
     assert cluster.as_alice("cat thesis/a*/line*") == "second"
 
 

@@ -15,13 +15,13 @@ packages:
     checked: not checked; they are the base system's well-known names
     names: [dnf-plugins-core, cronie, logrotate, pam, openssl, nftables, xfsprogs, e2fsprogs, autofs, tmux, sudo,
             python3, iproute, procps-ng, less, ca-certificates, findutils, gzip, passwd, authselect, glibc-langpack-en,
-            kernel-devel, quota, quota-rpc]
+            kernel-devel, quota, quota-rpc, rdma-core, libibverbs-utils]
   - repository: appstream
     checked: OpenELA's spec files of both releases
     names: [python3.11, python3-systemd, munge, openmpi-devel, dbus-x11, tigervnc-server, grafana, xorg-x11-xauth]
   - repository: appstream
     checked: not checked; they are the distribution's well-known names
-    names: [gcc, git, httpd, rsyslog, squid, adwaita-icon-theme, dejavu-sans-fonts]
+    names: [gcc, git, httpd, rsyslog, squid, adwaita-icon-theme, dejavu-sans-fonts, fio, openmpi, ucx-ib]
   - {repository: appstream, release: 9, version: "10.5", names: [mariadb-server], checked: "OpenELA's spec file"}
   - {repository: appstream, release: 8, version: "10.3", stream: "mariadb:10.3", default: true, names: [mariadb-server],
      checked: "OpenELA's spec file"}

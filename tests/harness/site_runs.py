@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
+import termios
+import tty
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +14,7 @@ from typing import Any
 import pexpect
 import yaml
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, Run, wait_for
 
 RECORD = "/var/lib/state/muster/applied.json"
 # The time of a file's last change shows also a write of the same text.
@@ -72,6 +74,27 @@ def site_in_terminal(cluster: Cluster, **variables: Any) -> pexpect.spawn:
     program, *arguments = cluster.command("site.yml", **variables)
     environment = cluster.environment | {"ANSIBLE_NOCOLOR": "1"}
     return pexpect.spawn(program, arguments, env=environment, timeout=400, encoding="utf-8")
+
+
+def answer(terminal: pexpect.spawn, text: str) -> None:
+    # Ansible discards what is typed before it has set the terminal up.
+    wait_for(lambda: not termios.tcgetattr(terminal.child_fd)[tty.LFLAG] & termios.ICANON)
+    terminal.delaybeforesend = 0.5
+    terminal.send(text)
+
+
+def provision_confirmed(cluster: Cluster) -> Run:
+    """For a plan that is never auto-approved."""
+    program, *arguments = [*cluster.prefix, *cluster.command("provision.yml")]
+    environment = cluster.environment | {"ANSIBLE_NOCOLOR": "1"}
+    terminal = pexpect.spawn(str(program), list(map(str, arguments)), env=environment, timeout=900, encoding="utf-8")
+    terminal.expect_exact("Only 'yes' is accepted:")
+    plan = terminal.before
+    answer(terminal, "yes\r")
+    terminal.expect(pexpect.EOF)
+    terminal.close()
+    assert terminal.exitstatus == 0, plan + terminal.before
+    return Run(0, (plan + terminal.before).replace("\r", ""))
 
 
 def play(hosts: str, *tasks: dict[str, Any]) -> list[dict[str, Any]]:

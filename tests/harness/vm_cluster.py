@@ -141,6 +141,10 @@ class Cluster:
             ],
             "environment_folder": "/srv/slow",
             "reach": {it.name: {"problem": None, "wait": 0, "first_boot": False} for it in self.machines},
+            "file_server": control.name,
+            "home_server": control.name,
+            "shared_volumes": ["home"],
+            "volume_exports": [],
             "clients": [compute.address],
             "exports": [HOME_EXPORT],
             "host_keys": [

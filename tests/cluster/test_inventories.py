@@ -99,7 +99,8 @@ def test_a_deploy_key_is_one_that_ssh_can_use(new_cluster):
 def test_no_group_or_file_is_left_out_in_silence(new_cluster):
     cluster = new_cluster()
     cluster.inventory["gpu"] = {"hosts": {"gpu-[0:1]": {}}}
-    assert "none of the groups control, login, compute, nfs_server, additional: gpu-[0-1]" in cluster.provision("--check").words
+    note = "none of the groups control, login, compute, nfs_server, additional: gpu-[0-1]"
+    assert note in cluster.provision("--check").words
     cluster.inventory["Compute"] = {"children": {"gpu": {}}}
     (cluster.source / "group_vars").mkdir()
     (cluster.source / "group_vars/CPU.yml").write_text("node_flavor_name: large")

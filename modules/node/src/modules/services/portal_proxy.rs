@@ -110,10 +110,18 @@ fn config(args: &Args) -> Value {
     });
     // A request waits for a hub that restarts. Of those that were cut off, a script's is not sent again, so that its page notices.
     let patience = json!({"try_duration": "60s", "try_interval": "500ms", "retry_match": [{"method": ["GET"], "header": {"Sec-Fetch-Mode": ["navigate"]}}]});
+    let away = json!({
+        "handler": "static_response",
+        "status_code": 502,
+        "headers": {"Refresh": ["5"], "Content-Type": ["text/plain; charset=utf-8"]},
+        "body": "The portal does not answer just now. Your jobs go on, and this page keeps trying.\n",
+    });
+    // The hub's own proxy answers so, with no page, while the hub behind it is away.
+    let bare = json!({"match": {"status_code": [503], "headers": {"Content-Type": null}}, "routes": [{"handle": [away]}]});
     let to_hub = |hosts: Vec<&String>| {
         json!({
             "match": [{"host": hosts}],
-            "handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": args.hub}], "flush_interval": -1, "transport": {"protocol": "http"}, "load_balancing": patience}],
+            "handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": args.hub}], "flush_interval": -1, "transport": {"protocol": "http"}, "load_balancing": patience, "handle_response": [bare]}],
         })
     };
     let own = Vec::from_iter(args.names.iter().chain([&address]));
@@ -129,12 +137,6 @@ fn config(args: &Args) -> Value {
             vec![quiet, to_first, to_hub(vec![own[0], wildcard])]
         }
     };
-    let away = json!({
-        "handler": "static_response",
-        "status_code": 502,
-        "headers": {"Refresh": ["5"], "Content-Type": ["text/plain; charset=utf-8"]},
-        "body": "The portal does not answer just now. Your jobs go on, and this page keeps trying.\n",
-    });
     let fetched = wildcard.filter(|_| args.more_certificates.is_some());
     json!({
         // Any user of the node could reach it.

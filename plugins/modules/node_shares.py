@@ -18,6 +18,19 @@ ARGUMENT_SPEC: dict[str, object] = {
             "options": {"type": "list", "elements": "str", "default": []},
         },
     },
+    "of_cloud": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "path": {"type": "str", "required": True},
+            "type": {"type": "str", "default": "nfs", "choices": ["nfs", "cephfs", "lustre"]},
+            "source": {"type": "str", "required": True},
+            "options": {"type": "list", "elements": "str", "default": []},
+            "user": {"type": "str"},
+            "key": {"type": "str", "no_log": True},
+        },
+    },
     "shares": {
         "type": "list",
         "elements": "dict",
@@ -34,6 +47,11 @@ ARGUMENT_SPEC: dict[str, object] = {
     "packages": {"type": "dict", "default": {}},
     "is_server": {"type": "bool", "default": False},
     "runs_jobs": {"type": "bool", "default": False},
+    "scratch": {
+        "type": "dict",
+        "default": {"ephemeral_disks": False, "volume_id": None},
+        "options": {"ephemeral_disks": {"type": "bool", "default": False}, "volume_id": {"type": "str"}},
+    },
     "end_jobs": {"type": "bool", "default": False},
 }
 

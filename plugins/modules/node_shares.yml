@@ -46,6 +46,46 @@ DOCUMENTATION:
           type: list
           elements: str
           default: []
+    of_cloud:
+      description:
+        - Those of C(cluster_shares), of which one may hold the homes.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        path:
+          description:
+            - The mount point.
+          type: str
+          required: true
+        type:
+          description:
+            - The protocol.
+          type: str
+          default: nfs
+          choices:
+            - nfs
+            - cephfs
+            - lustre
+        source:
+          description:
+            - C(SERVER:/PATH); for CephFS, the monitors joined by commas; for Lustre, C(MGS@NET:/NAME).
+          type: str
+          required: true
+        options:
+          description:
+            - More options for C(mount). It has C(nodev) and C(nosuid) unless they say otherwise.
+          type: list
+          elements: str
+          default: []
+        user:
+          description:
+            - For CephFS, the client's name without C(client.).
+          type: str
+        key:
+          description:
+            - Its key.
+          type: str
     shares:
       description:
         - Existing shares.
@@ -101,6 +141,23 @@ DOCUMENTATION:
         - Keep the jobs' C(/tmp) on the flavor's ephemeral disk, where there is one.
       type: bool
       default: false
+    scratch:
+      description:
+        - The disks that are formatted for the jobs' C(/tmp).
+      type: dict
+      default:
+        ephemeral_disks: false
+        volume_id: null
+      suboptions:
+        ephemeral_disks:
+          description:
+            - All unused disks that the cloud says are ephemeral.
+          type: bool
+          default: false
+        volume_id:
+          description:
+            - In their place, a volume that was made for this.
+          type: str
     end_jobs:
       description:
         - End this node's jobs if a share is to go or change. Otherwise that is refused while they run.

@@ -1,4 +1,4 @@
-"""Strikes a run at one request, and checks that the next run converges with no duplicate, orphan or lost volume."""
+"""Strikes a run at one request, and checks that the next run converges with no duplicate, orphan or lost data."""
 
 import re
 
@@ -22,21 +22,26 @@ class Life:
     """A cluster that is created, edited in every way at once, and removed. Each phase may be struck once."""
 
     def __init__(self, cloud, folder):
+        cloud.start_shares()
         self.project, self.proxy, self.folder = cloud.new_project(), Proxy(cloud), folder
 
     def __enter__(self):
         self.proxy.__enter__()
         new_network(self.project, "storage", "10.9.0.0/24")
+        self.anothers = self.project.new_share("anothers", "CEPHFS")
         self.found = in_use(self.project)
         self.cluster = CloudCluster(self.folder, self.project, self.proxy, compute=["cpu-0"])
         self.cluster.compute["cpu-0"] = {
             "node_root_volume": {"size": 1},
+            "node_scratch_volume": {"size": 1},
             "node_volumes": [{"label": "data", "size": 1}],
         }
         self.cluster.login_vars |= {
             "node_volumes": [{"label": "old", "size": 1}],
             "node_interfaces": [{}, {"network_name": "storage"}],
         }
+        self.files = {"label": "files", "size": 1, "access_to": ["storage"]}
+        self.cluster.vars["cluster_shares"] = [self.files, {"label": "lent", "existing": "anothers"}]
         return self
 
     def __exit__(self, *error):
@@ -45,7 +50,8 @@ class Life:
 
     def create(self, strike=None):
         seen = self._run(strike)
-        self._check(["control-0", "cpu-0", "login-0"], ports=4, groups=2, roots=1)
+        self._check(["control-0", "cpu-0", "login-0"], ports=4, groups=2, with_servers=2)
+        assert len(self.cluster.admitted(self.anothers)) == 1
         return seen
 
     def edit(self, strike=None):
@@ -61,8 +67,10 @@ class Life:
         cluster.login_vars |= {"node_volumes": [], "node_interfaces": [{"fixed_ip": {"ip_address": "10.20.3.253"}}]}
         web = {"name": "web", "rules": [{"protocol": "tcp", "port": 80}]}
         cluster.vars |= {"home_volume_size": 2, "cluster_security_groups": [web]}
+        cluster.vars["cluster_shares"] = [self.files | {"size": 2}]
         seen = self._run(strike)
-        self._check(["control-0", "cpu-1", "login-0"], ports=4, groups=3, roots=0)
+        self._check(["control-0", "cpu-1", "login-0"], ports=4, groups=3, with_servers=0)
+        assert (cluster.share("files")["size"], cluster.admitted(self.anothers)) == (2, set())
         assert {role: it["id"] for role, it in cluster.owned("volumes").items()} == volumes
         assert cluster.volume("data", "cpu-0")["attachments"][0]["server_id"] == cluster.server("cpu-1")["id"]
         assert (cluster.volume("home")["size"], cluster.volume("old", "login-0")["status"]) == (2, "available")
@@ -109,13 +117,13 @@ class Life:
             "refuse": lambda: rule.answer(403),
         }[fault]()
 
-    def _check(self, hosts, ports, groups, roots):
+    def _check(self, hosts, ports, groups, with_servers):
         """Beside what it found, the project holds just this."""
         cluster, now = self.cluster, in_use(self.project)
         counts = {kind: len(now[kind]) - len(self.found[kind]) for kind in now if kind != "security_group_rules"}
         expected = {"servers": 3, "floatingips": 1, "routers": 1, "subnets": 1, "networks": 1}
         # One port is the router's.
-        expected |= {"ports": ports + 1, "security_groups": groups, "volumes": 4 + roots}
+        expected |= {"ports": ports + 1, "security_groups": groups, "volumes": 4 + with_servers, "shares": 1}
         assert {kind: count for kind, count in counts.items() if count} == expected
         for host in hosts:
             server = cluster.server(host)
@@ -123,3 +131,4 @@ class Life:
             assert {port["device_id"] for port in cluster.ports(host)} == {server["id"]}
         assert cluster.owned("floatingips")["address:login-0"]["port_id"] == cluster.ports("login-0")[0]["id"]
         assert [cluster.volume(label)["status"] for label in ("state", "home")] == ["in-use"] * 2
+        assert cluster.admitted(cluster.share("files")) == cluster.addresses_on("storage")

@@ -55,6 +55,24 @@ class CloudCluster(Cluster):
     def volume(self, label, host=""):
         return self.owned("volumes")[f"volume:{host}:{label}"]
 
+    def share(self, label):
+        return self.owned("shares")[f"share:{label}"]
+
+    def admitted(self, share):
+        """The clients of a share's rules, which are all in force."""
+        rules = self.project.access_rules(share["id"])
+        assert all(rule["state"] == "active" for rule in rules), rules
+        return {rule["access_to"] for rule in rules}
+
+    def addresses_on(self, network):
+        found = id_of(self.project, "network", "networks", network)
+        return {it["fixed_ips"][0]["ip_address"] for it in self.owned("ports").values() if it["network_id"] == found}
+
+    def outside_addresses(self):
+        """What the nodes' connections come from beyond the cluster's router."""
+        gateway = self.owned("routers")["router"]["external_gateway_info"]["external_fixed_ips"][0]["ip_address"]
+        return {gateway, *(it["floating_ip_address"] for it in self.owned("floatingips").values())}
+
     def ports(self, host):
         return [port for role, port in sorted(self.owned("ports").items()) if role.split(":")[1] == host]
 

@@ -24,6 +24,7 @@ PORTS = {"identity": 5000, "compute": 8774, "network": 9696, "volume": 8776, "im
 BASES = {"identity": "/v3", "compute": "/v2.1", "network": "/v2.0", "volume": "/v3/{}", "image": "/v2", "placement": ""}
 PORTS["dns"], BASES["dns"] = 9001, "/v2"
 PORTS["key-manager"], BASES["key-manager"] = 9311, "/v1"
+PORTS["share"], BASES["share"] = 8786, "/v2/{}"
 MICROVERSIONS = {"compute": "2.96", "volume": "3.70", "placement": "1.39"}
 USER_AGENT = "test-harness"
 
@@ -40,6 +41,7 @@ KINDS = {
     "security_group_rules": ("network", "/security-group-rules", "?project_id={}"),
     "snapshots": ("volume", "/snapshots", "/detail"),
     "volumes": ("volume", "/volumes", "/detail"),
+    "shares": ("share", "/shares", "/detail"),
 }
 # These differ after a change that was undone.
 VOLATILE = {"updated", "updated_at", "revision_number"}
@@ -88,6 +90,7 @@ class Cloud:
         self.logs = Path(folder) / "state" / "log"
         self.prefix = [*self._testcloud, "run"]
         self._lock = threading.Lock()
+        self.has_shares = False
 
     def __enter__(self):
         self._is_ours = subprocess.run([*self._testcloud, "status"], check=False).returncode != 0
@@ -170,13 +173,38 @@ class Cloud:
     def start_keys(self):
         """Barbican, which from then on is in the catalog. Its default policy asks for the role `creator`."""
         self._start_extra("keys", "key-manager")
+        if self._add_to_catalog("barbican", "key-manager", PORTS["key-manager"]):
+            self.admin.call("identity", "POST", "/roles", {"role": {"name": "creator"}})
+
+    def start_shares(self):
+        """Manila, which from then on is in the catalog. The type `standard` is its default."""
+        self._start_extra("shares", "share")
         call = self.admin.call
-        if not call("identity", "GET", "/services?type=key-manager")["services"]:
-            service = call("identity", "POST", "/services", {"service": {"name": "barbican", "type": "key-manager"}})
-            endpoint = {"service_id": service["service"]["id"], "interface": "public", "region_id": "RegionOne"}
-            endpoint["url"] = f"http://127.0.0.1:{PORTS['key-manager']}"
-            call("identity", "POST", "/endpoints", {"endpoint": endpoint})
-            call("identity", "POST", "/roles", {"role": {"name": "creator"}})
+        self._add_to_catalog("manilav2", "sharev2", f"{PORTS['share']}/v2/$(project_id)s")
+        for name, has_servers in ("standard", False), ("private", True):
+            share_type = {"name": name, "extra_specs": {"driver_handles_share_servers": has_servers}}
+            # Another worker may have been first.
+            with contextlib.suppress(ApiError):
+                call("share", "POST", "/types", {"share_type": share_type})
+
+        def has_room():
+            pools = call("share", "GET", "/scheduler-stats/pools/detail")["pools"]
+            return all(
+                kind in str([it["capabilities"]["storage_protocol"] for it in pools]) for kind in ("NFS", "CEPHFS")
+            )
+
+        wait_until(has_room, "Manila's back ends", 600)
+        self.has_shares = True
+
+    def _add_to_catalog(self, name, kind, address):
+        """Returns whether it was missing."""
+        call = self.admin.call
+        if call("identity", "GET", f"/services?type={kind}")["services"]:
+            return False
+        service = call("identity", "POST", "/services", {"service": {"name": name, "type": kind}})["service"]
+        endpoint = {"service_id": service["id"], "interface": "public", "region_id": "RegionOne"}
+        call("identity", "POST", "/endpoints", {"endpoint": endpoint | {"url": f"http://127.0.0.1:{address}"}})
+        return True
 
     @contextlib.contextmanager
     def second_zone(self):
@@ -222,7 +250,7 @@ class Cloud:
     def requests(self):
         """Every request since the start, also those between services; each is logged just after its reply."""
         services = {"keystone": "identity", "nova": "compute", "neutron": "network", "cinder": "volume"}
-        services |= {"glance": "image", "placement": "placement", "barbican": "key-manager"}
+        services |= {"glance": "image", "placement": "placement", "barbican": "key-manager", "manila": "share"}
         lines = (self.logs / "requests.log").read_text().split("\n")[:-1]
         return [
             Logged(services[service], method, path, int(status), agent)
@@ -263,6 +291,8 @@ class Project:
         headers = {"X-Auth-Token": self.token}
         if version := microversion or MICROVERSIONS.get(service):
             headers["OpenStack-API-Version"] = f"{service} {version}"
+        if service == "share":
+            headers["X-OpenStack-Manila-API-Version"] = "2.46"
         if (service, method) == ("image", "PATCH"):
             headers["Content-Type"] = "application/openstack-images-v2.1-json-patch"
         return self._send(service, method, BASES[service].format(self.id) + path, body, headers)[1]
@@ -277,6 +307,8 @@ class Project:
 
     def list(self, kind):
         """The project's own resources of one of KINDS."""
+        if kind == "shares" and not self.cloud.has_shares:
+            return []
         service, path, query = KINDS[kind]
         return self.call(service, "GET", path + query.format(self.id))[kind]
 
@@ -294,7 +326,7 @@ class Project:
         return image
 
     def wait_for(self, kind, resource_id, status):
-        """The server or volume, once it has that status and no task."""
+        """The server, volume or share, once it has that status and no task."""
         service, path, _ = KINDS[kind]
 
         def settled():
@@ -306,12 +338,27 @@ class Project:
 
         return wait_until(settled, f"{resource_id} to be {status}")
 
+    def new_share(self, name, protocol):
+        return self.wait_for(
+            "shares", self.create("shares", name=name, share_proto=protocol, size=1)["id"], "available"
+        )
+
+    def access_rules(self, share_id):
+        return self.call("share", "GET", f"/share-access-rules?share_id={share_id}")["access_list"]
+
+    def allow(self, share_id, kind, client, level="rw"):
+        rule = {"access_type": kind, "access_to": client, "access_level": level}
+        self.call("share", "POST", f"/shares/{share_id}/action", {"allow_access": rule})
+        wait_until(lambda: all(it["state"] == "active" for it in self.access_rules(share_id)), "the rule")
+
     def resources(self):
         """Everything in the project, as {kind: {id: fields}}."""
         found = {kind: {it["id"]: _comparable(it) for it in self.list(kind)} for kind in KINDS}
         for floating in found["floatingips"].values():
             # It follows `port_id` after a moment.
             del floating["status"]
+        for share in found["shares"].values():
+            share["rules"] = _comparable(self.access_rules(share["id"]))
         keypairs = self.call("compute", "GET", "/os-keypairs")["keypairs"]
         return found | {"keypairs": {it["keypair"]["name"]: it["keypair"] for it in keypairs}}
 

@@ -73,6 +73,7 @@ class Server:
         self.cluster, self.disks = cluster, disks
         self._cloud = cluster.vars["cluster_provider"]
         self._folder = cluster.folder / "server"
+        self._others = {}
         self._emulator = part("emulator")
         (self._address,) = cluster.nodes()["control-0"]["node_addresses"]
         # The real ssh, from here on.
@@ -86,10 +87,17 @@ class Server:
         drive.mkdir(parents=True)
         (drive / "user_data").write_text(user_data)
         (drive / "meta_data.json").write_text(json.dumps({"uuid": cluster.name}))
-        create = [*self._program("qemu-img"), "create", "-f", "qcow2"]
-        cluster.execute([*create, "-F", "raw", "-b", part(image) / "disk.raw", self._folder / "root", "10G"])
+        self._make_drive("root", "10G", "-F", "raw", "-b", part(image) / "disk.raw")
         for label in disks:
-            cluster.execute([*create, self._folder / label, "1G"])
+            self._make_drive(label, "1G")
+
+    def _make_drive(self, name, size, *options):
+        self.cluster.execute([*self._program("qemu-img"), "create", "-f", "qcow2", *options, self._folder / name, size])
+
+    def add_blank_disk(self, name, device):
+        """One that is no volume, such as `virtio-blk-pci`. It replaces any other of that name."""
+        self._make_drive(name, "1G")
+        self._others[name] = f"{device},drive={name}"
 
     def _program(self, name):
         return [self._emulator / "ld-linux-x86-64.so.2", "--library-path", self._emulator, self._emulator / name]
@@ -107,9 +115,10 @@ class Server:
             *("-device", "virtio-net-pci,netdev=net,romfile="),
             *("-drive", f"if=virtio,driver=vvfat,dir={folder}/drive,label=config-2,read-only=on"),
         ]
-        for name in ["root", *self.disks]:
+        for name in ["root", *self.disks, *self._others]:
             command += ["-drive", f"if=none,id={name},file={folder}/{name},format=qcow2,cache=unsafe"]
-        for option, values in ("-smbios", FIRMWARE[self._cloud]), ("-device", DEVICES[self._cloud](self.disks)):
+        devices = [*DEVICES[self._cloud](self.disks), *self._others.values()]
+        for option, values in ("-smbios", FIRMWARE[self._cloud]), ("-device", devices):
             command += [word for value in values for word in (option, value)]
         with subprocess.Popen([*self.cluster.prefix, *command], stdin=subprocess.DEVNULL) as qemu:
             try:

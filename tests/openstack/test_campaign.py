@@ -12,6 +12,11 @@ CASES = {
         ("kill after", "compute POST /v2.1/servers/ID/action resize", 0),
         ("kill after", "network DELETE /v2.0/routers/ID", 0),
     ],
+    "killed at a share": [
+        ("kill after", "share POST /v2/ID/shares", 0),
+        ("kill before", "share POST /v2/ID/shares/ID/action deny_access", 0),
+        ("kill after", "share DELETE /v2/ID/shares/ID", 0),
+    ],
     "failed": [
         ("refuse", "network POST /v2.0/subnets", 0),
         ("drop the reply", "compute POST /v2.1/servers/ID/os-volume_attachments", 0),

@@ -16,6 +16,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
+pub(crate) const AT_ONCE: usize = 20;
 pub const COMMAND_LIMIT: Duration = Duration::from_secs(180);
 const BOOT_LIMIT: Duration = Duration::from_secs(900);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
@@ -159,9 +160,9 @@ impl Shell<'_> {
         outcome.map(drop).context("end what uses it, and run again")
     }
 
-    /// It ends the processes that use them.
-    pub async fn unmount_shares(&self, server: &Server, paths: &[String]) -> Result<()> {
-        let command = ["sh", "-c", UNMOUNT, "sh", "end", &paths.join(" ")];
+    /// Each is a mount point or a source. It ends the processes that use them.
+    pub async fn unmount_shares(&self, server: &Server, shares: &[String]) -> Result<()> {
+        let command = ["sh", "-c", UNMOUNT, "sh", "end", &shares.join(" ")];
         self.run(server, &command).await.map(drop)
     }
 

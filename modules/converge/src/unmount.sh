@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Unmounts a volume or shares. $1 is `end` if the processes that use them are to be ended, $2 has patterns of the
-# volume's device or the shares' mount points, and the other arguments are units that keep the volume busy.
+# volume's device or the shares' mount points or sources, and the other arguments are units that keep the volume busy.
 processes=$1 targets=$2
 shift 2
 cd / || exit
@@ -39,7 +39,10 @@ unmount_volume() {
 
 for unit; do systemctl --quiet disable --now "$unit" 2>/dev/null; done
 for target in $targets; do
+  # The kernel may list a share under another source than it was mounted from.
+  case $target in *:/*) target=$(awk -v source="$target" '$1 == source { print $2; exit }' /etc/fstab) ;; esac
   case $target in
+    '') ;;
     /dev/*) found_by=--source && [ -b "$target" ] && mount_points >/dev/null && { unmount_volume || { sync; exit 1; }; } ;;
     *) found_by=--mountpoint && mount_points >/dev/null && { end_users_and_unmount || exit 1; } ;;
   esac

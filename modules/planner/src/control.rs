@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use muster_inventory::fault::Faults;
-use muster_inventory::spec::{Node, Pick, ROOT_SIZE, Spec};
+use muster_inventory::spec::{Node, Pick, SERVERS_VOLUMES, Spec};
 use muster_inventory::vars::{ClusterVars, Repair};
 
 use crate::catalog::{Images, look_up_flavor};
@@ -52,9 +52,12 @@ pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
 
 pub fn powers(spec: &Spec) -> Powers {
     let mut nodes = spec.nodes.values();
-    match nodes
-        .any(|node| spec.is_controls_to_make(&node.name) && node.placement.contains_key(ROOT_SIZE))
-    {
+    match nodes.any(|node| {
+        spec.is_controls_to_make(&node.name)
+            && SERVERS_VOLUMES
+                .iter()
+                .any(|[size, _]| node.placement.contains_key(*size))
+    }) {
         true => Powers::ServersAndVolumes,
         false => Powers::Servers,
     }

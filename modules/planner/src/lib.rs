@@ -19,5 +19,6 @@ pub mod plan;
 pub mod planner;
 pub mod render;
 pub mod resolved;
+pub mod share_access;
 pub mod ssh;
 pub mod status;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use muster_inventory::fault::Faults;
-use muster_inventory::spec::{Mark, Spec};
+use muster_inventory::spec::{Mark, Spec, share_name};
 use muster_inventory::vars::Provider;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,9 @@ pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
     let ports = networking
         .flat_map(|it| &it.ports)
         .filter_map(|it| Some(&it.owner.as_ref()?.0));
+    let shares = (observed.shares.iter()).filter_map(|it| Some(&it.owner.as_ref()?.0));
     for theirs in volumes
+        .chain(shares)
         .chain(groups)
         .chain(ports)
         .chain(live.iter().copied())
@@ -119,6 +121,12 @@ fn check_unique(mark: &Mark, observed: &Observed, faults: &mut Faults) {
             ids.entry(format!("volume {}", key.name(&mark.cluster_name)))
                 .or_default()
                 .push(&volume.id.0);
+        }
+    }
+    for share in &observed.shares {
+        if let Some((_, label)) = share.owner.as_ref().filter(|(theirs, _)| theirs == mark) {
+            let what = format!("share {}", share_name(&mark.cluster_name, label));
+            ids.entry(what).or_default().push(&share.id.0);
         }
     }
     for (what, ids) in ids.iter().filter(|(_, ids)| ids.len() > 1) {

@@ -118,6 +118,7 @@ pub fn verbs(op: &Op) -> (&'static str, &'static str) {
         Op::UnmountVolume { .. } => ("unmounting", "unmounted"),
         Op::DetachVolume { .. } => ("detaching", "detached"),
         Op::Networking(op) => op.verbs(),
+        Op::Share(op) => op.verbs(),
     }
 }
 
@@ -133,6 +134,7 @@ fn kind_and_name(cluster: &str, subject: &Subject) -> (&'static str, String) {
         Subject::Server { host } => ("server", host.clone()),
         Subject::Volume(key) => ("volume", key.name(cluster)),
         Subject::OtherVolume { name } => ("volume", name.clone()),
+        Subject::Share { name, .. } => ("share", name.clone()),
         Subject::Resource { address } => ("resource", address.clone()),
     }
 }
@@ -221,7 +223,17 @@ fn block(kind: &str, change: &Change, host: Option<&str>) -> String {
         (Reason::NotInInventory, _) => " (not in the inventory)",
         (Reason::NamedForDeletion, _) => " (named in cluster_delete_volumes)",
         (Reason::LeftOver, _) => " (an earlier run left it)",
-        _ if matches!(change.subject, Subject::OtherVolume { .. }) => " (it is not the cluster's)",
+        _ if matches!(
+            change.subject,
+            Subject::OtherVolume { .. }
+                | Subject::Share {
+                    owned_by_cluster: false,
+                    ..
+                }
+        ) =>
+        {
+            " (it is not the cluster's)"
+        }
         _ => "",
     };
     let mut lines = vec![
@@ -290,6 +302,15 @@ fn jobs(spec: &Spec, interruption: &Interruption) -> Option<String> {
 
 /// What users notice, beside the jobs that are in the way.
 fn outage(spec: &Spec, interruption: &Interruption) -> Option<String> {
+    if !interruption.lost_shares.is_empty() {
+        let names = Vec::from_iter(interruption.lost_shares.keys().cloned());
+        return Some(format!(
+            "Every node unmounts {}. Whatever uses those files is ended, users' sessions too, and no job starts until site.yml has run.",
+            [names, interruption.moved_shares.clone()]
+                .concat()
+                .join(" and ")
+        ));
+    }
     if !interruption.moved_shares.is_empty() {
         return Some(format!(
             "Every node unmounts {} until site.yml has run. Whatever uses those files is ended, users' sessions too. No data is copied.",

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use muster_inventory::spec::Spec;
 use muster_planner::observed::{Observed, Server};
-use muster_planner::plan::{NewServer, Op, Plan, Reason, Scope, Subject};
-use muster_planner::planner;
+use muster_planner::plan::{NewServer, Op, Plan, Reason, Scope, ShareOp, Subject};
+use muster_planner::{planner, share_access};
 use muster_protocol::Task;
 
 use crate::engine::{Boot, Engine, Proposal, Runner, STALE};
@@ -180,6 +180,13 @@ async fn apply(
             rebuild_and_await(engine, runner, observed, op, !only_rebuilds).await
         }
         Op::RebootServer { host } => runner.reboot(&owned, server(host)?).await,
+        Op::Share(ShareOp::AdmitNodes { label, only_adds }) => {
+            let observed = observe(engine, runner).await?;
+            let op = share_access::step(spec, &observed.owned_by(&spec.mark), label, *only_adds);
+            engine
+                .execute(&Op::Share(op.context("the share is gone")?), None)
+                .await
+        }
         _ => engine.execute(op, None).await,
     };
     executor::apply(plan, spec.vars.cluster_parallelism as usize, run, |line| {

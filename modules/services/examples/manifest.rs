@@ -54,6 +54,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         variables: &variables,
         facts: &input.facts,
         secrets: input.secrets.as_ref(),
+        cloud_shares: Some(&[]),
         home_files: &[],
         may_install_programs: false,
     };

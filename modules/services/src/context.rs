@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_requests::cluster_secrets::Secrets;
 use muster_requests::node_facts::Facts;
@@ -30,6 +31,8 @@ pub struct Site<'a> {
     pub facts: &'a BTreeMap<String, Facts>,
     /// `None` until the state volume is mounted.
     pub secrets: Option<&'a Secrets>,
+    /// `None` while one of them is not ready.
+    pub cloud_shares: Option<&'a [CloudShare]>,
     /// What the deploy host has read from `basic_users_home_files`.
     pub home_files: &'a [File],
     /// A hook may yet install the programs that Slurm's settings name.
@@ -42,6 +45,7 @@ pub enum Lacks {
     Cluster,
     Facts,
     Secrets,
+    Shares,
     /// One of its variables cannot be rendered yet.
     Variables,
 }
@@ -52,6 +56,7 @@ impl fmt::Display for Lacks {
             Self::Cluster => "a cluster",
             Self::Facts => "the nodes' facts",
             Self::Secrets => "the secrets on the state volume",
+            Self::Shares => "one of cluster_shares, which provision.yml makes",
             Self::Variables => "variables that cannot be rendered yet",
         })
     }
@@ -89,6 +94,10 @@ impl<'a> Context<'a> {
     pub fn secrets(&self) -> Result<&'a Secrets, Lacks> {
         self.cluster()?;
         self.site.secrets.ok_or(Lacks::Secrets)
+    }
+
+    pub fn cloud_shares(&self) -> Result<&'a [CloudShare], Lacks> {
+        self.site.cloud_shares.ok_or(Lacks::Shares)
     }
 
     /// Whether this node runs that optional service.

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use muster_inventory::inventory::Inventory;
+use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_protocol::args::Reader;
 use muster_requests::cluster_secrets::Secrets;
@@ -32,6 +33,8 @@ struct Case {
     variables: BTreeMap<String, Map<String, Value>>,
     facts: Facts,
     secrets: Secrets,
+    #[serde(default)]
+    cloud_shares: Vec<CloudShare>,
 }
 
 fn folder(case: &str) -> PathBuf {
@@ -73,6 +76,7 @@ impl Case {
                 .map(|node| (node.name.clone(), facts.clone()))
                 .collect(),
             secrets: Some(&self.secrets),
+            cloud_shares: Some(&self.cloud_shares),
             home_files: &[],
             may_install_programs: false,
         };

@@ -151,6 +151,7 @@ impl Cloud {
                 let taken = attachment.take_if(|it| it.server == server);
                 taken.context("the volume is not attached to that server")?;
             }
+            Op::Share(_) => bail!("this cloud has no shares"),
             Op::DeleteVolume { volume } => {
                 let is_attached = self.volume(&volume).is_ok_and(|it| it.attachment.is_some());
                 ensure!(!is_attached, "the volume is attached");
@@ -195,6 +196,7 @@ impl Cloud {
         let id = ServerId(format!("server-{}", self.serial()));
         self.observed.servers.push(Server {
             hypervisor: None,
+            scratch_volume: None,
             id: id.clone(),
             mark: Some(spec.mark.clone()),
             host: new.host,

@@ -11,3 +11,8 @@ argument_specs:
         description:
           - Existing NFS, CephFS and Lustre shares to mount.
         type: raw
+      local_scratch:
+        description:
+          - Format a compute node's unused ephemeral disks as one file system for its jobs' C(/tmp).
+        type: bool
+        default: true

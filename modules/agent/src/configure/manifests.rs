@@ -91,6 +91,7 @@ fn unpack(bundle: &Bundle, run: &mut Run) -> Result<()> {
     // A new key may wait on the state volume for the next site.yml.
     services.secrets.munge_key = BASE64_STANDARD.encode(fs::read(munge::KEY_FILE)?).into();
     run.secrets = Some(services.secrets);
+    run.cloud_shares = Ok(services.cloud_shares);
     for host in run.working_targets() {
         let manifest = run.manifest(&host);
         let lacking = manifest

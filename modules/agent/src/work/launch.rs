@@ -201,6 +201,7 @@ fn booting(new: &NewServer, boot: &Boot) -> Result<Server> {
         fqdn: new.fqdn.clone(),
         zone: None,
         hypervisor: None,
+        scratch_volume: None,
         state: ServerState::Running { for_seconds: 0 },
         flavor: new.flavor.clone(),
         address: new

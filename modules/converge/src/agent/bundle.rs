@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use muster_inventory::spec::Spec;
+use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_protocol::Secret;
 use muster_requests::cluster_secrets::Secrets;
 use muster_requests::node_facts::Family;
@@ -44,6 +45,9 @@ pub struct Services {
     /// The variables that differ by distribution.
     pub by_family: BTreeMap<Family, Variables>,
     pub secrets: Secrets,
+    /// Control never asks Manila.
+    #[serde(default)]
+    pub cloud_shares: Vec<CloudShare>,
 }
 
 /// What `site.yml` left on the state volume.

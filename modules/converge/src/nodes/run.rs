@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use muster_planner::observed::{Observed, Provenance};
+use muster_planner::resolved::cloud_shares::{self, CloudShare};
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_protocol::change::Change;
 use muster_requests::cluster_secrets::Secrets;
@@ -80,6 +81,8 @@ pub struct Run<'a> {
     pub selection: Selection,
     pub variables: Variables,
     pub secrets: Option<Secrets>,
+    /// Or why they cannot be mounted.
+    pub cloud_shares: Result<Vec<CloudShare>, String>,
     pub home_files: Vec<File>,
     pub may_install_programs: bool,
     pub fleet: Fleet,
@@ -117,6 +120,7 @@ impl<'a> Run<'a> {
             selection: Selection::everything(),
             variables: Variables::default(),
             secrets: None,
+            cloud_shares: cloud_shares::of(&cluster.spec, &observed.owned_by(&cluster.spec.mark)),
             home_files: Vec::new(),
             may_install_programs: false,
             progress: Progress::default(),
@@ -206,6 +210,7 @@ impl<'a> Run<'a> {
             variables: &self.variables,
             facts: &self.fleet.facts,
             secrets: self.secrets.as_ref(),
+            cloud_shares: self.cloud_shares.as_deref().ok(),
             home_files: &self.home_files,
             may_install_programs: self.may_install_programs,
         }

@@ -14,7 +14,7 @@ use muster_providers::engine::Runner;
 
 use crate::cluster::Cluster;
 use crate::shell::{Processes, Shell};
-pub use shares::count_exports;
+pub use shares::ask_nodes;
 pub use slurm::Slurm;
 
 fn shell<'a>(cluster: &'a Cluster, owned: &'a Owned<'a>) -> Shell<'a> {
@@ -50,14 +50,14 @@ impl Runner for Cluster {
 
     async fn clear_the_way(&self, owned: &Owned<'_>, interruption: &Interruption) -> Result<()> {
         let (shell, interruption) = (&shell(self, owned), &mut interruption.clone());
-        count_exports(shell, interruption).await;
+        ask_nodes(shell, interruption).await;
         let slurm = Slurm {
             shell,
             interruption,
             show: self.show,
         };
         slurm.clear_the_way(&self.spec).await?;
-        shares::unmount_moved(shell, interruption).await
+        shares::unmount(shell, interruption).await
     }
 
     async fn check_answers(&self, owned: &Owned<'_>, server: &Server) -> Result<()> {

@@ -15,12 +15,11 @@ use muster_slurm::hostlist;
 use muster_slurm::jobs::{self, Job, SQUEUE};
 use muster_slurm::state::{NodeChange, NodeFlag};
 
-use crate::shell::Shell;
+use crate::shell::{AT_ONCE, Shell};
 use crate::show::Show;
 
 const POLL: Duration = Duration::from_secs(2);
 const REMINDER: Duration = Duration::from_secs(30);
-const AT_ONCE: usize = 20;
 const HAS_NO_PROCESS: &str = r#"! cat /proc/[0-9]*/comm 2>/dev/null | grep -qx "$1""#;
 
 pub struct Slurm<'a> {

@@ -171,6 +171,7 @@ pub fn services(run: &Run, hosts: &[String], late: &Late) -> Result<Services> {
     let mut services = Services {
         variables: run.variables.only(ready),
         by_family: BTreeMap::new(),
+        cloud_shares: run.cloud_shares.clone().map_err(anyhow::Error::msg)?,
         secrets: Secrets {
             handout: String::new().into(),
             ..all.clone()

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use muster_converge::cluster::{Cluster, Published};
 use muster_converge::nodes::Route;
 use muster_converge::nodes::lease::{Lease, Terms};
-use muster_converge::runner::{Slurm, count_exports};
+use muster_converge::runner::{Slurm, ask_nodes};
 use muster_converge::shell::Shell;
 use muster_planner::guard::{Consent, guard};
 use muster_planner::observed::{Observed, Owned};
@@ -140,7 +140,7 @@ pub(super) async fn present(
             owned: &observed.owned_by(&spec.mark),
             access: &cluster.access,
         };
-        count_exports(shell, interruption).await;
+        ask_nodes(shell, interruption).await;
         interruption.jobs = Slurm {
             shell,
             interruption,

@@ -16,6 +16,7 @@ pub async fn guard(run: &Run<'_>, outcomes: &BTreeMap<String, Vec<Outcome>>, pla
     let others = outcomes
         .iter()
         .filter(|(host, _)| *host != run.control() && !run.values.end_jobs);
+    let mut in_the_way = None;
     for (host, outcomes) in others {
         let serves = run.cluster.spec.serves_files(host);
         let outcomes = outcomes.iter().filter(|outcome| match &*outcome.module {
@@ -28,10 +29,11 @@ pub async fn guard(run: &Run<'_>, outcomes: &BTreeMap<String, Vec<Outcome>>, pla
         else {
             continue;
         };
-        let in_the_way = match running_jobs(run).await {
-            Jobs::Known(jobs) if jobs.is_empty() => continue,
-            Jobs::Known(jobs) => String::from_iter(jobs.iter().map(|job| format!("\n  {job}"))),
-            Jobs::Unknown(why) => format!("\n  any that the nodes still run ({why})"),
+        if in_the_way.is_none() {
+            in_the_way = Some(running_jobs(run).await.lines());
+        }
+        let Some(in_the_way) = in_the_way.as_ref().filter(|it| !it.is_empty()) else {
+            return;
         };
         plan.nodes
             .entry(host.clone())

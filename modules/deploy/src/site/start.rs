@@ -95,7 +95,8 @@ pub async fn converge(
     }
     let late = variables::late_in(&variables);
     let mut run = opened(&cluster, observed, &published, variables, around)?;
-    if let Some(problem) = missing_file_server(spec, &run.observed.owned_by(&spec.mark)) {
+    let missing = missing_file_server(spec, &run.observed.owned_by(&spec.mark));
+    if let Some(problem) = missing.or(run.cloud_shares.clone().err()) {
         bail!("Nothing was changed: {problem}.");
     }
     run.selection = job.selection;

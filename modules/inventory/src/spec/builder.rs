@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::cluster::security;
-use super::model::{Interface, Mark, Node, Pick, Public, ROOT_SIZE, ROOT_TYPE, Spec};
+use super::model::{Interface, Mark, Node, Pick, Public, SERVERS_VOLUMES, Spec};
 use super::node::interfaces;
 use crate::fault::Faults;
 use crate::vars::ClusterVars;
@@ -30,6 +30,7 @@ impl Spec {
             cluster_control_credential: None,
             cluster_protected: false,
             cluster_replace: Vec::new(),
+            cluster_shares: Vec::new(),
             cluster_delete_volumes: Vec::new(),
             cluster_state: ClusterVars::default().cluster_state,
             ..self.vars.clone()
@@ -43,7 +44,7 @@ impl Spec {
         let is_public = self.nodes.values().any(|it| it.public != Public::No);
         let mut placement = model.placement.clone();
         // Nova makes an image only of a disk of its own.
-        placement.retain(|key, _| ![ROOT_SIZE, ROOT_TYPE].contains(&&**key));
+        placement.retain(|key, _| !SERVERS_VOLUMES.as_flattened().contains(&&**key));
         let node = Node {
             name: BUILDER.into(),
             fqdn: format!("{BUILDER}.{}.invalid", mark.cluster_name),
@@ -91,6 +92,7 @@ impl Spec {
             control: BUILDER.into(),
             file_server: BUILDER.into(),
             exports: Vec::new(),
+            shares: Vec::new(),
             nodes: [(BUILDER.to_owned(), node)].into(),
             partitions: Vec::new(),
             ignored: Default::default(),

@@ -11,6 +11,7 @@ mod provider;
 mod read;
 mod rule;
 pub mod services;
+mod shares;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +29,7 @@ pub use model::*;
 pub use node::volumes::sizes as volume_sizes;
 pub use provider::openstack::{LONGEST_TEXT, OWN_METADATA};
 pub use rule::{Remote, Rule};
+pub use shares::SHARES;
 pub use text::{is_domain, is_label, is_word};
 
 /// What kept a cluster from being made must not keep it from being removed.
@@ -90,6 +92,7 @@ impl Spec {
             ),
             partitions: partitions::resolve(&vars.cluster_partitions, inventory, &mut faults),
             exports: file_servers::exports(&nodes, inventory, &mut faults),
+            shares: shares::resolve(&vars, &mut faults),
             control: control.to_owned(),
             file_server,
             mark,
@@ -97,6 +100,7 @@ impl Spec {
             nodes,
             ignored,
         };
+        shares::check_unhidden(&spec.shares, &spec.nodes, &spec.exports, &mut faults);
         if spec.is_absent() {
             faults.forget(&ONLY_TO_CREATE);
         } else {

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::net::IpAddr;
 
-use ipnet::Ipv4Net;
+use ipnet::{IpNet, Ipv4Net};
 use muster_slurm::layout::Partition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::inventory::{COMPUTE, CONTROL, LOGIN, NFS_SERVER};
-use crate::vars::{ClusterVars, ExportVars, Filesystem, ImagePlan, Repair, SecurityGroup, State};
+use crate::vars::{
+    ClusterVars, ExportVars, Filesystem, ImagePlan, Repair, SecurityGroup, ShareProtocol, State,
+};
 
 pub const STATE_LABEL: &str = "state";
 pub const HOME_LABEL: &str = "home";
@@ -23,6 +25,10 @@ pub const SERVER_GROUP: &str = "node_server_group";
 pub const CONFIG_DRIVE: &str = "node_config_drive";
 pub const ROOT_SIZE: &str = "node_root_volume.size";
 pub const ROOT_TYPE: &str = "node_root_volume.type";
+pub const SCRATCH_SIZE: &str = "node_scratch_volume.size";
+pub const SCRATCH_TYPE: &str = "node_scratch_volume.type";
+/// The size and the type of each volume that is made and deleted with its server.
+pub const SERVERS_VOLUMES: [[&str; 2]; 2] = [[ROOT_SIZE, ROOT_TYPE], [SCRATCH_SIZE, SCRATCH_TYPE]];
 pub const SPOT_EVICTION: &str = "node_spot.eviction";
 pub const SPOT_PRICE: &str = "node_spot.max_price";
 pub const EFA: &str = "node_efa";
@@ -41,6 +47,8 @@ pub struct Spec {
     /// It holds the shared volumes: the host in `nfs_server`, or else control.
     pub file_server: String,
     pub exports: Vec<Export>,
+    #[serde(default)]
+    pub shares: Vec<Share>,
     pub nodes: BTreeMap<String, Node>,
     pub partitions: Vec<Partition>,
     /// Variables that are set, and mean nothing to this provider.
@@ -267,6 +275,45 @@ impl VolumeKey {
     pub fn owned_by_cluster(&self, label: &str) -> bool {
         self.host.is_none() && self.label == label
     }
+}
+
+/// One of the cloud's, which every node mounts.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Share {
+    pub label: String,
+    pub source: ShareSource,
+    pub mount_point: String,
+    pub mount_options: Vec<String>,
+    pub read_only: bool,
+    pub access_to: Vec<Admitted>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub enum ShareSource {
+    Own(NewShare),
+    Existing(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct NewShare {
+    pub size_gb: u32,
+    pub protocol: ShareProtocol,
+    pub kind: Option<String>,
+    pub share_network: Option<String>,
+}
+
+/// An entry of `access_to`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub enum Admitted {
+    Addresses(IpNet),
+    NodesOn(String),
+}
+
+/// No data volume's name has a dot, so `cluster_delete_volumes` cannot mistake one for a share.
+pub const SHARE_SUFFIX: &str = ".share";
+
+pub fn share_name(cluster: &str, label: &str) -> String {
+    format!("{cluster}-{label}{SHARE_SUFFIX}")
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::ShareVars;
+
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct ClusterVars {
@@ -35,7 +37,7 @@ pub struct ClusterVars {
     pub cluster_max_removals: u32,
     /// Deleting or reimaging anything needs the cluster's name typed, even with `cluster_auto_approve`.
     pub cluster_protected: bool,
-    /// The only way that a data volume is deleted: names of kept volumes, or `all`, which acts only
+    /// The only way that a data volume or a share is deleted: names of kept ones, or `all`, which acts only
     /// with `cluster_state: absent`.
     #[schemars(extend("x-commas" = true))]
     pub cluster_delete_volumes: Vec<String>,
@@ -136,11 +138,19 @@ pub struct ClusterVars {
     /// An outside NFS share, as `server:/path`, to mount at `/home` in place of the `home` volume.
     /// It must not squash control's root, which makes the homes.
     pub home_share: Option<String>,
+    /// On OpenStack, Manila shares that every node mounts. One at `/home` takes the place of the `home` volume.
+    pub cluster_shares: Vec<ShareVars>,
     /// Where OpenTofu keeps its state: one backend with its settings. Default: in the environment.
     pub tf_backend: Option<Map<String, Value>>,
     /// A site's own OpenTofu files, each rendered once with handlebars. A relative path starts at the environment.
     #[schemars(extend("x-commas" = true))]
     pub tf_cluster_templates: Vec<String>,
+}
+
+impl ClusterVars {
+    pub fn has_homes_on_a_share(&self) -> bool {
+        self.home_share.is_some() || self.cluster_shares.iter().any(ShareVars::is_for_homes)
+    }
 }
 
 impl Default for ClusterVars {
@@ -191,6 +201,7 @@ impl Default for ClusterVars {
             project_volume_size: None,
             scratch_volume_size: None,
             home_share: None,
+            cluster_shares: Vec::new(),
             cluster_resource_group: None,
             tf_backend: None,
             tf_cluster_templates: Vec::new(),

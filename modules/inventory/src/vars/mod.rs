@@ -3,9 +3,11 @@
 
 mod cluster;
 mod node;
+mod share;
 
 pub use cluster::*;
 pub use node::*;
+pub use share::*;
 
 use muster_protocol::args::Reader;
 

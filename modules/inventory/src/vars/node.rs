@@ -28,7 +28,9 @@ pub struct NodeVars {
     /// Data volumes. Control's merge by label with the cluster's own: `state`, `home`, `project` and `scratch`.
     pub node_volumes: Vec<VolumeVars>,
     /// Boot from a volume.
-    pub node_root_volume: Option<RootVolume>,
+    pub node_root_volume: Option<ServersVolume>,
+    /// On OpenStack, a volume for the `/tmp` of a compute node's jobs. It is made and deleted with the server, so a pool node can have one.
+    pub node_scratch_volume: Option<ServersVolume>,
     /// Allocate a public address, unless the node is on an OpenStack network where its own is one.
     pub node_public: bool,
     /// Use a public address that is already allocated. It is never released.
@@ -156,7 +158,7 @@ pub enum Filesystem {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-pub struct RootVolume {
+pub struct ServersVolume {
     /// In GB.
     #[schemars(range(min = 1))]
     #[schemars(extend("x-unit" = "GB"))]

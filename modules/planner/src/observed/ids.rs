@@ -18,4 +18,4 @@ macro_rules! typed_ids {
 }
 
 typed_ids!(ServerId, VolumeId, NetworkId, ImageId, FlavorId);
-typed_ids!(SubnetId, PortId, GroupId, AddressId);
+typed_ids!(SubnetId, PortId, GroupId, AddressId, ShareId);

@@ -6,6 +6,7 @@ mod ids;
 pub mod networking;
 mod owned;
 mod resources;
+pub mod shares;
 mod snapshot;
 
 pub use adopted::{Adopted, Adoption};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::ids::{AddressId, GroupId, NetworkId, PortId, ServerId, SubnetId};
+use super::shares::ShareType;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Networking {
@@ -82,6 +83,8 @@ pub struct Router {
     pub name: String,
     pub mark: Option<Mark>,
     pub external: Option<NetworkId>,
+    /// What the connections of nodes without a floating address come from, once they have passed it.
+    pub outside_addresses: Vec<IpAddr>,
     pub networks: BTreeSet<NetworkId>,
 }
 
@@ -164,6 +167,7 @@ impl PublicAddress {
 pub enum Kind {
     Server,
     Volume,
+    Share,
     Port,
     PublicAddress,
     SecurityGroup,
@@ -176,6 +180,7 @@ impl Kind {
         match self {
             Self::Server => "server",
             Self::Volume => "volume",
+            Self::Share => "share",
             Self::Port => "port",
             Self::PublicAddress => "public address",
             Self::SecurityGroup => "security group",
@@ -220,6 +225,10 @@ pub struct Limits {
     pub zones: Option<Vec<(String, String)>>,
     pub volume_types: Option<Vec<(String, String)>>,
     pub server_groups: Option<Vec<(String, String)>>,
+    pub share_networks: Option<Vec<(String, String)>>,
+    pub share_types: Option<Vec<ShareType>>,
+    /// In GB.
+    pub largest_share: Option<i64>,
 }
 
 /// Nova and Cinder each have their own availability zones, which match only by name.

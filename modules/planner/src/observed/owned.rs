@@ -11,6 +11,7 @@ use muster_inventory::spec::{
 use super::ids::PortId;
 use super::networking::{Group, Port, PortKey, PublicAddress};
 use super::resources::{Network, Server, Volume};
+use super::shares::Share;
 use super::snapshot::Observed;
 
 pub struct Owned<'a> {
@@ -18,6 +19,8 @@ pub struct Owned<'a> {
     pub network: Option<&'a Network>,
     pub servers: BTreeMap<&'a str, &'a Server>,
     pub volumes: BTreeMap<&'a VolumeKey, &'a Volume>,
+    /// By label.
+    pub shares: BTreeMap<&'a str, &'a Share>,
     pub ports: BTreeMap<&'a str, Vec<(&'a PortKey, &'a Port)>>,
     pub groups: BTreeMap<&'a str, &'a Group>,
     /// The public address that leads to each port, whoever owns it.
@@ -33,6 +36,10 @@ impl Observed {
         let volumes = self.volumes.iter().filter_map(|volume| {
             let (theirs, key) = volume.owner.as_ref()?;
             (theirs == mark).then_some((key, volume))
+        });
+        let shares = self.shares.iter().filter_map(|share| {
+            let (theirs, label) = share.owner.as_ref()?;
+            (theirs == mark).then_some((&**label, share))
         });
         let networking = self.networking().into_iter();
         let mut ports: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -58,6 +65,7 @@ impl Observed {
             network: self.networks.iter().find(|network| ours(&network.mark)),
             servers: servers.map(|server| (&*server.host, server)).collect(),
             volumes: volumes.collect(),
+            shares: shares.collect(),
         };
         owned.jump = owned.best_jump().filter(|_| !self.is_seen_from_control);
         owned

@@ -60,6 +60,8 @@ pub struct Server {
     /// The same for the project's servers on one hypervisor. Only OpenStack says.
     #[serde(default)]
     pub hypervisor: Option<String>,
+    #[serde(default)]
+    pub scratch_volume: Option<VolumeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

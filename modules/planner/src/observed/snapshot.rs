@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::adopted::Adoption;
 use super::networking::Networking;
 use super::resources::{Credential, Flavor, Image, Network, Server, Volume};
+use super::shares::Share;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Observed {
@@ -16,6 +17,9 @@ pub struct Observed {
     pub networks: Vec<Network>,
     pub servers: Vec<Server>,
     pub volumes: Vec<Volume>,
+    /// Only a deploy host looks for them, and only for a cluster that has to do with any.
+    #[serde(skip)]
+    pub shares: Vec<Share>,
     pub images: Vec<Image>,
     pub flavors: Vec<Flavor>,
     /// The subnet for a new network when the inventory names none.

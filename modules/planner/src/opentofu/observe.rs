@@ -87,6 +87,7 @@ fn server(
         host: host.to_owned(),
         zone: None,
         hypervisor: None,
+        scratch_volume: None,
         fqdn: spec
             .nodes
             .get(host)

@@ -20,7 +20,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// How many servers in scope need no change; one in error is not among them.
     pub unchanged: usize,
-    /// Data volumes that no host uses, by name.
+    /// Data volumes and shares that no host uses, by name.
     pub kept: BTreeMap<String, u32>,
     /// Hosts that a rebuild would change, by what differs.
     pub outdated: BTreeMap<String, BTreeSet<String>>,
@@ -118,6 +118,10 @@ pub enum Subject {
     /// One that `existing` names.
     OtherVolume {
         name: String,
+    },
+    Share {
+        name: String,
+        owned_by_cluster: bool,
     },
     /// Any other that OpenTofu keeps, a site's own among them.
     Resource {

@@ -1,6 +1,6 @@
 //! What a plan takes away from running jobs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::spec::Spec;
 use muster_slurm::jobs::Job;
@@ -18,6 +18,9 @@ pub struct Interruption {
     /// The shares whose volumes go to another host, so that every node unmounts them first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moved_shares: Vec<String>,
+    /// The cloud's shares that the nodes lose their access to, by name, with the sources that they may be mounted from.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lost_shares: BTreeMap<String, Vec<String>>,
     /// Filled in from Slurm before the plan is guarded.
     pub jobs: Jobs,
     /// The admin's own words, which users see in Slurm.
@@ -31,6 +34,7 @@ impl Interruption {
         scope: &Scope,
         owned: &Owned,
         hosts: BTreeSet<String>,
+        lost_shares: BTreeMap<String, Vec<String>>,
     ) -> Option<Self> {
         let attachments = owned
             .all
@@ -65,7 +69,8 @@ impl Interruption {
         let moved_shares = BTreeSet::from_iter(moved.map(|(key, _)| format!("/{}", key.label)));
         let stops_all_jobs =
             loses_control || !shared.is_empty() || hosts.iter().any(|host| spec.serves_files(host));
-        (!hosts.is_empty()).then(|| Self {
+        (!hosts.is_empty() || !lost_shares.is_empty()).then(|| Self {
+            lost_shares,
             stops_all_jobs,
             moved_shares: Vec::from_iter(moved_shares),
             hosts,
@@ -79,6 +84,7 @@ impl Interruption {
             hosts: [control.to_owned()].into(),
             stops_all_jobs: true,
             moved_shares: Vec::new(),
+            lost_shares: BTreeMap::new(),
             jobs: Jobs::Known(Vec::new()),
             reason: None,
         }
@@ -98,4 +104,14 @@ pub enum Jobs {
     Known(Vec<Job>),
     /// Why Slurm could not be asked.
     Unknown(String),
+}
+
+impl Jobs {
+    /// An indented line for each, which follows a colon. It is empty only if there is known to be none.
+    pub fn lines(&self) -> String {
+        match self {
+            Self::Known(jobs) => jobs.iter().map(|job| format!("\n  {job}")).collect(),
+            Self::Unknown(why) => format!("\n  any that the nodes still run ({why})"),
+        }
+    }
 }

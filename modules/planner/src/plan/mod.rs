@@ -8,6 +8,7 @@ mod networking_op;
 mod op;
 mod reference;
 mod scope;
+mod share_op;
 
 pub use changes::*;
 pub use interruption::{Interruption, Jobs};
@@ -15,3 +16,4 @@ pub use networking_op::{NetworkingOp, PortRef, PortSettings};
 pub use op::{NewServer, Op, VolumeZone};
 pub use reference::Ref;
 pub use scope::Scope;
+pub use share_op::ShareOp;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::networking_op::{NetworkingOp, PortRef};
 use super::reference::Ref;
+use super::share_op::ShareOp;
 use crate::observed::{Disk, Flavor, ImageId, NetworkId, Powers, ServerId, VolumeId};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -102,6 +103,7 @@ pub enum Op {
     },
     #[serde(rename = "fabric")]
     Networking(NetworkingOp),
+    Share(ShareOp),
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -122,6 +124,8 @@ pub struct NewServer {
     /// That of its root volume.
     #[serde(default)]
     pub root_zone: Option<String>,
+    #[serde(default)]
+    pub scratch_zone: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

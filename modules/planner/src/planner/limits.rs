@@ -1,6 +1,6 @@
 //! What the cloud would refuse halfway, found out before the first write.
 
-use muster_inventory::spec::{Node, Pick, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP, ZONE};
+use muster_inventory::spec::{Node, Pick, ROOT_SIZE, ROOT_TYPE, SCRATCH_TYPE, SERVER_GROUP, ZONE};
 
 use super::draft::Draft;
 use super::networking::wiring::access_gateways;
@@ -105,6 +105,7 @@ pub(crate) fn check_new(draft: &mut Draft, node: &Node) {
         (ZONE, "availability zone", &limits.zones),
         (SERVER_GROUP, "server group", &limits.server_groups),
         (ROOT_TYPE, "volume type", &limits.volume_types),
+        (SCRATCH_TYPE, "volume type", &limits.volume_types),
     ] {
         // An admin may add `:host` to a zone.
         let given = node

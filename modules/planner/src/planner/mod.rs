@@ -9,6 +9,7 @@ mod quotas;
 mod review;
 mod room;
 mod servers;
+mod shares;
 mod volumes;
 mod zones;
 
@@ -86,6 +87,8 @@ fn converge(draft: &mut Draft) {
     let public = public::provide(draft, &ports, &freed, network);
     let unplugged = [networking, ports.all_steps(), public].concat();
     volumes::provide(draft, &bindings, &arrivals, &released);
+    shares::provide(draft, &unplugged);
+    shares::retire(draft, &[]);
     groups::remove_unwanted(draft, &unplugged);
     network::remove_unwanted(draft, unplugged);
     kept::delete_named(draft, &bindings, &released, &[]);
@@ -107,8 +110,13 @@ fn remove(draft: &mut Draft) {
     let departures = servers::retire(draft, &wiring);
     let bindings = volumes::bind(draft);
     let released = volumes::release(draft, &bindings, &departures, None);
-    // Any node may have the homes mounted.
-    kept::delete_named(draft, &bindings, &released, &departures.steps());
+    // Any node may have the homes mounted, and the state volume says which shares there are.
+    let unused = [
+        shares::retire(draft, &departures.steps()),
+        departures.steps(),
+    ]
+    .concat();
+    kept::delete_named(draft, &bindings, &released, &unused);
     kept::list_kept(draft, &bindings, &released);
     let before = ports::Before {
         networking: &[],

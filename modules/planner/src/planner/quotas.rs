@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::draft::amounts::Amounts;
 use super::networking::{groups, network};
 use crate::observed::networking::{GroupRef, Limits, Networking};
-use crate::plan::{NetworkingOp, Op, Step};
+use crate::plan::{NetworkingOp, Op, ShareOp, Step};
 
 /// It holds once the steps have their final order.
 pub(crate) fn check(draft: &mut Draft) {
@@ -95,6 +95,15 @@ fn count(draft: &Draft, networking: &Networking, op: &Op) -> (Amounts, Amounts) 
         Op::ExtendVolume { volume, size_gb } => {
             if let Some(old) = draft.owned.volumes.values().find(|it| it.id == *volume) {
                 takes.volume(old.kind.as_ref(), 0, (size_gb - old.size_gb).into());
+            }
+        }
+        Op::Share(ShareOp::Create { share, .. }) => {
+            takes.add("shares", 1);
+            takes.add("share_gigabytes", share.size_gb.into());
+        }
+        Op::Share(ShareOp::Extend { share, size_gb }) => {
+            if let Some(old) = draft.owned.shares.values().find(|it| it.id == *share) {
+                takes.add("share_gigabytes", (size_gb - old.size_gb).into());
             }
         }
         Op::Networking(NetworkingOp::BuildNetwork { external, .. }) => {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_inventory::spec::{Node, ROOT_SIZE, ROOT_TYPE, ZONE};
+use muster_inventory::spec::{Node, ZONE};
 
 use super::draft::Draft;
 use crate::observed::networking::Zones;
@@ -40,9 +40,15 @@ pub(crate) fn of_new_server(draft: &Draft, node: &Node) -> Option<String> {
         .then(|| only.clone())
 }
 
-pub(crate) fn of_root_volume(draft: &Draft, node: &Node, server: Option<&str>) -> Option<String> {
-    let zones = zones(draft).filter(|_| node.placement.contains_key(ROOT_SIZE))?;
-    let offered = zones.for_volume(node.placement.get(ROOT_TYPE));
+/// For one of `SERVERS_VOLUMES`.
+pub(crate) fn of_servers_volume(
+    draft: &Draft,
+    node: &Node,
+    [size, kind]: [&str; 2],
+    server: Option<&str>,
+) -> Option<String> {
+    let zones = zones(draft).filter(|_| node.placement.contains_key(size))?;
+    let offered = zones.for_volume(node.placement.get(kind));
     name_in(server?).filter(|zone| offered.contains(zone))
 }
 

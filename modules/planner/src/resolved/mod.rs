@@ -1,5 +1,6 @@
 //! The values that roles read, worked out once on the deploy host so that no role computes.
 
+pub mod cloud_shares;
 mod reach;
 pub mod shares;
 mod topology;
@@ -68,6 +69,7 @@ pub struct NodeValues {
     pub admin_home: String,
     pub volumes: Vec<VolumeValues>,
     pub shares: Vec<shares::Share>,
+    pub scratch_volume: Option<VolumeId>,
     /// The parts of optional services that it runs.
     pub services: BTreeSet<String>,
 }
@@ -250,6 +252,7 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         admin_home: admin_home(admin_user),
         volumes: volumes.collect(),
         shares: shares::of(spec, node, owned),
+        scratch_volume: server.and_then(|server| server.scratch_volume.clone()),
         services: node.services.clone(),
     }
 }

@@ -77,6 +77,7 @@ fn server(store: &Store, record: ServerRecord) -> Result<Server> {
         boots_from_volume: false,
         zone: None,
         hypervisor: None,
+        scratch_volume: None,
     })
 }
 

@@ -107,7 +107,7 @@ impl Steps {
             Op::UnmountVolume { .. } | Op::RebootServer { .. } => {
                 bail!("this step is the node's own")
             }
-            Op::Networking(_) => bail!("this step is a cloud's"),
+            Op::Networking(_) | Op::Share(_) => bail!("this step is a cloud's"),
         }
     }
 

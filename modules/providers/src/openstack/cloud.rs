@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::client::api::{Api, Call, Service, escaped};
+use super::manila::Share;
 use super::mark::{self, Marked, Role};
 use super::resources::{Resource, Server, Volume};
 use super::watch::Watch;
@@ -37,6 +38,7 @@ pub struct Cloud {
     pub stale_ports: RefCell<BTreeSet<String>>,
     pub servers: Watch<Server>,
     pub volumes: Watch<Volume>,
+    pub shares: Watch<Share>,
     pub new_ports: PortBatch,
     /// Nova loses one of two writes to a server's metadata that overlap.
     pub metadata_turn: Mutex<()>,
@@ -63,6 +65,13 @@ pub struct Lookups {
     pub zones: bool,
     pub volume_types: bool,
     pub server_groups: bool,
+    /// The inventory lists shares; and it needs them, unless the cluster is to go.
+    pub has_shares: bool,
+    pub needs_shares: bool,
+    /// By name or id.
+    pub existing_shares: BTreeSet<String>,
+    /// `cluster_delete_volumes` may mean a share.
+    pub deletes_shares: bool,
 }
 
 impl Cloud {

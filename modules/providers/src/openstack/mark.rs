@@ -1,5 +1,5 @@
 //! The owner's mark, as one line of text: `muster1:ID/NAME/ENVIRONMENT/ROLE`, and perhaps a note after a space.
-//! Neutron's resources have it as their description, and Nova's and Cinder's in their metadata, since
+//! Neutron's resources have it as their description, and Nova's, Cinder's and Manila's in their metadata, since
 //! those are what a resource can have from the moment it exists.
 
 use anyhow::{Result, bail};
@@ -21,7 +21,11 @@ pub enum Role {
     Address(String),
     Server(String),
     Root(String),
+    Scratch(String),
     Volume(VolumeKey),
+    Share(String),
+    /// One of a share's access rules.
+    ShareAccess,
     Claim,
     Credential,
 }
@@ -49,6 +53,9 @@ pub fn text(mark: &Mark, role: &Role, note: &str) -> String {
         Role::Server(host) => format!("server:{host}"),
         Role::Root(host) => format!("root:{host}"),
         Role::Volume(key) => format!("volume:{}", volume_key_text(key)),
+        Role::Scratch(host) => format!("scratch:{host}"),
+        Role::Share(label) => format!("share:{label}"),
+        Role::ShareAccess => "share-access".into(),
         Role::Claim => "claim".into(),
         Role::Credential => "credential".into(),
     };
@@ -99,6 +106,9 @@ pub fn parse(text: &str) -> Option<Marked> {
         ("server", host) => Role::Server(host.into()),
         ("root", host) => Role::Root(host.into()),
         ("volume", key) => Role::Volume(volume_key(key)?),
+        ("scratch", host) => Role::Scratch(host.into()),
+        ("share", label) => Role::Share(label.into()),
+        ("share-access", _) => Role::ShareAccess,
         ("claim", _) => Role::Claim,
         ("credential", _) => Role::Credential,
         _ => return None,
@@ -181,6 +191,9 @@ mod tests {
             ("root:cpu-0", Role::Root("cpu-0".into()), ""),
             ("volume::data", volume(None), ""),
             ("volume:cpu-0:data", volume(Some("cpu-0")), ""),
+            ("scratch:cpu-0", Role::Scratch("cpu-0".into()), ""),
+            ("share:home", Role::Share("home".into()), ""),
+            ("share-access", Role::ShareAccess, ""),
             ("claim {}", Role::Claim, "{}"),
             ("credential {}", Role::Credential, "{}"),
         ] {

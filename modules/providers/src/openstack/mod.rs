@@ -4,6 +4,7 @@ mod claim;
 pub(crate) mod client;
 mod cloud;
 mod credential;
+mod manila;
 mod mark;
 mod observe;
 mod record;
@@ -18,7 +19,10 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_inventory::fault::Faults;
-use muster_inventory::spec::{Pick, Public, ROOT_TYPE, SERVER_GROUP, Spec, VolumeSource, ZONE};
+use muster_inventory::spec::{
+    Pick, Public, ROOT_TYPE, SCRATCH_TYPE, SERVER_GROUP, SHARE_SUFFIX, ShareSource, Spec,
+    VolumeSource, ZONE,
+};
 use muster_planner::control;
 use muster_planner::observed::{HostKeys, Observed, ServerId, Volume, VolumeNotes};
 use muster_planner::plan::{Op, Scope};
@@ -95,6 +99,7 @@ impl OpenStack {
             stale_ports: Default::default(),
             servers: Default::default(),
             volumes: Default::default(),
+            shares: Default::default(),
             new_ports: Default::default(),
             metadata_turn: Default::default(),
         };
@@ -114,7 +119,17 @@ fn lookups(spec: &Spec) -> Lookups {
         Pick::Id(id) => Some(id.clone()),
         _ => None,
     });
+    let existing_shares = spec.shares.iter().filter_map(|share| match &share.source {
+        ShareSource::Existing(given) => Some(given.clone()),
+        ShareSource::Own(_) => None,
+    });
+    let mut to_delete = spec.vars.cluster_delete_volumes.iter();
     Lookups {
+        has_shares: !spec.shares.is_empty(),
+        needs_shares: !spec.shares.is_empty() && !spec.is_absent(),
+        existing_shares: existing_shares.collect(),
+        deletes_shares: to_delete
+            .any(|name| name.ends_with(SHARE_SUFFIX) || (name == "all" && spec.is_absent())),
         image_ids: ids.collect(),
         pool: spec
             .pool()
@@ -131,6 +146,7 @@ fn lookups(spec: &Spec) -> Lookups {
         zones: places(ZONE),
         server_groups: places(SERVER_GROUP),
         volume_types: places(ROOT_TYPE)
+            || places(SCRATCH_TYPE)
             || sources.any(|it| matches!(it, VolumeSource::Own { kind: Some(_), .. })),
     }
 }

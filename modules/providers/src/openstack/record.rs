@@ -15,6 +15,8 @@ pub type Metadata = BTreeMap<String, String>;
 pub const FLAVOR: &str = "muster_flavor";
 /// The id of the root volume.
 pub const ROOT: &str = "muster_root";
+/// The id of the scratch volume.
+pub const SCRATCH: &str = "muster_scratch";
 /// On control: whose credential it has. Keystone shows a credential only to its own user.
 pub const CREDENTIAL: &str = "muster_credential";
 /// The keys that the inventory set, with commas between.
@@ -22,6 +24,7 @@ const USERS_KEYS: &str = "muster_metadata";
 const ORIGIN: &str = "muster_origin";
 const HOST_KEYS: &str = "muster_host_keys";
 const VOLUME_NOTES: &str = "muster_notes";
+const SHARE: &str = "muster_share_";
 
 #[derive(Deserialize, Serialize)]
 pub struct Origin {
@@ -53,6 +56,22 @@ pub fn volume_notes(metadata: &Metadata) -> VolumeNotes {
 
 pub fn volume_note_entries(notes: &VolumeNotes) -> Metadata {
     entries(VOLUME_NOTES, notes)
+}
+
+/// The ids of the volumes that go with the server.
+pub fn servers_volumes(metadata: &Metadata) -> impl Iterator<Item = &String> {
+    [ROOT, SCRATCH]
+        .into_iter()
+        .filter_map(|key| metadata.get(key))
+}
+
+/// On the state volume, for a share that the cluster has or has access to.
+pub fn share_entry(label_or_id: &str) -> String {
+    format!("{SHARE}{label_or_id}")
+}
+
+pub fn shares(metadata: &Metadata) -> impl Iterator<Item = &str> {
+    metadata.keys().filter_map(|key| key.strip_prefix(SHARE))
 }
 
 pub fn users(metadata: &Metadata) -> Metadata {

@@ -137,6 +137,17 @@ impl Router {
     pub fn external(&self) -> Option<&str> {
         self.external_gateway_info["network_id"].as_str()
     }
+
+    pub fn outside_addresses(&self) -> Vec<IpAddr> {
+        let gateway = &self.external_gateway_info;
+        let addresses = gateway["external_fixed_ips"]
+            .as_array()
+            .filter(|_| gateway["enable_snat"] != false);
+        let addresses = addresses.into_iter().flatten();
+        addresses
+            .filter_map(|it| it["ip_address"].as_str()?.parse().ok())
+            .collect()
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -385,7 +396,10 @@ impl Api {
             "/detail"
         };
         let call = R::SERVICE.get(format!("{}{detail}?{query}", R::PATH).trim_end_matches('?'));
-        self.list(&call, &format!("{}s", R::KEY)).await
+        match R::SERVICE {
+            Service::Manila => self.list_by_offset(&call, &format!("{}s", R::KEY)).await,
+            _ => self.list(&call, &format!("{}s", R::KEY)).await,
+        }
     }
 
     pub async fn show_one<R: Resource>(&self, id: &str) -> Result<Option<R>> {

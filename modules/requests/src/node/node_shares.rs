@@ -14,6 +14,9 @@ use crate::text::is_plain;
 /// It holds each job's `/tmp`.
 pub const JOB_FOLDERS: &str = "/var/spool/jobs";
 
+/// It has a `Scratch`, on a node that makes a file system there at each boot.
+pub const SCRATCH_SETTINGS: &str = "/etc/muster/scratch.json";
+
 const SYSTEM_TREES: [&str; 13] = [
     "bin", "boot", "dev", "etc", "exports", "lib", "lib64", "proc", "root", "run", "sbin", "sys",
     "tmp",
@@ -32,6 +35,9 @@ pub struct Args {
     /// The cluster's own, as `muster_node.shares` has them.
     #[serde(default)]
     pub own: Vec<Mount>,
+    /// Those of `cluster_shares`, of which one may hold the homes.
+    #[serde(default)]
+    pub of_cloud: Vec<Share>,
     /// Existing shares.
     #[serde(default)]
     pub shares: Vec<Share>,
@@ -44,6 +50,9 @@ pub struct Args {
     /// Keep the jobs' `/tmp` on the flavor's ephemeral disk, where there is one.
     #[serde(default)]
     pub runs_jobs: bool,
+    /// The disks that are formatted for the jobs' `/tmp`.
+    #[serde(default)]
+    pub scratch: Scratch,
     /// End this node's jobs if a share is to go or change. Otherwise that is refused while they run.
     #[serde(default)]
     pub end_jobs: bool,
@@ -51,6 +60,15 @@ pub struct Args {
 
 impl Request for Args {
     const MODULE: &str = "node_shares";
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Scratch {
+    /// All unused disks that the cloud says are ephemeral.
+    pub ephemeral_disks: bool,
+    /// In their place, a volume that was made for this.
+    pub volume_id: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
@@ -100,6 +118,7 @@ pub fn check(args: &Args, faults: &mut Faults) {
             Vec::from_iter(share.path.trim().split('/').filter(|it| !it.is_empty())),
         );
         let mut others = (args.own.iter().map(|it| it.path.clone()))
+            .chain(args.of_cloud.iter().map(Share::path))
             .chain(args.shares[..index].iter().map(Share::path));
         if !share.path.trim().starts_with('/')
             || !parts
@@ -113,7 +132,7 @@ pub fn check(args: &Args, faults: &mut Faults) {
         } else if SYSTEM_FOLDERS.contains(&&*path) || SYSTEM_TREES.contains(&parts[0]) {
             fault(
                 "path",
-                "a share there would hide the system's files; use a folder of its own, or home_share for the homes",
+                "a share there would hide the system's files; use a folder of its own, or home_share or cluster_shares for the homes",
             );
         } else if others.any(|it| it == path) {
             fault("path", "another share is mounted there; keep one");

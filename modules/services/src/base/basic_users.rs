@@ -157,6 +157,7 @@ impl Service for BasicUsers {
         }
         let shares_of = |host: &str| {
             let own = node.node.shares.iter().map(|share| share.path.clone());
+            let own = own.chain(node.cloud_shares()?.iter().map(|share| share.path.clone()));
             let given = node.settings_of::<nfs::Settings>(host)?;
             Ok(Vec::from_iter(own.chain(
                 given.nfs_shares.iter().map(|share| share.path.clone()),

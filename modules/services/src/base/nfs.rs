@@ -1,6 +1,8 @@
+use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::shares::connections;
 use muster_protocol::faults::Faults;
 use muster_requests::node_service::{self, Unit, UnitState};
+use muster_requests::node_shares::{Kind, Scratch};
 use muster_requests::{nfs_exports, node_shares};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,11 +17,22 @@ pub struct Nfs;
 ///
 /// The file server exports `home`, and `project` and `scratch` where there are such volumes, to the cluster's nodes alone, with
 /// root squashed on all but control.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
     /// Existing NFS, CephFS and Lustre shares to mount.
     pub nfs_shares: Vec<node_shares::Share>,
+    /// Format a compute node's unused ephemeral disks as one file system for its jobs' `/tmp`.
+    pub local_scratch: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            nfs_shares: Vec::new(),
+            local_scratch: true,
+        }
+    }
 }
 
 impl Service for Nfs {
@@ -62,12 +75,17 @@ impl Service for Nfs {
         ];
         let shares = node_shares::Args {
             own: own.collect(),
+            of_cloud: node.cloud_shares()?.iter().map(of_cloud).collect(),
             shares: settings.nfs_shares.clone(),
             packages: clients
                 .map(|(kind, names)| (kind.to_owned(), strings(names)))
                 .into(),
             is_server: node.is_file_server(),
             runs_jobs: roles.compute,
+            scratch: Scratch {
+                ephemeral_disks: settings.local_scratch && roles.compute,
+                volume_id: node.node.scratch_volume.as_ref().map(ToString::to_string),
+            },
             end_jobs: cluster.end_jobs,
         };
         manifest.add(Phase::System, shares);
@@ -76,6 +94,22 @@ impl Service for Nfs {
 
     fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
         packages(node, |it| [it.nfs.server, it.nfs.client].concat())
+    }
+}
+
+fn of_cloud(share: &CloudShare) -> node_shares::Share {
+    let (user, key) = share.ceph_user.clone().unzip();
+    node_shares::Share {
+        path: share.path.clone(),
+        kind: if user.is_some() {
+            Kind::Cephfs
+        } else {
+            Kind::Nfs
+        },
+        source: share.source.clone(),
+        options: share.options.clone(),
+        user,
+        key,
     }
 }
 

@@ -35,6 +35,7 @@ impl Cloud {
             ..network("public", &[])
         };
         let router = Router {
+            outside_addresses: Vec::new(),
             id: "router-campus".into(),
             name: "campus".into(),
             mark: None,

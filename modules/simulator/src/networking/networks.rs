@@ -111,6 +111,7 @@ impl Cloud {
         let mark = Some(spec.mark.clone());
         networking.routers.retain(|it| it.mark != mark);
         networking.routers.push(Router {
+            outside_addresses: Vec::new(),
             id: format!("router-{id}"),
             name: format!("{}-router", spec.name()),
             mark,

@@ -25,6 +25,7 @@ fn the_cloud_refuses_what_a_real_one_would() {
         metadata: Default::default(),
         zone: None,
         root_zone: None,
+        scratch_zone: None,
     };
     let (mut unbuilt, mut clashing) = (new.clone(), new.clone());
     unbuilt.disk.image = ImageId("image-3".into());

@@ -99,7 +99,7 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
             host = json!(outcome?.1.nodes[BUILDER]);
             host["name"] = BUILDER.into();
             host["muster_uses_nfs"] =
-                (!observed.shares_home || cluster.spec.vars.home_share.is_some()).into();
+                (!observed.shares_home || cluster.spec.vars.has_homes_on_a_share()).into();
         }
         Stage::Saved => save(&cluster, &name, task).await?,
         Stage::Absent => remove(&mut cluster, task).await?,

@@ -138,6 +138,7 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
         variables: &variables,
         facts: &BTreeMap::from_iter(host.muster_facts.map(|facts| (host.name.clone(), facts))),
         secrets: None,
+        cloud_shares: Some(&[]),
         home_files: &files,
         may_install_programs: false,
     };

@@ -7,7 +7,7 @@ use muster_converge::nodes::Call;
 use muster_converge::runner::Slurm;
 use muster_converge::shell::Shell;
 use muster_planner::guard::{consent_to_destroy, waits_for_jobs};
-use muster_planner::plan::{Interruption, Jobs};
+use muster_planner::plan::Interruption;
 use muster_planner::resolved;
 use muster_protocol::{Module, Nothing, Secret, Task};
 use muster_requests::node_backup::Action;
@@ -151,10 +151,7 @@ async fn replace(cluster: &Cluster, source: Source<'_>, time: &str, task: &mut T
         show: dialogue::show,
     };
     let check_no_job_runs = async || {
-        let in_the_way = match slurm.jobs().await {
-            Jobs::Known(jobs) => String::from_iter(jobs.iter().map(|job| format!("\n  {job}"))),
-            Jobs::Unknown(why) => format!("\n  any that the nodes still run ({why})"),
-        };
+        let in_the_way = slurm.jobs().await.lines();
         ensure!(
             in_the_way.is_empty() || !waits_for_jobs(spec),
             "Nothing was changed: Slurm would forget these jobs:{in_the_way}\nRun again when they have ended, or with -e cluster_end_jobs=true"

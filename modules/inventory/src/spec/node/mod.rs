@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 
 use super::model::{
     CONFIG_DRIVE, EFA, GPU_TYPE, Mark, Node, PLACEMENT_GROUP, Pick, ROOT_SIZE, ROOT_TYPE, Roles,
-    SERVER_GROUP, SPOT_EVICTION, SPOT_PRICE, ZONE,
+    SCRATCH_SIZE, SCRATCH_TYPE, SERVER_GROUP, SPOT_EVICTION, SPOT_PRICE, ZONE,
 };
 use super::services::NVIDIA;
 use super::text::{is_domain, is_label, is_word, trimmed};
@@ -51,7 +51,7 @@ pub(super) fn resolve(
     if vars.node_pool && !vars.node_volumes.is_empty() {
         fault(
             "node_volumes",
-            "a pool node can have no data volumes; remove them, or node_pool",
+            "a pool node can have no data volumes; remove them, or node_pool. node_scratch_volume gives its jobs a disk that goes with it",
         );
     }
     let reserved = ["localhost", "all", "default"].contains(&name);
@@ -118,7 +118,7 @@ pub(super) fn resolve(
         public: interfaces::public(&vars, &mut fault),
         volumes: volumes::resolve(name, roles, &vars.node_volumes, cluster, &mut fault),
         user_data,
-        placement: placement(&vars, cluster.cluster_provider, &mut fault),
+        placement: placement(&vars, roles, cluster.cluster_provider, &mut fault),
         slurm_params: slurm::params(&vars, &mut fault),
         switches: slurm::switches(&vars, &mut fault),
         gpu_type: slurm::gpu_type(&vars, &mut fault),
@@ -249,9 +249,15 @@ struct SpotOrNot {
     settings: Option<Spot>,
 }
 
-fn placement(vars: &NodeVars, provider: Provider, fault: &mut Report) -> BTreeMap<String, String> {
+fn placement(
+    vars: &NodeVars,
+    roles: Roles,
+    provider: Provider,
+    fault: &mut Report,
+) -> BTreeMap<String, String> {
     let spot = vars.node_spot.as_ref().and_then(|it| spot(it, fault));
     let root = vars.node_root_volume.as_ref();
+    let scratch = vars.node_scratch_volume.as_ref().filter(|_| roles.compute);
     let fields = [
         (ZONE, trimmed(&vars.node_availability_zone)),
         (SERVER_GROUP, trimmed(&vars.node_server_group)),
@@ -261,6 +267,8 @@ fn placement(vars: &NodeVars, provider: Provider, fault: &mut Report) -> BTreeMa
         ),
         (ROOT_SIZE, root.map(|root| root.size.to_string())),
         (ROOT_TYPE, root.and_then(|root| root.kind.clone())),
+        (SCRATCH_SIZE, scratch.map(|it| it.size.to_string())),
+        (SCRATCH_TYPE, scratch.and_then(|it| trimmed(&it.kind))),
         (
             SPOT_EVICTION,
             spot.as_ref().map(|it| it.eviction.to_string()),

@@ -88,10 +88,7 @@ pub fn sizes(cluster: &ClusterVars) -> [(&'static str, Option<u32>); 4] {
         (STATE_LABEL, Some(cluster.state_volume_size)),
         (
             HOME_LABEL,
-            cluster
-                .home_share
-                .is_none()
-                .then_some(cluster.home_volume_size),
+            (!cluster.has_homes_on_a_share()).then_some(cluster.home_volume_size),
         ),
         ("project", cluster.project_volume_size),
         ("scratch", cluster.scratch_volume_size),
@@ -115,25 +112,13 @@ fn builtins(cluster: &ClusterVars) -> Vec<Builtin> {
 
 fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Report) -> NodeVolume {
     let label = vars.label;
-    // With no hyphen in a label, no two volumes of a cluster can have the same name.
-    if !is_word(&label, "_") || label.len() > LONGEST_LABEL || label != label.to_lowercase() {
-        fault("label", "use at most 12 of a-z, 0-9 and _");
-    }
+    check_label(&label, fault);
     let mount_point = match (trimmed(&vars.mount_point), builtin) {
         (Some(path), _) => mount_point("mount_point", &path, fault),
         (None, Some(builtin)) => builtin.mount_point.to_owned(),
         (None, None) => format!("/mnt/{label}"),
     };
-    if !vars
-        .mount_options
-        .iter()
-        .all(|option| is_word(option, "-_=.:/"))
-    {
-        fault(
-            "mount_options",
-            "list options such as noatime, without spaces",
-        );
-    }
+    check_mount_options(&vars.mount_options, fault);
     let export = vars.export.map(|mut export| {
         if builtin.is_some() {
             fault(
@@ -183,7 +168,23 @@ fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Repo
     }
 }
 
-fn mount_point(key: &str, given: &str, fault: &mut Report) -> String {
+/// With no hyphen in a label, no two volumes of a cluster can have the same name.
+pub(crate) fn check_label(label: &str, fault: &mut Report) {
+    if !is_word(label, "_") || label.len() > LONGEST_LABEL || label != label.to_lowercase() {
+        fault("label", "use at most 12 of a-z, 0-9 and _");
+    }
+}
+
+pub(crate) fn check_mount_options(options: &[String], fault: &mut Report) {
+    if !options.iter().all(|option| is_word(option, "-_=.:/")) {
+        fault(
+            "mount_options",
+            "list options such as noatime, without spaces",
+        );
+    }
+}
+
+pub(crate) fn mount_point(key: &str, given: &str, fault: &mut Report) -> String {
     let parts: Vec<_> = given.split('/').filter(|part| !part.is_empty()).collect();
     let path = format!("/{}", parts.join("/"));
     let is_plain = |part: &&str| is_word(part, "-_.") && ![".", ".."].contains(part);

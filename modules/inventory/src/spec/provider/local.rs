@@ -99,6 +99,10 @@ fn unset_harmless(node: &mut NodeVars) -> impl Iterator<Item = &'static str> + u
         ("node_public", take(&mut node.node_public)),
         ("node_root_volume", node.node_root_volume.take().is_some()),
         (
+            "node_scratch_volume",
+            node.node_scratch_volume.take().is_some(),
+        ),
+        (
             "node_availability_zone",
             node.node_availability_zone.take().is_some(),
         ),

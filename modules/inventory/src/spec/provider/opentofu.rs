@@ -45,27 +45,37 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         ],
         Provider::Local => &[
             "cluster_resource_group",
+            "cluster_shares",
             "node_efa",
             "node_image_plan",
             "node_placement_group",
             "tf_cluster_templates",
             "tf_host_templates",
         ],
-        Provider::Aws => &["cluster_resource_group", "node_image_plan"],
+        Provider::Aws => &[
+            "cluster_resource_group",
+            "cluster_shares",
+            "node_image_plan",
+            "node_scratch_volume",
+        ],
         Provider::Gcp => &[
             "cluster_dns_nameservers",
             "cluster_resource_group",
+            "cluster_shares",
             "node_efa",
             "node_floating_ip_id",
             "node_image_plan",
             "node_placement_group",
+            "node_scratch_volume",
             "node_spot.max_price",
         ],
         Provider::Azure => &[
+            "cluster_shares",
             "node_efa",
             "node_floating_ip_address",
             "node_image_pattern",
             "node_placement_group",
+            "node_scratch_volume",
         ],
     }
 }
@@ -92,6 +102,7 @@ pub(crate) fn refuse_foreign(
                 "cluster_resource_group",
                 cluster.cluster_resource_group.is_some(),
             ),
+            ("cluster_shares", !cluster.cluster_shares.is_empty()),
             (
                 "tf_cluster_templates",
                 !cluster.tf_cluster_templates.is_empty(),
@@ -117,6 +128,7 @@ pub(crate) fn refuse_foreign(
             provider,
             [
                 ("node_efa", node.node_efa),
+                ("node_scratch_volume", node.node_scratch_volume.is_some()),
                 ("node_placement_group", node.node_placement_group.is_some()),
                 ("node_image_plan", node.node_image_plan.is_some()),
                 ("tf_host_templates", !node.tf_host_templates.is_empty()),

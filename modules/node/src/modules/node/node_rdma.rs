@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::node_rdma::Args;
 
@@ -29,12 +29,11 @@ impl Module for NodeRdma {
             sleep(Duration::from_secs(1));
         }
         match fabric::without_link() {
-            Some(fault) if task.check_mode => task.warn(format!(
-                "{}: {}",
-                fault.cause,
-                fault.mend.replace("{hosts}", "rdma")
-            )),
-            Some(fault) => bail!("{}: {}", fault.cause, fault.mend.replace("{hosts}", "rdma")),
+            Some(fault) => {
+                let message = format!("{}: {}", fault.cause, fault.mend.replace("{hosts}", "rdma"));
+                ensure!(task.check_mode, message);
+                task.warn(message);
+            }
             None if fabric::awaits_reboot() => task.warn(format!(
                 "The kernel that runs lacks IP over InfiniBand: {}",
                 REBOOT.replace("{hosts}", "rdma")

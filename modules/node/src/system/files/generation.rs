@@ -1,12 +1,12 @@
 //! The number of the newest configuration that this node has been given.
 
 use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::system::files::file;
 use crate::system::files::stored::Stored;
 
 #[derive(Default, Deserialize, Serialize)]
@@ -38,13 +38,7 @@ pub fn previous() -> Result<u64> {
 
 /// A run and the node's own mending take turns.
 pub fn lock() -> Result<File> {
-    let file = File::options()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open("/run/muster-converge.lock")?;
-    file.lock()?;
-    Ok(file)
+    file::lock("/run/muster-converge.lock")
 }
 
 pub fn advance_to(generation: u64) -> Result<()> {

@@ -4,6 +4,7 @@ use std::fs;
 
 use muster_protocol::Program;
 use muster_requests::node_diagnosis::RUN_SITE;
+use muster_requests::node_shares::{JOB_FOLDERS, SCRATCH_SETTINGS};
 
 use super::Fault;
 use crate::system::host::bounded::{self, Ending};
@@ -20,7 +21,7 @@ pub struct Mount {
     is_writable: bool,
 }
 
-/// The root disk, and Muster's lines of `/etc/fstab`.
+/// The root disk, the jobs' scratch disks, and Muster's lines of `/etc/fstab`.
 pub fn watched() -> Vec<Mount> {
     let table = fs::read_to_string("/etc/fstab").unwrap_or_default();
     let own = table
@@ -35,7 +36,13 @@ pub fn watched() -> Vec<Mount> {
         is_writable: !is_read_only(&line),
         path: line.path,
     });
-    [root].into_iter().chain(own).collect()
+    let has_scratch = fs::exists(SCRATCH_SETTINGS).unwrap_or_default()
+        && mounts::source_at(JOB_FOLDERS).is_ok_and(|it| it.is_some());
+    let scratch = has_scratch.then(|| Mount {
+        path: JOB_FOLDERS.into(),
+        is_writable: true,
+    });
+    [root].into_iter().chain(scratch).chain(own).collect()
 }
 
 /// After an error, a newer ext4 has the second and keeps `rw`.

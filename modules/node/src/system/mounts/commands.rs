@@ -9,12 +9,13 @@ use crate::system::host::bounded::{self, Ending};
 use crate::system::mounts::fstab::Line;
 
 /// Muster's own options and those of `mount` itself, which the kernel need not list.
-const KNOWN_GOOD: [&str; 12] = [
+const KNOWN_GOOD: [&str; 13] = [
     "_netdev",
     "auto",
     "bind",
     "defaults",
     "flock",
+    "fs",
     "hard",
     "name",
     "nconnect",
@@ -43,7 +44,7 @@ fn arguments(line: &Line, options: &[&str], target: &str) -> Vec<String> {
 fn refusal(line: &Line) -> String {
     format!(
         "cannot mount {} at {} with the options [{}], so they were not saved. Check the source and \
-         the options (`mount_options` in node_volumes, or `options` in nfs_shares)",
+         the options (`mount_options` in node_volumes or cluster_shares, or `options` in nfs_shares)",
         line.source,
         line.path,
         options(line).join(", ")

@@ -3,7 +3,8 @@
 mod commands;
 pub mod devices;
 pub mod fstab;
-pub mod mount_points;
+mod mount_points;
+pub mod scratch;
 
 use std::fs;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -20,6 +21,8 @@ use crate::system::systemd;
 use fstab::Line;
 
 const FSTAB: &str = "/etc/fstab";
+/// The owner of the shares' lines.
+pub const SHARES: &str = "nfs";
 
 /// What it takes to get to the wanted mounts. Working it out changes nothing.
 pub struct Mounts {
@@ -135,6 +138,10 @@ impl Mounts {
                 commands::mount(line)?;
             }
         }
+        if self.owner == SHARES {
+            let [old, new] = [&self.before, &self.after].map(|text| fstab::lines_of(text, SHARES));
+            mount_points::guard(&old, &new);
+        }
         Ok(())
     }
 
@@ -231,6 +238,7 @@ impl Step {
             }
             Self::Mount { line, .. } => commands::mount(line).map(|()| line)?,
             Self::ChangeSource { old, new } => {
+                // A volume that is exported stays so.
                 match old.is_remote() {
                     true => commands::unmount_for_good(old)?,
                     false => commands::unmount(&old.path)?,

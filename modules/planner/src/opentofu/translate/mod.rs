@@ -175,7 +175,7 @@ pub fn translate(
     });
     let mut plan = Plan {
         location: format!("{}, account {}", observed.location, planned.account),
-        interruption: Interruption::of(spec, scope, owned, interrupted),
+        interruption: Interruption::of(spec, scope, owned, interrupted, Default::default()),
         changes,
         ..review.clone()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_inventory::spec::{ROOT_SIZE, ROOT_TYPE};
+use muster_inventory::spec::{ROOT_SIZE, SERVERS_VOLUMES};
 
 use crate::observed::Flavor;
 
@@ -23,8 +23,10 @@ impl Amounts {
             self.add("cores", flavor.vcpus.into());
             self.add("ram", flavor.ram_mib as i64);
         }
-        if let Some(size) = root_size(placement) {
-            self.volume(placement.get(ROOT_TYPE), 1, size.into());
+        for [size, kind] in SERVERS_VOLUMES {
+            if let Some(size) = placement.get(size).and_then(|it| it.parse().ok()) {
+                self.volume(placement.get(kind), 1, size);
+            }
         }
     }
 

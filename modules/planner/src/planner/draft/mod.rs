@@ -18,6 +18,8 @@ use crate::plan::{
 };
 use amounts::Amounts;
 
+pub(crate) const DELETE: &str = "cluster_delete_volumes";
+
 pub(crate) struct Draft<'a> {
     pub spec: &'a Spec,
     pub scope: &'a Scope,
@@ -30,6 +32,8 @@ pub(crate) struct Draft<'a> {
     pub attaches_across_zones: bool,
     /// What the servers would take that a fault keeps out of the plan.
     pub unplanned: Amounts,
+    /// As `Interruption` has them.
+    pub lost_shares: BTreeMap<String, Vec<String>>,
     pub faults: Faults,
     pub plan: Plan,
     changes: BTreeMap<Subject, Change>,
@@ -55,6 +59,7 @@ impl<'a> Draft<'a> {
             attaches_across_zones: observed.has_attachment_across_zones(),
             unplanned: Amounts::default(),
             first: Vec::new(),
+            lost_shares: BTreeMap::new(),
             owned,
             images: Images::new(&observed.images),
             faults: Faults::default(),
@@ -121,6 +126,13 @@ impl<'a> Draft<'a> {
             true => Reason::ClusterAbsent,
             false => Reason::NotInInventory,
         }
+    }
+
+    /// For a volume or share of the cluster's own.
+    pub fn is_named_for_deletion(&self, name: &str) -> bool {
+        let mut names = self.spec.vars.cluster_delete_volumes.iter();
+        matches!(self.scope, Scope::Everything)
+            && names.any(|it| it == name || (it == "all" && self.spec.is_absent()))
     }
 
     /// It holds once the servers that go have their changes.
@@ -193,8 +205,13 @@ impl<'a> Draft<'a> {
     pub fn finish(mut self) -> Result<Plan, Faults> {
         self.plan.changes = self.changes.into_values().collect();
         self.plan.count_unchanged(&self.owned, self.scope);
-        self.plan.interruption =
-            Interruption::of(self.spec, self.scope, &self.owned, self.interrupted);
+        self.plan.interruption = Interruption::of(
+            self.spec,
+            self.scope,
+            &self.owned,
+            self.interrupted,
+            self.lost_shares,
+        );
         self.faults.or(self.plan)
     }
 }

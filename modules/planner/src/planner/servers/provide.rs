@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_inventory::spec::{Node, ZONE};
+use muster_inventory::spec::{Node, SERVERS_VOLUMES, ZONE};
 use muster_slurm::hostlist;
 
 use crate::observed::{Flavor, Image, Server, Topology};
@@ -114,6 +114,8 @@ pub(crate) fn create(
     let holds_address = draft.owned.all.servers_hold_addresses();
     let built = draft.build(image);
     let zone = zones::of_new_server(draft, node);
+    let [root_zone, scratch_zone] =
+        SERVERS_VOLUMES.map(|keys| zones::of_servers_volume(draft, node, keys, zone.as_deref()));
     let new = NewServer {
         host: node.name.clone(),
         fqdn: node.fqdn.clone(),
@@ -123,7 +125,8 @@ pub(crate) fn create(
         placement: node.placement.clone(),
         ports: ports.by_host.get(&*node.name).cloned().unwrap_or_default(),
         metadata: node.metadata.clone(),
-        root_zone: zones::of_root_volume(draft, node, zone.as_deref()),
+        root_zone,
+        scratch_zone,
         zone: zone.clone(),
     };
     let images =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_inventory::spec::{Node, NodeVolume, VolumeSource};
 
 use crate::observed::{Volume, VolumeId};
-use crate::plan::{Action, Reason, Scope, Subject};
+use crate::plan::{Action, Reason, Subject};
 use crate::planner::draft::{Draft, Open};
 
 /// Which existing volume each entry of the inventory means, for all hosts, in scope or not.
@@ -94,9 +94,6 @@ pub(crate) fn update<'d>(draft: &'d mut Draft, volume: &Volume) -> Open<'d> {
 }
 
 pub(crate) fn is_named_for_deletion(draft: &Draft, volume: &Volume) -> bool {
-    let mut names = draft.spec.vars.cluster_delete_volumes.iter();
-    let is_ours = matches!(subject(draft, volume), Subject::Volume(_));
-    is_ours
-        && matches!(draft.scope, Scope::Everything)
-        && names.any(|name| *name == volume.name || (name == "all" && draft.spec.is_absent()))
+    matches!(subject(draft, volume), Subject::Volume(_))
+        && draft.is_named_for_deletion(&volume.name)
 }

@@ -5,10 +5,8 @@ use muster_slurm::hostlist;
 use super::bindings::{Bindings, is_named_for_deletion, subject, update};
 use crate::plan::names::fold_volumes;
 use crate::plan::{Action, Effect, Field, Op, Scope, StepId};
-use crate::planner::draft::Draft;
 use crate::planner::draft::stages::Released;
-
-const DELETE: &str = "cluster_delete_volumes";
+use crate::planner::draft::{DELETE, Draft};
 
 pub(crate) fn warn_of_blank(draft: &mut Draft, bindings: &Bindings, label: &str, hosts: &[&str]) {
     let kept: Vec<_> = (draft.owned.volumes.iter())
@@ -47,12 +45,9 @@ pub(crate) fn delete_named(
         }
     }
     for name in names.iter().filter(|name| *name != "all") {
-        if !draft
-            .owned
-            .volumes
-            .values()
-            .any(|volume| volume.name == *name)
-        {
+        let volumes = draft.owned.volumes.values().map(|volume| &volume.name);
+        let shares = draft.owned.shares.values().map(|share| &share.name);
+        if !volumes.chain(shares).any(|own| own == name) {
             draft.plan.warnings.push(format!(
                 "{DELETE} names {name}, which is not a volume of this cluster."
             ));

@@ -17,6 +17,8 @@ use super::lease::Lease;
 
 /// The first with the flavor's sizes in a server, which outlast the flavor. It came with Pike.
 pub const OLDEST_NOVA: ApiVersion = ApiVersion(2, 47);
+/// The first whose access rules can have a mark, and whose types say which is the default. It came with Rocky.
+const OLDEST_MANILA: ApiVersion = ApiVersion(2, 46);
 /// The seconds between looks for the effect of a write whose reply was lost.
 const LOOKS: [f32; 4] = [0.5, 1.0, 2.0, 4.0];
 
@@ -29,6 +31,7 @@ pub enum Service {
     Keystone,
     Designate,
     Barbican,
+    Manila,
 }
 
 impl Service {
@@ -41,11 +44,16 @@ impl Service {
             Self::Keystone => &["identity"],
             Self::Designate => &["dns"],
             Self::Barbican => &["key-manager"],
+            Self::Manila => &["shared-file-system", "sharev2"],
         }
     }
 
     pub fn call(self, method: Method, path: impl Into<String>) -> Call {
-        let version = (self == Self::Nova).then_some(OLDEST_NOVA);
+        let version = match self {
+            Self::Nova => Some(OLDEST_NOVA),
+            Self::Manila => Some(OLDEST_MANILA),
+            _ => None,
+        };
         Call {
             service: self,
             needs_claim: method != Method::GET,
@@ -123,13 +131,17 @@ impl Api {
             Service::Neutron => "/v2.0",
             Service::Glance | Service::Designate => "/v2",
             Service::Barbican => "/v1",
-            Service::Nova | Service::Cinder => "",
+            Service::Nova | Service::Cinder | Service::Manila => "",
         };
         let url = self.identity.endpoint(service.catalog_types())?;
         Ok(format!(
             "{}{version}",
             url.strip_suffix(version).unwrap_or(&url)
         ))
+    }
+
+    pub fn offers(&self, service: Service) -> bool {
+        self.base(service).is_ok()
     }
 
     pub async fn newest_version(&self, service: Service) -> Result<ApiVersion> {
@@ -199,12 +211,12 @@ impl Api {
             .header("x-auth-token", token)
             .header("accept", "application/json");
         if let Some(version) = call.version {
-            let kind = if call.service == Service::Nova {
-                "compute"
-            } else {
-                "volume"
+            let (header, value) = match call.service {
+                Service::Nova => ("openstack-api-version", format!("compute {version}")),
+                Service::Manila => ("x-openstack-manila-api-version", version.to_string()),
+                _ => ("openstack-api-version", format!("volume {version}")),
             };
-            request = request.header("openstack-api-version", format!("{kind} {version}"));
+            request = request.header(header, value);
         }
         if let Some(body) = &call.body {
             request = request.json(body);
@@ -283,6 +295,34 @@ impl Api {
         reply
             .map(|mut it| read(call, if key.is_empty() { it } else { it[key].take() }))
             .transpose()
+    }
+
+    /// All pages of one of Manila's, whose link to the next page leads to the first again.
+    pub async fn list_by_offset<T: DeserializeOwned>(
+        &self,
+        first: &Call,
+        key: &str,
+    ) -> Result<Vec<T>> {
+        let (mut call, mut items) = (first.clone(), Vec::new());
+        let joint = if first.path.contains('?') { '&' } else { '?' };
+        loop {
+            call.path = format!(
+                "{}{joint}with_count=true&offset={}",
+                first.path,
+                items.len()
+            );
+            let mut page = self.call(&call).await?;
+            let found: Vec<T> = read(
+                first,
+                page.get_mut(key).map(Value::take).unwrap_or_default(),
+            )?;
+            let total = page["count"].as_u64().unwrap_or(u64::MAX);
+            let is_last = found.is_empty() || (items.len() + found.len()) as u64 >= total;
+            items.extend(found);
+            if is_last {
+                return Ok(items);
+            }
+        }
     }
 
     /// All pages. A reply that is no list is an error, and never an empty list.

@@ -69,17 +69,20 @@ impl Cloud {
                 .lacks
                 .extend(lacks("Cinder", cinder_version, &[extending]));
             networking.zones = volume_zones;
-            networking.limits = Some(Limits {
+            let mut limits = Limits {
                 free,
                 zones,
                 volume_types,
                 server_groups,
-            });
+                ..Limits::default()
+            };
+            self.add_share_limits(&mut limits).await?;
+            networking.limits = Some(limits);
         }
         Ok(())
     }
 
-    async fn free(&self, call: Call, key: &str) -> Result<Vec<(String, i64)>> {
+    pub(super) async fn free(&self, call: Call, key: &str) -> Result<Vec<(String, i64)>> {
         let reply = unless_hidden(self.api.call(&call).await)?.unwrap_or_default();
         let quotas = reply[key]
             .as_object()

@@ -4,6 +4,7 @@ mod gpus;
 mod limits;
 mod networking;
 mod servers;
+mod shares;
 mod zones;
 
 use std::collections::BTreeMap;
@@ -76,9 +77,10 @@ impl Cloud {
             addresses,
             leftovers: Vec::new(),
         };
-        let busy = survey.busy();
+        let mut busy = survey.busy();
+        let shares = survey.shares(&mut busy).await?;
         survey.set_aside_servers().await?;
-        survey.set_aside_root_volumes();
+        survey.set_aside_servers_volumes();
         survey.set_aside_networking().await?;
         survey.remember()?;
         let mut networking = survey.networking();
@@ -104,6 +106,7 @@ impl Cloud {
             volumes: survey.observed_volumes(),
             free_cidr: survey.free_cidr(),
             is_claimed: survey.groups.iter().any(|it| self.is_claim(it)),
+            shares,
             images,
             flavors,
             busy,
@@ -204,7 +207,9 @@ fn lacks(
 impl Survey<'_> {
     fn busy(&self) -> Vec<String> {
         let is_awaited = |role: Role| match role {
-            Role::Server(host) | Role::Root(host) => !self.cloud.lookups.pool.contains(&host),
+            Role::Server(host) | Role::Root(host) | Role::Scratch(host) => {
+                !self.cloud.lookups.pool.contains(&host)
+            }
             _ => true,
         };
         let servers = self
@@ -223,7 +228,7 @@ impl Survey<'_> {
 
     fn leftover(&self, kind: Kind, resource: &impl Resource, name: &str, why: &str) -> Leftover {
         let host = match self.cloud.role(resource) {
-            Some(Role::Server(host) | Role::Root(host)) => Some(host),
+            Some(Role::Server(host) | Role::Root(host) | Role::Scratch(host)) => Some(host),
             Some(Role::Port(key)) => Some(key.host),
             _ => None,
         };

@@ -255,6 +255,7 @@ impl Survey<'_> {
             id: router.head.id.clone(),
             name: router.head.name(),
             mark: self.cloud.marked(router).map(|it| it.mark),
+            outside_addresses: router.outside_addresses(),
             external: router.external().map(|it| NetworkId(it.into())),
             networks: ports.map(|it| NetworkId(it.network_id.clone())).collect(),
         }

@@ -73,12 +73,12 @@ impl Survey<'_> {
         Ok(())
     }
 
-    /// Those that no server boots from. One that Cinder cannot delete would stop every plan.
-    pub(super) fn set_aside_root_volumes(&mut self) {
+    /// The root and scratch volumes that have no server. One that Cinder cannot delete would stop every plan.
+    pub(super) fn set_aside_servers_volumes(&mut self) {
         let in_use = BTreeSet::from_iter(
             self.servers
                 .iter()
-                .filter_map(|it| it.metadata.get(record::ROOT)),
+                .flat_map(|it| record::servers_volumes(&it.metadata)),
         );
         let holders = BTreeSet::from_iter(self.servers.iter().map(|it| &it.id));
         let is_left = |volume: &&Volume| {
@@ -87,8 +87,10 @@ impl Survey<'_> {
                 .iter()
                 .flat_map(|it| &it.server_id)
                 .any(|id| holders.contains(id));
-            matches!(self.cloud.role(*volume), Some(Role::Root(_)))
-                && !in_use.contains(&volume.id)
+            matches!(
+                self.cloud.role(*volume),
+                Some(Role::Root(_) | Role::Scratch(_))
+            ) && !in_use.contains(&volume.id)
                 && !is_attached
                 && volume.status != "error_deleting"
         };
@@ -98,7 +100,7 @@ impl Survey<'_> {
                 Kind::Volume,
                 volume,
                 volume.name.as_deref().unwrap_or_default(),
-                "a root volume without a server",
+                "a volume that was to go with its server",
             )
         });
         let left = Vec::from_iter(left);
@@ -147,6 +149,7 @@ impl Survey<'_> {
                 boots_from_volume: server.image().is_none(),
                 zone: server.zone.clone().filter(|it| !it.is_empty()),
                 hypervisor: server.hypervisor.clone().filter(|it| !it.is_empty()),
+                scratch_volume: server.metadata.get(record::SCRATCH).cloned().map(VolumeId),
                 mark,
                 host,
                 disk,

@@ -6,6 +6,7 @@ mod images;
 mod networks;
 mod ports;
 mod servers;
+mod shares;
 mod volumes;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -80,6 +81,7 @@ impl Cloud {
             ),
             Op::RevokeCredential => self.revoke_credential().await,
             Op::Networking(op) => self.execute_networking(op).await,
+            Op::Share(op) => self.execute_for_share(op).await,
             Op::BuildImage { .. }
             | Op::CreateNetwork { .. }
             | Op::StartNetwork { .. }
@@ -180,6 +182,7 @@ impl Cloud {
                 .map(drop),
             Remedy::Delete(Kind::Server, id) => self.delete_server(id).await,
             Remedy::Delete(Kind::Volume, id) => self.delete_volume(id).await,
+            Remedy::Delete(Kind::Share, id) => self.delete_share(id).await,
             Remedy::Delete(Kind::Port, id) => self.delete::<Port>(id).await,
             Remedy::Delete(Kind::PublicAddress, id) => self.delete::<FloatingIp>(id).await,
             Remedy::Delete(Kind::SecurityGroup, id) => self.delete::<Group>(id).await,

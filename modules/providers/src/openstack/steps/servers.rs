@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use muster_inventory::spec::{CONFIG_DRIVE, ROOT_SIZE, ROOT_TYPE, SERVER_GROUP};
+use muster_inventory::spec::{
+    CONFIG_DRIVE, ROOT_SIZE, ROOT_TYPE, SCRATCH_SIZE, SCRATCH_TYPE, SERVER_GROUP,
+};
 use muster_planner::observed::{Disk, Flavor};
 use muster_planner::plan::NewServer;
 use serde_json::{Value, json};
@@ -130,24 +132,33 @@ impl Cloud {
             "availability_zone": new.zone,
             "config_drive": place(CONFIG_DRIVE).map(|it| it == "true"),
         });
-        match place(ROOT_SIZE) {
-            None => server["imageRef"] = json!(new.disk.image),
-            // A root volume that Nova makes would have no mark.
-            Some(size) => {
-                let name = format!("{}-{}.root", self.mark.cluster_name, new.host);
-                let fields = json!({
-                    "name": name, "size": size.parse::<u32>()?, "volume_type": place(ROOT_TYPE), "imageRef": new.disk.image,
-                    "availability_zone": new.root_zone,
-                });
-                let id = self
-                    .create_volume(Role::Root(new.host.clone()), fields)
-                    .await?;
-                server["block_device_mapping_v2"] = json!([
-                    {"boot_index": 0, "uuid": id, "source_type": "volume", "destination_type": "volume", "delete_on_termination": true}
-                ]);
-                metadata.insert(record::ROOT.into(), id);
-            }
+        // A volume that Nova makes would have no mark.
+        let root = json!({"imageRef": new.disk.image, "availability_zone": new.root_zone});
+        let root =
+            self.create_servers_volume(new, ("root", Role::Root), [ROOT_SIZE, ROOT_TYPE], root);
+        let scratch = json!({"availability_zone": new.scratch_zone});
+        let scratch = self.create_servers_volume(
+            new,
+            ("scratch", Role::Scratch),
+            [SCRATCH_SIZE, SCRATCH_TYPE],
+            scratch,
+        );
+        let (root, scratch) = tokio::join!(root, scratch);
+        let (root, scratch) = (root?, scratch?);
+        let disk = |boot_index: i32, id: &str, from: &str, to: &str| json!({"boot_index": boot_index, "uuid": id, "source_type": from, "destination_type": to, "delete_on_termination": true});
+        let mut disks = vec![match &root {
+            Some(id) => disk(0, id, "volume", "volume"),
+            None => disk(0, &new.disk.image.0, "image", "local"),
+        }];
+        disks.extend(scratch.iter().map(|id| disk(-1, id, "volume", "volume")));
+        if root.is_none() {
+            server["imageRef"] = json!(new.disk.image);
         }
+        if root.is_some() || scratch.is_some() {
+            server["block_device_mapping_v2"] = json!(disks);
+        }
+        metadata.extend(root.map(|id| (record::ROOT.into(), id)));
+        metadata.extend(scratch.map(|id| (record::SCRATCH.into(), id)));
         server["metadata"] = json!(metadata);
         let mut request = json!({"server": without_nulls(server)});
         if let Some(given) = place(SERVER_GROUP) {
@@ -162,6 +173,25 @@ impl Cloud {
             request["os:scheduler_hints"] = json!({"group": id});
         }
         Ok(request)
+    }
+
+    /// Returns its id, if the server is to have one.
+    async fn create_servers_volume(
+        &self,
+        new: &NewServer,
+        (purpose, role): (&str, fn(String) -> Role),
+        [size, kind]: [&str; 2],
+        mut fields: Value,
+    ) -> Result<Option<String>> {
+        let Some(size) = new.placement.get(size) else {
+            return Ok(None);
+        };
+        fields["name"] = format!("{}-{}.{purpose}", self.mark.cluster_name, new.host).into();
+        fields["size"] = size.parse::<u32>()?.into();
+        fields["volume_type"] = json!(new.placement.get(kind));
+        self.create_volume(role(new.host.clone()), fields)
+            .await
+            .map(Some)
     }
 
     pub(super) async fn start_server(&self, server: &Server) -> Result<()> {
@@ -291,8 +321,8 @@ impl Cloud {
         let Some(server) = self.own_if_there::<Server>(id).await? else {
             return Ok(());
         };
-        let root = server.metadata.get(record::ROOT);
-        let data = Vec::from_iter(server.volumes.iter().filter(|it| Some(&it.id) != root));
+        let own = Vec::from_iter(record::servers_volumes(&server.metadata));
+        let data = Vec::from_iter(server.volumes.iter().filter(|it| !own.contains(&&it.id)));
         // Deleting pulls the plug, and what the guest has yet to write to its volumes would be lost.
         if !data.is_empty() && server.status == "ACTIVE" && !server.is_busy() {
             self.shut_down_if_possible(id).await?;
@@ -332,12 +362,12 @@ impl Cloud {
                 .until(&self.api, &volume.id, |it| !it.is_busy() && !it.is_on(id))
                 .await?;
         }
-        match root {
-            Some(root) if self.settled_volume(root).await?.is_some() => {
-                self.delete_volume(root).await
+        for volume in own {
+            if self.settled_volume(volume).await?.is_some() {
+                self.delete_volume(volume).await?;
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     pub async fn merge_metadata(&self, id: &str, metadata: Metadata) -> Result<()> {

@@ -2,7 +2,9 @@
 
 use muster_planner::resolved::ClusterValues;
 use muster_requests::drift::GATE;
+use muster_requests::node_command::COMMAND;
 use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
+use muster_requests::node_shares::SCRATCH_SETTINGS;
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_programs;
 use serde_json::json;
@@ -137,6 +139,8 @@ fn files(node: &Context) -> Result<Vec<File>, Lacks> {
         "control_address": node.control_address()?,
         "node_name": own.name,
         "gate": GATE,
+        "scratch": SCRATCH_SETTINGS,
+        "command": COMMAND,
     });
     let fill = |template| render(template, values.clone());
     let helper = |name: &str, text: &str| {

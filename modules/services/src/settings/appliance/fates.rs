@@ -73,7 +73,7 @@ pub const FATES: &[(&str, Fate)] = {
         ("nfs_configurations_extra", Reshaped("nfs_shares", nfs_shares)),
         ("nfs_configuration_home_volume", Reshaped("home_share", nfs_shares)),
         ("lustre_mounts", Reshaped("nfs_shares", lustre_shares)),
-        ("os_manila_mount_shares", Instead("list each share in nfs_shares, with the type cephfs, its source, its user and its key")),
+        ("os_manila_mount_shares", Instead("list each share in cluster_shares, with a label, its name as `existing`, and its mount_point")),
         ("block_devices_configurations", Instead("list each volume in node_volumes")),
 
         ("appliances_extra_packages*", Reshaped("software_packages", packages)),

@@ -1,7 +1,7 @@
 //! Making one backup.
 
 use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::record::{GONE, Record, next_time};
 use super::restic::{self, Restic, last_words};
+use crate::system::files::file;
 use crate::system::mounts;
 
 /// The state's tar file is here while it is saved or restored.
@@ -27,12 +28,7 @@ const INCOMPLETE: i32 = 3;
 
 /// One backup or restore works at a time.
 pub fn take_turn() -> Result<File> {
-    let file = File::options()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open("/run/muster-backup.lock")?;
-    file.lock()?;
+    let file = file::lock("/run/muster-backup.lock")?;
     fs::remove_dir_all(STAGE).ok();
     DirBuilder::new().mode(0o700).create(STAGE)?;
     Ok(file)

@@ -1,0 +1,8 @@
+//! The cloud's shares. The cluster's own are data volumes in every promise; of another's, only the cluster's access changes.
+
+mod access;
+mod provide;
+mod retire;
+
+pub(crate) use provide::provide;
+pub(crate) use retire::retire;

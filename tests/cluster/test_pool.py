@@ -60,6 +60,15 @@ def test_a_job_wakes_two_nodes_which_go_again(cluster):
         assert cluster.resources() == level
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("new_start", ["scontrol reconfigure", "systemctl restart slurmctld"])
+def test_a_node_that_was_resumed_while_off_gets_jobs_after_slurms_next_start(cluster, new_start):
+    cluster.await_off(POOL)
+    cluster.on("control-0", "for to in 'DRAIN Reason=test' RESUME; do scontrol update NodeName=gpu-0 State=$to; done")
+    cluster.on("control-0", f"sleep 5; {new_start}")
+    assert cluster.run_job("--partition=gpu --nodelist=gpu-0", "hostname --short") == "gpu-0"
+
+
 def test_a_running_node_is_left_alone_and_gets_new_users(cluster):
     job = cluster.start_job("--nodelist=gpu-0 --partition=gpu")
     server = cluster.server("gpu-0")["id"]

@@ -5,7 +5,7 @@ import pytest
 from harness.guest_cloud import await_success
 
 HOSTS = ["control-0", "login-0"]
-# It stands where a real cluster has a card.
+# It stands where a real cluster has a card, on the cluster's own network.
 SOFT_ROCE = """[Unit]
 Wants=network-online.target
 After=network-online.target
@@ -15,7 +15,7 @@ ConditionKernelVersion=!*-cloud-*
 Type=oneshot
 RemainAfterExit=yes
 ExecStart=modprobe rdma_rxe
-ExecStart=/bin/sh -c 'rdma link add rxe0 type rxe netdev $(ip route get 203.0.113.1 | cut -d" " -f5 | head -n 1)'
+ExecStart=/bin/sh -c 'rdma link add rxe0 type rxe netdev $(ip route get 10.20.0.1 | cut -d" " -f5 | head -n 1)'
 ExecStop=rdma link delete rxe0
 [Install]
 WantedBy=multi-user.target
@@ -27,8 +27,17 @@ STATE = 'test "$(sinfo --noheader --nodes=login-0 --format=%T)" = {}'
 def fabric(cluster):
     for host in HOSTS:
         cluster.on(host, "cat >/etc/systemd/system/soft-roce.service; systemctl enable soft-roce", SOFT_ROCE)
+        # With that check, UCX drops every datagram that soft RoCE delivers.
+        cluster.on(host, "mkdir -p /etc/ucx; echo UCX_UD_VERBS_ETH_DGID_CHECK=n >/etc/ucx/ucx.conf")
     cluster.join("rdma", "compute")
     return cluster
+
+
+def test_a_partition_that_is_partly_on_the_fabric_is_refused(fabric):
+    whole, fabric.inventory["rdma"] = fabric.inventory["rdma"], {"hosts": {"login-0": {}}}
+    words = fabric.site(ok=False).words
+    fabric.inventory["rdma"] = whole
+    assert "the partition cpu also has control-0" in words
 
 
 def test_the_cloud_kernel_is_replaced_at_the_next_boot(fabric):

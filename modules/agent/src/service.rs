@@ -110,8 +110,22 @@ impl Agent {
             slurm::set_state(&decisions.retire, NodeChange::PowerDownAsap, None).await,
             slurm::set_state(&decisions.resume, NodeChange::Resume, None).await,
             slurm::set_state(&decisions.wake, NodeChange::PowerUp, None).await,
+            self.offer_again(&decisions.overlooked).await,
         ];
         outcomes.into_iter().collect()
+    }
+
+    /// Resuming them changes nothing that Slurm shows, so it is done once for each process of the controller's.
+    async fn offer_again(&self, hosts: &Hosts) -> Result<()> {
+        if hosts.is_empty() {
+            return Ok(());
+        }
+        let process = slurm::run(&["systemctl", "show", "--property=MainPID", "slurmctld"]).await?;
+        let (mut offered, earlier) = self.offered.take();
+        offered.retain(|_| process == earlier);
+        slurm::set_state(&(hosts - &offered), NodeChange::Resume, None).await?;
+        self.offered.replace((hosts.clone(), process));
+        Ok(())
     }
 
     /// At every round, since Slurm forgets it whenever it reads its configuration.

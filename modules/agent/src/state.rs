@@ -36,6 +36,8 @@ pub struct Agent {
     pub waves: Waves,
     /// As last seen.
     pub nodes: RefCell<Nodes>,
+    /// The nodes that were offered to jobs again, and the process of slurmctld that was told.
+    pub offered: RefCell<(Hosts, String)>,
     busy: RefCell<BTreeMap<String, File>>,
 }
 
@@ -73,6 +75,7 @@ impl Agent {
             bundle,
             waves: Waves::default(),
             nodes: Default::default(),
+            offered: Default::default(),
             busy: Default::default(),
         }
     }

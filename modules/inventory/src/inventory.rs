@@ -12,6 +12,7 @@ use crate::vars::{ClusterVars, State};
 pub const CONTROL: &str = "control";
 pub const LOGIN: &str = "login";
 pub const COMPUTE: &str = "compute";
+pub const RDMA: &str = "rdma";
 pub const NFS_SERVER: &str = "nfs_server";
 pub const ADDITIONAL: &str = "additional";
 

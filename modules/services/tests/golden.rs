@@ -118,6 +118,7 @@ fn as_read(module: &str, args: &Map<String, Value>) -> Value {
         node_backup,
         node_command,
         node_quotas,
+        node_rdma,
         node_service,
         node_shares,
         node_system,

@@ -36,6 +36,9 @@ pub struct Decisions {
     pub retire: Hosts,
     pub wake: Hosts,
     pub resume: Hosts,
+    /// They are off and free. Slurm has them as not responding ever since they were resumed, and so gives them no job
+    /// once it has read its configuration again.
+    pub overlooked: Hosts,
     pub drain: Hosts,
     pub rebuild: Hosts,
     /// Each sick host with its next step.
@@ -151,8 +154,10 @@ fn for_pool_node(
                 Some(&mut decisions.resume)
             }
             _ if is_free && state.has(NodeFlag::Down) => is_due.then_some(&mut decisions.resume),
-            _ => (is_free && is_wanted && !state.has(NodeFlag::PowerUp))
-                .then_some(&mut decisions.wake),
+            _ if !is_free || state.has(NodeFlag::PowerUp) => None,
+            _ if is_wanted => Some(&mut decisions.wake),
+            _ => (state.has(NodeFlag::Idle) && state.has(NodeFlag::NotResponding))
+                .then_some(&mut decisions.overlooked),
         }
     } else {
         let server = memory.servers.entry(host.clone()).or_default();

@@ -1,3 +1,4 @@
+use muster_inventory::inventory::RDMA;
 use muster_requests::node_rdma;
 use muster_requests::node_service::{self, Line, Unit};
 use schemars::JsonSchema;
@@ -43,7 +44,7 @@ pub struct Settings {}
 
 impl Service for Rdma {
     const ROLE: &str = "rdma";
-    const SWITCH: Switch = Switch::Groups(&["rdma"]);
+    const SWITCH: Switch = Switch::Groups(&[RDMA]);
     type Settings = Settings;
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use muster_slurm::hostlist;
 use muster_slurm::layout::{Partition, seconds, setting};
 use serde_json::Value;
 
 use crate::fault::Faults;
-use crate::inventory::{COMPUTE, Inventory};
+use crate::inventory::{COMPUTE, Inventory, RDMA};
 use crate::spec::text::{is_word, repeated};
 use crate::vars::PartitionVars;
 
@@ -54,11 +55,37 @@ pub(crate) fn resolve(
     {
         faults.add(VARIABLE, "several are the default; keep one");
     }
+    partitions
+        .iter()
+        .for_each(|it| check_one_fabric(it, inventory, faults));
     // Control chooses among the others, since it knows which is the default now.
     for empty in partitions.iter_mut().filter(|it| it.nodes.is_empty()) {
         empty.default.get_or_insert(false);
     }
     partitions
+}
+
+/// Open MPI crashes when only some of a job's nodes use RDMA.
+fn check_one_fabric(partition: &Partition, inventory: &Inventory, faults: &mut Faults) {
+    let (on_it, others): (Vec<_>, Vec<_>) =
+        (partition.nodes.iter()).partition(|host| inventory.hosts[*host].groups.contains(RDMA));
+    let mut params = partition
+        .params
+        .iter()
+        .filter_map(|(key, value)| setting(key, value).ok());
+    if !on_it.is_empty()
+        && !others.is_empty()
+        && !params.any(|it| it.eq_ignore_ascii_case("MaxNodes=1"))
+    {
+        let problem = format!(
+            "it holds {}, and the partition {} also has {}, so an MPI job across them would crash. Split the partition, \
+             or give it `params: {{MaxNodes: 1}}` in {VARIABLE}. If the group is your own, rename it",
+            hostlist::fold(on_it),
+            partition.name,
+            hostlist::fold(others)
+        );
+        faults.add(&format!("group {RDMA}"), problem);
+    }
 }
 
 fn one_per_group(children: &[String], inventory: &Inventory) -> Vec<Partition> {

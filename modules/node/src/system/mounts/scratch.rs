@@ -10,6 +10,7 @@ use muster_requests::node_shares::{JOB_FOLDERS, SCRATCH_SETTINGS, Scratch};
 use super::fstab::Line;
 use super::{FSTAB, commands, devices, source_at};
 use crate::system::files::file;
+use crate::system::files::stored::Stored;
 use crate::system::host::machine;
 use crate::system::systemd;
 
@@ -108,13 +109,22 @@ fn is_unused(device: &Path) -> Result<bool> {
     Ok(is_empty && places.lines().all(|it| it == CLOUD_INITS_FOLDER))
 }
 
+pub fn settings() -> Stored<'static> {
+    Stored {
+        path: Path::new(SCRATCH_SETTINGS),
+        format: 1,
+        folder_mode: 0o755,
+        mode: 0o644,
+        way_out: "run site.yml",
+    }
+}
+
 /// For slurmd's start.
 pub fn make_if_missing() -> Result<()> {
     if source_at(JOB_FOLDERS)?.is_some() {
         return Ok(());
     }
-    let wanted = serde_json::from_slice(&fs::read(SCRATCH_SETTINGS)?).context(SCRATCH_SETTINGS)?;
-    match &disks(&wanted)?[..] {
+    match &disks(&settings().read()?)?[..] {
         // The node may have been resized to a flavor without any.
         [] => Ok(()),
         disks => make(disks),

@@ -9,6 +9,7 @@ use muster_inventory::spec::SHARES;
 use muster_planner::observed::ShareId;
 use muster_planner::observed::networking::{Kind, Leftover, Limits};
 use muster_planner::observed::shares::{self, AccessRule, ShareType};
+use osauth::ApiVersion;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::try_join;
@@ -21,6 +22,9 @@ use crate::openstack::manila::{Rule, Share};
 use crate::openstack::mark::{self, METADATA_KEY, Marked, Role};
 use crate::openstack::record;
 use crate::openstack::resources::Resource;
+
+/// The first that shows the limit on one share's size.
+const SIZE_QUOTA: ApiVersion = ApiVersion(2, 62);
 
 impl Survey<'_> {
     /// Adds to `busy` those that Manila is working on.
@@ -133,8 +137,17 @@ impl Cloud {
             return Ok(());
         }
         let quotas = Manila.get(format!("/quota-sets/{}/detail", self.project()));
+        let free = async {
+            match self
+                .free(quotas.clone().at(SIZE_QUOTA), "quota_set")
+                .await?
+            {
+                refused if refused.is_empty() => self.free(quotas.clone(), "quota_set").await,
+                free => Ok(free),
+            }
+        };
         let (free, networks, types) = try_join!(
-            self.free(quotas, "quota_set"),
+            free,
             self.choices(true, Manila.get("/share-networks"), "share_networks"),
             async {
                 unless_hidden(

@@ -70,7 +70,7 @@ impl Disk {
         let settings = match self {
             Self::Scratch => File::new(
                 SCRATCH_SETTINGS,
-                serde_json::to_string(&args.scratch)?,
+                scratch::settings().text(&args.scratch)?,
                 0o644,
             ),
             _ => File::absent(SCRATCH_SETTINGS),

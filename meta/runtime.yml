@@ -35,6 +35,8 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_rdma:
       action_plugin: muster.hpc.node
+    node_release:
+      action_plugin: muster.hpc.node
     node_retire:
       action_plugin: muster.hpc.node
     node_seal:
@@ -44,6 +46,8 @@ plugin_routing:
     node_shares:
       action_plugin: muster.hpc.node
     node_system:
+      action_plugin: muster.hpc.node
+    node_takeover:
       action_plugin: muster.hpc.node
     node_updates:
       action_plugin: muster.hpc.node
@@ -102,6 +106,8 @@ plugin_routing:
     cluster_provision:
       action_plugin: muster.hpc.deploy
     cluster_reboot:
+      action_plugin: muster.hpc.deploy
+    cluster_release:
       action_plugin: muster.hpc.deploy
     cluster_restore:
       action_plugin: muster.hpc.deploy

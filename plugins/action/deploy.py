@@ -29,7 +29,7 @@ from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import (
 from ansible_collections.muster.hpc.plugins.plugin_utils.bundle import BundleContents
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
 from ansible_collections.muster.hpc.plugins.plugin_utils.gather import gather
-from ansible_collections.muster.hpc.plugins.plugin_utils.routes import routes
+from ansible_collections.muster.hpc.plugins.plugin_utils.routes import logins, routes
 from ansible_collections.muster.hpc.plugins.plugin_utils.variables import HostsVariables
 
 Result = dict[str, Any]
@@ -100,6 +100,9 @@ class ActionModule(ActionBase):
     def _on_routes(self, nodes: Result) -> Result:
         self._hosts_variables.publish(nodes)
         return routes(self._hosts_variables, nodes)
+
+    def _on_logins(self, hosts: list[str]) -> Result:
+        return logins(self._hosts_variables, hosts, self._play_context)
 
     def _on_run_folder(self) -> str:
         return str(DEFAULT_LOCAL_TMP)

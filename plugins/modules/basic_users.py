@@ -82,6 +82,7 @@ ARGUMENT_SPEC: dict[str, object] = {
         },
     },
     "manage_homes": {"type": "bool", "default": True},
+    "homes": {"type": "str", "default": "/home"},
     "homes_path": {"type": "str", "default": "/home"},
     "shares": {"type": "list", "elements": "str", "default": []},
     "server_shares": {"type": "list", "elements": "str"},

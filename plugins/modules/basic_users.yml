@@ -296,9 +296,14 @@ DOCUMENTATION:
           Any host makes the homes on its own disks.
       type: bool
       default: true
+    homes:
+      description:
+        - The shared folder in which users have their homes by default.
+      type: str
+      default: /home
     homes_path:
       description:
-        - Where this host keeps the homes that the others see in C(/home).
+        - Where this host keeps the homes that the others see there.
       type: str
       default: /home
     shares:

@@ -7,7 +7,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
     "path": {"type": "str", "required": True},
-    "provider": {"type": "str", "default": "openstack", "choices": ["openstack", "local", "aws", "gcp", "azure"]},
+    "provider": {
+        "type": "str",
+        "default": "openstack",
+        "choices": ["openstack", "local", "aws", "gcp", "azure", "none"],
+    },
 }
 
 

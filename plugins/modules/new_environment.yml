@@ -31,6 +31,7 @@ DOCUMENTATION:
         - aws
         - gcp
         - azure
+        - none
 EXAMPLES: |
   - name: Start an environment
     muster.hpc.new_environment:

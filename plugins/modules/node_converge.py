@@ -61,6 +61,7 @@ ARGUMENT_SPEC: dict[str, object] = {
                     "remove_from_slurm_account",
                     "drain",
                     "resume",
+                    "take_over",
                     "switch_on",
                     "switch_off",
                     "stop",

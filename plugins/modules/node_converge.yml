@@ -95,6 +95,7 @@ DOCUMENTATION:
             - remove_from_slurm_account
             - drain
             - resume
+            - take_over
             - switch_on
             - switch_off
             - stop

@@ -10,6 +10,7 @@ ARGUMENT_SPEC: dict[str, object] = {
     "problem": {"type": "str"},
     "first_boot": {"type": "bool", "default": False},
     "services": {"type": "list", "elements": "str", "default": []},
+    "existing": {"type": "bool", "default": False},
     "versions_of": {"type": "list", "elements": "str", "default": []},
 }
 

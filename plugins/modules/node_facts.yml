@@ -35,6 +35,11 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    existing:
+      description:
+        - Muster did not make the machine, so C(machine) is wanted too.
+      type: bool
+      default: false
     versions_of:
       description:
         - The packages whose versions are wanted.
@@ -123,4 +128,9 @@ RETURN:
     description:
       - How it reaches the switches between its NVIDIA GPUs, if it has any.
     type: str
+    returned: success
+  machine:
+    description:
+      - What only an existing machine has to say.
+    type: dict
     returned: success

@@ -25,7 +25,8 @@ DOCUMENTATION:
       suboptions:
         id:
           description:
-            - The cloud's id, of which C(/dev/disk/by-id) shows at least 20 characters.
+            - The cloud's id, of which C(/dev/disk/by-id) shows at least 20 characters; or a device's path; or,
+              for a plain folder, the mount point, which is then bound on itself.
           type: str
           required: true
         label:

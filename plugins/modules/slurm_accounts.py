@@ -60,6 +60,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "name": {"type": "str", "required": True},
             "address": {"type": "str", "required": True},
             "vcpus": {"type": "int", "required": True},
+            "existing": {"type": "bool"},
             "ram_mib": {"type": "int", "required": True},
             "features": {"type": "list", "elements": "str", "default": []},
             "pool": {"type": "bool", "default": False},

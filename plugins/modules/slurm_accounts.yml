@@ -183,6 +183,10 @@ DOCUMENTATION:
             - The flavor's processors.
           type: int
           required: true
+        existing:
+          description:
+            - It has no flavor, so only what is measured counts.
+          type: bool
         ram_mib:
           description:
             - The flavor's memory, in MiB.

@@ -24,8 +24,8 @@ def gigabytes(cluster):
 
 
 def labels(cluster):
-    script = DEVICE + 'blkid --probe --output=value --match-tag=LABEL $(device "{}") || true'
-    return {name: cluster.on("control-0", script.format(name)) for name in MODELS}
+    label = "blkid --probe --output=value --match-tag=LABEL"
+    return {name: cluster.on("control-0", f"{DEVICE}{label} $(device {name}) || true") for name in MODELS}
 
 
 def test_nvme_disks_also_after_a_stop_and_when_it_is_switched_off(tmp_path, network):

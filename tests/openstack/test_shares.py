@@ -4,6 +4,7 @@ import pytest
 
 from harness.cloud_cluster import CloudCluster
 from harness.file_server import FILES, LISTING
+from harness.site_runs import provision_confirmed
 
 pytestmark = pytest.mark.slow
 POOL = ["gpu-0"]
@@ -77,3 +78,29 @@ def test_the_cluster_is_removed_and_made_again_with_the_same_files(cluster):
     assert (cluster.owned("servers"), cluster.admitted(share)) == ({}, set())
     assert cluster.up().as_alice(LISTING) == before
     assert cluster.run_job("--partition=gpu", "cat note") == "shared"
+
+
+def test_no_unattended_run_leaves_the_users_without_their_files(cluster):
+    home = cluster.vars["cluster_shares"][0]
+    for edit, words in [
+        ({"node_interfaces": [{}]}, "off the network of the share"),
+        ({"cluster_shares": [home | {"access_to": ["10.9.0.0/24"]}]}, "would no longer admit"),
+        ({"cluster_shares": []}, "/home gets a blank volume"),
+    ]:
+        said = cluster.provision(ok=False, **edit).words
+        assert words in said and "never auto-approved" in said
+    assert cluster.run_job("--partition=cpu", "cat note") == "shared"
+
+
+def test_the_homes_go_to_a_volume_and_back_only_when_a_person_agrees(cluster):
+    before, home = cluster.as_alice(LISTING), cluster.vars["cluster_shares"].pop()
+    provision_confirmed(cluster)
+    assert "The homes of alice" in cluster.site().words
+    cluster.vars["cluster_shares"] = [home | {"mount_point": "/mnt/new"}]
+    cluster.up()
+    cluster.vars["cluster_shares"] = [home]
+    assert "A share takes the place of the volume at /home" in cluster.provision(ok=False).words
+    provision_confirmed(cluster)
+    assert "The homes of" not in cluster.site().words
+    assert cluster.as_alice(LISTING) == before
+    assert "/home gets its old volume back" in cluster.provision(ok=False, cluster_shares=[]).words

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
+use muster_inventory::vars::Provider;
 use muster_planner::observed::Owned;
 use muster_planner::ownership::Location;
 use muster_planner::resolved::HostVars;
@@ -61,7 +62,10 @@ impl Environment {
     }
 
     pub fn check_deploy_key(&self, spec: &Spec) -> Faults {
-        let path = self.access(spec).private_key.filter(|_| !spec.is_absent());
+        let path = self
+            .access(spec)
+            .private_key
+            .filter(|_| !spec.is_absent() && spec.vars.cluster_provider != Provider::None);
         path.map_or_else(Faults::default, |path| {
             deploy_key::check(&path, &spec.admin_keys)
         })

@@ -55,12 +55,17 @@ impl Shell<'_> {
             known_hosts: known_hosts.path().display().to_string(),
             ..self.access.clone()
         };
-        let words = ssh::command(server, self.owned, &access);
-        let remote = shlex::try_join(["sudo", "-n"].iter().chain(command).copied())?;
-        tracing::debug!("on {}: {remote}", server.host);
+        let words = match &server.login {
+            Some(login) => login.as_root(command)?,
+            None => {
+                let remote = shlex::try_join(["sudo", "-n"].iter().chain(command).copied())?;
+                [ssh::command(server, self.owned, &access), vec![remote]].concat()
+            }
+        };
+        tracing::debug!("on {}: {}", server.host, command.join(" "));
         let mut ssh =
             std::process::Command::new(which::which(&words[0]).context("ssh is not installed")?);
-        ssh.args(&words[1..]).arg(remote);
+        ssh.args(&words[1..]);
         Ok((ssh, known_hosts))
     }
 

@@ -10,6 +10,7 @@ use muster_converge::environment::Environment;
 use muster_inventory::fault::Faults;
 use muster_inventory::inventory::Inventory;
 use muster_inventory::spec::{Pick, Spec};
+use muster_inventory::vars::Provider;
 use muster_planner::observed::Observed;
 use muster_planner::opentofu::Cloud;
 use muster_services::selection::Selection;
@@ -56,7 +57,7 @@ pub async fn builder(image: Option<Pick>, flavor: Option<Pick>) -> Result<Cluste
     let gathered = dialogue::gather()?;
     let environment = Environment::at(&gathered.environment_folder);
     let mut spec = spec_of(&gathered.inventory)?.builder(image, flavor);
-    refuse_on_opentofu(
+    refuse_unless_it_makes_images(
         &spec,
         "build_image.yml",
         "build one with the cloud's own tools",
@@ -78,6 +79,7 @@ async fn connect(
     let provider = muster_providers::connect(
         &spec,
         (&environment.folder, |it: &str| environment.path(it)),
+        || crate::machines::of_cluster(&spec, &environment),
         dialogue::run_as_root,
         dialogue::show,
     )
@@ -141,13 +143,17 @@ fn checked(gathered: &Gathered, selection: &Selection) -> Result<(Spec, Variable
     Ok(faults.or((spec, variables))?)
 }
 
-pub fn refuse_on_opentofu(spec: &Spec, playbook: &str, instead: &str) -> Result<(), Faults> {
+pub fn refuse_unless_it_makes_images(
+    spec: &Spec,
+    playbook: &str,
+    instead: &str,
+) -> Result<(), Faults> {
     let provider = spec.vars.cluster_provider;
-    match Cloud::of(provider) {
-        Some(_) => Err(Faults::one(
+    match Cloud::of(provider).is_some() || provider == Provider::None {
+        true => Err(Faults::one(
             "cluster_provider",
             format!("{playbook} does not work on {provider}; {instead}"),
         )),
-        None => Ok(()),
+        false => Ok(()),
     }
 }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use muster_converge::nodes::Route;
 use muster_inventory::inventory::{CLUSTER_GROUPS, Inventory, MOST_HOSTS};
 use muster_inventory::vars;
 use muster_planner::resolved::HostVars;
@@ -90,10 +91,13 @@ pub fn render_late(
 }
 
 /// Gives the hosts their values for the rest of this task, and returns how Ansible's settings then have ssh reach each.
-pub fn routes<T: DeserializeOwned>(
-    nodes: &BTreeMap<String, HostVars>,
-) -> Result<BTreeMap<String, T>> {
-    question("routes", json!({"nodes": nodes}))
+pub fn routes(nodes: &BTreeMap<String, HostVars>) -> Result<BTreeMap<String, Route>> {
+    let routes: BTreeMap<String, Route> = question("routes", json!({"nodes": nodes}))?;
+    let with_login = |(host, route): (String, Route)| {
+        let login = nodes.get(&host).and_then(|it| it.login.clone());
+        (host, route.with_login(login))
+    };
+    Ok(routes.into_iter().map(with_login).collect())
 }
 
 /// Each file's path inside the folder, and that of its text out of the vault.

@@ -8,6 +8,7 @@ mod credential;
 mod dialogue;
 mod dns_records;
 mod doctor;
+mod machines;
 mod maintenance;
 mod modules;
 mod provision;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
                 Entry::of::<modules::ClusterOutcome>(),
                 Entry::of::<modules::ClusterProvision>(),
                 Entry::of::<modules::ClusterReboot>(),
+                Entry::of::<modules::ClusterRelease>(),
                 Entry::of::<modules::ClusterRestore>(),
                 Entry::of::<modules::ClusterSecret>(),
                 Entry::of::<modules::ClusterTests>(),

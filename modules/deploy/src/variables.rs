@@ -67,7 +67,7 @@ pub fn complete(run: &mut Run, late: &Late, is_final: bool) -> Result<()> {
 pub fn complete_without_nodes(variables: &mut Variables, published: &Published) -> Result<()> {
     let late = late_in(variables);
     if !late.is_empty() {
-        dialogue::routes::<Value>(&published.nodes)?;
+        dialogue::routes(&published.nodes)?;
         variables.update(dialogue::render_late(
             &late,
             &json!({"muster_cluster": published.cluster}),

@@ -13,6 +13,8 @@ pub const CONTROL: &str = "control";
 pub const LOGIN: &str = "login";
 pub const COMPUTE: &str = "compute";
 pub const RDMA: &str = "rdma";
+/// Its hosts have left the cluster, and `adhoc/release.yml` takes Muster off them.
+pub const RELEASED: &str = "released";
 pub const NFS_SERVER: &str = "nfs_server";
 pub const ADDITIONAL: &str = "additional";
 

@@ -4,7 +4,7 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
 use muster_slurm::hostlist;
 
-use crate::plan::{Action, Change, Effect, Interruption, Jobs, Plan, Reason, Subject};
+use crate::plan::{Action, Change, Effect, Interruption, Jobs, Plan, Reason, Risk, Subject};
 
 /// What the operator must type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +88,9 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
                            Set it back, confirm the plan yourself (-e cluster_auto_approve=false), or name the host in cluster_replace";
             faults.add_for(host, &field.name, problem);
         }
+    }
+    for Risk { variable, sentence } in &plan.risks {
+        faults.add(variable, format!("{sentence} That is never auto-approved. Set it back, or confirm the plan yourself (-e cluster_auto_approve=false)"));
     }
     let leaves_control = |it: &Interruption| {
         !it.moved_shares.is_empty()

@@ -144,7 +144,7 @@ pub(crate) fn seen_as(spec: &Spec, owned: &Owned, share: &Share, host: &str) -> 
     outside.or(address_of(access))
 }
 
-fn is_on(networking: &Networking, network: &NetworkId, address: IpAddr) -> bool {
+pub(crate) fn is_on(networking: &Networking, network: &NetworkId, address: IpAddr) -> bool {
     let mut subnets = networking
         .network(network)
         .into_iter()

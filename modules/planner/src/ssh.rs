@@ -152,11 +152,12 @@ pub fn config(owned: &Owned, access: &Access) -> String {
             options(server, owned, access).join("\n  ")
         )
     };
-    owned.servers.values().map(block).collect()
+    let own = owned.servers.values().filter(|it| it.login.is_none());
+    own.map(block).collect()
 }
 
 /// ssh splits a value at spaces and expands `%`.
-fn path(path: &str) -> String {
+pub fn path(path: &str) -> String {
     format!(
         "\"{}\"",
         path.replace('\\', "\\\\")

@@ -56,6 +56,7 @@ pub enum Verb {
     RemoveFromSlurmAccount,
     Drain,
     Resume,
+    TakeOver,
     SwitchOn,
     SwitchOff,
     Stop,
@@ -79,7 +80,8 @@ impl Verb {
     pub fn is_harmful(self) -> bool {
         matches!(
             self,
-            Self::SwitchOn
+            Self::TakeOver
+                | Self::SwitchOn
                 | Self::SwitchOff
                 | Self::Stop
                 | Self::Unmount
@@ -135,6 +137,7 @@ impl fmt::Display for Verb {
             Self::RemoveFromSlurmAccount => "remove from Slurm account",
             Self::Drain => "drain",
             Self::Resume => "resume",
+            Self::TakeOver => "take over",
             Self::SwitchOn => "switch on",
             Self::SwitchOff => "switch off",
             Self::Stop => "stop",

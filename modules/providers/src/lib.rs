@@ -12,10 +12,12 @@ pub mod dns;
 pub mod engine;
 pub mod executor;
 pub mod local;
+pub mod none;
 mod openstack;
 pub mod opentofu;
 pub mod stepwise;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -30,6 +32,7 @@ use engine::{Engine, RunAsRoot, Show};
 pub async fn connect(
     spec: &Spec,
     (environment, path): (&Path, impl Fn(&str) -> PathBuf),
+    machines: impl FnOnce() -> Result<BTreeMap<String, none::Machine>>,
     run_as_root: RunAsRoot,
     show: Show,
 ) -> Result<Box<dyn Engine>> {
@@ -40,6 +43,7 @@ pub async fn connect(
     Ok(match spec.vars.cluster_provider {
         Provider::Local => Box::new(local::Local::new(spec, run_as_root)),
         Provider::Openstack => Box::new(openstack::OpenStack::connect(spec, show).await?),
+        Provider::None => Box::new(none::Machines::new(spec, machines()?)),
         Provider::Aws => through_opentofu(&AWS)?,
         Provider::Gcp => through_opentofu(&GCP)?,
         Provider::Azure => through_opentofu(&AZURE)?,
@@ -57,7 +61,7 @@ pub async fn connect_from_control(
         Provider::Openstack => {
             Box::new(openstack::OpenStack::from_control(spec, credential, show).await?)
         }
-        provider @ (Provider::Aws | Provider::Gcp | Provider::Azure) => {
+        provider @ (Provider::Aws | Provider::Gcp | Provider::Azure | Provider::None) => {
             bail!("control cannot make or delete servers on {provider}")
         }
     })

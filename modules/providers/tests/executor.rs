@@ -46,6 +46,7 @@ fn plan(steps: &[Vec<usize>]) -> Plan {
         kept: Default::default(),
         outdated: Default::default(),
         warnings: Vec::new(),
+        risks: Vec::new(),
         interruption: None,
     }
 }

@@ -11,8 +11,9 @@ use serde_json::Value;
 
 use crate::base::slurm::{controller, daemons, policy, scripts};
 use crate::base::{
-    agent, basic_users, chrony, dhcp_time, drift, etc_hosts, health, late_mounts, login_limits,
-    mariadb, munge, nfs, quotas, secrets, site_services, slurmdbd, sshd, system, volumes,
+    agent, basic_users, chrony, dhcp_time, drift, etc_hosts, firewall, health, late_mounts,
+    login_limits, mariadb, munge, nfs, quotas, secrets, site_services, slurmdbd, sshd, system,
+    takeover, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
@@ -26,8 +27,10 @@ use crate::settings::{Variables, names_of};
 /// Within a phase, a node's requests are in this order.
 pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
     vec![
+        listed::<takeover::Takeover>(),
         listed::<site_network::SiteNetwork>(),
         listed::<system::System>(),
+        listed::<firewall::Firewall>(),
         listed::<volumes::Volumes>(),
         listed::<secrets::Secrets>(),
         listed::<sshd::Sshd>(),

@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use muster_inventory::vars::HOMES;
 use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_requests::cluster_secrets::Secrets;
@@ -74,6 +75,11 @@ impl<'a> Context<'a> {
 
     pub fn control_address(&self) -> Result<IpAddr, Lacks> {
         self.cluster()?.control_address.ok_or(Lacks::Cluster)
+    }
+
+    /// Where every node has the homes.
+    pub fn homes(&self) -> &'a str {
+        self.site.cluster.map_or(HOMES, |cluster| &cluster.homes)
     }
 
     /// Whether it holds the cluster's shared volumes.

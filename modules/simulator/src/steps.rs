@@ -197,6 +197,7 @@ impl Cloud {
         self.observed.servers.push(Server {
             hypervisor: None,
             scratch_volume: None,
+            login: None,
             id: id.clone(),
             mark: Some(spec.mark.clone()),
             host: new.host,

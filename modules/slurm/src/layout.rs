@@ -16,6 +16,9 @@ pub struct Node {
     pub address: IpAddr,
     /// The flavor's processors.
     pub vcpus: u32,
+    /// It has no flavor, so only what is measured counts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub existing: bool,
     /// The flavor's memory, in MiB.
     pub ram_mib: u64,
     /// What jobs can ask for with `--constraint`.

@@ -13,3 +13,10 @@ argument_specs:
           - SELinux's mode on Rocky Linux and AlmaLinux. C(permissive) only logs what C(enforcing) denies. By default,
             the image's own.
         type: str
+      system_open_ports:
+        description:
+          - On an existing machine, those of the cluster's inner ports that others may reach too, such as 2049 for
+            exports of your own.
+        type: list
+        elements: int
+        default: []

@@ -202,6 +202,7 @@ fn booting(new: &NewServer, boot: &Boot) -> Result<Server> {
         zone: None,
         hypervisor: None,
         scratch_volume: None,
+        login: None,
         state: ServerState::Running { for_seconds: 0 },
         flavor: new.flavor.clone(),
         address: new

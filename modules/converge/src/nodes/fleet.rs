@@ -29,6 +29,8 @@ const LATER_NEWS: Duration = Duration::from_secs(60);
 const MOST_REQUESTS: usize = 200;
 const WRONG_KEY: &str = "It, or a host on the way to it, does not answer with its recorded ssh host key, so it was not logged in to. \
      Check that no other machine has its address, and undo any change of /etc/ssh there through the cloud's console.";
+const UNKNOWN_KEY: &str = "Its ssh host key is not known, or has changed, so it was not logged in to. Check the key on the \
+     machine's console, and put it into the file of cluster_known_hosts, or else into your own known_hosts.";
 
 /// What Ansible would tell a module beside its arguments.
 #[derive(Clone, Copy, Default)]
@@ -102,7 +104,7 @@ impl Fleet {
     ) -> BTreeMap<String, String> {
         let (dialling, this) = (&Semaphore::new(at_once), &*self);
         let attempts = hosts.iter().map(async |(host, reach)| {
-            let request = facts_request(reach.first_boot, *host == control);
+            let request = this.facts_request(host, reach.first_boot, *host == control);
             (
                 (*host).clone(),
                 this.await_host(host, reach, &request, dialling, call).await,
@@ -165,6 +167,11 @@ impl Fleet {
                     Err(error) => ("ssh".into(), ssh_limit, format!("{error:#}")),
                 },
                 Err(Unopened::Failed(error)) => return Err(error),
+                Err(Unopened::NoAnswer(said))
+                    if route.login.is_some() && said.contains("Host key verification failed") =>
+                {
+                    bail!(UNKNOWN_KEY)
+                }
                 // Only a first boot may show another key for a moment.
                 Err(Unopened::NoAnswer(said))
                     if said.contains("Host key verification failed") && !reach.first_boot =>
@@ -241,10 +248,24 @@ impl Fleet {
         visits.buffer_unordered(MOST_REQUESTS).collect().await
     }
 
+    fn facts_request(&self, host: &str, first_boot: bool, is_control: bool) -> node_facts::Args {
+        let slurm = FAMILIES.map(|family| Distribution::of(family).slurm.common[0].to_owned());
+        node_facts::Args {
+            first_boot,
+            existing: self.routes.get(host).is_some_and(|it| it.login.is_some()),
+            versions_of: slurm.into_iter().filter(|_| is_control).collect(),
+            ..Default::default()
+        }
+    }
+
     /// Control's facts hold its version of Slurm and its generation, which a run may change.
     pub async fn refresh_control(&mut self, control: &str) -> Result<&Facts> {
         let facts = self
-            .call(control, &facts_request(false, true), Call::CHECK)
+            .call(
+                control,
+                &self.facts_request(control, false, true),
+                Call::CHECK,
+            )
             .await?;
         self.facts.insert(control.to_owned(), facts);
         Ok(&self.facts[control])
@@ -330,15 +351,6 @@ impl Drop for Fleet {
                 .lines()
                 .for_each(|line| tracing::info!("{host}: {line}"));
         }
-    }
-}
-
-fn facts_request(first_boot: bool, is_control: bool) -> node_facts::Args {
-    let slurm = FAMILIES.map(|family| Distribution::of(family).slurm.common[0].to_owned());
-    node_facts::Args {
-        first_boot,
-        versions_of: slurm.into_iter().filter(|_| is_control).collect(),
-        ..Default::default()
     }
 }
 

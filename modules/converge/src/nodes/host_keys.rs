@@ -35,6 +35,9 @@ impl Wanted<'_> {
                 .servers
                 .get(&**host)
                 .with_context(|| format!("{host} has no server"))?;
+            if server.login.is_some() {
+                continue;
+            }
             let key = self
                 .public_keys
                 .get(host)

@@ -159,6 +159,14 @@ impl<'a> Run<'a> {
         let at_once = self.cluster.spec.vars.cluster_parallelism as usize;
         let failures = self.fleet.reach(&hosts, &control, at_once, call).await;
         self.progress.failures.extend(failures);
+        let is_new = |host: &&String| {
+            self.fleet
+                .facts
+                .get(*host)
+                .is_some_and(|it| it.machine.as_ref().is_some_and(|it| !it.is_taken_over))
+        };
+        let new = Vec::from_iter(self.targets.iter().filter(is_new).cloned());
+        self.progress.new.extend(new);
         for host in &self.progress.new {
             self.values
                 .reach

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow};
+use muster_planner::observed::login::Login;
 use muster_protocol::READY;
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,6 +32,9 @@ pub struct Route {
     /// Its sudo has `requiretty`.
     #[serde(skip)]
     needs_terminal: Cell<bool>,
+    /// For an existing machine, in place of `ssh`.
+    #[serde(skip)]
+    pub login: Option<Login>,
 }
 
 impl Route {
@@ -42,7 +46,14 @@ impl Route {
         }
     }
 
+    pub fn with_login(self, login: Option<Login>) -> Self {
+        Self { login, ..self }
+    }
+
     pub fn command(&self, words: &[&str]) -> Result<Vec<String>> {
+        if let Some(login) = &self.login {
+            return Ok(login.as_root(words)?);
+        }
         let Some((program, options)) = self.ssh.split_first() else {
             return Ok(words.iter().map(|word| word.to_string()).collect());
         };
@@ -180,6 +191,10 @@ impl Session {
             _ if said.contains("tty") && !route.needs_terminal.replace(true) => {
                 Box::pin(Self::open(route, builds)).await
             }
+            _ if route.login.is_some() && said.contains("sudo") => Err(anyhow!(
+                "Its account cannot become root ({}). Give sudo's password with -K or ansible_become_password, or log in as root.",
+                said.lines().last().unwrap_or_default()
+            ))?,
             _ if said.contains("GLIBC_") => Err(anyhow!(
                 "Muster's node binary does not fit this host's C library: {said}. Use a release's binaries, or `pip install \
                  cargo-zigbuild ziglang` before the first use builds them."

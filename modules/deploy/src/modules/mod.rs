@@ -10,8 +10,8 @@ mod state;
 pub use care::{ClusterDoctor, ClusterDrain};
 pub use environment::{ClusterFacts, ClusterInfo, NewEnvironment};
 pub use servers::{
-    ClusterHostKeys, ClusterProvision, ClusterReboot, ClusterVolumes, ImageBuilder, Rebuild,
-    RebuildViaSlurm,
+    ClusterHostKeys, ClusterProvision, ClusterReboot, ClusterRelease, ClusterVolumes, ImageBuilder,
+    Rebuild, RebuildViaSlurm,
 };
 pub use site::{
     ClusterBundle, ClusterConverge, ClusterLease, ClusterOutcome, ClusterTests, ClusterUsage,

@@ -117,7 +117,8 @@ pub fn take_lease(cluster: &Cluster, found: &Observed) -> Result<Option<Lease>> 
     if lease.terms().is_some() {
         return Ok(None);
     }
-    let route = Route::by_ssh(ssh::command(control, &owned, &cluster.access), None);
+    let route = Route::by_ssh(ssh::command(control, &owned, &cluster.access), None)
+        .with_login(control.login.clone());
     let terms = Terms {
         holder: cluster.holder(),
         generation: 0,

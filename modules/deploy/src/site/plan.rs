@@ -9,6 +9,7 @@ use muster_converge::nodes::{Call, Run};
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
 use muster_requests::node_converge::{self, Outcome};
+use muster_services::base::takeover;
 use muster_services::context::Lacks;
 use muster_services::manifest::Phase;
 use muster_services::plan::{Earlier, NodePlan, Plan};
@@ -52,9 +53,10 @@ pub async fn make(
     )?;
     let (mut outcomes, mut plan) = check_nodes(run, task.check_mode, call).await?;
     // A new control has yet to mount the state volume, unless an earlier run has got that far.
-    if let Some(secrets) =
-        secrets.filter(|it| it.failure.is_none() || outcomes.contains_key(&control))
-    {
+    if let Some(secrets) = secrets.filter(|it| {
+        it.failure.is_none()
+            || (outcomes.contains_key(&control) && !run.progress.new.contains(&control))
+    }) {
         let own = outcomes.entry(control.clone()).or_default();
         // They are read once the volumes are mounted.
         let place = own
@@ -77,10 +79,11 @@ pub async fn make(
     for (host, node) in &mut plan.nodes {
         let checked = NodePlan::of(
             outcomes.get(host).map_or(&[], Vec::as_slice),
-            if *host == control {
-                start
-            } else {
-                after_control
+            match () {
+                // Nothing that follows may mend what stands against taking a machine over.
+                _ if run.progress.new.contains(host) => Earlier::default(),
+                _ if *host == control => start,
+                _ => after_control,
             },
         );
         let waiting = std::mem::take(&mut node.unknown);
@@ -150,7 +153,11 @@ async fn check_nodes(
                 .into_iter()
                 .map(str::to_owned)
                 .collect();
-            return None;
+            let entries = takeover::checks(&run.site(), &run.nodes[host]);
+            return (!entries.is_empty()).then(|| node_converge::Args {
+                entries,
+                ..Default::default()
+            });
         }
         node.unknown.extend(waiting_phrases(&manifest.lacking));
         node.unknown.extend(

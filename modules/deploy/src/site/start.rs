@@ -7,6 +7,7 @@ use muster_converge::agent::memory::Roll;
 use muster_converge::cluster::{Cluster, Published};
 use muster_converge::nodes::lease::Lease;
 use muster_converge::nodes::{Builds, Fleet, Run, Stage};
+use muster_inventory::vars::Provider;
 use muster_planner::control;
 use muster_planner::observed::Observed;
 use muster_planner::resolved::missing_file_server;
@@ -86,6 +87,10 @@ pub async fn converge(
     if job.selection.is_site && job.stage.from.is_none() {
         check_pool(&cluster, &observed)?;
     }
+    ensure!(
+        !spec.is_absent() || spec.vars.cluster_provider != Provider::None,
+        "cluster_state: it is absent, and only adhoc/release.yml takes the cluster off existing machines; run that"
+    );
     let mut published = cluster.publish(&observed)?;
     if job.selection.is_only("dns") {
         dns::converge(&cluster, &observed, &published.cluster, &variables, task).await?;

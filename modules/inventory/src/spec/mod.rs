@@ -20,13 +20,14 @@ use crate::fault::Faults;
 use crate::inventory::{CONTROL, Inventory, MOST_HOSTS};
 use crate::vars::Provider;
 use cluster::{partitions, security};
-use provider::{local, openstack, opentofu};
+use provider::{local, none, openstack, opentofu};
 
 pub use builder::BUILDER;
 pub use cluster::is_cluster_name;
 pub use cluster::security::{CLUSTER_GROUP, LOGIN_GROUP};
 pub use model::*;
 pub use node::volumes::sizes as volume_sizes;
+pub use provider::none::ITS_OWN;
 pub use provider::openstack::{LONGEST_TEXT, OWN_METADATA};
 pub use rule::{Remote, Rule};
 pub use shares::SHARES;
@@ -48,7 +49,11 @@ impl Spec {
         near_miss::check(inventory, &mut faults);
         let (mut vars, mut node_vars) = read::variables(inventory, control, &mut unread);
         opentofu::refuse_foreign(&vars, &node_vars, &mut faults);
+        if vars.cluster_provider != Provider::None {
+            none::refuse_elsewhere(&vars, &node_vars, &mut faults);
+        }
         let ignored = match vars.cluster_provider {
+            Provider::None => none::adapt(&mut vars, &mut node_vars, &mut faults),
             Provider::Local => local::adapt(&mut vars, &mut node_vars, &mut faults),
             Provider::Openstack => {
                 openstack::check(&vars, &inventory.environment, &node_vars, &mut faults);

@@ -248,6 +248,7 @@ pub enum VolumeSource {
         kind: Option<String>,
         description: Option<String>,
     },
+    /// Its name or id. On an existing machine that is its device, or for a plain folder its mount point.
     Existing(String),
 }
 

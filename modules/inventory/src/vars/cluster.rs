@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::ShareVars;
+use super::{HOMES, ShareVars};
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
@@ -16,7 +16,7 @@ pub struct ClusterVars {
     pub cluster_name: Option<String>,
     /// The domain under which the nodes are named.
     pub cluster_tld: String,
-    /// Where the nodes run.
+    /// Where the nodes run. With `none` they are machines that exist already.
     pub cluster_provider: Provider,
     /// An entry of `clouds.yaml`; the shell's `OS_*` variables then have no say. Default: `OS_CLOUD` and its kin.
     /// On AWS it is a profile, on Google Cloud the project, and on Azure the subscription.
@@ -97,6 +97,8 @@ pub struct ClusterVars {
     pub cluster_key_pair: Option<String>,
     /// The deploy key; a relative path starts at the environment. One with a passphrase must be in an ssh agent. Default: ssh's own choice.
     pub cluster_ssh_private_key_file: Option<String>,
+    /// With the provider `none`, the file that has the machines' host keys. A relative path starts at the environment. Default: ssh's own files.
+    pub cluster_known_hosts: Option<String>,
     /// An existing network, by name or id. Unset, the cluster makes its own.
     pub cluster_network_name: Option<String>,
     /// The IPv4 subnet of the cluster's own network. Default: the provider picks one.
@@ -138,6 +140,8 @@ pub struct ClusterVars {
     /// An outside NFS share, as `server:/path`, to mount at `/home` in place of the `home` volume.
     /// It must not squash control's root, which makes the homes.
     pub home_share: Option<String>,
+    /// With the provider `none`, where every node has the homes. Default: `/cluster/home`, so that `/home` stays as it is.
+    pub home_mount_point: Option<String>,
     /// On OpenStack, Manila shares that every node mounts. One at `/home` takes the place of the `home` volume.
     pub cluster_shares: Vec<ShareVars>,
     /// Where OpenTofu keeps its state: one backend with its settings. Default: in the environment.
@@ -148,6 +152,11 @@ pub struct ClusterVars {
 }
 
 impl ClusterVars {
+    /// Where every node has the homes.
+    pub fn homes(&self) -> &str {
+        self.home_mount_point.as_deref().unwrap_or(HOMES)
+    }
+
     pub fn has_homes_on_a_share(&self) -> bool {
         self.home_share.is_some() || self.cluster_shares.iter().any(ShareVars::is_for_homes)
     }
@@ -187,6 +196,7 @@ impl Default for ClusterVars {
             cluster_ssh_keys: Vec::new(),
             cluster_key_pair: None,
             cluster_ssh_private_key_file: None,
+            cluster_known_hosts: None,
             cluster_network_name: None,
             cluster_cidr: None,
             cluster_dns_nameservers: Vec::new(),
@@ -201,6 +211,7 @@ impl Default for ClusterVars {
             project_volume_size: None,
             scratch_volume_size: None,
             home_share: None,
+            home_mount_point: None,
             cluster_shares: Vec::new(),
             cluster_resource_group: None,
             tf_backend: None,
@@ -217,6 +228,7 @@ pub enum Provider {
     Aws,
     Gcp,
     Azure,
+    None,
 }
 
 impl fmt::Display for Provider {

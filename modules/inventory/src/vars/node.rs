@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct NodeVars {
-    /// The image, by name; on AWS, Google Cloud and Azure, `debian-13` is Debian's own. One of the three image variables is needed, except on `local`, where the
+    /// The image, by name; on AWS, Google Cloud and Azure, `debian-13` is Debian's own. One of the three image variables is needed, except with `none`, and on `local`, where the
     /// default is `debian-13`.
     pub node_image_name: Option<String>,
     /// The image, by id.
@@ -134,6 +134,8 @@ pub struct VolumeVars {
     pub mount_options: Vec<String>,
     /// The name or id of a volume to attach in place of a new one. It is never deleted or resized.
     pub existing: Option<String>,
+    /// With the provider `none`, its disk, such as `/dev/disk/by-id/wwn-0x5000c500`. Default: it is a plain folder.
+    pub device: Option<String>,
     /// Share it over NFS with the hosts of some groups.
     pub export: Option<ExportVars>,
 }

@@ -12,6 +12,8 @@ use muster_requests::scratch_purge::NOTICE;
 
 use super::accounts::{self, Account};
 
+use crate::system::host::takeover::homes;
+
 const GB: f64 = (1 << 30) as f64;
 
 pub fn of_caller() -> Result<String> {
@@ -99,7 +101,7 @@ pub fn storage() -> Vec<String> {
             [found.f_blocks, found.f_bfree].map(|it| it as f64 * found.f_frsize as f64 / GB);
         Some(format!("{path}: {:.1} of {size:.1} GB used", size - free))
     };
-    let home = home_quota().or_else(|| Some(room("/home")? + " by all; you have no quota"));
+    let home = home_quota().or_else(|| Some(room(&homes())? + " by all; you have no quota"));
     home.into_iter()
         .chain(projects.iter().filter_map(|it| room(it)))
         .chain(room("/scratch").map(|it| it + " by all"))

@@ -17,6 +17,7 @@ use muster_requests::drift::Alerts;
 
 use crate::modules::care::{backup, cluster_nodes};
 use crate::modules::slurm::slurm_accounts::{follow_members, last_arguments};
+use crate::system::host::takeover::homes;
 use crate::system::mounts::scratch;
 use crate::system::slurm::renewal;
 
@@ -54,6 +55,7 @@ pub fn run(words: &[&str]) -> ExitCode {
         ["drift", rest @ ..] => drift::run(rest),
         ["health"] => health::show(),
         ["health", "tend"] => health::tend(),
+        ["homes"] => Ok(homes() + "\n"),
         ["scratch"] => scratch::make_if_missing().map(|()| String::new()),
         ["budgets"] => budgets(),
         ["members"] => members(),

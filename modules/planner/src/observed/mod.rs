@@ -3,6 +3,7 @@
 mod adopted;
 pub(crate) mod dns_location;
 mod ids;
+pub mod login;
 pub mod networking;
 mod owned;
 mod resources;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dns_location::Location;
 use super::ids::{FlavorId, ImageId, NetworkId, ServerId, VolumeId};
+use super::login::Login;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Credential {
@@ -62,6 +63,9 @@ pub struct Server {
     pub hypervisor: Option<String>,
     #[serde(default)]
     pub scratch_volume: Option<VolumeId>,
+    /// Only for a machine that Muster did not make.
+    #[serde(skip)]
+    pub login: Option<Login>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

@@ -93,7 +93,7 @@ impl Cloud {
             Provider::Aws => Some(&AWS),
             Provider::Gcp => Some(&GCP),
             Provider::Azure => Some(&AZURE),
-            Provider::Openstack | Provider::Local => None,
+            Provider::Openstack | Provider::Local | Provider::None => None,
         }
     }
 

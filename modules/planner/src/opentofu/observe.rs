@@ -88,6 +88,7 @@ fn server(
         zone: None,
         hypervisor: None,
         scratch_volume: None,
+        login: None,
         fqdn: spec
             .nodes
             .get(host)

@@ -25,7 +25,23 @@ pub struct Plan {
     /// Hosts that a rebuild would change, by what differs.
     pub outdated: BTreeMap<String, BTreeSet<String>>,
     pub warnings: Vec<String>,
+    /// Those warnings that a person must have seen.
+    #[serde(skip)]
+    pub risks: Vec<Risk>,
     pub interruption: Option<Interruption>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Risk {
+    pub variable: String,
+    pub sentence: String,
+}
+
+impl Risk {
+    pub fn new(variable: impl Into<String>, sentence: String) -> Self {
+        let variable = variable.into();
+        Self { variable, sentence }
+    }
 }
 
 impl Plan {
@@ -39,6 +55,7 @@ impl Plan {
             kept: BTreeMap::new(),
             outdated: BTreeMap::new(),
             warnings: Vec::new(),
+            risks: Vec::new(),
             interruption: None,
         }
     }

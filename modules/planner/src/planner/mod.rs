@@ -89,6 +89,7 @@ fn converge(draft: &mut Draft) {
     volumes::provide(draft, &bindings, &arrivals, &released);
     shares::provide(draft, &unplugged);
     shares::retire(draft, &[]);
+    shares::note_risks(draft);
     groups::remove_unwanted(draft, &unplugged);
     network::remove_unwanted(draft, unplugged);
     kept::delete_named(draft, &bindings, &released, &[]);

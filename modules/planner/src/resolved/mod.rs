@@ -11,12 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use muster_inventory::spec::{HOME_LABEL, Node, NodeVolume, Roles, STATE_LABEL, Spec};
-use muster_inventory::vars::Filesystem;
+use muster_inventory::vars::{Filesystem, HOMES};
 use muster_slurm::{hostlist, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::cloud_config::admin_home;
+use crate::observed::login::Login;
 use crate::observed::{Flavor, Owned, Provenance, Server, Volume, VolumeId};
 use crate::ssh::{self, Access};
 use crate::{control, dns};
@@ -26,6 +27,11 @@ use crate::{control, dns};
 pub struct HostVars {
     #[serde(flatten)]
     pub connection: Option<Connection>,
+    /// These two are for an existing machine, whose other settings are the inventory's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ansible_ssh_extra_args: Option<String>,
+    #[serde(skip)]
+    pub login: Option<Login>,
     pub muster_node: NodeValues,
 }
 
@@ -54,6 +60,8 @@ pub struct NodeValues {
     pub roles: Roles,
     pub slurm: bool,
     pub pool: bool,
+    /// Muster did not make the machine, and is a guest there.
+    pub existing: bool,
     /// Control configures it, and this run does not.
     pub by_control: bool,
     /// Users may log in only while they have a job here.
@@ -87,6 +95,8 @@ pub struct VolumeValues {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct ClusterValues {
     pub name: String,
+    #[serde(default)]
+    pub id: String,
     pub domain: String,
     pub present: bool,
     pub control: String,
@@ -113,6 +123,9 @@ pub struct ClusterValues {
     pub file_server: String,
     pub shared_volumes: Vec<String>,
     pub home_server: String,
+    /// Where every node has the homes.
+    #[serde(default = "usual_homes")]
+    pub homes: String,
     /// The addresses that the file server serves them to.
     pub clients: Vec<IpAddr>,
     /// The folders that it exports over NFS.
@@ -134,6 +147,10 @@ pub struct ClusterValues {
     pub reach: BTreeMap<String, reach::Reach>,
     /// The nodes in service that `--limit` leaves out.
     pub outside_limit: Vec<String>,
+}
+
+fn usual_homes() -> String {
+    HOMES.into()
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -168,8 +185,12 @@ pub fn hosts(spec: &Spec, owned: &Owned, access: &Access) -> BTreeMap<String, Ho
     nodes
         .map(|node| {
             let server = owned.servers.get(&*node.name).copied();
+            let login = server.and_then(|server| server.login.clone());
+            let made = server.filter(|_| login.is_none());
             let vars = HostVars {
-                connection: server.map(|server| connection(spec, node, server, owned, access)),
+                ansible_ssh_extra_args: login.as_ref().and_then(|it| it.extra_args.clone()),
+                login,
+                connection: made.map(|server| connection(spec, node, server, owned, access)),
                 muster_node: node_values(spec, node, server, owned),
             };
             (node.name.clone(), vars)
@@ -236,6 +257,7 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         roles: node.roles,
         slurm: node.roles.slurm(),
         pool: node.pool,
+        existing: server.is_some_and(|it| it.login.is_some()),
         by_control: node.pool && !owned.all.is_seen_from_control,
         jobs_only: node.roles.only_compute(),
         client_only: login && !compute && !control,
@@ -340,6 +362,8 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
     let on_all_networks = addressed().flat_map(|it| owned.addresses(it.host, it.address));
     ClusterValues {
         name: spec.name().to_owned(),
+        id: spec.mark.cluster_id.clone(),
+        homes: spec.vars.homes().to_owned(),
         domain: spec.domain(),
         present: !spec.is_absent(),
         control: spec.control.clone(),
@@ -418,6 +442,10 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .map(|(node, it)| layout::Node {
                 name: node.name.clone(),
                 address: it.address,
+                existing: owned
+                    .servers
+                    .get(it.host)
+                    .is_some_and(|it| it.login.is_some()),
                 // Where the cloud does not say, these stand until the node has been measured.
                 vcpus: it.flavor.vcpus.max(1),
                 ram_mib: Some(it.flavor.ram_mib).filter(|it| *it > 0).unwrap_or(1024),

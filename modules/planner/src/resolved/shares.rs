@@ -110,7 +110,10 @@ fn nfs(path: &str, source: String) -> Share {
 }
 
 fn shared_volume(spec: &Spec, node: &Node, owned: &Owned, label: &str) -> Option<Share> {
-    let path = &format!("/{label}");
+    let path = &match label {
+        HOME_LABEL => spec.vars.homes().to_owned(),
+        _ => format!("/{label}"),
+    };
     if let Some(source) = spec
         .vars
         .home_share

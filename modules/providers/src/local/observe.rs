@@ -78,6 +78,7 @@ fn server(store: &Store, record: ServerRecord) -> Result<Server> {
         zone: None,
         hypervisor: None,
         scratch_volume: None,
+        login: None,
     })
 }
 

@@ -121,7 +121,9 @@ fn advice_to_stop(spec: &Spec, host: &str) -> String {
     match spec.vars.cluster_provider {
         // Its provider does not tell whether a server runs.
         Provider::Azure => format!("{advice} with -e cluster_force_detach={host}"),
-        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local => advice.into(),
+        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local | Provider::None => {
+            advice.into()
+        }
     }
 }
 

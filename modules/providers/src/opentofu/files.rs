@@ -36,7 +36,9 @@ fn built_in(provider: Provider) -> Files {
         Provider::Azure => {
             built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "volumes.tf")
         }
-        Provider::Openstack | Provider::Local => built_in!("openstack": "muster.tf"),
+        Provider::Openstack | Provider::Local | Provider::None => {
+            built_in!("openstack": "muster.tf")
+        }
     };
     let all = [("muster.tf", include_str!("muster.tf"))]
         .into_iter()

@@ -120,7 +120,7 @@ fn how_to_sign_in(provider: Provider) -> &'static str {
         Provider::Azure => {
             "Sign in with `az login`, or set ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET; cluster_cloud is the subscription's id."
         }
-        Provider::Openstack | Provider::Local => {
+        Provider::Openstack | Provider::Local | Provider::None => {
             "The templates' providers get OS_CLOUD from cluster_cloud, and the rest from this shell."
         }
     }

@@ -52,7 +52,9 @@ impl Workspace {
         ];
         let for_openstack = for_openstack.into_iter().filter(|_| match provider {
             Provider::Openstack => true,
-            Provider::Local | Provider::Aws | Provider::Gcp | Provider::Azure => false,
+            Provider::Local | Provider::None | Provider::Aws | Provider::Gcp | Provider::Azure => {
+                false
+            }
         });
         let workspace = Self {
             program,

@@ -24,6 +24,9 @@ pub struct Args {
     /// The optional services that it is to run.
     #[serde(default)]
     pub services: Vec<String>,
+    /// Muster did not make the machine, so `machine` is wanted too.
+    #[serde(default)]
+    pub existing: bool,
     /// The packages whose versions are wanted.
     #[serde(default)]
     pub versions_of: Vec<String>,
@@ -68,6 +71,17 @@ pub struct Facts {
     /// How it reaches the switches between its NVIDIA GPUs, if it has any.
     #[serde(default)]
     pub nvswitch: Option<NvSwitch>,
+    /// What only an existing machine has to say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Machine {
+    /// Whether it is a cluster's.
+    pub is_taken_over: bool,
+    /// The files of the host keys that its sshd has beside the cluster's.
+    pub host_keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -25,7 +25,8 @@ impl Request for Args {
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Volume {
-    /// The cloud's id, of which `/dev/disk/by-id` shows at least 20 characters.
+    /// The cloud's id, of which `/dev/disk/by-id` shows at least 20 characters; or a device's path; or, for a plain
+    /// folder, the mount point, which is then bound on itself.
     pub id: String,
     /// The label of a new file system.
     pub label: String,

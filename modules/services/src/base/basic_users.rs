@@ -138,6 +138,18 @@ impl Service for BasicUsers {
                 .push(("basic_users_homedir_server".into(), problem));
             return Ok(());
         }
+        let is_admin = |user: &UserArgs| user.name.trim() == node.node.admin_user;
+        if let Some(index) = settings
+            .basic_users_users
+            .iter()
+            .position(is_admin)
+            .filter(|_| node.node.existing)
+        {
+            let problem = "Muster comes in by that account, and must not change it; take it out, or log in by another";
+            manifest
+                .faults
+                .push((format!("basic_users_users[{index}].name"), problem.into()));
+        }
         let guests = match node.site.cluster {
             Some(_) => &node.secrets()?.guests[..],
             None => &[],
@@ -176,7 +188,14 @@ impl Service for BasicUsers {
             Some((file.path.strip_prefix("/etc/skel").ok()?.into(), digest))
         });
         let roles = node.node.roles;
+        let (request, homes) = (settings.request(), node.homes());
         let users = basic_users::Args {
+            homes: homes.into(),
+            homes_path: if request.homes_path == request.homes {
+                homes.into()
+            } else {
+                request.homes_path.clone()
+            },
             guest_files: guest_files.collect(),
             guests: guests.collect(),
             default_shell: roles
@@ -185,7 +204,7 @@ impl Service for BasicUsers {
             manage_homes: is_server,
             shares: shares_of(&node.node.name)?,
             server_shares: Some(shares_of(server)?),
-            ..settings.request()
+            ..request
         };
         manifest.add(Phase::Users, users);
         Ok(())

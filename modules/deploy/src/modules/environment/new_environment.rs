@@ -103,12 +103,15 @@ fn text(name: &str, provider: Provider) -> String {
     let settings = match provider {
         Provider::Openstack => include_str!("new_environment/openstack.yml.in"),
         Provider::Local => include_str!("new_environment/local.yml.in"),
+        Provider::None => {
+            return include_str!("new_environment/none.yml.in").replace("{name}", name);
+        }
         Provider::Aws => include_str!("new_environment/aws.yml.in"),
         Provider::Gcp => include_str!("new_environment/gcp.yml.in"),
         Provider::Azure => include_str!("new_environment/azure.yml.in"),
     };
     let login = match provider {
-        Provider::Local => "",
+        Provider::Local | Provider::None => "",
         Provider::Openstack | Provider::Aws | Provider::Gcp | Provider::Azure => {
             "  vars:\n    node_public: true\n"
         }

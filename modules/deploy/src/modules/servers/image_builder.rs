@@ -136,7 +136,7 @@ fn check(cluster: &Cluster, observed: &Observed, name: &str) -> Result<(), Fault
     }
     let needs_a_disk = match cluster.spec.vars.cluster_provider {
         // Its flavors have no fixed disk, and it saves the node's files.
-        Provider::Local => false,
+        Provider::Local | Provider::None => false,
         Provider::Openstack | Provider::Aws | Provider::Gcp | Provider::Azure => true,
     };
     let flavor = look_up_flavor(&observed.flavors, &cluster.spec.nodes[BUILDER].flavor);

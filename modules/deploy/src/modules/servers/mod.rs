@@ -6,6 +6,7 @@ mod provision;
 mod reboot;
 mod rebuild;
 mod rebuild_via_slurm;
+mod release;
 mod volumes;
 
 pub use host_keys::ClusterHostKeys;
@@ -14,4 +15,5 @@ pub use provision::ClusterProvision;
 pub use reboot::ClusterReboot;
 pub use rebuild::Rebuild;
 pub use rebuild_via_slurm::RebuildViaSlurm;
+pub use release::ClusterRelease;
 pub use volumes::ClusterVolumes;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::rebuild::default_batch_size;
-use crate::connect::{self, refuse_on_opentofu};
+use crate::connect::{self, refuse_unless_it_makes_images};
 use crate::control::Control;
 use crate::dialogue;
 use crate::modules::output::Applied;
@@ -72,7 +72,7 @@ impl Module for RebuildViaSlurm {
 
 async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     let (cluster, _) = connect::with_services(&Selection::everything()).await?;
-    refuse_on_opentofu(
+    refuse_unless_it_makes_images(
         &cluster.spec,
         "rebuild_via_slurm.yml",
         "use adhoc/rebuild.yml, which waits for jobs too",

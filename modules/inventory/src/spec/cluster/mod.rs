@@ -11,7 +11,7 @@ use super::model::Mark;
 use super::text::{is_domain, is_label, is_word, trimmed};
 use crate::fault::Faults;
 use crate::inventory::Inventory;
-use crate::vars::ClusterVars;
+use crate::vars::{ClusterVars, Provider};
 
 pub fn is_cluster_name(name: &str) -> bool {
     is_label(name) && name.len() <= 40
@@ -92,7 +92,8 @@ pub(super) fn admin_keys(vars: &ClusterVars, faults: &mut Faults) -> Vec<String>
             }
         }
     }
-    if keys.is_empty() && !has_faulty && vars.cluster_key_pair.is_none() {
+    let needs_one = vars.cluster_key_pair.is_none() && vars.cluster_provider != Provider::None;
+    if keys.is_empty() && !has_faulty && needs_one {
         faults.add(
             "cluster_ssh_keys",
             "nobody could log in; list at least one public key",

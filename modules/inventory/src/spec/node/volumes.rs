@@ -3,7 +3,7 @@
 use crate::fault::Report;
 use crate::spec::model::{HOME_LABEL, NodeVolume, Roles, STATE_LABEL, VolumeKey, VolumeSource};
 use crate::spec::text::{is_word, repeated, trimmed};
-use crate::vars::{ClusterVars, VolumeVars};
+use crate::vars::{ClusterVars, Provider, VolumeVars};
 
 /// XFS's limit.
 const LONGEST_LABEL: usize = 12;
@@ -58,7 +58,7 @@ pub(crate) fn resolve(
             let builtin = builtins.iter().find(|builtin| builtin.label == vars.label);
             let mut fault =
                 |key: &str, problem: &str| fault(&format!("node_volumes[{index}].{key}"), problem);
-            one(host, vars, builtin, &mut fault)
+            one(host, vars, builtin, cluster.cluster_provider, &mut fault)
         })
         .collect();
     for label in repeated(volumes.iter().map(|volume| &volume.key.label)) {
@@ -110,7 +110,13 @@ fn builtins(cluster: &ClusterVars) -> Vec<Builtin> {
     sizes(cluster).into_iter().filter_map(builtin).collect()
 }
 
-fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Report) -> NodeVolume {
+fn one(
+    host: &str,
+    vars: VolumeVars,
+    builtin: Option<&Builtin>,
+    provider: Provider,
+    fault: &mut Report,
+) -> NodeVolume {
     let label = vars.label;
     check_label(&label, fault);
     let mount_point = match (trimmed(&vars.mount_point), builtin) {
@@ -131,6 +137,9 @@ fn one(host: &str, vars: VolumeVars, builtin: Option<&Builtin>, fault: &mut Repo
         export
     });
     let source = match trimmed(&vars.existing) {
+        _ if provider == Provider::None => {
+            VolumeSource::Existing(trimmed(&vars.device).unwrap_or(mount_point.clone()))
+        }
         Some(existing) => {
             if vars.size.is_some() || vars.kind.is_some() || vars.description.is_some() {
                 fault(

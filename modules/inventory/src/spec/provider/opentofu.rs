@@ -30,7 +30,11 @@ fn clouds_own_metadata(provider: Provider) -> &'static [&'static str] {
             "block-project-ssh-keys",
             "enable-oslogin",
         ],
-        Provider::Aws | Provider::Azure | Provider::Openstack | Provider::Local => &[],
+        Provider::Aws
+        | Provider::Azure
+        | Provider::Openstack
+        | Provider::Local
+        | Provider::None => &[],
     }
 }
 
@@ -43,7 +47,7 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
             "node_image_plan",
             "node_placement_group",
         ],
-        Provider::Local => &[
+        Provider::Local | Provider::None => &[
             "cluster_resource_group",
             "cluster_shares",
             "node_efa",
@@ -217,8 +221,12 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
             "cluster_network_name",
             "write it as RESOURCE_GROUP/VIRTUAL_NETWORK",
         ),
-        Provider::Aws | Provider::Gcp | Provider::Azure | Provider::Openstack | Provider::Local => {
-        }
+        Provider::Aws
+        | Provider::Gcp
+        | Provider::Azure
+        | Provider::Openstack
+        | Provider::Local
+        | Provider::None => {}
     }
 }
 
@@ -231,7 +239,7 @@ fn may_name(vars: &ClusterVars, group: &str) -> bool {
             .any(|it| it.name == group);
     let takes_others = match vars.cluster_provider {
         Provider::Aws | Provider::Gcp | Provider::Openstack => true,
-        Provider::Azure | Provider::Local => false,
+        Provider::Azure | Provider::Local | Provider::None => false,
     };
     is_own || (takes_others && vars.cluster_network_name.is_some())
 }
@@ -427,7 +435,7 @@ fn check_names(provider: Provider, node: &NodeVars, fault: &mut Report) {
                 );
             }
         }
-        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local => {}
+        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local | Provider::None => {}
     }
 }
 
@@ -439,7 +447,9 @@ pub(crate) fn check_gpus_counted(
     match provider {
         // Its provider cannot say what a size has.
         Provider::Azure => {}
-        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local => return,
+        Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local | Provider::None => {
+            return;
+        }
     }
     for node in nodes
         .values()

@@ -125,10 +125,27 @@ fn stop_serving(task: &mut Task) -> Result<()> {
     Ok(())
 }
 
+/// The server would not count one that is bound on itself as mounted.
+fn is_plain_folder(folder: &str) -> bool {
+    let table = fs::read_to_string("/etc/fstab").unwrap_or_default();
+    let mut lines = table.lines().filter_map(mounts::fstab::Line::parse);
+    lines.any(|line| line.source == folder && line.path == folder)
+}
+
 fn exports(args: &Args) -> String {
     let mut text = "# Written by Muster; change it through the inventory.\n".to_owned();
+    let folders = args
+        .folders
+        .iter()
+        .chain(args.exports.iter().map(|it| &it.folder));
+    let plain = Vec::from_iter(folders.map(String::as_str).filter(|it| is_plain_folder(it)));
     let mut add = |folder: &str, client: &IpAddr, access: &str| {
-        text += &format!("{folder} {client}({access},no_subtree_check,mountpoint)\n");
+        let guard = if plain.contains(&folder) {
+            ""
+        } else {
+            ",mountpoint"
+        };
+        text += &format!("{folder} {client}({access},no_subtree_check{guard})\n");
     };
     for folder in &args.folders {
         for client in &args.clients {

@@ -1,5 +1,8 @@
 //! The `node_facts` module.
 
+use crate::system::host::takeover;
+use muster_requests::node_facts::Machine;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::thread::sleep;
@@ -33,7 +36,8 @@ impl Module for NodeFacts {
 
     fn run(args: Args, task: &mut Task) -> Result<Facts> {
         let booting = args.first_boot && !await_cloud_init(task);
-        if !task.check_mode {
+        // A machine that is not yet the cluster's is only looked at.
+        if !task.check_mode && (!args.existing || takeover::file().path.exists()) {
             auto_updates::postpone();
         }
         let family = family::here()?;
@@ -56,8 +60,21 @@ impl Module for NodeFacts {
             has_ssh_penalties: has_ssh_penalties(family)?,
             is_enrolled: Path::new("/etc/ipa/default.conf").exists(),
             nvswitch: nvswitch::find(),
+            machine: args.existing.then(existing_machine).transpose()?,
         })
     }
+}
+
+fn existing_machine() -> Result<Machine> {
+    let mut seen = BTreeSet::new();
+    let mut host_keys = takeover::sshd_settings("hostkey")?;
+    host_keys.retain(|it| {
+        Path::new(it).exists() && !it.ends_with("/muster_host_key") && seen.insert(it.clone())
+    });
+    Ok(Machine {
+        is_taken_over: takeover::file().path.exists(),
+        host_keys,
+    })
 }
 
 /// Rocky Linux 9 began with OpenSSH 8.7, and has 9.9 since 9.8.

@@ -11,6 +11,7 @@ use muster_requests::sssd::{Args, Domain, check, text_of};
 use muster_requests::text::pem;
 use serde_json::json;
 
+use crate::system::host::takeover::homes;
 use crate::system::service::{Prepared, Stops};
 
 const AUTHORITIES: &str = "/etc/sssd/muster-authorities.pem";
@@ -118,6 +119,7 @@ fn clusters_own(uri: &str) -> Domain {
 }
 
 fn settings(domain: &Domain, args: &Args) -> BTreeMap<String, String> {
+    let home = format!("{}/%u", homes());
     let fixed = [
         ("id_provider", "ldap"),
         ("access_provider", "ldap"),
@@ -126,7 +128,7 @@ fn settings(domain: &Domain, args: &Args) -> BTreeMap<String, String> {
         ("ldap_tls_reqcert", "demand"),
         // An entry must not pass for one of the system's accounts or groups.
         ("min_id", "1000"),
-        ("override_homedir", "/home/%u"),
+        ("override_homedir", &home),
         ("default_shell", "/bin/bash"),
     ];
     let uris = Vec::from_iter(domain.uris.iter().map(|it| it.trim())).join(", ");

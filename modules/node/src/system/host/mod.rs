@@ -9,3 +9,4 @@ pub mod owners;
 pub mod processes;
 pub mod proxy;
 pub mod selinux;
+pub mod takeover;

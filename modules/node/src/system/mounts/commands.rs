@@ -42,8 +42,14 @@ fn arguments(line: &Line, options: &[&str], target: &str) -> Vec<String> {
 }
 
 fn refusal(line: &Line) -> String {
+    let way = match line.is_remote() {
+        true => {
+            "that the node has a route to the server (node_interfaces) and is admitted there, then "
+        }
+        false => "",
+    };
     format!(
-        "cannot mount {} at {} with the options [{}], so they were not saved. Check the source and \
+        "cannot mount {} at {} with the options [{}], so they were not saved. Check {way}the source and \
          the options (`mount_options` in node_volumes or cluster_shares, or `options` in nfs_shares)",
         line.source,
         line.path,
@@ -81,6 +87,7 @@ pub fn mount(line: &Line) -> Result<()> {
     }
     match bounded::run(mount, PATIENCE) {
         Ending::Succeeded(_) => Ok(()),
+        Ending::Failed(said) if said.trim().is_empty() => Err(anyhow!(refusal(line))),
         Ending::Failed(said) => Err(anyhow!("{}", said.trim()).context(refusal(line))),
         Ending::Hung => {
             Err(anyhow!("its server has not answered for {PATIENCE} s").context(refusal(line)))

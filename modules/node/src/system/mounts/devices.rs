@@ -23,6 +23,9 @@ pub fn of_volume(id: &str) -> Result<PathBuf> {
         found.dedup_by_key(|(device, _)| *device);
         match &found[..] {
             [(_, path)] => return Ok(path.clone()),
+            [] if id.starts_with("/dev/") => {
+                bail!("there is no {id}; mend `device` in node_volumes")
+            }
             [] if started.elapsed() < APPEAR_LIMIT => sleep(Duration::from_millis(100)),
             [] => bail!(
                 "there is no device for the volume {id} at {}; provision.yml attaches it",
@@ -47,6 +50,9 @@ pub fn rescan(device: &Path) -> Result<()> {
 }
 
 fn links(id: &str) -> Vec<PathBuf> {
+    if id.starts_with("/dev/") {
+        return vec![id.into()];
+    }
     if let Some(links) = on_azure(id) {
         return links.map(PathBuf::from).into();
     }

@@ -105,7 +105,7 @@ impl Mounts {
         for step in &self.steps {
             step.changes().into_iter().for_each(|it| task.record(it));
             if let Step::Mount { line, .. } = step
-                && has_files(&line.path)
+                && hides_files(line)
             {
                 task.warn(format!(
                     "The files that are in {} stay on the disk below, hidden by the new mount.",
@@ -175,8 +175,9 @@ fn put(lines: &mut Vec<Line>, path: &str, line: Option<&Line>) {
     lines.sort_by(|a, b| a.path.cmp(&b.path));
 }
 
-fn has_files(path: &str) -> bool {
-    fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+fn hides_files(line: &Line) -> bool {
+    line.source != line.path
+        && fs::read_dir(&line.path).is_ok_and(|mut entries| entries.next().is_some())
 }
 
 impl Step {
@@ -220,8 +221,9 @@ impl Step {
     fn harm(&self) -> Option<String> {
         match self {
             Self::Unmount(line) => Some(format!("unmount {}", line.path)),
-            Self::Mount { line, is_new } => (*is_new && has_files(&line.path))
-                .then(|| format!("hide the files in {}", line.path)),
+            Self::Mount { line, is_new } => {
+                (*is_new && hides_files(line)).then(|| format!("hide the files in {}", line.path))
+            }
             Self::ChangeOptions { new, .. } => Some(format!("remount {}", new.path)),
             Self::ChangeSource { new, .. } => {
                 Some(format!("mount {} from {}", new.path, new.source))

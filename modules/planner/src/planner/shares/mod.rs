@@ -3,6 +3,8 @@
 mod access;
 mod provide;
 mod retire;
+mod risks;
 
 pub(crate) use provide::provide;
 pub(crate) use retire::retire;
+pub(crate) use risks::note_risks;

@@ -1,5 +1,6 @@
 //! Data volumes that no host uses. Only `delete_named` ever deletes one.
 
+use muster_protocol::args::nearest;
 use muster_slurm::hostlist;
 
 use super::bindings::{Bindings, is_named_for_deletion, subject, update};
@@ -47,9 +48,12 @@ pub(crate) fn delete_named(
     for name in names.iter().filter(|name| *name != "all") {
         let volumes = draft.owned.volumes.values().map(|volume| &volume.name);
         let shares = draft.owned.shares.values().map(|share| &share.name);
-        if !volumes.chain(shares).any(|own| own == name) {
+        let own = Vec::from_iter(volumes.chain(shares).map(String::as_str));
+        if !own.contains(&&**name) {
+            let hint = nearest(name, own).map(|it| format!(" Did you mean {it}?"));
             draft.plan.warnings.push(format!(
-                "{DELETE} names {name}, which is not a volume of this cluster."
+                "{DELETE} names {name}, which is not a volume of this cluster.{}",
+                hint.unwrap_or_default()
             ));
         }
     }

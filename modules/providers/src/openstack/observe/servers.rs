@@ -150,6 +150,7 @@ impl Survey<'_> {
                 zone: server.zone.clone().filter(|it| !it.is_empty()),
                 hypervisor: server.hypervisor.clone().filter(|it| !it.is_empty()),
                 scratch_volume: server.metadata.get(record::SCRATCH).cloned().map(VolumeId),
+                login: None,
                 mark,
                 host,
                 disk,

@@ -30,7 +30,10 @@ pub struct Args {
     /// Make the homes in `/home` and on the other shares, with their ssh keys; set it only on their server. Any host makes the homes on its own disks.
     #[serde(default = "yes")]
     pub manage_homes: bool,
-    /// Where this host keeps the homes that the others see in `/home`.
+    /// The shared folder in which users have their homes by default.
+    #[serde(default = "default_homes_path")]
+    pub homes: PathBuf,
+    /// Where this host keeps the homes that the others see there.
     #[serde(default = "default_homes_path")]
     pub homes_path: PathBuf,
     /// This host's other mount points that all hosts share. A network file system counts without being listed.
@@ -64,6 +67,7 @@ impl Default for Args {
             guest_files: BTreeMap::new(),
             groups: Vec::new(),
             manage_homes: yes(),
+            homes: default_homes_path(),
             homes_path: default_homes_path(),
             shares: Vec::new(),
             server_shares: None,

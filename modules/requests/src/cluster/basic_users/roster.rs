@@ -232,7 +232,7 @@ fn user(
     let settings = given.settings.or(defaults);
     let shell = shell.or(settings.shell.clone());
     let shell = entry.path("shell", shell.as_deref().unwrap_or("/bin/bash"));
-    let default_home = || format!("/home/{name}");
+    let default_home = || format!("{}/{name}", args.homes.display());
     let home = settings.home.as_ref().map(|home| entry.path("home", home));
     let home = home.unwrap_or_else(default_home);
     entry.check_settings(&settings);

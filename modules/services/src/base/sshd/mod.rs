@@ -28,7 +28,7 @@ pub struct Sshd;
 #[serde(default)]
 pub struct Settings {
     /// Whether users may log in with a password.
-    sshd_password_authentication: bool,
+    pub sshd_password_authentication: bool,
     #[serde(flatten)]
     jobs_only: JobsOnly,
     /// A group whose members need no job, and may log in to control. The same holds for the admin account.
@@ -89,6 +89,8 @@ impl Service for Sshd {
         let values = json!({
             "node_name": own.name,
             "admin_user": own.admin_user,
+            "is_existing": own.existing,
+            "own_keys": Vec::from_iter(node.facts()?.machine.iter().flat_map(|it| &it.host_keys)),
             "is_login": own.roles.login,
             "only_serves": own.roles.only_serves(),
             // Users need a job there, or the site has given them all a shell there.
@@ -111,13 +113,7 @@ impl Service for Sshd {
         let authority = format!("@cert-authority * {}\n", secrets.host_authority);
         let mut service = node_service::Args {
             name: Self::NAME.into(),
-            directories: vec![directory(
-                format!("{}/.ssh", own.admin_home),
-                &own.admin_user,
-                0o700,
-            )],
             files: vec![
-                admin_keys_file(own, &cluster.admin_keys),
                 File::new(HOST_KEY, private_key.expose(), 0o600).reloading(),
                 file(
                     "/etc/ssh/muster_host_key-cert.pub",
@@ -138,6 +134,16 @@ impl Service for Sshd {
             units: vec![Unit::started(sshd.unit)],
             ..Default::default()
         };
+        // The keys of an existing machine's admin are its own business.
+        if !own.existing {
+            let folder = format!("{}/.ssh", own.admin_home);
+            service
+                .directories
+                .push(directory(folder, &own.admin_user, 0o700));
+            service
+                .files
+                .insert(0, admin_keys_file(own, &cluster.admin_keys));
+        }
         // Any other node keeps the distribution's own file.
         if jobs_only && sshd.pam_service != PAM_FOR_JOBS {
             let path = format!("/etc/pam.d/{}", sshd.pam_service);

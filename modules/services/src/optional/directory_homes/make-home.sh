@@ -10,7 +10,8 @@ IFS=: read -r name _ _ _ _ home _ < <(getent --service=sss passwd -- "$name")
 [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
 exec 9>/run/muster-homes.lock
 flock 9
-if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+homes=$(/usr/local/bin/muster homes)
+if [[ $home = "$homes"/* && ! -e $home ]] && mountpoint --quiet "$homes"; then
   mkhomedir_helper "$name" 0077
   # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
   ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"

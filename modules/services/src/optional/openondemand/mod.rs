@@ -102,7 +102,7 @@ impl Service for OpenOnDemand {
 /// They come with the package `ondemand-selinux`, so they are set after the makers' role.
 fn selinux_booleans(node: &Context) -> Vec<&'static str> {
     let mut shares = node.node.shares.iter();
-    let has_homes_by_nfs = shares.any(|it| it.path == "/home" && it.kind.starts_with("nfs"));
+    let has_homes_by_nfs = shares.any(|it| it.path == node.homes() && it.kind.starts_with("nfs"));
     let for_homes = (!has_homes_by_nfs).then_some("ondemand_manage_user_home_dir");
     Vec::from_iter(["ondemand_use_slurm"].into_iter().chain(for_homes))
 }

@@ -8,6 +8,7 @@ use muster_protocol::Program;
 use muster_requests::directory::{BASE, LOCAL_URI, Settings};
 
 use super::people::People;
+use crate::system::host::takeover::homes;
 
 type Entry = Vec<(&'static str, Vec<String>)>;
 /// By distinguished name.
@@ -42,7 +43,7 @@ pub fn entries(people: &People, settings: &Settings) -> Entries {
             ("cn", all([&person.full_name])),
             ("uidNumber", all([&person.uid])),
             ("gidNumber", all([&person.uid])),
-            ("homeDirectory", all([&format!("/home/{name}")])),
+            ("homeDirectory", all([&format!("{}/{name}", homes())])),
             ("description", unless_locked(all([&"active"]))),
             (
                 "userPassword",

@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::store::{edit, read};
+use crate::system::host::takeover;
 use people::{Application, Cluster, People};
 
 /// The portal has checked who asks.
@@ -156,7 +157,7 @@ fn is_known(key: &str) -> bool {
 
 /// Each with its owner.
 fn homes() -> Result<Vec<(String, u32)>> {
-    let entries = fs::read_dir("/home")?.map(|entry| {
+    let entries = fs::read_dir(takeover::homes())?.map(|entry| {
         let entry = entry?;
         Ok((
             entry.file_name().to_string_lossy().into_owned(),

@@ -16,6 +16,7 @@ use super::record::Record;
 use super::restic::{self, Restic, last_words};
 use crate::system::files::file::Access;
 use crate::system::host::owners;
+use crate::system::host::takeover;
 
 const HOME_LABEL: &str = "home";
 const TIME: &str = "%Y%m%d-%H%M%S";
@@ -89,10 +90,10 @@ pub fn everything(restic: &Restic, snapshot: &Snapshot, with_volumes: bool) -> R
 
 /// A user who has come since the backup must not get the home of one who had the uid then.
 fn check_owners(homes: &Path) -> Result<()> {
-    let by_uid = owners::of_folders(homes);
+    let (by_uid, seen_at) = (owners::of_folders(homes), PathBuf::from(takeover::homes()));
     for line in fs::read_to_string("/etc/passwd")?.lines() {
         if let [name, _, uid, _, _, home, ..] = Vec::from_iter(line.split(':'))[..]
-            && home.strip_prefix("/home/") == Some(name)
+            && Path::new(home) == seen_at.join(name)
             && let Some(other) = uid.parse().ok().and_then(|uid: u32| by_uid.get(&uid))
             && !homes.join(name).exists()
         {
@@ -154,7 +155,11 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn find(restic: &Restic, snapshot: &Snapshot, path: &str) -> Result<Self> {
-        let names = Path::new(path).components().skip(1).map(|it| match it {
+        let in_homes = Path::new(path).strip_prefix(takeover::homes());
+        let by_label = in_homes.map_or(path.into(), |rest| {
+            Path::new("/").join(HOME_LABEL).join(rest)
+        });
+        let names = by_label.components().skip(1).map(|it| match it {
             Component::Normal(name) => name.to_str(),
             _ => None,
         });

@@ -40,9 +40,14 @@ impl Module for ClusterSecrets {
 
     fn run(args: Args, task: &mut Task) -> Result<Secrets> {
         Faults::of(&args, check).into_result(Self::NAME)?;
-        let device = devices::of_volume(&args.state_volume_id)?;
+        let is_mounted = match args.state_dir.as_os_str() == &*args.state_volume_id {
+            true => mounts::source_at(&args.state_volume_id)?.is_some(),
+            false => {
+                mounts::holds_device(&args.state_dir, &devices::of_volume(&args.state_volume_id)?)
+            }
+        };
         ensure!(
-            mounts::holds_device(&args.state_dir, &device),
+            is_mounted,
             "the state volume is not mounted at {}, so the secrets cannot be read; \
              run site.yml with control, and without --check",
             args.state_dir.display()

@@ -4,7 +4,7 @@ mod contents;
 mod filesystem;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use muster_protocol::change::Verb;
@@ -42,14 +42,20 @@ impl Module for NodeVolumes {
     fn run(mut args: Args, task: &mut Task) -> Result<Nothing> {
         args.volumes
             .sort_by(|a, b| a.mount_point.cmp(&b.mount_point));
-        let found = find_all(&args.volumes, task)?;
+        let (folders, volumes): (Vec<_>, Vec<_>) = args
+            .volumes
+            .into_iter()
+            .partition(|it| it.id == it.mount_point);
+        let found = find_all(&volumes, task)?;
+        let mut lines = Vec::from_iter(
+            found
+                .iter()
+                .map(Found::line)
+                .chain(folders.iter().map(bound_folder)),
+        );
+        lines.sort_by(|a, b| a.path.cmp(&b.path));
         let guard = Guard::of_server(args.end_jobs);
-        let mounts = Mounts::plan(
-            "volumes",
-            found.iter().map(Found::line).collect(),
-            guard,
-            task,
-        )?;
+        let mounts = Mounts::plan("volumes", lines, guard, task)?;
         let tools = BTreeSet::from_iter(
             found
                 .iter()
@@ -77,6 +83,24 @@ impl Module for NodeVolumes {
         }
         Ok(Nothing {})
     }
+}
+
+/// Services wait for their volume to be mounted, so a plain folder is.
+fn bound_folder(volume: &Volume) -> Line {
+    Line {
+        source: volume.mount_point.clone(),
+        path: volume.mount_point.clone(),
+        kind: "none".into(),
+        options: ["bind".into()]
+            .into_iter()
+            .chain(volume.mount_options.clone())
+            .collect(),
+    }
+}
+
+/// For a disk of which nothing is known.
+pub fn is_blank(device: &Path) -> Result<bool> {
+    Ok(contents::inspect(device, None)? == Contents::Blank)
 }
 
 fn find_all<'a>(volumes: &'a [Volume], task: &mut Task) -> Result<Vec<Found<'a>>> {

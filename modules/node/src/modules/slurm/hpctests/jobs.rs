@@ -13,6 +13,7 @@ use super::args::Args;
 use super::findings::{LinkStandard, hpl_shortfall};
 use super::measured::{Group, Link, Node};
 use super::transport::{self, COUNTERS};
+use crate::system::host::takeover::homes;
 use crate::system::host::{machine, owners};
 
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
@@ -36,7 +37,7 @@ pub fn users_folder(parent: &str, user: &str) -> Result<TempDir> {
 
 impl<'a> Bench<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
-        let folder = users_folder("/home", &args.user)?;
+        let folder = users_folder(&homes(), &args.user)?;
         Ok(Self { args, folder })
     }
 

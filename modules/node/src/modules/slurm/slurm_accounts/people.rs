@@ -12,6 +12,7 @@ use muster_requests::slurm_accounts::{Args, is_user_name};
 use super::found::Names;
 use crate::modules::cluster::basic_users::memory::Memory;
 use crate::system::host::owners;
+use crate::system::host::takeover::homes;
 
 const PASSWD: &str = "/etc/passwd";
 /// Of the users whom no list names, as from a site's hook.
@@ -60,7 +61,7 @@ impl People {
             );
         }
         // A directory cannot be listed, but those of its users who have logged in have homes.
-        let homes = fs::read_dir("/home")?
+        let homes = fs::read_dir(homes())?
             .flatten()
             .filter_map(|it| it.file_name().into_string().ok());
         let from_directory = Vec::from_iter(

@@ -70,7 +70,7 @@ impl Measurements {
     /// With `memory_mib` as Slurm's `RealMemory`: always less than the node will report.
     pub fn offer(&self, node: &Node, in_container: bool, reserved_mib: Option<u64>) -> Hardware {
         let whole = match self.nodes.get(&node.name).map(|it| it.hardware) {
-            Some(host) if in_container => Hardware::flat(
+            Some(host) if in_container && !node.existing => Hardware::flat(
                 node.vcpus.min(host.cpus()),
                 node.ram_mib.min(host.memory_mib),
             ),
@@ -96,6 +96,7 @@ mod tests {
             name: "a".into(),
             address: [10, 0, 0, 2].into(),
             vcpus: 4,
+            existing: false,
             ram_mib,
             features: Vec::new(),
             pool: false,

@@ -10,6 +10,7 @@ pub fn tables() -> String {
     let node = Node {
         name: "NODES".into(),
         address: [0; 4].into(),
+        existing: false,
         vcpus: 1,
         ram_mib: 1,
         features: Vec::new(),

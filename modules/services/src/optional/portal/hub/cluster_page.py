@@ -71,7 +71,8 @@ async def queue() -> dict[str, Any]:
 async def storage() -> list[list[str]]:
     # It fails for a folder that this cluster lacks.
     measure = 'timeout 5 df --block-size=1M --output=file,used,size "$@" 2>/dev/null; true'
-    printed = await run("sh", "-c", measure, "df", "/home", "/project", "/scratch", SETTINGS["state_dir"], "/")
+    folders = [SETTINGS["homes"], "/project", "/scratch", SETTINGS["state_dir"], "/"]
+    printed = await run("sh", "-c", measure, "df", *folders)
     return [line.rsplit(maxsplit=2) for line in printed.splitlines()[1:]]
 
 

@@ -116,6 +116,7 @@ impl Service for Hub {
             "address": node.control_address()?,
             "state_dir": cluster.state_dir,
             "admin_user": node.node.admin_user,
+            "homes": node.homes(),
             "admins": settings.monitoring.monitoring_admins,
             "has_monitoring": node.cluster_runs("monitoring"),
             "directory": node.runs("directory").then(|| {

@@ -41,6 +41,8 @@ pub struct Homes<'a> {
     skeletons: HashMap<&'a str, Skeleton>,
     /// Homes that could not be made or moved, which is no doing of their users.
     failures: Faults,
+    /// The users who had their home at this path, where it is now missing.
+    vanished: Vec<&'a str>,
     /// Only on the homes' server, when there are guests.
     former_guests: Option<FormerGuests<'a>>,
 }
@@ -118,6 +120,10 @@ impl<'a> Homes<'a> {
                     (user.home.clone().into(), state_of_unserved(user, &share))
                 }
             };
+            let had_it = || old_entry(user).is_some_and(|row| row[HOME] == user.home);
+            if matches!(state, Ok(State::ToMake { .. })) && user.admission.is_none() && had_it() {
+                homes.vanished.push(&user.name);
+            }
             match state {
                 Ok(state) => homes.present.push(Home {
                     user,
@@ -229,6 +235,12 @@ impl<'a> Homes<'a> {
     pub fn make(&mut self, task: &mut Task) -> Result<()> {
         if let Some(former_guests) = &self.former_guests {
             former_guests.apply(task)?;
+        }
+        if !self.vanished.is_empty() {
+            task.warn(format!(
+                "The homes of {} are missing, and are made anew. If you have copied the homes to other storage, check where the copy went.",
+                some_of(self.vanished.clone())
+            ));
         }
         let mut outermost_first = Vec::from_iter(&mut self.present);
         outermost_first.sort_by_key(|home| home.path.iter().count());

@@ -7,7 +7,6 @@ use muster_requests::basic_users::Args;
 
 use crate::system::mounts::fstab;
 
-const HOMES: &str = "/home";
 /// As `/proc/self/mounts` names them.
 const NETWORK_FILE_SYSTEMS: [&str; 13] = [
     "9p", "autofs", "beegfs", "ceph", "cifs", "gpfs", "lustre", "nfs", "nfs4", "panfs", "smb3",
@@ -15,7 +14,8 @@ const NETWORK_FILE_SYSTEMS: [&str; 13] = [
 ];
 
 pub struct Places {
-    /// Where this host keeps `/home`, if it is the homes' server.
+    homes: PathBuf,
+    /// Where this host keeps them, if it is the homes' server.
     pub homes_path: Option<PathBuf>,
     shares: Vec<PathBuf>,
     /// Those of them that the homes' server does not mount.
@@ -50,6 +50,7 @@ impl Places {
             Some((PathBuf::from(&at), is_network && at != "/"))
         });
         Ok(Self {
+            homes: args.homes.clone(),
             homes_path: args.manage_homes.then(|| args.homes_path.clone()),
             unserved_shares: Vec::from_iter(
                 shares.iter().filter(|it| !served.contains(it)).cloned(),
@@ -62,7 +63,7 @@ impl Places {
     pub fn of(&self, home: &str) -> Place {
         let home = Path::new(home);
         match &self.homes_path {
-            Some(homes_path) => Place::Here(match home.strip_prefix(HOMES) {
+            Some(homes_path) => Place::Here(match home.strip_prefix(&self.homes) {
                 Ok(inside) => homes_path.join(inside),
                 Err(_) => home.into(),
             }),
@@ -80,7 +81,7 @@ impl Places {
         }
         let mounts = self.mounts.iter().filter(|(at, _)| home.starts_with(at));
         let innermost = mounts.max_by_key(|(at, _)| at.as_os_str().len());
-        let is_shared = home.starts_with(HOMES)
+        let is_shared = home.starts_with(&self.homes)
             || self.shares.iter().any(|share| holds_it(&share))
             || innermost.is_some_and(|(_, is_network)| *is_network);
         is_shared.then_some(Place::OnTheServer)
@@ -103,6 +104,7 @@ mod tests {
     fn the_innermost_mount_decides() {
         let mounts = [("/", false), ("/data", true), ("/data/disk", false)];
         let places = Places {
+            homes: "/home".into(),
             homes_path: None,
             shares: Vec::new(),
             unserved_shares: Vec::new(),

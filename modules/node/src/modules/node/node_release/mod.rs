@@ -1,0 +1,100 @@
+//! The `node_release` module.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use muster_protocol::change::Verb;
+use muster_protocol::{Module, Nothing, Program, Task};
+use muster_requests::drift::GATE;
+use muster_requests::node_release::Args;
+use muster_requests::{
+    basic_users, etc_hosts, nfs_exports, node_retire, node_shares, node_volumes,
+};
+
+use super::node_retire::NodeRetire;
+use super::node_shares::NodeShares;
+use super::node_volumes::NodeVolumes;
+use crate::modules::cluster::basic_users::BasicUsers;
+use crate::modules::cluster::etc_hosts::EtcHosts;
+use crate::modules::cluster::nfs_exports::NfsExports;
+use crate::system::host::takeover::{self, ORIGINALS};
+use crate::system::slurm::running_jobs::Guard;
+
+const SCRIPT: &str = include_str!("release.sh");
+
+pub struct NodeRelease;
+
+impl Module for NodeRelease {
+    const NAME: &str = "node_release";
+    const EXAMPLES: &str = "
+- name: Take Muster off the machine
+  muster.hpc.node_release:
+    cluster: hpc (id hpc)
+";
+    type Args = Args;
+    type Output = Nothing;
+
+    fn run(args: Args, task: &mut Task) -> Result<Nothing> {
+        let Some(record) = takeover::record_of(&args.cluster)? else {
+            return Ok(Nothing {});
+        };
+        let (guard, end_jobs) = (Guard::of_node(args.end_jobs), true);
+        guard.check("release the machine")?;
+        task.record(Verb::SwitchOff.of(format!("the cluster {}", args.cluster)));
+        if task.check_mode {
+            return Ok(Nothing {});
+        }
+        guard.clear_the_way(task);
+        let own_name = record.own_name.unwrap_or_default();
+        let script = |part| {
+            Program::new("bash")
+                .args(["-c", SCRIPT, "release", part, ORIGINALS, GATE, &own_name])
+                .run()
+        };
+        script("stop")?;
+        NodeRetire::run(
+            node_retire::Args {
+                end_jobs,
+                ..Default::default()
+            },
+            task,
+        )?;
+        let homes = record.homes.into();
+        BasicUsers::run(
+            basic_users::Args {
+                manage_homes: false,
+                exclusive: true,
+                homes,
+                ..Default::default()
+            },
+            task,
+        )?;
+        NodeShares::run(
+            node_shares::Args {
+                end_jobs,
+                ..Default::default()
+            },
+            task,
+        )?;
+        NfsExports::run(
+            nfs_exports::Args {
+                end_jobs,
+                ..Default::default()
+            },
+            task,
+        )?;
+        NodeVolumes::run(
+            node_volumes::Args {
+                end_jobs,
+                ..Default::default()
+            },
+            task,
+        )?;
+        EtcHosts::run(etc_hosts::Args::default(), task)?;
+        script("remove")?;
+        // The record goes last, so that a release which was cut off is finished by the next.
+        fs::remove_dir_all("/etc/muster").context("cannot delete /etc/muster")?;
+        fs::remove_dir_all(ORIGINALS).ok();
+        Ok(Nothing {})
+    }
+}

@@ -1,0 +1,67 @@
+//! What an existing machine remembers of the cluster that has taken it over.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use muster_protocol::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::system::files::stored::Stored;
+
+/// It has a copy of each setting that the cluster replaces, at its own path.
+pub const ORIGINALS: &str = "/var/lib/muster-originals";
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub struct Record {
+    pub cluster: String,
+    pub homes: String,
+    /// The line of `/etc/hosts` that gave the machine its own name.
+    pub own_name: Option<String>,
+}
+
+pub fn file() -> Stored<'static> {
+    Stored {
+        path: Path::new("/etc/muster/machine.json"),
+        format: 1,
+        folder_mode: 0o755,
+        mode: 0o644,
+        way_out: "delete it, and run site.yml",
+    }
+}
+
+fn read() -> Result<Option<Record>> {
+    fs::read(file().path)
+        .ok()
+        .map(|bytes| file().parse(&bytes))
+        .transpose()
+}
+
+/// It fails for a machine of another cluster.
+pub fn record_of(cluster: &str) -> Result<Option<Record>> {
+    let record = read()?;
+    if let Some(Record {
+        cluster: theirs, ..
+    }) = &record
+    {
+        ensure!(
+            theirs == cluster,
+            "it belongs to the cluster {theirs}, and this is {cluster}. Set cluster_name and cluster_id back, or first release it from that one"
+        );
+    }
+    Ok(record)
+}
+
+/// Where this node has the cluster's homes.
+pub fn homes() -> String {
+    read().ok().flatten().map_or("/home".into(), |it| it.homes)
+}
+
+/// The values that sshd has in force for a keyword, in lower case.
+pub fn sshd_settings(keyword: &str) -> Result<Vec<String>> {
+    let all = Program::new("/usr/sbin/sshd").arg("-T").run()?;
+    let values = all
+        .lines()
+        .filter_map(|line| line.strip_prefix(keyword)?.strip_prefix(' '));
+    Ok(values.map(String::from).collect())
+}

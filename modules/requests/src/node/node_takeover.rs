@@ -1,0 +1,52 @@
+//! What the `node_takeover` module takes.
+
+use std::net::IpAddr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Request;
+
+/// Mark an existing machine as a cluster's.
+///
+/// It refuses a machine on which the cluster would hide files or end jobs. What the cluster will take over there is
+/// reported as harmful changes, and a copy of the settings that it replaces is kept for `node_release`.
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Args {
+    /// The cluster's name and id, in words.
+    pub cluster: String,
+    /// The machine's name in the inventory.
+    pub host: String,
+    /// Its full name in the cluster.
+    pub fqdn: String,
+    /// Where the other nodes reach it.
+    pub address: IpAddr,
+    /// Where it is to have the homes.
+    pub homes: String,
+    /// The folders on which a share or a disk is to be mounted.
+    #[serde(default)]
+    pub mount_points: Vec<String>,
+    /// The disks that are formatted if they are blank.
+    #[serde(default)]
+    pub devices: Vec<String>,
+    /// It is to run Slurm's database.
+    #[serde(default)]
+    pub control: bool,
+    /// It is to serve NFS.
+    #[serde(default)]
+    pub serves_files: bool,
+    /// Users are to log in only with a job, or not at all.
+    #[serde(default)]
+    pub limits_logins: bool,
+    /// Users may go on logging in with a password.
+    #[serde(default)]
+    pub takes_passwords: bool,
+}
+
+impl Request for Args {
+    const MODULE: &str = "node_takeover";
+}
+
+pub fn cluster_title(name: &str, id: &str) -> String {
+    format!("{name} (id {id})")
+}

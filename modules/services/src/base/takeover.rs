@@ -1,0 +1,81 @@
+//! What comes before all else on a machine that Muster did not make.
+
+use muster_planner::resolved::NodeValues;
+use muster_requests::node_converge::Entry;
+use muster_requests::{basic_users, node_takeover};
+
+use super::sshd::{self, JobsOnly};
+use super::system::System;
+use super::{basic_users as users, nfs};
+use crate::context::{Context, Lacks, Site};
+use crate::manifest::{Manifest, Phase};
+use crate::service::{Compiled, Service};
+use crate::settings::NoSettings;
+
+pub struct Takeover;
+
+impl Service for Takeover {
+    const ROLE: &str = System::ROLE;
+    const NAME: &str = "takeover";
+    type Settings = NoSettings;
+
+    fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
+        if node.node.existing {
+            manifest
+                .add(Phase::Prepare, request(node)?)
+                .whatever_the_tags();
+        }
+        Ok(())
+    }
+}
+
+/// What a machine that is new to the cluster runs in check mode, for the plan.
+pub fn checks(site: &Site, node: &NodeValues) -> Vec<Entry> {
+    let context = &Context { site, node };
+    let Some(takeover) = request(context).ok().filter(|_| node.existing) else {
+        return Vec::new();
+    };
+    // It fails where the list and the machine disagree about a name or an id.
+    let users = context
+        .own_settings::<users::Settings>()
+        .ok()
+        .map(|settings| basic_users::Args {
+            manage_homes: false,
+            homes: takeover.homes.clone().into(),
+            ..settings.request()
+        });
+    let users = users.map(|it| Entry::new(users::BasicUsers::ROLE, &it));
+    users
+        .into_iter()
+        .chain([Entry::new(Takeover::ROLE, &takeover)])
+        .collect()
+}
+
+fn request(node: &Context) -> Result<node_takeover::Args, Lacks> {
+    let (own, cluster) = (node.node, node.cluster()?);
+    let disks = own.volumes.iter().filter(|it| it.id.0 != it.mount_point);
+    let sites = node.own_settings::<nfs::Settings>()?;
+    let shares = own
+        .shares
+        .iter()
+        .map(|it| it.path.clone())
+        .chain(sites.nfs_shares.iter().map(|it| it.path()));
+    let exports = cluster.volume_exports.iter().any(|it| it.host == own.name);
+    Ok(node_takeover::Args {
+        cluster: node_takeover::cluster_title(&cluster.name, &cluster.id),
+        host: own.name.clone(),
+        fqdn: own.fqdn.clone(),
+        address: own.address.ok_or(Lacks::Cluster)?,
+        homes: cluster.homes.clone(),
+        mount_points: shares
+            .chain(disks.clone().map(|it| it.mount_point.clone()))
+            .collect(),
+        devices: disks.map(|it| it.id.to_string()).collect(),
+        control: own.roles.control,
+        serves_files: exports || (node.is_file_server() && !cluster.exports.is_empty()),
+        limits_logins: own.roles.only_serves() || node.own_settings::<JobsOnly>()?.holds_on(own),
+        takes_passwords: node
+            .own_settings::<sshd::Settings>()?
+            .sshd_password_authentication,
+    })
+}

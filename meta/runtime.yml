@@ -39,6 +39,8 @@ plugin_routing:
       action_plugin: muster.hpc.node
     node_retire:
       action_plugin: muster.hpc.node
+    node_routes:
+      action_plugin: muster.hpc.node
     node_seal:
       action_plugin: muster.hpc.node
     node_service:

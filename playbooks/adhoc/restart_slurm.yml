@@ -11,6 +11,12 @@
   strategy: ansible.builtin.linear
   become: true
   tasks:
+    - name: Stop without Slurm
+      ansible.builtin.fail:
+        msg: "cluster_scheduler: it is none, and restart_slurm.yml needs Slurm"
+      run_once: true
+      when: muster_node.without_slurm
+
     - name: Keep other runs away
       muster.hpc.cluster_lease:
         state: held

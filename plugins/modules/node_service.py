@@ -82,6 +82,13 @@ ARGUMENT_SPEC: dict[str, object] = {
             "peer": {"type": "str", "required": True},
         },
     },
+    "succeeds": {
+        "type": "dict",
+        "options": {
+            "package": {"type": "str", "required": True},
+            "last_version_file": {"type": "str", "required": True},
+        },
+    },
     "mounts": {
         "type": "list",
         "elements": "dict",

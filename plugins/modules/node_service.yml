@@ -235,6 +235,22 @@ DOCUMENTATION:
             - The peer's name.
           type: str
           required: true
+    succeeds:
+      description:
+        - A package that must be able to read what an earlier Slurm has stored. When it is not, the task fails in
+          the same way.
+      type: dict
+      suboptions:
+        package:
+          description:
+            - The package of Slurm's.
+          type: str
+          required: true
+        last_version_file:
+          description:
+            - The file that has the version which last ran. Without it there is no limit.
+          type: str
+          required: true
     mounts:
       description:
         - 'All of the service''s mounts: one that an earlier call made, and is no longer listed, is removed.'

@@ -35,6 +35,16 @@ DOCUMENTATION:
         - Where the other nodes reach it.
       type: str
       required: true
+    control:
+      description:
+        - The host that has the cluster's state. It cannot change later.
+      type: str
+      required: true
+    file_server:
+      description:
+        - The host that has the shared folders. It cannot change later.
+      type: str
+      required: true
     homes:
       description:
         - Where it is to have the homes.
@@ -52,7 +62,7 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
-    control:
+    has_database:
       description:
         - It is to run Slurm's database.
       type: bool
@@ -79,6 +89,8 @@ EXAMPLES: |
       host: node1
       fqdn: node1.example.org
       address: 192.0.2.11
+      control: head
+      file_server: head
       homes: /cluster/home
     check_mode: true
 RETURN: {}

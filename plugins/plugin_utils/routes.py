@@ -13,7 +13,7 @@ from ansible.constants import config
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import become_loader, connection_loader
 
-from ansible_collections.muster.hpc.plugins.plugin_utils.variables import HostsVariables
+from ansible_collections.muster.hpc.plugins.plugin_utils.variables import HostsVariables, Variables
 
 # Options of Ansible's connection plugin, and what ssh calls them.
 OPTIONS = {"port": "Port", "private_key_file": "IdentityFile", "remote_user": "User", "timeout": "ConnectTimeout"}
@@ -25,7 +25,7 @@ def routes(variables: HostsVariables, nodes: Mapping[str, Mapping[str, Any]]) ->
     found = {}
     for host, values in nodes.items():
         is_made = "ansible_host" in values
-        given = _rendered(variables, host, names if is_made else ["muster_cache_dir"])
+        given = _rendered(variables, variables.of(host), names if is_made else ["muster_cache_dir"])
         found[host] = {"ssh": _command(given) if is_made else ["false"], "cache": given.get("muster_cache_dir")}
     return found
 
@@ -37,7 +37,7 @@ def logins(variables: HostsVariables, hosts: list[str], command_line: PlayContex
     options = {"ansible_user": context.CLIARGS.get("remote_user"), "ansible_private_key_file": command_line.private_key_file}
     found = {}
     for host in hosts:
-        given = {name: it for name, it in options.items() if it} | _rendered(variables, host, names)
+        given = {name: it for name, it in options.items() if it} | _rendered(variables, variables.in_inventory(host), names)
         found[host] = {
             "connection": given.get("ansible_connection", config.get_config_value("DEFAULT_TRANSPORT")),
             "ssh": _command({"ansible_control_path": "%(directory)s/muster-%%C"} | given),
@@ -57,8 +57,7 @@ def _ssh_variables() -> list[str]:
     return list(config.get_plugin_vars("connection", "ssh"))
 
 
-def _rendered(variables: HostsVariables, host: str, names: list[str]) -> dict[str, Any]:
-    scope = variables.of(host)
+def _rendered(variables: HostsVariables, scope: Variables, names: list[str]) -> dict[str, Any]:
     return {name: variables.render(scope[name], scope) for name in names if name in scope}
 
 

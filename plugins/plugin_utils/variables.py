@@ -41,6 +41,10 @@ class HostsVariables:
     def of(self, host: str) -> Variables:
         return internals.task_variables(self._task, self._task_vars, host)
 
+    def in_inventory(self, host: str) -> Variables:
+        """Without the task's own, which are for the deploy host."""
+        return {**self._hostvars.raw_get(host), "hostvars": self._hostvars}
+
     def publish(self, nodes: Mapping[str, Variables]) -> None:
         """As the generated inventory file does for the next run."""
         for name, values in nodes.items():

@@ -13,6 +13,7 @@ use muster_inventory::spec::{Pick, Spec};
 use muster_inventory::vars::Provider;
 use muster_planner::observed::Observed;
 use muster_planner::opentofu::Cloud;
+use muster_providers::none::Machines;
 use muster_services::selection::Selection;
 use muster_services::settings::Variables;
 use muster_services::{placement, validate};
@@ -76,10 +77,12 @@ async fn connect(
     environment: Environment,
     limit: Option<BTreeSet<String>>,
 ) -> Result<Cluster> {
+    let machines = crate::machines::of_cluster(&spec, &environment)?;
+    spec.place_existing(machines.iter().map(|(host, it)| (host.clone(), it.address)));
     let provider = muster_providers::connect(
         &spec,
         (&environment.folder, |it: &str| environment.path(it)),
-        || crate::machines::of_cluster(&spec, &environment),
+        Machines::new(&spec, machines),
         dialogue::run_as_root,
         dialogue::show,
     )

@@ -84,6 +84,16 @@ impl<'a> Control<'a> {
         })
     }
 
+    /// An existing machine answers before `site.yml` has made it control.
+    pub async fn is_yet_to_be_set_up(&self) -> bool {
+        self.server.is_existing()
+            && self
+                .shell
+                .run(self.server, &["test", "!", "-e", &self.folder])
+                .await
+                .is_ok()
+    }
+
     async fn script(&self, script: &str, arguments: &[&str], input: &[u8]) -> Result<String> {
         self.script_within(script, arguments, input, COMMAND_LIMIT)
             .await

@@ -44,6 +44,9 @@ pub async fn renew_if_in_use(cluster: &Cluster, observed: &Observed) -> Result<(
     let Ok(control) = Control::new(cluster, &owned) else {
         return Ok(());
     };
+    if control.is_yet_to_be_set_up().await {
+        return Ok(());
+    }
     match control.inspect().await {
         // `site.yml` brings the credential with the first bundle.
         Ok(found) if found.version.is_empty() => Ok(()),

@@ -39,14 +39,17 @@ struct Settings {
 type Fault = (&'static str, String);
 
 pub fn of_cluster(spec: &Spec, environment: &Environment) -> Result<BTreeMap<String, Machine>> {
-    let machines = reach(spec, environment, spec.nodes.keys())?;
+    if spec.existing().next().is_none() {
+        return Ok(BTreeMap::new());
+    }
+    let machines = reach(spec, environment, spec.existing().map(|it| &it.name))?;
     let (mut faults, mut owners) = (Faults::default(), BTreeMap::new());
     for (host, Machine { address, .. }) in &machines {
         let problem = match owners.insert(address, host) {
             Some(first) => format!(
                 "{address} is already {first}'s. List each machine once, or give its own address as {ADDRESS}"
             ),
-            None if address.is_loopback() && machines.len() > 1 => format!(
+            None if address.is_loopback() && spec.nodes.len() > 1 => format!(
                 "the other nodes cannot reach it at {address}; give its address as {ADDRESS}"
             ),
             None => continue,

@@ -7,7 +7,7 @@ use muster_slurm::hostlist;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::vars::{ClusterVars, State};
+use crate::vars::{ClusterVars, Scheduler, State};
 
 pub const CONTROL: &str = "control";
 pub const LOGIN: &str = "login";
@@ -59,6 +59,10 @@ impl Inventory {
     pub fn own_variables(&self) -> Vec<String> {
         self.on_control("cluster_own_variables")
             .cluster_own_variables
+    }
+
+    pub fn scheduler(&self) -> Scheduler {
+        self.on_control("cluster_scheduler").cluster_scheduler
     }
 
     pub fn is_absent(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_inventory::spec::Pick;
+use muster_inventory::spec::{Node, Pick};
 use regex_lite::Regex;
 
 use crate::observed::{Flavor, Image, ImageId};
@@ -96,6 +96,19 @@ pub(crate) fn variable(what: &str, pick: &Pick) -> String {
 
 pub fn look_up_flavor<'a>(flavors: &'a [Flavor], pick: &Pick) -> Result<&'a Flavor, String> {
     find("flavor", pick, flavors, |it| (&it.name, &it.id.0))
+}
+
+/// Those that the cloud has.
+pub fn fallbacks<'a>(flavors: &'a [Flavor], node: &'a Node) -> impl Iterator<Item = &'a Flavor> {
+    node.fallbacks
+        .iter()
+        .filter_map(|pick| look_up_flavor(flavors, pick).ok())
+}
+
+/// A fallback that a server has got will do for as long as it is listed.
+pub fn is_flavor_of(node: &Node, flavor: &Flavor) -> bool {
+    let mut picks = [&node.flavor].into_iter().chain(&node.fallbacks);
+    picks.any(|pick| matches(pick, &flavor.name, &flavor.id.0))
 }
 
 /// Thousands of hosts pick the same few images.

@@ -7,7 +7,7 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::{Node, Pick, SERVERS_VOLUMES, Spec};
 use muster_inventory::vars::{ClusterVars, Repair};
 
-use crate::catalog::{Images, look_up_flavor};
+use crate::catalog::{Images, fallbacks, look_up_flavor};
 use crate::cloud_config;
 use crate::observed::{Flavor, Owned, Powers, Server, Topology};
 
@@ -17,7 +17,8 @@ const PROVISION: &str = "run provision.yml";
 pub struct Slot<'a> {
     pub node: &'a Node,
     pub address: IpAddr,
-    pub flavor: &'a Flavor,
+    /// Its first choice, with no more of anything than each of its fallbacks has.
+    pub flavor: Flavor,
 }
 
 /// It lacks the hosts that have no port yet, or no flavor.
@@ -40,7 +41,14 @@ pub fn slots<'a>(spec: &'a Spec, owned: &Owned<'a>) -> Vec<Slot<'a>> {
                 .or(server.map(|it| it.address))
                 .or_else(|| free.next()),
         };
-        let flavor = look_up_flavor(&owned.all.flavors, &node.flavor).ok()?;
+        let first = look_up_flavor(&owned.all.flavors, &node.flavor).ok()?;
+        let flavor =
+            fallbacks(&owned.all.flavors, node).fold(first.clone(), |least, other| Flavor {
+                vcpus: least.vcpus.min(other.vcpus),
+                ram_mib: least.ram_mib.min(other.ram_mib),
+                gpus: least.gpus.min(other.gpus),
+                ..least
+            });
         Some(Slot {
             node,
             address: address?,
@@ -77,7 +85,7 @@ pub fn rebuildable<'a>(
     owned: &Owned<'a>,
 ) -> impl Iterator<Item = (&'a Node, &'a Server)> {
     let mut images = Images::new(&owned.all.images);
-    let nodes = spec.nodes.values().filter(|node| node.roles.only_compute());
+    let nodes = spec.in_cloud().filter(|node| node.roles.only_compute());
     nodes
         .filter_map(|node| Some((node, *owned.servers.get(&*node.name)?)))
         .filter(move |(node, server)| {
@@ -118,6 +126,13 @@ pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
             ),
             Err(problem) => fault("node_image_name", problem),
         }
+        for problem in node
+            .fallbacks
+            .iter()
+            .filter_map(|it| look_up_flavor(&owned.all.flavors, it).err())
+        {
+            fault("node_flavor_fallbacks", problem);
+        }
         if let Err(problem) = look_up_flavor(&owned.all.flavors, &node.flavor) {
             fault("node_flavor_name", problem);
         } else if slots.contains(&node.name) && !has_powers {
@@ -154,6 +169,7 @@ pub fn pinned(spec: &Spec, owned: &Owned) -> Spec {
     {
         if let Some(node) = pinned.nodes.get_mut(&server.host) {
             node.address = Some(server.address);
+            node.fallbacks.clear();
             node.flavor = match look_up_flavor(
                 &owned.all.flavors,
                 &Pick::NameOrId(server.flavor.name.clone()),
@@ -175,7 +191,11 @@ pub fn pinned(spec: &Spec, owned: &Owned) -> Spec {
         vars.cluster_key_pair,
         vars.cluster_adopt,
     ) = (None, None, None);
-    (vars.cluster_bastion, vars.cluster_ssh_private_key_file) = (None, None);
+    (
+        vars.cluster_bastion,
+        vars.cluster_ssh_private_key_file,
+        vars.cluster_known_hosts,
+    ) = (None, None, None);
     (vars.cluster_replace, vars.cluster_delete_volumes) = Default::default();
     (vars.cluster_auto_approve, vars.cluster_end_jobs) = (false, false);
     (vars.cluster_control_credential, vars.tf_backend) = (None, None);

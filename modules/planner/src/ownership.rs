@@ -49,6 +49,14 @@ pub fn check(spec: &Spec, observed: &Observed) -> Result<(), Faults> {
             faults.add(variable, problem);
         }
     }
+    let made = observed
+        .servers
+        .iter()
+        .filter(|it| it.mark.as_ref() == Some(&spec.mark) && !it.is_existing());
+    for server in made.filter(|it| spec.nodes.get(&it.host).is_some_and(|node| node.existing)) {
+        let problem = "Muster has made a server for this host; set it back, and give the existing machine another name";
+        faults.add_for(&server.host, "node_existing", problem);
+    }
     check_unique(&spec.mark, observed, &mut faults);
     faults.or(())
 }
@@ -102,7 +110,7 @@ fn check_unique(mark: &Mark, observed: &Observed, faults: &mut Faults) {
     for server in observed
         .servers
         .iter()
-        .filter(|server| server.mark.as_ref() == Some(mark))
+        .filter(|server| server.mark.as_ref() == Some(mark) && !server.is_existing())
     {
         ids.entry(format!("server {}", server.host))
             .or_default()

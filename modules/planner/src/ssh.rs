@@ -46,6 +46,16 @@ pub fn options(server: &Server, owned: &Owned, access: &Access) -> Vec<String> {
         (Some(address), ..) => {
             options.extend([format!("BindAddress={address}"), "ProxyCommand=none".into()]);
         }
+        (
+            _,
+            Some(Server {
+                login: Some(login), ..
+            }),
+            _,
+        ) => {
+            let words = login.forwarding_to(&format!("[{target}]:22"));
+            options.extend(words.map(|it| proxy_command(it.iter().map(String::as_str))));
+        }
         (_, Some(jump), _) => {
             let mut own = self::options(jump, owned, access);
             own.push(format!("User={}", jump.disk.admin_user));
@@ -115,6 +125,10 @@ fn through(host: &str, options: Vec<String>, target: IpAddr) -> String {
         .into_iter()
         .chain(options.flat_map(|option| ["-o", option]))
         .chain(["-W", &target, host]);
+    proxy_command(words)
+}
+
+fn proxy_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     format!("ProxyCommand={}", join(words).replace('%', "%%"))
 }
 
@@ -152,7 +166,7 @@ pub fn config(owned: &Owned, access: &Access) -> String {
             options(server, owned, access).join("\n  ")
         )
     };
-    let own = owned.servers.values().filter(|it| it.login.is_none());
+    let own = owned.servers.values().filter(|it| !it.is_existing());
     own.map(block).collect()
 }
 

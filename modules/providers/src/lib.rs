@@ -17,7 +17,6 @@ mod openstack;
 pub mod opentofu;
 pub mod stepwise;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -32,7 +31,7 @@ use engine::{Engine, RunAsRoot, Show};
 pub async fn connect(
     spec: &Spec,
     (environment, path): (&Path, impl Fn(&str) -> PathBuf),
-    machines: impl FnOnce() -> Result<BTreeMap<String, none::Machine>>,
+    machines: none::Machines,
     run_as_root: RunAsRoot,
     show: Show,
 ) -> Result<Box<dyn Engine>> {
@@ -42,8 +41,8 @@ pub async fn connect(
     };
     Ok(match spec.vars.cluster_provider {
         Provider::Local => Box::new(local::Local::new(spec, run_as_root)),
-        Provider::Openstack => Box::new(openstack::OpenStack::connect(spec, show).await?),
-        Provider::None => Box::new(none::Machines::new(spec, machines()?)),
+        Provider::Openstack => Box::new(openstack::OpenStack::connect(spec, machines, show).await?),
+        Provider::None => Box::new(machines),
         Provider::Aws => through_opentofu(&AWS)?,
         Provider::Gcp => through_opentofu(&GCP)?,
         Provider::Azure => through_opentofu(&AZURE)?,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use async_trait::async_trait;
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{ITS_OWN, Node, Spec, VolumeSource};
-use muster_planner::observed::login::Login;
+use muster_planner::observed::login::{Login, Privilege};
 use muster_planner::observed::{
     Attachment, Disk, Flavor, FlavorId, HostKeys, Image, ImageId, Observed, Server, ServerId,
     ServerState, Volume, VolumeId,
@@ -29,6 +29,40 @@ pub struct Machine {
 pub struct Machines(Observed);
 
 impl Machines {
+    /// Control reaches none of them, and has their addresses from its bundle.
+    pub fn from_control(spec: &Spec) -> Self {
+        let login = Login {
+            ssh: vec!["false".into()],
+            privilege: Privilege::Root,
+            extra_args: None,
+        };
+        let machines = spec.existing().filter_map(|node| {
+            Some((
+                node.name.clone(),
+                Machine {
+                    user: "root".into(),
+                    address: node.address?,
+                    login: login.clone(),
+                },
+            ))
+        });
+        Self::new(spec, machines.collect())
+    }
+
+    pub fn has(&self, id: &ServerId) -> bool {
+        self.0.servers.iter().any(|it| it.id == *id)
+    }
+
+    /// For a cluster that has nodes in a cloud too.
+    pub fn join(&self, mut cloud: Observed) -> Observed {
+        if !self.0.servers.is_empty() {
+            cloud.servers.extend_from_slice(&self.0.servers);
+            cloud.volumes.extend_from_slice(&self.0.volumes);
+            cloud.images.extend_from_slice(&self.0.images);
+        }
+        cloud
+    }
+
     pub fn new(spec: &Spec, machines: BTreeMap<String, Machine>) -> Self {
         let servers = machines
             .into_iter()
@@ -44,7 +78,7 @@ impl Machines {
         Self(Observed {
             location: "the site's own machines".into(),
             servers: servers.collect(),
-            volumes: spec.nodes.values().flat_map(volumes).collect(),
+            volumes: spec.existing().flat_map(volumes).collect(),
             images: vec![image],
             ..Observed::default()
         })

@@ -9,11 +9,11 @@ use muster_protocol::faults::Faults;
 use muster_requests::node_service;
 use serde_json::Value;
 
-use crate::base::slurm::{controller, daemons, policy, scripts};
+use crate::base::slurm::{controller, daemons, policy, scripts, stopped};
 use crate::base::{
-    agent, basic_users, chrony, dhcp_time, drift, etc_hosts, firewall, health, late_mounts,
-    login_limits, mariadb, munge, nfs, quotas, secrets, site_services, slurmdbd, sshd, system,
-    takeover, volumes,
+    agent, apparmor, basic_users, chrony, dhcp_time, drift, etc_hosts, firewall, health,
+    late_mounts, login_limits, mariadb, munge, nfs, quotas, routes, secrets, site_services,
+    slurmdbd, sshd, system, takeover, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
@@ -30,6 +30,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<takeover::Takeover>(),
         listed::<site_network::SiteNetwork>(),
         listed::<system::System>(),
+        listed::<apparmor::AppArmor>(),
         listed::<firewall::Firewall>(),
         listed::<volumes::Volumes>(),
         listed::<secrets::Secrets>(),
@@ -38,6 +39,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<etc_hosts::EtcHosts>(),
         listed::<chrony::Chrony>(),
         listed::<dhcp_time::DhcpTime>(),
+        listed::<routes::Routes>(),
         listed::<nfs::Nfs>(),
         listed::<late_mounts::LateMounts>(),
         listed::<logs::Logs>(),
@@ -71,6 +73,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<scripts::Scripts>(),
         listed::<daemons::Daemons>(),
         listed::<policy::Policy>(),
+        listed::<stopped::Stopped>(),
         listed::<monitoring::Exporter>(),
         listed::<portal::jupyter::Jupyter>(),
         listed::<monitoring::Monitoring>(),
@@ -93,6 +96,7 @@ pub struct Listed {
     pub name: &'static str,
     pub(crate) also_of: &'static [&'static str],
     pub(crate) switch: Switch,
+    needs_slurm: bool,
     pub(crate) implied_by: &'static [&'static str],
     pub variables: Vec<String>,
     pub(crate) makers_variables: &'static [&'static str],
@@ -113,6 +117,7 @@ fn listed<S: Service>() -> Listed {
         name: S::NAME,
         also_of: S::ALSO_OF,
         switch: S::SWITCH,
+        needs_slurm: S::NEEDS_SLURM,
         implied_by: S::IMPLIED_BY,
         variables: names_of::<S::Settings>(),
         makers_variables: S::MAKERS_VARIABLES,
@@ -143,6 +148,7 @@ impl Listed {
     /// An optional service is where [`crate::placement`] has put it.
     pub fn is_on(&self, roles: muster_inventory::spec::Roles, optional: &BTreeSet<String>) -> bool {
         match self.switch {
+            _ if self.needs_slurm && roles.without_slurm => false,
             Switch::Groups(_) => optional.contains(self.name),
             Switch::AlwaysOn | Switch::RoleAlone => (self.runs_on)(&Place {
                 roles,

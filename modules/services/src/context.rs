@@ -10,11 +10,13 @@ use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_requests::cluster_secrets::Secrets;
 use muster_requests::node_facts::Facts;
-use muster_requests::node_service::File;
+use muster_requests::node_service::{self, File};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::distributions::Distribution;
+use crate::base::slurm::settings::{Maker, Packages};
+use crate::distributions::{Distribution, SCHEDMD, Slurm};
+use crate::service::strings;
 use crate::settings::Variables;
 
 /// The services that bring users whom the inventory does not list.
@@ -95,6 +97,26 @@ impl<'a> Context<'a> {
 
     pub fn distribution(&self) -> Result<&'static Distribution, Lacks> {
         Ok(Distribution::of(self.facts()?.family))
+    }
+
+    pub fn slurm(&self) -> Result<&'static Slurm, Lacks> {
+        Ok(match self.own_settings::<Packages>()?.slurm_packages {
+            Maker::Distribution => &self.distribution()?.slurm,
+            Maker::Schedmd => &SCHEDMD,
+        })
+    }
+
+    /// A request for the packages that every node of Slurm's has, and for more.
+    pub fn slurm_software(
+        &self,
+        more: impl Fn(&Slurm) -> Vec<&'static str>,
+    ) -> Result<node_service::Args, Lacks> {
+        let slurm = self.slurm()?;
+        Ok(node_service::Args {
+            packages: strings([slurm.common, &more(slurm)].concat()),
+            accounts: strings(slurm.accounts),
+            ..Default::default()
+        })
     }
 
     pub fn secrets(&self) -> Result<&'a Secrets, Lacks> {

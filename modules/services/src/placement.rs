@@ -28,6 +28,7 @@ pub fn of(inventory: &Inventory) -> BTreeMap<String, BTreeSet<String>> {
             .map(String::as_str),
     );
     let (portal, way_in) = (portal_of(inventory), way_in(inventory));
+    let scheduler = inventory.scheduler();
     let placed = hosts.iter().map(|(name, host)| {
         let services = SERVICES.iter().filter(|service| {
             let Switch::Groups(groups) = service.switch else {
@@ -40,7 +41,7 @@ pub fn of(inventory: &Inventory) -> BTreeMap<String, BTreeSet<String>> {
                 return true;
             }
             let place = Place {
-                roles: Roles::of(&host.groups),
+                roles: Roles::of(&host.groups, scheduler),
                 is_member: groups.iter().any(|group| host.groups.contains(*group)),
                 is_way_in: host.groups.contains(way_in),
                 serves: portal

@@ -22,6 +22,8 @@ pub trait Service: 'static {
     /// The other roles and tags that run it.
     const ALSO_OF: &'static [&'static str] = &[];
     const SWITCH: Switch = Switch::AlwaysOn;
+    /// A cluster without a scheduler does not have it.
+    const NEEDS_SLURM: bool = false;
     /// In an inventory that has none of its groups, each of these variables switches it on for all hosts.
     const IMPLIED_BY: &'static [&'static str] = &[];
     /// As shell patterns, the variables of the makers' role that it runs.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::fault::Faults;
-use muster_inventory::inventory::Inventory;
+use muster_inventory::inventory::{CONTROL, Inventory};
 use muster_inventory::spec::{Roles, misspelt_groups, near_miss};
+use muster_inventory::vars::Scheduler;
 
 use crate::base::slurm::policy;
 use crate::catalog::{self, SERVICES};
@@ -39,6 +40,7 @@ fn services_on(inventory: &Inventory) -> BTreeSet<&'static str> {
         login: true,
         compute: true,
         nfs_server: true,
+        without_slurm: inventory.scheduler() == Scheduler::None,
     };
     SERVICES
         .iter()
@@ -96,11 +98,11 @@ pub fn inventory(
             faults.add_for(control, &path, problem);
         }
     }
-    let mut verdicts = Verdicts::new();
+    let (mut verdicts, scheduler) = (Verdicts::new(), inventory.scheduler());
     for (name, own) in &inventory.hosts {
-        let services = SERVICES
-            .iter()
-            .filter(|it| selection.judges(it) && it.is_on(Roles::of(&own.groups), &placed[name]));
+        let services = SERVICES.iter().filter(|it| {
+            selection.judges(it) && it.is_on(Roles::of(&own.groups, scheduler), &placed[name])
+        });
         for service in services {
             check(service, variables, name, &mut verdicts, faults);
         }
@@ -110,7 +112,7 @@ pub fn inventory(
 pub fn control_of(inventory: &Inventory) -> Option<&str> {
     let mut hosts = inventory.hosts.iter();
     hosts
-        .find(|(_, host)| Roles::of(&host.groups).control)
+        .find(|(_, host)| host.groups.contains(CONTROL))
         .map(|(name, _)| &**name)
 }
 

@@ -9,7 +9,7 @@ use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_planner::resolved::{ClusterValues, NodeValues};
 use muster_protocol::args::Reader;
 use muster_requests::cluster_secrets::Secrets;
-use muster_requests::node_facts::{Facts, Family, NvSwitch};
+use muster_requests::node_facts::{Facts, Family, Kin, NvSwitch};
 use muster_requests::repositories::of_makers;
 use muster_requests::{self as requests, Request};
 use muster_services::compile::{compile, variables_used};
@@ -24,6 +24,8 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 const CASES: [&str; 3] = ["core", "everything", "makers"];
+/// The others differ from one of these in a few lines.
+const GOLDEN: [Family; 3] = [Family::Debian, Family::El8, Family::El9];
 
 #[derive(Deserialize)]
 struct Case {
@@ -58,6 +60,12 @@ impl Case {
     }
 
     fn manifest(&self, host: &str, family: Family, variables: &Variables) -> Manifest {
+        let manifest = self.compiled(host, family, variables);
+        assert!(manifest.lacking.is_empty() && manifest.faults.is_empty());
+        manifest
+    }
+
+    fn compiled(&self, host: &str, family: Family, variables: &Variables) -> Manifest {
         let slurm = Distribution::of(family).slurm.common[0];
         let facts = Facts {
             family,
@@ -81,9 +89,7 @@ impl Case {
             may_install_programs: false,
         };
         let selection = Selection::everything().without_retiring();
-        let manifest = compile(&site, &self.nodes[host], &selection);
-        assert!(manifest.lacking.is_empty() && manifest.faults.is_empty());
-        manifest
+        compile(&site, &self.nodes[host], &selection)
     }
 }
 
@@ -210,7 +216,7 @@ fn each_node_gets_what_its_golden_file_says() {
     let mut found = Vec::new();
     for name in CASES {
         let case = Case::read(name);
-        for (family, node) in FAMILIES
+        for (family, node) in GOLDEN
             .iter()
             .flat_map(|it| case.nodes.values().map(move |node| (*it, node)))
         {
@@ -240,7 +246,7 @@ fn each_node_gets_what_its_golden_file_says() {
 
 #[test]
 fn each_package_that_the_distribution_lacks_has_its_makers_repository() {
-    for family in FAMILIES {
+    for family in FAMILIES.into_iter().filter(|it| *it != Family::Debian14) {
         let (table, makers) = (Distribution::of(family), of_makers(family, "x86_64"));
         let slurm = &table.slurm;
         let openhpc = [slurm.control, slurm.compute, slurm.client, slurm.accounting].concat();
@@ -250,9 +256,9 @@ fn each_package_that_the_distribution_lacks_has_its_makers_repository() {
             ("cvmfs", &["cvmfs", "cvmfs-config-default"]),
             ("grafana", &["grafana"]),
         ];
-        match family {
-            Family::Debian => {}
-            Family::El8 | Family::El9 => {
+        match family.kin() {
+            Kin::Debian => {}
+            Kin::Enterprise => {
                 lacked.extend([("openhpc", &openhpc[..]), ("ceph", table.nfs.ceph_client)])
             }
         }
@@ -432,7 +438,7 @@ fn the_makers_roles_run_on_the_python_that_has_the_distributions_libraries() {
 #[test]
 fn the_portal_gets_no_python_package_that_is_known_to_be_unfit() {
     let case = Case::read("everything");
-    for (family, host) in FAMILIES
+    for (family, host) in GOLDEN
         .iter()
         .flat_map(|it| [(*it, "control-0"), (*it, "cpu-0")])
     {
@@ -451,4 +457,20 @@ fn the_portal_gets_no_python_package_that_is_known_to_be_unfit() {
                 .any(|it| it.starts_with("configurable-http-proxy"))
         );
     }
+}
+
+#[test]
+fn ubuntu_and_enterprise_linux_10_get_only_what_they_can_take() {
+    let (core, everything) = (Case::read("core"), Case::read("everything"));
+    let text = |case: &Case, host, family| {
+        json!(requests_of(&case.manifest(host, family, &case.variables()))).to_string()
+    };
+    assert!(!text(&core, "cpu-0", Family::Ubuntu24).contains("PAMServiceName"));
+    assert!(text(&core, "cpu-0", Family::Ubuntu26).contains("PAMServiceName"));
+    assert!(text(&everything, "control-0", Family::Ubuntu26).contains("force-complain/mariadbd"));
+    assert!(!text(&core, "control-0", Family::El10).contains("python3.11"));
+    let faults = everything
+        .compiled("cpu-0", Family::El10, &everything.variables())
+        .faults;
+    assert_eq!(faults[0].0, "group portal");
 }

@@ -5,6 +5,7 @@ pub mod drain;
 pub mod hostlist;
 pub mod jobs;
 pub mod layout;
+pub mod release;
 pub mod state;
 pub mod state_volume;
 pub mod usage;

@@ -38,6 +38,11 @@ argument_specs:
           - Give each job its own C(/tmp) and C(/dev/shm), which go with it.
         type: bool
         default: true
+      slurm_packages:
+        description:
+          - On Debian and Ubuntu, C(schedmd) installs the C(slurm-smd) packages, from a repository in C(site_network_repositories).
+            It may differ by host.
+        type: str
       slurm_accounts:
         description:
           - The tree of accounts, with their members, shares, limits and budgets.

@@ -231,7 +231,10 @@ async fn bring_up(
     tokio::select! {
         biased;
         Some(()) = agent.until(host, Duration::MAX, |it| !it.is_launching()) => return Ok(()),
-        booted = shell.await_boot(server) => booted?,
+        booted = shell.await_boot(server) => booted.map_err(|error| match cluster.spec.nodes[&cluster.spec.control].existing {
+            true => error.context(format!("control cannot reach {}; the site's network and the cloud's must route to each other", server.address)),
+            false => error,
+        })?,
     }
     info!("{host}: answers ssh");
     configure(agent, host).await?;
@@ -252,6 +255,19 @@ async fn bring_up(
         return Err(Failure::public(state.reason));
     }
     info!("{host}: is up");
+    let flavor = cluster
+        .provider
+        .fallback_of(host)
+        .unwrap_or(server.flavor.name.clone());
+    let update = [
+        "scontrol",
+        "update",
+        &format!("NodeName={host}"),
+        &format!("InstanceType={flavor}"),
+    ];
+    if let Err(error) = slurm::run(&update).await {
+        warn!("{host}: Slurm was not told of its flavor: {error:#}");
+    }
     let launched = Launched {
         bundle: Some(agent.bundle.version.clone()),
         flavor: cluster.spec.nodes[host].flavor.to_string(),

@@ -10,7 +10,7 @@ use muster_planner::resolved::Reach;
 use muster_requests::Request;
 use muster_requests::node_converge::{self, Outcome, Report};
 use muster_requests::node_facts::{self, Facts};
-use muster_services::distributions::{Distribution, FAMILIES};
+use muster_services::distributions::slurm_names;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -249,11 +249,11 @@ impl Fleet {
     }
 
     fn facts_request(&self, host: &str, first_boot: bool, is_control: bool) -> node_facts::Args {
-        let slurm = FAMILIES.map(|family| Distribution::of(family).slurm.common[0].to_owned());
+        let slurm = slurm_names().into_iter().map(String::from);
         node_facts::Args {
             first_boot,
             existing: self.routes.get(host).is_some_and(|it| it.login.is_some()),
-            versions_of: slurm.into_iter().filter(|_| is_control).collect(),
+            versions_of: slurm.filter(|_| is_control).collect(),
             ..Default::default()
         }
     }

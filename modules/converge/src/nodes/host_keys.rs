@@ -35,7 +35,7 @@ impl Wanted<'_> {
                 .servers
                 .get(&**host)
                 .with_context(|| format!("{host} has no server"))?;
-            if server.login.is_some() {
+            if server.is_existing() {
                 continue;
             }
             let key = self

@@ -96,7 +96,12 @@ pub async fn examine(
                 offsets.insert(host, diagnosis.now - seconds(at));
             }
             Err(error) => {
-                let mend = "look at its console in the cloud, and reboot it there; or adhoc/rebuild.yml --limit {hosts}";
+                let mend = match spec.nodes[&host].existing {
+                    true => "look at the machine's console",
+                    false => {
+                        "look at its console in the cloud, and reboot it there; or adhoc/rebuild.yml --limit {hosts}"
+                    }
+                };
                 found.findings.push(Finding::new(
                     &host,
                     Weight::Fault,

@@ -172,6 +172,9 @@ async fn hold_control<'a>(
     else {
         return Ok(None);
     };
+    if control.is_yet_to_be_set_up().await {
+        return Ok(None);
+    }
     let held = match spec.is_absent() {
         true => control.dismiss().await.map(Ok),
         false => {

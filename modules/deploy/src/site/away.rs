@@ -21,11 +21,11 @@ pub async fn tell_control(
         hosts: run.nodes.keys().cloned().collect(),
         ..Default::default()
     };
-    // Only a node of Slurm's can prove itself to control.
+    // Only a node with munge can prove itself to control.
     let away = run.progress.failures.keys().filter(|host| {
         !run.fleet.facts.contains_key(*host)
             && !run.progress.new.contains(*host)
-            && run.nodes[*host].slurm
+            && run.nodes[*host].roles.munge()
     });
     let away = BTreeSet::from_iter(away.cloned());
     let is_settled = |host: &&String| run.selection.is_everything() && run.targets.contains(*host);

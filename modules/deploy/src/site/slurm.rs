@@ -57,7 +57,7 @@ pub fn return_to_service(run: &Run) -> Vec<Entry> {
         wants_output: true,
         ..Entry::new(ROLE, &request)
     };
-    Vec::from_iter(run.selection.has(ROLE).then_some(entry))
+    Vec::from_iter((run.selection.has(ROLE) && run.cluster.spec.has_slurm()).then_some(entry))
 }
 
 /// Returns the state of each node that Slurm cannot use.

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cluster;
+mod existing;
 mod file_servers;
 pub mod misspelt_groups;
 mod model;
@@ -13,6 +14,7 @@ mod rule;
 pub mod services;
 mod shares;
 mod text;
+mod without_slurm;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,9 +27,9 @@ use provider::{local, none, openstack, opentofu};
 pub use builder::BUILDER;
 pub use cluster::is_cluster_name;
 pub use cluster::security::{CLUSTER_GROUP, LOGIN_GROUP};
+pub use existing::ITS_OWN;
 pub use model::*;
 pub use node::volumes::sizes as volume_sizes;
-pub use provider::none::ITS_OWN;
 pub use provider::openstack::{LONGEST_TEXT, OWN_METADATA};
 pub use rule::{Remote, Rule};
 pub use shares::SHARES;
@@ -49,11 +51,11 @@ impl Spec {
         near_miss::check(inventory, &mut faults);
         let (mut vars, mut node_vars) = read::variables(inventory, control, &mut unread);
         opentofu::refuse_foreign(&vars, &node_vars, &mut faults);
-        if vars.cluster_provider != Provider::None {
-            none::refuse_elsewhere(&vars, &node_vars, &mut faults);
-        }
+        let unused = (vars.cluster_provider == Provider::None)
+            .then(|| none::adapt(&mut vars, &mut node_vars, &mut faults));
+        existing::adapt(&mut vars, &mut node_vars, control, &mut faults);
         let ignored = match vars.cluster_provider {
-            Provider::None => none::adapt(&mut vars, &mut node_vars, &mut faults),
+            Provider::None => unused.unwrap_or_default(),
             Provider::Local => local::adapt(&mut vars, &mut node_vars, &mut faults),
             Provider::Openstack => {
                 openstack::check(&vars, &inventory.environment, &node_vars, &mut faults);
@@ -106,6 +108,8 @@ impl Spec {
             ignored,
         };
         shares::check_unhidden(&spec.shares, &spec.nodes, &spec.exports, &mut faults);
+        existing::check_hybrid(&spec, &mut faults);
+        without_slurm::check(&spec, inventory, &mut faults);
         if spec.is_absent() {
             faults.forget(&ONLY_TO_CREATE);
         } else {

@@ -11,7 +11,8 @@ use serde_json::{Map, Value};
 
 use crate::inventory::{COMPUTE, CONTROL, LOGIN, NFS_SERVER};
 use crate::vars::{
-    ClusterVars, ExportVars, Filesystem, ImagePlan, Repair, SecurityGroup, ShareProtocol, State,
+    ClusterVars, ExportVars, Filesystem, ImagePlan, Repair, Scheduler, SecurityGroup,
+    ShareProtocol, State,
 };
 
 pub const STATE_LABEL: &str = "state";
@@ -65,8 +66,21 @@ impl Spec {
     }
 
     pub fn has_own_network(&self) -> bool {
-        let mut interfaces = self.nodes.values().flat_map(|node| &node.interfaces);
+        let mut interfaces = self.in_cloud().flat_map(|node| &node.interfaces);
         interfaces.any(|interface| interface.network.is_none())
+    }
+
+    pub fn has_slurm(&self) -> bool {
+        self.vars.cluster_scheduler == Scheduler::Slurm
+    }
+
+    /// The nodes whose servers Muster makes.
+    pub fn in_cloud(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| !node.existing)
+    }
+
+    pub fn existing(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.existing)
     }
 
     pub fn pool(&self) -> impl Iterator<Item = &Node> {
@@ -90,11 +104,9 @@ impl Spec {
 
     /// How far control may go with the host. It can attach no volume, and a pool node is simply launched again.
     pub fn repair_of(&self, host: &str) -> Repair {
-        match self
-            .nodes
-            .get(host)
-            .filter(|node| node.roles.only_compute() && !node.pool && !self.serves_files(host))
-        {
+        match self.nodes.get(host).filter(|node| {
+            node.roles.only_compute() && !node.pool && !node.existing && !self.serves_files(host)
+        }) {
             Some(node) if node.volumes.is_empty() => self.vars.cluster_repair,
             Some(_) => self.vars.cluster_repair.min(Repair::Rebuild),
             None => Repair::None,
@@ -135,8 +147,14 @@ pub struct Node {
     pub roles: Roles,
     /// Its server is control's to make and delete.
     pub pool: bool,
+    /// Muster did not make the machine.
+    #[serde(default)]
+    pub existing: bool,
     pub image: Pick,
     pub flavor: Pick,
+    /// For when the cloud has no room, in order.
+    #[serde(default)]
+    pub fallbacks: Vec<Pick>,
     /// The address that the inventory fixes on the access interface.
     pub address: Option<IpAddr>,
     /// The access interface comes first.
@@ -172,11 +190,15 @@ pub struct Roles {
     pub compute: bool,
     #[serde(default)]
     pub nfs_server: bool,
+    /// The cluster has no scheduler.
+    #[serde(default)]
+    pub without_slurm: bool,
 }
 
 impl Roles {
-    pub fn of(groups: &BTreeSet<String>) -> Self {
+    pub fn of(groups: &BTreeSet<String>, scheduler: Scheduler) -> Self {
         Self {
+            without_slurm: scheduler == Scheduler::None,
             control: groups.contains(CONTROL),
             login: groups.contains(LOGIN),
             compute: groups.contains(COMPUTE),
@@ -184,13 +206,18 @@ impl Roles {
         }
     }
 
-    pub fn slurm(self) -> bool {
+    /// These nodes prove themselves to each other, with or without Slurm.
+    pub fn munge(self) -> bool {
         self.control || self.login || self.compute
+    }
+
+    pub fn slurm(self) -> bool {
+        self.munge() && !self.without_slurm
     }
 
     /// A job fails on a node that does not know its user, and the NFS server looks up each user's groups.
     pub fn needs_users(self) -> bool {
-        self.slurm() || self.nfs_server
+        self.munge() || self.nfs_server
     }
 
     /// It serves the others, and users have no shell there.

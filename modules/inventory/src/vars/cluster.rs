@@ -18,6 +18,8 @@ pub struct ClusterVars {
     pub cluster_tld: String,
     /// Where the nodes run. With `none` they are machines that exist already.
     pub cluster_provider: Provider,
+    /// With `none` the nodes have users, homes, names and monitoring, and no Slurm.
+    pub cluster_scheduler: Scheduler,
     /// An entry of `clouds.yaml`; the shell's `OS_*` variables then have no say. Default: `OS_CLOUD` and its kin.
     /// On AWS it is a profile, on Google Cloud the project, and on Azure the subscription.
     pub cluster_cloud: Option<String>,
@@ -97,7 +99,7 @@ pub struct ClusterVars {
     pub cluster_key_pair: Option<String>,
     /// The deploy key; a relative path starts at the environment. One with a passphrase must be in an ssh agent. Default: ssh's own choice.
     pub cluster_ssh_private_key_file: Option<String>,
-    /// With the provider `none`, the file that has the machines' host keys. A relative path starts at the environment. Default: ssh's own files.
+    /// The file that has the host keys of existing machines. A relative path starts at the environment. Default: ssh's own files.
     pub cluster_known_hosts: Option<String>,
     /// An existing network, by name or id. Unset, the cluster makes its own.
     pub cluster_network_name: Option<String>,
@@ -140,7 +142,7 @@ pub struct ClusterVars {
     /// An outside NFS share, as `server:/path`, to mount at `/home` in place of the `home` volume.
     /// It must not squash control's root, which makes the homes.
     pub home_share: Option<String>,
-    /// With the provider `none`, where every node has the homes. Default: `/cluster/home`, so that `/home` stays as it is.
+    /// In a cluster with existing machines, where every node has the homes. Default: `/cluster/home` if control is such a machine, or else `/home`.
     pub home_mount_point: Option<String>,
     /// On OpenStack, Manila shares that every node mounts. One at `/home` takes the place of the `home` volume.
     pub cluster_shares: Vec<ShareVars>,
@@ -197,6 +199,7 @@ impl Default for ClusterVars {
             cluster_key_pair: None,
             cluster_ssh_private_key_file: None,
             cluster_known_hosts: None,
+            cluster_scheduler: Scheduler::Slurm,
             cluster_network_name: None,
             cluster_cidr: None,
             cluster_dns_nameservers: Vec::new(),
@@ -228,6 +231,13 @@ pub enum Provider {
     Aws,
     Gcp,
     Azure,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheduler {
+    Slurm,
     None,
 }
 

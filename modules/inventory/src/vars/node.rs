@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct NodeVars {
-    /// The image, by name; on AWS, Google Cloud and Azure, `debian-13` is Debian's own. One of the three image variables is needed, except with `none`, and on `local`, where the
+    /// The image, by name; on AWS, Google Cloud and Azure, `debian-13` is Debian's own. One of the three image variables is needed, except for an existing machine, and on `local`, where the
     /// default is `debian-13`.
     pub node_image_name: Option<String>,
     /// The image, by id.
@@ -21,6 +21,9 @@ pub struct NodeVars {
     pub node_flavor_name: Option<String>,
     /// The flavor, by id.
     pub node_flavor_id: Option<String>,
+    /// On OpenStack, the flavors to try in order when the cloud has no room for the first. For a pool node, Slurm counts on the least
+    /// that any of them has.
+    pub node_flavor_fallbacks: Vec<String>,
     /// The host name and the server's name, of up to 64 characters. Default: `HOST.CLUSTER.TLD`.
     pub node_fqdn: Option<String>,
     /// Network interfaces. Default: one, on the cluster's network.
@@ -63,6 +66,8 @@ pub struct NodeVars {
     pub tf_host_templates: Vec<String>,
     /// The node has a server only while Slurm needs it. It must be a compute node, and can have no data volumes.
     pub node_pool: bool,
+    /// In a cluster on OpenStack, the host is a machine that exists already. With the provider `none`, all are.
+    pub node_existing: bool,
     /// How many GPUs Slurm offers. Default: for a host in the group `nvidia`, those of its flavor.
     #[schemars(range(max = 64))]
     pub node_gpus: Option<u32>,
@@ -134,7 +139,7 @@ pub struct VolumeVars {
     pub mount_options: Vec<String>,
     /// The name or id of a volume to attach in place of a new one. It is never deleted or resized.
     pub existing: Option<String>,
-    /// With the provider `none`, its disk, such as `/dev/disk/by-id/wwn-0x5000c500`. Default: it is a plain folder.
+    /// On an existing machine, its disk, such as `/dev/disk/by-id/wwn-0x5000c500`. Default: it is a plain folder.
     pub device: Option<String>,
     /// Share it over NFS with the hosts of some groups.
     pub export: Option<ExportVars>,

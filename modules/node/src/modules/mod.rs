@@ -45,6 +45,7 @@ modules![
     node::node_rdma::NodeRdma,
     node::node_release::NodeRelease,
     node::node_retire::NodeRetire,
+    node::node_routes::NodeRoutes,
     node::node_seal::NodeSeal,
     node::node_service::NodeService,
     node::node_shares::NodeShares,

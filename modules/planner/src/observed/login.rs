@@ -32,6 +32,14 @@ pub fn password_lines(password: &str) -> String {
 }
 
 impl Login {
+    /// The ssh that passes a connection on. The deploy host itself needs none.
+    pub fn forwarding_to(&self, target: &str) -> Option<Vec<String>> {
+        let (before, host) = self
+            .ssh
+            .split_at(self.ssh.iter().rposition(|it| it == "--")?);
+        Some([before, &["-W".into(), target.into()], host].concat())
+    }
+
     pub fn as_root(&self, words: &[&str]) -> Result<Vec<String>, shlex::QuoteError> {
         let (here, there): (Vec<String>, &[&str]) = match &self.privilege {
             Privilege::Root => (Vec::new(), &[]),

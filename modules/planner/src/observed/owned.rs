@@ -67,7 +67,11 @@ impl Observed {
             volumes: volumes.collect(),
             shares: shares.collect(),
         };
-        owned.jump = owned.best_jump().filter(|_| !self.is_seen_from_control);
+        let existing_control = || owned.controller().filter(|it| it.is_existing());
+        owned.jump = owned
+            .best_jump()
+            .or_else(existing_control)
+            .filter(|_| !self.is_seen_from_control);
         owned
     }
 }
@@ -154,7 +158,9 @@ impl<'a> Owned<'a> {
 
     /// `None` when the deploy host connects to the server directly.
     pub fn jump_to(&self, server: &Server) -> Option<&'a Server> {
-        let jump = self.jump.filter(|jump| jump.id != server.id)?;
+        let jump = self
+            .jump
+            .filter(|jump| jump.id != server.id && !server.is_existing())?;
         let is_as_near =
             self.public_address(server).is_some() || self.public_address(jump).is_none();
         (!self.admits_ssh(server) || !is_as_near).then_some(jump)

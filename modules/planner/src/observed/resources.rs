@@ -132,6 +132,11 @@ impl HostKeys {
 }
 
 impl Server {
+    /// Whether it is a machine that Muster did not make.
+    pub fn is_existing(&self) -> bool {
+        self.login.is_some()
+    }
+
     pub fn is_running(&self) -> bool {
         matches!(self.state, ServerState::Running { .. })
     }

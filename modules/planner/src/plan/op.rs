@@ -111,6 +111,9 @@ pub struct NewServer {
     pub host: String,
     pub fqdn: String,
     pub flavor: Flavor,
+    /// For when the cloud has no room, in order.
+    #[serde(default)]
+    pub fallbacks: Vec<Flavor>,
     pub disk: Disk,
     /// `None` leaves the choice to the provider.
     pub address: Option<IpAddr>,

@@ -170,7 +170,10 @@ pub struct Target {
     pub host: String,
     pub address: IpAddr,
     pub pool: bool,
+    /// It runs slurmd.
     pub compute: bool,
+    #[serde(default)]
+    pub existing: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -257,10 +260,10 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         roles: node.roles,
         slurm: node.roles.slurm(),
         pool: node.pool,
-        existing: server.is_some_and(|it| it.login.is_some()),
+        existing: node.existing,
         by_control: node.pool && !owned.all.is_seen_from_control,
-        jobs_only: node.roles.only_compute(),
-        client_only: login && !compute && !control,
+        jobs_only: node.roles.only_compute() && node.roles.slurm(),
+        client_only: login && !compute && !control && node.roles.slurm(),
         ram_mib: server
             .map(|server| server.flavor.ram_mib)
             .filter(|it| *it > 0),
@@ -308,7 +311,7 @@ struct Member<'a> {
     fqdn: &'a str,
     address: IpAddr,
     public_address: Option<IpAddr>,
-    flavor: &'a Flavor,
+    flavor: Flavor,
 }
 
 impl Member<'_> {
@@ -322,7 +325,8 @@ impl Member<'_> {
 /// A server that has left the inventory keeps its name and its mounts until it is deleted. A pool host
 /// is the same with a server and without.
 fn members<'a>(spec: &'a Spec, owned: &Owned<'a>) -> BTreeMap<&'a str, Member<'a>> {
-    let servers = (owned.servers.values()).map(|it| (&it.host, &it.fqdn, it.address, &it.flavor));
+    let servers =
+        (owned.servers.values()).map(|it| (&it.host, &it.fqdn, it.address, it.flavor.clone()));
     let slots = control::slots(spec, owned).into_iter();
     let slots = slots.map(|it| (&it.node.name, &it.node.fqdn, it.address, it.flavor));
     let members = servers.chain(slots).map(|(host, fqdn, address, flavor)| {
@@ -421,7 +425,8 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
                 host: node.name.clone(),
                 address: it.address,
                 pool: node.pool,
-                compute: node.roles.compute,
+                compute: node.roles.compute && node.roles.slurm(),
+                existing: node.existing,
             })
             .collect(),
         host_lists: host_lists(spec),
@@ -442,10 +447,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             .map(|(node, it)| layout::Node {
                 name: node.name.clone(),
                 address: it.address,
-                existing: owned
-                    .servers
-                    .get(it.host)
-                    .is_some_and(|it| it.login.is_some()),
+                existing: node.existing,
                 // Where the cloud does not say, these stand until the node has been measured.
                 vcpus: it.flavor.vcpus.max(1),
                 ram_mib: Some(it.flavor.ram_mib).filter(|it| *it > 0).unwrap_or(1024),

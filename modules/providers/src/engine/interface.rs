@@ -53,6 +53,11 @@ pub trait Engine {
     /// `boot` comes with the steps that make a root disk.
     async fn execute(&self, op: &Op, boot: Option<&Boot>) -> Result<()>;
 
+    /// The name of the flavor that `execute` gave the host's server, if the cloud had no room for the first.
+    fn fallback_of(&self, _host: &str) -> Option<String> {
+        None
+    }
+
     /// Stores the keys with the server's mark.
     async fn set_host_keys(&self, server: &ServerId, keys: &HostKeys) -> Result<()>;
 

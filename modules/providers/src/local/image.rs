@@ -20,11 +20,15 @@ const FROM_INDEX: &str = include_str!("image/from_index.sh");
 const REQUIREMENTS: &str = include_str!("../../../services/src/optional/portal/requirements.txt");
 const PREPARE: &str = include_str!("image/prepare.sh");
 
+/// Debian's testing has dropped these for now.
+const NOT_IN_FORKY: [&str; 4] = ["libnss-db", "sssd-ldap", "libnss-sss", "libpam-sss"];
+
 const JUPYTER: &str = "/opt/muster/jupyter";
 
 #[derive(Clone, Copy)]
 enum Distribution {
-    Debian,
+    /// With its suite.
+    Debian(&'static str),
     Rocky,
 }
 
@@ -45,7 +49,17 @@ struct Recipe {
 }
 
 /// A pattern that matches several takes the last.
-const RECIPES: [Recipe; 3] = [
+const RECIPES: [Recipe; 4] = [
+    Recipe {
+        name: "debian-14",
+        distribution: Distribution::Debian("forky"),
+        packages: &[STOCK, CLUSTER, SERVICES],
+        folders: &[Folder {
+            path: JUPYTER,
+            installer: "python3",
+            requirements: REQUIREMENTS,
+        }],
+    },
     Recipe {
         name: "rocky-9",
         distribution: Distribution::Rocky,
@@ -70,13 +84,13 @@ const RECIPES: [Recipe; 3] = [
     },
     Recipe {
         name: "debian-13-stock",
-        distribution: Distribution::Debian,
+        distribution: Distribution::Debian("trixie"),
         packages: &[STOCK],
         folders: &[],
     },
     Recipe {
         name: "debian-13",
-        distribution: Distribution::Debian,
+        distribution: Distribution::Debian("trixie"),
         packages: &[STOCK, CLUSTER, SERVICES],
         folders: &[Folder {
             path: JUPYTER,
@@ -88,17 +102,19 @@ const RECIPES: [Recipe; 3] = [
 
 impl Recipe {
     fn packages(&self) -> Vec<&str> {
+        let is_forky = matches!(self.distribution, Distribution::Debian("forky"));
         let lines = self.packages.iter().flat_map(|list| list.lines());
         lines
             .filter(|line| !line.starts_with('#'))
             .flat_map(str::split_whitespace)
+            .filter(|name| !(is_forky && NOT_IN_FORKY.contains(name)))
             .collect()
     }
 
     /// A changed recipe is a new image; nodes keep the one that they were made from.
     fn id(&self) -> ImageId {
         let base = match self.distribution {
-            Distribution::Debian => debian::SUITE,
+            Distribution::Debian(suite) => suite,
             Distribution::Rocky => rocky::BUILD,
         };
         let requirements = String::from_iter(self.folders.iter().map(|it| it.requirements));
@@ -177,7 +193,7 @@ pub fn build(store: &Store, id: &ImageId) -> Result<()> {
     private_folder(&staged)?;
     let root = staged.join("root");
     match recipe.distribution {
-        Distribution::Debian => debian::bootstrap(&recipe.packages(), &root)?,
+        Distribution::Debian(suite) => debian::bootstrap(suite, &recipe.packages(), &root)?,
         Distribution::Rocky => rocky::bootstrap(&recipe.packages(), &root, store.root())?,
     }
     for folder in recipe.folders {

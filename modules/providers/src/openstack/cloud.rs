@@ -40,6 +40,8 @@ pub struct Cloud {
     pub volumes: Watch<Volume>,
     pub shares: Watch<Share>,
     pub new_ports: PortBatch,
+    /// By host, the name of the fallback flavor that its new server has got.
+    pub fallbacks: RefCell<BTreeMap<String, String>>,
     /// Nova loses one of two writes to a server's metadata that overlap.
     pub metadata_turn: Mutex<()>,
 }

@@ -191,17 +191,19 @@ impl Cloud {
 
     pub(super) async fn renew_credential(
         &self,
-        control: &ServerId,
+        control: Option<&ServerId>,
         powers: Powers,
     ) -> Result<Config> {
         let config = self.create_credential(powers).await.context(
             "cannot make control's credential; make one for it, and set cluster_control_credential to its id and secret",
         )?;
-        self.merge_metadata(
-            &control.0,
-            [(record::CREDENTIAL.into(), self.note(powers))].into(),
-        )
-        .await?;
+        if let Some(control) = control {
+            self.merge_metadata(
+                &control.0,
+                [(record::CREDENTIAL.into(), self.note(powers))].into(),
+            )
+            .await?;
+        }
         Ok(config)
     }
 

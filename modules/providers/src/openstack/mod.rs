@@ -30,6 +30,7 @@ use muster_protocol::{Secret, Task};
 use serde_json::Value;
 
 use crate::engine::{Boot, Engine, Proposal, Runner, Show};
+use crate::none::Machines;
 use crate::stepwise;
 use claim::Claim;
 use client::api::{Api, OLDEST_NOVA, Service, escaped};
@@ -42,18 +43,19 @@ const NOTES_AT_ONCE: usize = 10;
 
 pub struct OpenStack {
     cloud: Cloud,
+    machines: Machines,
     claim: RefCell<Option<Claim>>,
     show: Show,
 }
 
 impl OpenStack {
-    pub async fn connect(spec: &Spec, show: Show) -> Result<Self> {
+    pub async fn connect(spec: &Spec, machines: Machines, show: Show) -> Result<Self> {
         let vars = &spec.vars;
         let config = Config::find(
             vars.cluster_cloud.as_deref(),
             vars.cluster_region.as_deref(),
         );
-        let connected = async { Self::with(spec, config?, false, show).await };
+        let connected = async { Self::with(spec, machines, config?, false, show).await };
         Ok(connected
             .await
             .map_err(|error| Faults::one("cluster_cloud", format!("{error:#}")))?)
@@ -64,6 +66,7 @@ impl OpenStack {
         let config = serde_json::from_str(credential.expose()).ok();
         Self::with(
             spec,
+            Machines::from_control(spec),
             config.context("control's credential is damaged; run site.yml")?,
             true,
             show,
@@ -71,7 +74,13 @@ impl OpenStack {
         .await
     }
 
-    async fn with(spec: &Spec, config: Config, is_control: bool, show: Show) -> Result<Self> {
+    async fn with(
+        spec: &Spec,
+        machines: Machines,
+        config: Config,
+        is_control: bool,
+        show: Show,
+    ) -> Result<Self> {
         let api = Api {
             identity: Arc::new(Identity::sign_in(config).await?),
             lease: if is_control {
@@ -101,10 +110,12 @@ impl OpenStack {
             volumes: Default::default(),
             shares: Default::default(),
             new_ports: Default::default(),
+            fallbacks: Default::default(),
             metadata_turn: Default::default(),
         };
         Ok(Self {
             cloud,
+            machines,
             claim: RefCell::new(None),
             show,
         })
@@ -112,7 +123,7 @@ impl OpenStack {
 }
 
 fn lookups(spec: &Spec) -> Lookups {
-    let nodes = || spec.nodes.values();
+    let nodes = || spec.in_cloud();
     let places = |key| nodes().any(|node| node.placement.contains_key(key));
     let mut sources = nodes().flat_map(|node| &node.volumes).map(|it| &it.source);
     let ids = nodes().filter_map(|node| match &node.image {
@@ -136,7 +147,9 @@ fn lookups(spec: &Spec) -> Lookups {
             .filter(|_| !spec.is_absent())
             .map(|node| node.name.clone())
             .collect(),
-        credential: (spec.is_absent() || spec.needs_agent()).into(),
+        // An existing control has no metadata in which it could be recorded.
+        credential: (spec.is_absent() || spec.needs_agent() || spec.nodes[&spec.control].existing)
+            .into(),
         given_credential: (spec.vars.cluster_control_credential.clone())
             .filter(|_| !spec.is_absent() && spec.needs_agent()),
         public_networks: nodes()
@@ -154,7 +167,7 @@ fn lookups(spec: &Spec) -> Lookups {
 #[async_trait(?Send)]
 impl Engine for OpenStack {
     async fn observe(&self) -> Result<Observed> {
-        self.cloud.observe().await
+        Ok(self.machines.join(self.cloud.observe().await?))
     }
 
     async fn propose<'a>(
@@ -221,11 +234,18 @@ impl Engine for OpenStack {
             Some(given) => self.cloud.config_of(given)?,
             None => {
                 self.cloud
-                    .renew_credential(control, control::powers(spec))
+                    .renew_credential(
+                        Some(control).filter(|it| !self.machines.has(it)),
+                        control::powers(spec),
+                    )
                     .await?
             }
         };
         Ok(serde_json::to_string(&config)?.into())
+    }
+
+    fn fallback_of(&self, host: &str) -> Option<String> {
+        self.cloud.fallbacks.borrow().get(host).cloned()
     }
 
     fn look_for_credential(&self) {

@@ -100,8 +100,19 @@ pub enum NvSwitch {
 #[serde(rename_all = "lowercase")]
 pub enum Family {
     Debian,
+    Debian14,
+    Ubuntu24,
+    Ubuntu26,
     El8,
     El9,
+    El10,
+}
+
+/// Families that have the same package manager and layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kin {
+    Debian,
+    Enterprise,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -120,10 +131,19 @@ pub struct Hardware {
 }
 
 impl Family {
+    pub fn kin(self) -> Kin {
+        match self {
+            Self::Debian | Self::Debian14 | Self::Ubuntu24 | Self::Ubuntu26 => Kin::Debian,
+            Self::El8 | Self::El9 | Self::El10 => Kin::Enterprise,
+        }
+    }
+
     /// A Python of at least 3.9, once the role `system` has run.
     pub fn python(self) -> &'static str {
         match self {
-            Self::Debian => "/usr/bin/python3",
+            Self::Debian | Self::Debian14 | Self::Ubuntu24 | Self::Ubuntu26 | Self::El10 => {
+                "/usr/bin/python3"
+            }
             Self::El8 | Self::El9 => "/usr/bin/python3.11",
         }
     }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 
+/// It says where the node has the homes, if that is not `/home`.
+pub const HOMES_FILE: &str = "/etc/muster/homes";
+
 /// Mark an existing machine as a cluster's.
 ///
 /// It refuses a machine on which the cluster would hide files or end jobs. What the cluster will take over there is
@@ -21,6 +24,10 @@ pub struct Args {
     pub fqdn: String,
     /// Where the other nodes reach it.
     pub address: IpAddr,
+    /// The host that has the cluster's state. It cannot change later.
+    pub control: String,
+    /// The host that has the shared folders. It cannot change later.
+    pub file_server: String,
     /// Where it is to have the homes.
     pub homes: String,
     /// The folders on which a share or a disk is to be mounted.
@@ -31,7 +38,7 @@ pub struct Args {
     pub devices: Vec<String>,
     /// It is to run Slurm's database.
     #[serde(default)]
-    pub control: bool,
+    pub has_database: bool,
     /// It is to serve NFS.
     #[serde(default)]
     pub serves_files: bool,

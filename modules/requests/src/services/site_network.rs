@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Request;
-use crate::node_facts::Family;
+use crate::node_facts::Kin;
 use crate::text::{is_one_line, is_plain, is_url, pem};
 
 const REPOSITORIES: &str = "give the text of this distribution's repository files, or lines such as `deb https://mirror.example.org/debian trixie main`";
@@ -96,10 +96,10 @@ pub fn check(args: &Args, faults: &mut Faults) {
 }
 
 /// Finds the repositories that [`check`] has passed, and that are another distribution's.
-pub fn check_repositories(args: &Args, family: Family, faults: &mut Faults) {
-    let is_foreign = |text: &String| match family {
-        Family::Debian => is_for_dnf(text) && !is_for_apt(text),
-        Family::El8 | Family::El9 => is_for_apt(text) && !is_for_dnf(text),
+pub fn check_repositories(args: &Args, kin: Kin, faults: &mut Faults) {
+    let is_foreign = |text: &String| match kin {
+        Kin::Debian => is_for_dnf(text) && !is_for_apt(text),
+        Kin::Enterprise => is_for_apt(text) && !is_for_dnf(text),
     };
     if args.repositories.iter().any(is_foreign) {
         faults.add("site_network_repositories", REPOSITORIES);

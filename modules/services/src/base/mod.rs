@@ -1,6 +1,7 @@
 //! The services that every cluster has.
 
 pub mod agent;
+pub mod apparmor;
 pub mod basic_users;
 pub mod chrony;
 pub mod dhcp_time;
@@ -14,6 +15,7 @@ pub mod mariadb;
 pub mod munge;
 pub mod nfs;
 pub mod quotas;
+pub mod routes;
 pub mod secrets;
 pub mod site_services;
 pub mod slurm;

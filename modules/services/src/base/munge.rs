@@ -21,7 +21,7 @@ impl Service for Munge {
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {
-        place.roles.slurm()
+        place.roles.munge()
     }
 
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {

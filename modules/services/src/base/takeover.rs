@@ -1,16 +1,19 @@
 //! What comes before all else on a machine that Muster did not make.
 
+use muster_inventory::vars::HOMES;
 use muster_planner::resolved::NodeValues;
 use muster_requests::node_converge::Entry;
-use muster_requests::{basic_users, node_takeover};
+use muster_requests::{basic_users, node_service, node_takeover};
 
 use super::sshd::{self, JobsOnly};
 use super::system::System;
 use super::{basic_users as users, nfs};
 use crate::context::{Context, Lacks, Site};
-use crate::manifest::{Manifest, Phase};
+use crate::manifest::{Manifest, Phase, file};
 use crate::service::{Compiled, Service};
 use crate::settings::NoSettings;
+
+const HOMES_RECORD: &str = "home_mount_point";
 
 pub struct Takeover;
 
@@ -25,7 +28,21 @@ impl Service for Takeover {
                 .add(Phase::Prepare, request(node)?)
                 .whatever_the_tags();
         }
+        if node.homes() != HOMES {
+            let files = vec![file(node_takeover::HOMES_FILE, node.homes())];
+            let service = node_service::Args {
+                name: HOMES_RECORD.into(),
+                optional: true,
+                files,
+                ..Default::default()
+            };
+            manifest.add(Phase::Prepare, service).whatever_the_tags();
+        }
         Ok(())
+    }
+
+    fn records(_: &NoSettings, node: &Context) -> Vec<String> {
+        Vec::from_iter((node.homes() != HOMES).then(|| HOMES_RECORD.into()))
     }
 }
 
@@ -71,7 +88,9 @@ fn request(node: &Context) -> Result<node_takeover::Args, Lacks> {
             .chain(disks.clone().map(|it| it.mount_point.clone()))
             .collect(),
         devices: disks.map(|it| it.id.to_string()).collect(),
-        control: own.roles.control,
+        control: cluster.control.clone(),
+        file_server: cluster.file_server.clone(),
+        has_database: own.roles.control && own.slurm,
         serves_files: exports || (node.is_file_server() && !cluster.exports.is_empty()),
         limits_logins: own.roles.only_serves() || node.own_settings::<JobsOnly>()?.holds_on(own),
         takes_passwords: node

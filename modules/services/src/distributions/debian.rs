@@ -1,4 +1,4 @@
-//! Debian 13.
+//! Debian 13 and 14.
 
 use super::table::{
     Agent, Chrony, Directory, Distribution, Hpctests, Mariadb, Monitoring, Nfs, Nvidia,
@@ -6,6 +6,8 @@ use super::table::{
 };
 
 pub const DEBIAN: Distribution = Distribution {
+    lacks: &[],
+    confined: &[],
     system: System {
         packages: &[],
         directory_packages: &[],
@@ -113,6 +115,7 @@ pub const DEBIAN: Distribution = Distribution {
         accounting: &["slurmdbd", "slurm-wlm-mysql-plugin"],
         log_rotation: "logrotate.timer",
         rotates_its_logs: true,
+        accounts: &[],
     },
     software: &["lmod", "clustershell", "xauth"],
     sshd: Sshd {
@@ -137,4 +140,16 @@ pub const DEBIAN: Distribution = Distribution {
         packages: &["sssd-ldap", "libnss-sss", "libpam-sss"],
         mode: 0o640,
     },
+};
+
+/// What Slurm's own source builds, for Debian and Ubuntu alike.
+pub const SCHEDMD: Slurm = Slurm {
+    common: &["slurm-smd-client", "slurm-smd", "logrotate", "libpmix2t64"],
+    control: &["slurm-smd-slurmctld"],
+    compute: &["slurm-smd-slurmd", "slurm-smd-libpam-slurm-adopt"],
+    client: &["slurm-smd-sackd"],
+    accounting: &["slurm-smd-slurmdbd"],
+    rotates_its_logs: false,
+    accounts: &["slurm"],
+    ..DEBIAN.slurm
 };

@@ -6,6 +6,8 @@ use super::table::{
 };
 
 pub const EL9: Distribution = Distribution {
+    lacks: &[],
+    confined: &[],
     system: System {
         packages: &[
             "epel-release",
@@ -112,6 +114,7 @@ pub const EL9: Distribution = Distribution {
         accounting: &["slurm-slurmdbd-ohpc"],
         log_rotation: "logrotate.timer",
         rotates_its_logs: false,
+        accounts: &[],
     },
     software: &["lmod-ohpc", "clustershell", "xorg-x11-xauth"],
     sshd: Sshd {
@@ -185,6 +188,37 @@ pub const EL8: Distribution = Distribution {
             "Subsystem sftp internal-sftp",
         ],
         ..EL9.sshd
+    },
+    ..EL9
+};
+
+/// It has no module streams.
+pub const EL10: Distribution = Distribution {
+    lacks: &[
+        ("portal", "Caddy"),
+        ("portal_jupyter", "a VNC server and Xfce"),
+    ],
+    system: System {
+        packages: &[
+            "epel-release",
+            "dnf-plugins-core",
+            "policycoreutils-python-utils",
+            "python3",
+            "tar",
+            "cronie",
+        ],
+        ..EL9.system
+    },
+    agent: Agent {
+        packages: &["python3"],
+        ..EL9.agent
+    },
+    portal: Portal {
+        proxy: &[],
+        hub: &["python3", "pam", "nodejs", "nodejs-npm"],
+        hub_streams: &[],
+        jupyter: &[],
+        ..EL9.portal
     },
     ..EL9
 };

@@ -3,6 +3,10 @@
 type Words = &'static [&'static str];
 
 pub struct Distribution {
+    /// The optional services that it has no packages for, each with what is missing.
+    pub lacks: &'static [(&'static str, &'static str)],
+    /// AppArmor's profiles that know nothing of where Muster keeps files, each with its service.
+    pub confined: &'static [(&'static str, &'static str)],
     pub system: System,
     pub agent: Agent,
     pub chrony: Chrony,
@@ -127,6 +131,8 @@ pub struct Slurm {
     /// The unit that runs logrotate.
     pub log_rotation: &'static str,
     pub rotates_its_logs: bool,
+    /// Those that the packages do not make.
+    pub accounts: Words,
 }
 
 pub struct Sshd {

@@ -51,7 +51,15 @@ impl Plan {
             ));
         }
         for (hosts, harms) in self.by_hosts(changes(true)) {
-            lines.push(line('-', &hostlist::fold(hosts), phrases(&harms, true)));
+            // What is taken over is told in whole clauses, which a list would run together.
+            let (taken, harms): (Vec<_>, Vec<_>) =
+                harms.into_iter().partition(|it| it.verb == Verb::TakeOver);
+            let each = taken
+                .chunks(1)
+                .chain([&harms[..]])
+                .filter(|it| !it.is_empty());
+            let hosts = hostlist::fold(hosts);
+            lines.extend(each.map(|harms| line('-', &hosts, phrases(harms, true))));
         }
         for (hosts, unknown) in self.by_hosts(|node| node.unknown.clone()) {
             lines.push(line('?', &hostlist::fold(hosts), unknown));

@@ -15,6 +15,7 @@ fn the_cloud_refuses_what_a_real_one_would() {
     let mut servers = cloud.observed.servers.iter();
     let other = servers.find(|it| it.id != attachment.server).unwrap();
     let new = NewServer {
+        fallbacks: Vec::new(),
         host: "n2".into(),
         fqdn: "n2.hpc.invalid".into(),
         flavor: other.flavor.clone(),

@@ -66,6 +66,7 @@ impl Module for ClusterDrain {
                 State::Resumed => None,
             };
             let (cluster, observed) = connect::observed().await?;
+            cluster.spec.need_slurm("draining or resuming a node")?;
             let shell = &Shell {
                 owned: &observed.owned_by(&cluster.spec.mark),
                 access: &cluster.access,

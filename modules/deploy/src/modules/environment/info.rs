@@ -70,7 +70,7 @@ impl Module for ClusterInfo {
                 owned: &observed.owned_by(&spec.mark),
                 access: &cluster.access,
             };
-            let slurm = slurm_states(&shell).await.unwrap_or_else(|error| {
+            let slurm = slurm_states(&shell, spec).await.unwrap_or_else(|error| {
                 task.warn(format!("Slurm cannot be asked: {error:#}"));
                 BTreeMap::new()
             });
@@ -147,7 +147,10 @@ impl Module for ClusterInfo {
     }
 }
 
-async fn slurm_states(shell: &Shell<'_>) -> Result<BTreeMap<String, NodeState>> {
+async fn slurm_states(shell: &Shell<'_>, spec: &Spec) -> Result<BTreeMap<String, NodeState>> {
+    if !spec.has_slurm() {
+        return Ok(BTreeMap::new());
+    }
     let controller = shell.owned.controller().filter(|it| it.is_in_service());
     drain::parse(
         &shell

@@ -72,6 +72,7 @@ impl Module for RebuildViaSlurm {
 
 async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     let (cluster, _) = connect::with_services(&Selection::everything()).await?;
+    cluster.spec.need_slurm("rebuild_via_slurm.yml")?;
     refuse_unless_it_makes_images(
         &cluster.spec,
         "rebuild_via_slurm.yml",

@@ -7,7 +7,6 @@ use muster_converge::nodes::{Builds, Call, Fleet, Route};
 use muster_inventory::fault::Faults;
 use muster_inventory::inventory::{Inventory, RELEASED};
 use muster_inventory::spec::Spec;
-use muster_inventory::vars::Provider;
 use muster_planner::guard::consent_to_destroy;
 use muster_planner::resolved::Reach;
 use muster_protocol::{Module, Nothing, Task};
@@ -46,12 +45,6 @@ impl Module for ClusterRelease {
 
 fn leaving(spec: &Spec, inventory: &Inventory) -> Result<BTreeSet<String>, Faults> {
     let (group, mut faults) = (format!("group {RELEASED}"), Faults::default());
-    if spec.vars.cluster_provider != Provider::None {
-        return Err(Faults::one(
-            "cluster_provider",
-            "only existing machines are released; provision.yml deletes the nodes that Muster made",
-        ));
-    }
     let mut hosts = inventory.groups.get(RELEASED).cloned().unwrap_or_default();
     for host in hosts
         .iter()
@@ -59,9 +52,13 @@ fn leaving(spec: &Spec, inventory: &Inventory) -> Result<BTreeSet<String>, Fault
     {
         faults.add_for(host, &group, "it is still the cluster's; take it out of the cluster's groups, and run site.yml first");
     }
-    hosts.extend(spec.nodes.keys().filter(|_| spec.is_absent()).cloned());
+    hosts.extend(
+        spec.existing()
+            .filter(|_| spec.is_absent())
+            .map(|it| it.name.clone()),
+    );
     if hosts.is_empty() {
-        faults.add(&group, "it has no host; move the machines there from the cluster's groups, or set cluster_state: absent for all");
+        faults.add(&group, "it has no host; move existing machines there from the cluster's groups, or set cluster_state: absent for all");
     }
     if inventory.limit.is_some() {
         faults.add(

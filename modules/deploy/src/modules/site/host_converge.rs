@@ -5,6 +5,7 @@ use muster_converge::environment::Environment;
 use muster_converge::nodes::{Call, outcomes_in};
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::Roles;
+use muster_inventory::vars::Scheduler;
 use muster_planner::resolved::NodeValues;
 use muster_protocol::{Module, Task};
 use muster_requests::Request;
@@ -100,7 +101,7 @@ fn entries(args: &Args, host: Host) -> Result<Vec<Entry>> {
         None => selection_of(&args.services)?,
     };
     let unplaced = || NodeValues {
-        roles: Roles::of(&host.groups),
+        roles: Roles::of(&host.groups, Scheduler::Slurm),
         ..Default::default()
     };
     let node = NodeValues {

@@ -62,6 +62,7 @@ impl Module for ClusterTests {
 async fn run(task: &mut Task) -> Result<Tested> {
     let (cluster, variables) =
         connect::with_services(&selection_of(&["hpctests".into(), "nfs".into()])?).await?;
+    cluster.spec.need_slurm("hpctests.yml")?;
     let observed = cluster.observe().await?;
     let published = cluster.publish(&observed)?;
     let mut run = site::opened(

@@ -59,6 +59,7 @@ async fn run(args: Args, task: &mut Task) -> Result<Written> {
         Utc::now().date_naive(),
     )?;
     let (cluster, observed) = connect::observed().await?;
+    cluster.spec.need_slurm("usage.yml")?;
     let published = cluster.publish(&observed)?;
     let mut run = site::opened(
         &cluster,

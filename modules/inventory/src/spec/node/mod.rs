@@ -35,8 +35,8 @@ pub(super) fn resolve(
     faults: &mut Faults,
 ) -> Node {
     let mut fault = |variable: &str, problem: &str| faults.add_for(name, variable, problem);
-    let roles = Roles::of(&host.groups);
-    if roles.slurm() && host.groups.contains(ADDITIONAL) {
+    let roles = Roles::of(&host.groups, cluster.cluster_scheduler);
+    if roles.munge() && host.groups.contains(ADDITIONAL) {
         fault(
             "group additional",
             "its hosts get no Slurm; take the host out of it, or out of the others",
@@ -111,12 +111,18 @@ pub(super) fn resolve(
         fqdn,
         roles,
         pool: vars.node_pool,
+        existing: vars.node_existing,
+        fallbacks: Vec::from_iter(
+            vars.node_flavor_fallbacks
+                .iter()
+                .map(|it| Pick::NameOrId(it.trim().into())),
+        ),
         image: image(&vars, &mut fault),
         flavor: flavor(&vars, &mut fault),
         address: interfaces[0].address,
         interfaces,
         public: interfaces::public(&vars, &mut fault),
-        volumes: volumes::resolve(name, roles, &vars.node_volumes, cluster, &mut fault),
+        volumes: volumes::resolve(name, roles, &vars, cluster, &mut fault),
         user_data,
         placement: placement(&vars, roles, cluster.cluster_provider, &mut fault),
         slurm_params: slurm::params(&vars, &mut fault),

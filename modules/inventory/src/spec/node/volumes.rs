@@ -3,7 +3,7 @@
 use crate::fault::Report;
 use crate::spec::model::{HOME_LABEL, NodeVolume, Roles, STATE_LABEL, VolumeKey, VolumeSource};
 use crate::spec::text::{is_word, repeated, trimmed};
-use crate::vars::{ClusterVars, Provider, VolumeVars};
+use crate::vars::{ClusterVars, NodeVars, VolumeVars};
 
 /// XFS's limit.
 const LONGEST_LABEL: usize = 12;
@@ -23,10 +23,11 @@ struct Builtin {
 pub(crate) fn resolve(
     host: &str,
     roles: Roles,
-    given: &[VolumeVars],
+    node: &NodeVars,
     cluster: &ClusterVars,
     fault: &mut Report,
 ) -> Vec<NodeVolume> {
+    let given = &node.node_volumes;
     let builtins = if roles.control {
         builtins(cluster)
     } else {
@@ -58,7 +59,7 @@ pub(crate) fn resolve(
             let builtin = builtins.iter().find(|builtin| builtin.label == vars.label);
             let mut fault =
                 |key: &str, problem: &str| fault(&format!("node_volumes[{index}].{key}"), problem);
-            one(host, vars, builtin, cluster.cluster_provider, &mut fault)
+            one(host, vars, builtin, node.node_existing, &mut fault)
         })
         .collect();
     for label in repeated(volumes.iter().map(|volume| &volume.key.label)) {
@@ -114,7 +115,7 @@ fn one(
     host: &str,
     vars: VolumeVars,
     builtin: Option<&Builtin>,
-    provider: Provider,
+    on_existing_machine: bool,
     fault: &mut Report,
 ) -> NodeVolume {
     let label = vars.label;
@@ -137,7 +138,7 @@ fn one(
         export
     });
     let source = match trimmed(&vars.existing) {
-        _ if provider == Provider::None => {
+        _ if on_existing_machine => {
             VolumeSource::Existing(trimmed(&vars.device).unwrap_or(mount_point.clone()))
         }
         Some(existing) => {

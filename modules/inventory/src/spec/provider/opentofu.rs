@@ -50,6 +50,8 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         Provider::Local | Provider::None => &[
             "cluster_resource_group",
             "cluster_shares",
+            "node_existing",
+            "node_flavor_fallbacks",
             "node_efa",
             "node_image_plan",
             "node_placement_group",
@@ -59,6 +61,8 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         Provider::Aws => &[
             "cluster_resource_group",
             "cluster_shares",
+            "node_existing",
+            "node_flavor_fallbacks",
             "node_image_plan",
             "node_scratch_volume",
         ],
@@ -66,6 +70,8 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
             "cluster_dns_nameservers",
             "cluster_resource_group",
             "cluster_shares",
+            "node_existing",
+            "node_flavor_fallbacks",
             "node_efa",
             "node_floating_ip_id",
             "node_image_plan",
@@ -75,6 +81,8 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         ],
         Provider::Azure => &[
             "cluster_shares",
+            "node_existing",
+            "node_flavor_fallbacks",
             "node_efa",
             "node_floating_ip_address",
             "node_image_pattern",
@@ -132,6 +140,14 @@ pub(crate) fn refuse_foreign(
             provider,
             [
                 ("node_efa", node.node_efa),
+                (
+                    "node_existing",
+                    node.node_existing && provider != Provider::None,
+                ),
+                (
+                    "node_flavor_fallbacks",
+                    !node.node_flavor_fallbacks.is_empty(),
+                ),
                 ("node_scratch_volume", node.node_scratch_volume.is_some()),
                 ("node_placement_group", node.node_placement_group.is_some()),
                 ("node_image_plan", node.node_image_plan.is_some()),

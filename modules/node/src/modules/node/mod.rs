@@ -7,6 +7,7 @@ pub mod node_folder;
 pub mod node_rdma;
 pub mod node_release;
 pub mod node_retire;
+pub mod node_routes;
 pub mod node_seal;
 pub mod node_service;
 pub mod node_shares;

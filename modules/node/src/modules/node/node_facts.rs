@@ -1,7 +1,7 @@
 //! The `node_facts` module.
 
 use crate::system::host::takeover;
-use muster_requests::node_facts::Machine;
+use muster_requests::node_facts::{Kin, Machine};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
@@ -44,7 +44,7 @@ impl Module for NodeFacts {
         let services = record::recorded();
         Ok(Facts {
             booting,
-            unprepared: family != Family::Debian
+            unprepared: family.kin() != Kin::Debian
                 || !auto_updates::has_limits()
                 || services.iter().any(|it| !args.services.contains(it)),
             family,
@@ -80,7 +80,8 @@ fn existing_machine() -> Result<Machine> {
 /// Rocky Linux 9 began with OpenSSH 8.7, and has 9.9 since 9.8.
 fn has_ssh_penalties(family: Family) -> Result<bool> {
     Ok(match family {
-        Family::Debian => true,
+        Family::Debian | Family::Debian14 | Family::Ubuntu26 | Family::El10 => true,
+        Family::Ubuntu24 => false,
         Family::El8 | Family::El9 => {
             let versions = packages::versions(&["openssh-server".into()])?;
             versions.values().any(|it| is_openssh_with_penalties(it))

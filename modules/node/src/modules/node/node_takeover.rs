@@ -13,13 +13,13 @@ use muster_requests::nfs_exports;
 use muster_requests::node_takeover::Args;
 
 use super::node_volumes;
-use crate::system::files::generation;
 use crate::system::host::machine;
 use crate::system::host::takeover::{self, ORIGINALS, Record};
 use crate::system::mounts::fstab::Line;
 use crate::system::mounts::{self, devices};
 
 const MUNGE_KEY: &str = "/etc/munge/munge.key";
+const CLUSTERS_HOST_KEY: &str = "/etc/ssh/muster_host_key";
 const SLURM: &str = "/etc/slurm";
 const REPLACED: [&str; 5] = [
     MUNGE_KEY,
@@ -42,6 +42,8 @@ impl Module for NodeTakeover {
     host: node1
     fqdn: node1.example.org
     address: 192.0.2.11
+    control: head
+    file_server: head
     homes: /cluster/home
   check_mode: true
 ";
@@ -51,10 +53,11 @@ impl Module for NodeTakeover {
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         let before = takeover::record_of(&args.cluster)?;
         ensure!(
-            before.is_some() || generation::current()? == 0,
+            before.is_some() || !Path::new(CLUSTERS_HOST_KEY).exists(),
             "it is a node that Muster has made for another cluster; take it out of this inventory"
         );
         Faults::of(&args, check).into_result(Self::NAME)?;
+        before.iter().try_for_each(|it| check_unmoved(it, &args))?;
         let mut taken = if before.is_none() {
             of_new_machine(&args)?
         } else {
@@ -68,24 +71,44 @@ impl Module for NodeTakeover {
         let changes = Vec::from_iter(taken.iter().map(|it| Verb::TakeOver.of(it)));
         changes.iter().try_for_each(|it| task.permit(it))?;
         changes.into_iter().for_each(|it| task.record(it));
-        let after = Record {
-            own_name: before
-                .as_ref()
-                .map_or_else(|| own_name(&args.host), |it| it.own_name.clone()),
-            cluster: args.cluster,
-            homes: args.homes,
-        };
-        if before.as_ref().is_some_and(|it| *it != after) {
-            task.record(Verb::Update.of(takeover::file().path.display()));
-        }
         if before.is_none() && !task.check_mode {
             keep_originals()?;
-        }
-        if before.as_ref() != Some(&after) && !task.check_mode {
-            takeover::file().write(&after)?;
+            let Args {
+                cluster,
+                control,
+                file_server,
+                host,
+                ..
+            } = args;
+            takeover::file().write(&Record {
+                cluster,
+                control,
+                file_server,
+                own_name: own_name(&host),
+            })?;
         }
         Ok(Nothing {})
     }
+}
+
+/// A cloud's volumes would follow, but a machine's folders stay where they are.
+fn check_unmoved(record: &Record, args: &Args) -> Result<()> {
+    for (group, was, is, folder) in [
+        ("control", &record.control, &args.control, "/var/lib/state"),
+        (
+            "nfs_server",
+            &record.file_server,
+            &args.file_server,
+            "/exports",
+        ),
+    ] {
+        ensure!(
+            was == is,
+            "group {group}: the cluster's files are on {was}, and {is} would start without them. Set it back; \
+             or release the cluster, copy {folder} to {is}, and run site.yml"
+        );
+    }
+    Ok(())
 }
 
 fn check(args: &Args, faults: &mut Faults) {
@@ -107,14 +130,15 @@ fn check(args: &Args, faults: &mut Faults) {
             .filter_map(Line::parse)
             .filter(Line::is_musters),
     );
+    let is_plain_folder = |line: &Line| line.source == line.path;
     let is_in_share = |path: &str| {
         own.iter()
-            .any(|line| Path::new(path).starts_with(&line.path))
+            .any(|line| !is_plain_folder(line) && Path::new(path).starts_with(&line.path))
     };
     for path in args.mount_points.iter().filter(|path| !is_in_share(path)) {
-        if names_in(path).iter().any(|name| name != "lost+found")
-            || mounts::source_at(path).is_ok_and(|it| it.is_some())
-        {
+        let is_anothers_mount = own.iter().all(|line| line.path != *path)
+            && mounts::source_at(path).is_ok_and(|it| it.is_some());
+        if is_anothers_mount || names_in(path).iter().any(|name| name != "lost+found") {
             let variable = if *path == args.homes {
                 "home_mount_point"
             } else {
@@ -151,7 +175,7 @@ fn of_new_machine(args: &Args) -> Result<Vec<String>> {
     let fqdn = fqdn.trim();
     let mut databases = names_in(DATABASES);
     databases.retain(|it| {
-        args.control
+        args.has_database
             && Path::new(DATABASES).join(it).is_dir()
             && !SERVERS_OWN_DATABASES.contains(&&**it)
     });

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use muster_protocol::change::Verb;
 use muster_protocol::{Module, Program, Task};
 use muster_requests::node_service::{Ceiling, Versions};
+use muster_slurm::release::check_upgrade;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +74,17 @@ impl Module for NodeUpdates {
         let upgraded = packages::upgrades(task)?;
         if let Some(ceiling) = &args.no_newer_than {
             ceiling.check(&upgraded).context("Nothing was upgraded")?;
+        }
+        let controllers = Vec::from_iter(
+            upgraded
+                .keys()
+                .filter(|it| it.contains("slurmdbd"))
+                .cloned(),
+        );
+        for (package, installed) in packages::versions(&controllers)? {
+            check_upgrade(&installed, &upgraded[&package])
+                .map_err(anyhow::Error::msg)
+                .context("Nothing was upgraded")?;
         }
         if !upgraded.is_empty() {
             let lines = upgraded

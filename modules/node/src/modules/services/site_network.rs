@@ -8,7 +8,7 @@ use anyhow::Result;
 use muster_protocol::change::Verb;
 use muster_protocol::faults::Faults;
 use muster_protocol::{Module, Nothing, Program, Task};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::node_service::{self, File, Unit};
 use muster_requests::site_network::{Args, check, check_repositories, is_apt_line};
 use muster_requests::text::{is_plain, pem};
@@ -29,13 +29,13 @@ struct Trust {
 }
 
 fn trust() -> Trust {
-    match family::or_debian() {
-        Family::El8 | Family::El9 => Trust {
+    match family::kin() {
+        Kin::Enterprise => Trust {
             added: "/etc/pki/ca-trust/source/anchors/muster.crt",
             all: "/etc/pki/tls/certs/ca-bundle.crt",
             update: ["update-ca-trust", "extract"],
         },
-        Family::Debian => Trust {
+        Kin::Debian => Trust {
             added: "/usr/local/share/ca-certificates/muster.crt",
             all: "/etc/ssl/certs/ca-certificates.crt",
             update: ["update-ca-certificates", "--fresh"],
@@ -58,7 +58,7 @@ impl Module for SiteNetwork {
 
     fn run(args: Args, task: &mut Task) -> Result<Nothing> {
         let mut faults = Faults::of(&args, check);
-        check_repositories(&args, family::or_debian(), &mut faults);
+        check_repositories(&args, family::kin(), &mut faults);
         faults.into_result(Self::NAME)?;
         let authorities = String::from_iter(
             args.ca_certificates
@@ -74,9 +74,9 @@ impl Module for SiteNetwork {
         )];
         files.extend(proxy_files(&args).into_iter().chain([pip_file(&args)]));
         files.push(npm_file(&args));
-        files.extend(match family::or_debian() {
-            Family::Debian => apt_files(&args),
-            Family::El8 | Family::El9 => dnf_files(&args),
+        files.extend(match family::kin() {
+            Kin::Debian => apt_files(&args),
+            Kin::Enterprise => dnf_files(&args),
         });
         let replaced = repositories::replaced_by(&args.repositories.join("\n"));
         files.extend(replaced.into_iter().map(File::absent));

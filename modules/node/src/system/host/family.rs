@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, bail};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::{Family, Kin};
 
 pub fn here() -> Result<Family> {
     of(&fs::read_to_string("/etc/os-release").context("cannot read /etc/os-release")?)
@@ -17,18 +17,23 @@ fn of(os_release: &str) -> Result<Family> {
     };
     Ok(match (value("ID"), value("VERSION_ID").split('.').next()) {
         ("debian", Some("13")) => Family::Debian,
+        // It has no number until its release.
+        ("debian", _) if value("VERSION_CODENAME") == "forky" => Family::Debian14,
+        ("ubuntu", _) if value("VERSION_ID") == "24.04" => Family::Ubuntu24,
+        ("ubuntu", _) if value("VERSION_ID") == "26.04" => Family::Ubuntu26,
+        ("rocky" | "almalinux", Some("10")) => Family::El10,
         ("rocky" | "almalinux", Some("8")) => Family::El8,
         ("rocky" | "almalinux", Some("9")) => Family::El9,
         _ => bail!(
-            "the roles do not know {}; set node_image_name to an image of Debian 13, or of Rocky Linux or AlmaLinux 8 or 9",
+            "the roles do not know {}; use Debian 13 or 14, Ubuntu 24.04 or 26.04, or Rocky Linux or AlmaLinux 8, 9 or 10 (node_image_name)",
             value("PRETTY_NAME")
         ),
     })
 }
 
 /// `node_service` also serves hosts that are no cluster's, and takes any that it does not know for Debian's kin.
-pub fn or_debian() -> Family {
-    here().unwrap_or(Family::Debian)
+pub fn kin() -> Kin {
+    here().map_or(Kin::Debian, Family::kin)
 }
 
 #[cfg(test)]
@@ -45,8 +50,7 @@ mod tests {
             of("ID=\"almalinux\"\nVERSION_ID=\"8.10\"\n").unwrap(),
             Family::El8
         );
-        let other =
-            of("PRETTY_NAME=\"Rocky Linux 10.0\"\nID=rocky\nVERSION_ID=10.0\n").unwrap_err();
-        assert!(other.to_string().contains("Rocky Linux 10.0"));
+        let other = of("PRETTY_NAME=\"Ubuntu 24.10\"\nID=ubuntu\nVERSION_ID=24.10\n").unwrap_err();
+        assert!(other.to_string().contains("Ubuntu 24.10"));
     }
 }

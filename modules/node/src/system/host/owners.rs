@@ -68,12 +68,16 @@ pub fn add_accounts(names: &[String], task: &mut Task) -> Result<bool> {
                 "--shell=/usr/sbin/nologin",
             ]);
             useradd
+                .args((*name == "slurm").then_some(SLURMS_UID))
                 .args(["--home-dir=/nonexistent", "--no-create-home", "--", name])
                 .run()?;
         }
     }
     Ok(!missing.is_empty())
 }
+
+/// It must be the same on all nodes. This is the one that Debian keeps for it.
+const SLURMS_UID: &str = "--uid=64030";
 
 /// By uid, the name of a folder in `parent` that it owns. A hidden one is no home: a killed run may have left it.
 pub fn of_folders(parent: &Path) -> HashMap<u32, String> {

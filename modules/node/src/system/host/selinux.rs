@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 
 use crate::system::host::family;
 
@@ -17,9 +17,9 @@ pub fn is_enabled() -> bool {
 
 /// Whether it is on, in a distribution whose policy Muster knows.
 pub fn is_in_use() -> bool {
-    match family::or_debian() {
-        Family::Debian => false,
-        Family::El8 | Family::El9 => is_enabled(),
+    match family::kin() {
+        Kin::Debian => false,
+        Kin::Enterprise => is_enabled(),
     }
 }
 

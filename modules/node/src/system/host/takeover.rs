@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use muster_protocol::Program;
+use muster_requests::node_takeover::HOMES_FILE;
 use serde::{Deserialize, Serialize};
 
 use crate::system::files::stored::Stored;
@@ -15,7 +16,8 @@ pub const ORIGINALS: &str = "/var/lib/muster-originals";
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub struct Record {
     pub cluster: String,
-    pub homes: String,
+    pub control: String,
+    pub file_server: String,
     /// The line of `/etc/hosts` that gave the machine its own name.
     pub own_name: Option<String>,
 }
@@ -54,7 +56,7 @@ pub fn record_of(cluster: &str) -> Result<Option<Record>> {
 
 /// Where this node has the cluster's homes.
 pub fn homes() -> String {
-    read().ok().flatten().map_or("/home".into(), |it| it.homes)
+    fs::read_to_string(HOMES_FILE).unwrap_or("/home".into())
 }
 
 /// The values that sshd has in force for a keyword, in lower case.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use rustix::process::Signal;
 
 use crate::system::files::file::{self, Access, Staged};
@@ -98,9 +98,9 @@ fn globs() -> impl Iterator<Item = &'static str> {
 
 /// The path, text and mode of each file that limits them.
 fn files() -> Vec<(String, String, u32)> {
-    match family::or_debian() {
-        Family::Debian => apt_files(),
-        Family::El8 | Family::El9 => {
+    match family::kin() {
+        Kin::Debian => apt_files(),
+        Kin::Enterprise => {
             // The package brings the file, and dnf-automatic reads no other.
             let found = fs::read_to_string(DNF_AUTOMATIC).ok();
             Vec::from_iter(found.map(|text| (DNF_AUTOMATIC.into(), with_excludes(&text), 0o644)))

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use muster_protocol::{Program, Task};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 
 use super::{auto_updates, offers};
 use crate::system::host::family;
@@ -24,9 +24,9 @@ fn has_headers(release: &str) -> bool {
 
 /// Without the release, dnf would choose the headers of the newest kernel in the mirror.
 fn headers_of(release: &str) -> String {
-    match family::or_debian() {
-        Family::Debian => format!("linux-headers-{release}"),
-        Family::El8 | Family::El9 => format!("kernel-devel-{release}"),
+    match family::kin() {
+        Kin::Debian => format!("linux-headers-{release}"),
+        Kin::Enterprise => format!("kernel-devel-{release}"),
     }
 }
 

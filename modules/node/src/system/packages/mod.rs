@@ -17,7 +17,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::node_service::{Versions, is_package_name};
 use muster_requests::repositories::Repository;
 
@@ -116,17 +116,17 @@ fn query(names: &BTreeSet<&String>) -> Result<Versions> {
     let is_at_rest = fs::read_dir(DPKG_JOURNAL).is_ok_and(|mut entries| entries.next().is_none());
 
     // Each program fails for a name that it has never seen, and still lists the others.
-    let query = match family::or_debian() {
-        Family::Debian if is_at_rest => {
+    let query = match family::kin() {
+        Kin::Debian if is_at_rest => {
             let status =
                 fs::read(DPKG_STATUS).with_context(|| format!("cannot read {DPKG_STATUS}"))?;
             return Ok(installed_in(&String::from_utf8_lossy(&status), names));
         }
-        Family::El8 | Family::El9 => Program::new("rpm").args([
+        Kin::Enterprise => Program::new("rpm").args([
             "--query",
             "--queryformat=installed %{NAME} %{VERSION}-%{RELEASE}\n",
         ]),
-        Family::Debian => Program::new("dpkg-query").args([
+        Kin::Debian => Program::new("dpkg-query").args([
             "--show",
             "--showformat=${db:Status-Status} ${Package} ${Version}\n",
         ]),
@@ -159,15 +159,15 @@ const APT_UPGRADE: [&str; 2] = ["upgrade", "--with-new-pkgs"];
 pub fn upgrades(task: &Task) -> Result<Versions> {
     let _pause = auto_updates::pause();
     refresh_with(&Candidates::new(&[]), task).context("cannot reach the package mirror")?;
-    let listing = match family::or_debian() {
+    let listing = match family::kin() {
         // In the shape of apt's lines.
-        Family::El8 | Family::El9 => manager().args([
+        Kin::Enterprise => manager().args([
             "repoquery",
             "--upgrades",
             "--latest-limit=1",
             "--queryformat=Inst %{name} (%{version}-%{release} )",
         ]),
-        Family::Debian => change(&APT_UPGRADE).arg("--simulate"),
+        Kin::Debian => change(&APT_UPGRADE).arg("--simulate"),
     };
     let listing = listing.run()?;
     let upgrades = listing.lines().filter_map(|line| {
@@ -182,9 +182,9 @@ pub fn upgrades(task: &Task) -> Result<Versions> {
 
 pub fn upgrade() -> Result<()> {
     let _pause = auto_updates::pause();
-    change(match family::or_debian() {
-        Family::El8 | Family::El9 => &["upgrade"],
-        Family::Debian => &APT_UPGRADE,
+    change(match family::kin() {
+        Kin::Enterprise => &["upgrade"],
+        Kin::Debian => &APT_UPGRADE,
     })
     .run()
     .map(drop)
@@ -192,9 +192,9 @@ pub fn upgrade() -> Result<()> {
 
 pub fn forget_downloads() -> Result<()> {
     let _pause = auto_updates::pause();
-    let clean: &[&str] = match family::or_debian() {
-        Family::El8 | Family::El9 => &["clean", "all"],
-        Family::Debian => &["clean"],
+    let clean: &[&str] = match family::kin() {
+        Kin::Enterprise => &["clean", "all"],
+        Kin::Debian => &["clean"],
     };
     sources::forget();
     manager().args(clean).run().map(drop)
@@ -209,13 +209,11 @@ fn unattended(program: &str) -> Program {
 }
 
 fn manager() -> Program {
-    match family::or_debian() {
-        Family::El8 | Family::El9 => with_proxy(unattended("dnf"))
+    match family::kin() {
+        Kin::Enterprise => with_proxy(unattended("dnf"))
             .args(["--quiet", "--assumeyes"])
             .args(dnf_options()),
-        Family::Debian => {
-            unattended("apt-get").args(["--quiet", "--option=DPkg::Lock::Timeout=300"])
-        }
+        Kin::Debian => unattended("apt-get").args(["--quiet", "--option=DPkg::Lock::Timeout=300"]),
     }
 }
 
@@ -223,9 +221,9 @@ fn manager() -> Program {
 fn change(verb: &[&str]) -> Program {
     KNOWN.with_borrow_mut(|known| known.versions.clear());
     systemd::forget();
-    match family::or_debian() {
-        Family::El8 | Family::El9 => manager().args(verb).arg("--setopt=install_weak_deps=False"),
-        Family::Debian => manager().args(verb).args([
+    match family::kin() {
+        Kin::Enterprise => manager().args(verb).arg("--setopt=install_weak_deps=False"),
+        Kin::Debian => manager().args(verb).args([
             "--yes",
             "--no-install-recommends",
             "--option=Dpkg::Options::=--force-confold",
@@ -247,9 +245,9 @@ fn refresh() -> Result<()> {
     if sources.was_refreshed() {
         return Ok(());
     }
-    let words = match family::or_debian() {
-        Family::El8 | Family::El9 => ["makecache", "--refresh"],
-        Family::Debian => {
+    let words = match family::kin() {
+        Kin::Enterprise => ["makecache", "--refresh"],
+        Kin::Debian => {
             unattended("dpkg")
                 .args(["--force-confold", "--configure", "--pending"])
                 .output()?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use muster_protocol::Program;
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 
 use super::manager;
 use crate::system::host::family;
@@ -11,9 +11,9 @@ use crate::system::host::family;
 pub fn lacking<'a>(packages: &[&'a str]) -> Result<Vec<&'a str>> {
     let mut lacking = Vec::new();
     for name in packages {
-        let is_offered = match family::or_debian() {
-            Family::Debian => apt_has(name)?,
-            Family::El8 | Family::El9 => dnf_has(name, &["--disable-modular-filtering"])?,
+        let is_offered = match family::kin() {
+            Kin::Debian => apt_has(name)?,
+            Kin::Enterprise => dnf_has(name, &["--disable-modular-filtering"])?,
         };
         lacking.extend((!is_offered).then_some(name));
     }
@@ -23,9 +23,9 @@ pub fn lacking<'a>(packages: &[&'a str]) -> Result<Vec<&'a str>> {
 /// Whether one of them is only in a module stream that is not enabled.
 pub fn hides_some(packages: &[&str]) -> Result<bool> {
     for name in packages {
-        let is_hidden = match family::or_debian() {
-            Family::Debian => false,
-            Family::El8 | Family::El9 => !dnf_has(name, &[])? && lacking(&[name])?.is_empty(),
+        let is_hidden = match family::kin() {
+            Kin::Debian => false,
+            Kin::Enterprise => !dnf_has(name, &[])? && lacking(&[name])?.is_empty(),
         };
         if is_hidden {
             return Ok(true);

@@ -16,8 +16,9 @@ use muster_protocol::change::{Change, Verb};
 use muster_protocol::faults::Faults;
 use muster_requests::Request;
 use muster_requests::node_service::{
-    Args, Belongings, File, Mount, Notify, Unit, UnitState, Versions, check,
+    Args, Belongings, File, Mount, Notify, Succession, Unit, UnitState, Versions, check,
 };
+use muster_slurm::release::check_upgrade;
 
 use crate::system::host::{owners, selinux};
 use crate::system::mounts::fstab::Line;
@@ -136,6 +137,16 @@ impl Prepared {
         let versions = packages::versions(&args.packages)?;
         if let Some(ceiling) = &args.no_newer_than {
             ceiling.check(&versions)?;
+        }
+        if let Some(Succession {
+            package,
+            last_version_file,
+        }) = &args.succeeds
+            && let Some((last, own)) = std::fs::read_to_string(last_version_file)
+                .ok()
+                .zip(versions.get(package))
+        {
+            check_upgrade(&last, own).map_err(anyhow::Error::msg)?;
         }
         let pending = Pending::of(&args.name);
         if installed {

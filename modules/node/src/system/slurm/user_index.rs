@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use muster_protocol::change::Verb;
 use muster_protocol::{Program, Task};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::node_service::{Args, File, Unit, UnitState};
 
 use crate::system::host::family;
@@ -24,7 +24,7 @@ const DAEMONS: [&str; 2] = ["slurmdbd", "slurmctld"];
 
 pub fn converge(task: &mut Task) -> Result<()> {
     let passwd = String::from_utf8_lossy(&task.foreseen.read("/etc/passwd")?).into_owned();
-    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && family::here()? == Family::Debian;
+    let mut is_wanted = passwd.lines().count() >= LEAST_USERS && family::kin() == Kin::Debian;
     if is_wanted && let Err(error) = packages::install(&["libnss-db".into()], task) {
         task.warn(format!(
             "With this many users, Slurm reloads slowly without libnss-db: {error:#}"

@@ -70,11 +70,11 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// No plan makes or changes an existing machine.
     pub fn nodes_in_scope(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
         let scope = self.scope;
         self.spec
-            .nodes
-            .values()
+            .in_cloud()
             .filter(move |node| scope.covers(&node.name))
     }
 

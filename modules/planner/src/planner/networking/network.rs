@@ -146,7 +146,10 @@ pub(crate) fn external<'a>(
 /// The network, its subnet and its router, of which a run that was cut off may have made only some.
 fn build(draft: &mut Draft, networking: &Networking, cidr: Ipv4Net) -> Option<StepId> {
     // The access interface has the default route, so a network that is only a second one leads nowhere.
-    let has_gateway = (draft.spec.nodes.values()).any(|node| node.interfaces[0].network.is_none());
+    let has_gateway = draft
+        .spec
+        .in_cloud()
+        .any(|node| node.interfaces[0].network.is_none());
     let external = match has_gateway {
         true => external(draft, networking)?,
         false => None,

@@ -100,6 +100,17 @@ fn inputs<'a>(draft: &mut Draft<'a>, node: &Node) -> Option<(&'a Image, &'a Flav
     };
     limits::check_boot(draft, node, image, flavor, root_size(&node.placement));
     limits::check_has_disk(draft, node, flavor);
+    for pick in &node.fallbacks {
+        match catalog::look_up_flavor(&draft.owned.all.flavors, pick) {
+            Ok(fallback) => {
+                limits::check_boot(draft, node, image, fallback, root_size(&node.placement));
+                limits::check_has_disk(draft, node, fallback);
+            }
+            Err(problem) => draft
+                .faults
+                .add_for(&node.name, "node_flavor_fallbacks", problem),
+        }
+    }
     Some((image, flavor))
 }
 
@@ -120,6 +131,9 @@ pub(crate) fn create(
         host: node.name.clone(),
         fqdn: node.fqdn.clone(),
         flavor: flavor.clone(),
+        fallbacks: catalog::fallbacks(&draft.owned.all.flavors, node)
+            .cloned()
+            .collect(),
         disk: draft.disk(node, image),
         address: node.address.or(replaced.map(|server| server.address)),
         placement: node.placement.clone(),
@@ -134,6 +148,10 @@ pub(crate) fn create(
     let mut change = draft.change(subject(&node.name), Action::Create, Reason::Inventory);
     let old_flavor = replaced.map(|old| old.flavor.name.clone());
     change.field(Field::new("flavor", old_flavor, Some(flavor.name.clone())));
+    if !new.fallbacks.is_empty() {
+        let names = Vec::from_iter(new.fallbacks.iter().map(|it| &*it.name));
+        change.field(Field::added("or_else", names.join(", ")));
+    }
     change.field(match images {
         Some((from, to)) => Field::changed("image", from, to),
         None => Field::added("image", &image.name),
@@ -236,7 +254,7 @@ fn edits(draft: &mut Draft, node: &Node, server: &Server) -> Vec<(Field, Op)> {
         edits.push((Field::changed("name", &server.fqdn, &node.fqdn), op));
     }
     // The cloud may have retired the flavor that a server has, so that one needs no look-up.
-    if !catalog::matches(&node.flavor, &server.flavor.name, &server.flavor.id.0)
+    if !catalog::is_flavor_of(node, &server.flavor)
         && let Some(flavor) = draft.need_flavor(node)
     {
         let op = Op::ResizeServer {

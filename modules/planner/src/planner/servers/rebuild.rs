@@ -29,6 +29,11 @@ pub(crate) fn plan(
     for batch in batches(draft.spec, &draft.owned, hosts, batch_size.get()) {
         let steps = batch.into_iter().filter_map(|host| {
             let (node, server) = requested(draft, host)?;
+            if node.existing {
+                let problem = "Muster never reimages a machine that it did not make; leave it out with --limit";
+                draft.faults.add_for(host, "node_existing", problem);
+                return None;
+            }
             let pick = image.map_or_else(|| node.image.clone(), |it| Pick::NameOrId(it.into()));
             rebuild(draft, node, server, &pick, Reason::Requested, &previous)
         });

@@ -61,7 +61,7 @@ fn retire_by(draft: &mut Draft, verdict: impl Fn(&Draft, &Server) -> Verdict) ->
 fn verdict(draft: &Draft, wiring: &Wiring, server: &Server) -> Verdict {
     let spec = draft.spec;
     let node = match spec.nodes.get(&server.host) {
-        _ if !draft.scope.covers(&server.host) => return None,
+        _ if !draft.scope.covers(&server.host) || server.is_existing() => return None,
         _ if spec.is_absent() => return Some((Action::Delete, Reason::ClusterAbsent, Vec::new())),
         None => return Some((Action::Delete, Reason::NotInInventory, Vec::new())),
         Some(node) => node,
@@ -97,7 +97,7 @@ fn verdict(draft: &Draft, wiring: &Wiring, server: &Server) -> Verdict {
 /// No cloud shrinks a root disk.
 fn smaller_disk(draft: &Draft, node: &Node, server: &Server) -> Option<Field> {
     let (old, flavors) = (&server.flavor, &draft.owned.all.flavors);
-    if server.boots_from_volume || catalog::matches(&node.flavor, &old.name, &old.id.0) {
+    if server.boots_from_volume || catalog::is_flavor_of(node, old) {
         return None;
     }
     let new = catalog::look_up_flavor(flavors, &node.flavor).ok()?;

@@ -24,7 +24,7 @@ pub(crate) fn bind<'a>(draft: &mut Draft<'a>) -> Bindings<'a> {
         .map(|wanted| wanted.key.name(draft.spec.name()))
         .collect();
     let mut bindings = Bindings::default();
-    for node in draft.spec.nodes.values() {
+    for node in draft.spec.in_cloud() {
         for wanted in &node.volumes {
             let candidates = draft.owned.candidates(wanted);
             let mut fault = |problem: String| {

@@ -36,7 +36,8 @@ pub(crate) fn release(
         let is_wanted_here = user.is_some_and(|(node, wanted)| {
             node.name == server.host && attachment.key.as_ref().is_none_or(|key| *key == wanted.key)
         });
-        let is_off_limits = !draft.scope.covers(&server.host) || server.is_in_error();
+        let is_off_limits =
+            !draft.scope.covers(&server.host) || server.is_in_error() || server.is_existing();
         let Some(key) = attachment
             .key
             .clone()

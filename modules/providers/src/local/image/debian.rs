@@ -7,9 +7,7 @@ use muster_protocol::Program;
 
 use crate::local::host::process::{in_namespaces, tail};
 
-pub const SUITE: &str = "trixie";
-
-pub fn bootstrap(packages: &[&str], root: &Path) -> Result<()> {
+pub fn bootstrap(suite: &str, packages: &[&str], root: &Path) -> Result<()> {
     let left_out = ["doc", "man", "locale"]
         .map(|folder| format!("--dpkgopt=path-exclude=/usr/share/{folder}/*"));
     let output = in_namespaces()
@@ -26,7 +24,7 @@ pub fn bootstrap(packages: &[&str], root: &Path) -> Result<()> {
                 .map(|line| format!("--aptopt={line}")),
         )
         .arg(format!("--include={}", packages.join(",")))
-        .arg(SUITE)
+        .arg(suite)
         .arg(root)
         .args(
             apt(

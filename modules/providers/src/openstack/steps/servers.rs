@@ -30,6 +30,13 @@ pub(super) fn action(id: &str, body: Value) -> Call {
     Nova.post(format!("{}/action", Server::path_of(id)), body)
 }
 
+/// In the second case the scheduler's choices were full by the time that the server came.
+fn is_for_lack_of_room(fault: &str) -> bool {
+    ["No valid host", "Exceeded maximum number of retries"]
+        .iter()
+        .any(|it| fault.contains(it))
+}
+
 fn user_data(boot: &Boot) -> String {
     BASE64_STANDARD.encode(boot.user_data.expose())
 }
@@ -81,34 +88,54 @@ impl Cloud {
             .iter()
             .map(|it| self.resolve(it, Role::Port))
             .collect::<Result<_>>()?;
-        for attempt in 1.. {
+        let (mut fallbacks, mut flavor, mut attempt) = (new.fallbacks.iter(), &new.flavor, 1);
+        loop {
             for port in &ports {
                 self.unbind_if_stale(port).await?;
             }
-            let call = Nova.post(Server::PATH, self.request(new, boot, &ports).await?);
+            let call = Nova.post(Server::PATH, self.request(new, flavor, boot, &ports).await?);
             let id = self
                 .create_with::<Server>(Role::Server(new.host.clone()), &new.fqdn, &call)
                 .await?;
             let server = self.settled(&id).await?;
             let fault = server.fault().unwrap_or(&server.status);
             match &*server.status {
-                "ACTIVE" => break,
+                "ACTIVE" => return Ok(()),
+                _ if is_for_lack_of_room(fault) && fallbacks.len() > 0 => {
+                    let next = fallbacks.next().unwrap_or(flavor);
+                    show(&format!(
+                        "server {}: the cloud has no room for {}; trying {}",
+                        new.host, flavor.name, next.name
+                    ))?;
+                    flavor = next;
+                    self.fallbacks
+                        .borrow_mut()
+                        .insert(new.host.clone(), next.name.clone());
+                }
                 // It stays for the cloud's admins to look at; the next run deletes it.
                 _ if attempt == ATTEMPTS => bail!(
                     "{} (Nova put it in ERROR {ATTEMPTS} times)",
                     fault.replace(&id, "ID").trim()
                 ),
-                _ => show(&format!(
-                    "server {}: Nova put it in ERROR ({fault}); trying again",
-                    new.host
-                ))?,
+                _ => {
+                    attempt += 1;
+                    show(&format!(
+                        "server {}: Nova put it in ERROR ({fault}); trying again",
+                        new.host
+                    ))?
+                }
             }
             self.delete_server(&id).await?;
         }
-        Ok(())
     }
 
-    async fn request(&self, new: &NewServer, boot: &Boot, ports: &[String]) -> Result<Value> {
+    async fn request(
+        &self,
+        new: &NewServer,
+        flavor: &Flavor,
+        boot: &Boot,
+        ports: &[String],
+    ) -> Result<Value> {
         let place = |key| new.placement.get(key);
         let mut metadata = record::users_entries(&new.metadata);
         metadata.extend(
@@ -119,14 +146,14 @@ impl Cloud {
             .entries(),
         );
         metadata.extend(record::host_key_entries(&boot.host_keys()));
-        metadata.insert(record::FLAVOR.into(), new.flavor.id.to_string());
+        metadata.insert(record::FLAVOR.into(), flavor.id.to_string());
         metadata.insert(
             METADATA_KEY.into(),
             self.mark_text(&Role::Server(new.host.clone())),
         );
         let mut server = json!({
             "name": new.fqdn,
-            "flavorRef": new.flavor.id,
+            "flavorRef": flavor.id,
             "networks": Vec::from_iter(ports.iter().map(|port| json!({"port": port}))),
             "user_data": user_data(boot),
             "availability_zone": new.zone,

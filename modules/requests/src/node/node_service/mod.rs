@@ -15,7 +15,9 @@ use crate::Request;
 use crate::repositories::{self, Repository};
 use crate::text::is_one_line;
 pub use files::{Directory, FOR_EVERYONE, File, Line, Mode, Notify, Presence};
-pub use software::{Ceiling, Conda, Npm, Python, Versions, is_package_name, is_requirement};
+pub use software::{
+    Ceiling, Conda, Npm, Python, Succession, Versions, is_package_name, is_requirement,
+};
 pub use units::{Unit, UnitState};
 
 /// Make one service what it should be, in one call.
@@ -68,6 +70,9 @@ pub struct Args {
     pub accounts: Vec<String>,
     /// A package that must be of no later release than its peer. When it is, the task fails before any file is written.
     pub no_newer_than: Option<Ceiling>,
+    /// A package that must be able to read what an earlier Slurm has stored. When it is not, the task fails in the same way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub succeeds: Option<Succession>,
     /// All of the service's mounts: one that an earlier call made, and is no longer listed, is removed.
     #[serde(default)]
     pub mounts: Vec<Mount>,

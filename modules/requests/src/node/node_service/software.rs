@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use muster_protocol::Secret;
+use muster_slurm::release::Release;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -59,20 +60,30 @@ pub struct Ceiling {
 impl Ceiling {
     pub fn check(&self, versions: &Versions) -> Result<()> {
         let Self { package, peer, .. } = self;
-        if let Some((own, limit)) = versions.get(package).zip(self.version.as_ref()) {
+        let Some((own, limit)) = versions.get(package).zip(self.version.as_ref()) else {
+            return Ok(());
+        };
+        if let Some((release, peers)) = Release::of(own).zip(Release::of(limit)) {
             ensure!(
-                release(own) <= release(limit),
+                release <= peers,
                 "{package} {own} is newer than {peer}'s {limit}, which cannot serve it; upgrade {peer} first"
+            );
+            let oldest = peers.oldest_understood();
+            ensure!(
+                release >= oldest,
+                "{package} {own} is too old for {peer}'s {limit}, which serves {oldest} at the oldest; upgrade this node"
             );
         }
         Ok(())
     }
 }
 
-fn release(version: &str) -> Vec<u64> {
-    let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);
-    let numbers = without_epoch.split(|c: char| !c.is_ascii_digit());
-    numbers.take(2).filter_map(|it| it.parse().ok()).collect()
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Succession {
+    /// The package of Slurm's.
+    pub package: String,
+    /// The file that has the version which last ran. Without it there is no limit.
+    pub last_version_file: PathBuf,
 }
 
 pub fn is_package_name(name: &str) -> bool {
@@ -89,7 +100,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_later_release_is_too_new() {
+    fn a_node_is_of_a_release_that_its_controller_serves() {
         let ceiling = Ceiling {
             package: "slurmd".into(),
             version: Some("24.11.5-4".into()),
@@ -101,6 +112,6 @@ mod tests {
                 .is_ok()
         };
         assert!(fits("24.11.7-1") && fits("24.05.8") && fits("1:23.11.1"));
-        assert!(!fits("25.05.0-1"));
+        assert!(!fits("25.05.0-1") && !fits("22.05.8"));
     }
 }

@@ -6,11 +6,16 @@ use crate::node_facts::Family;
 const OPENHPC: &str = "http://repos.openhpc.community/OpenHPC";
 const OPENHPC_2_KEY: &str = "5392744D3C543ED5784765E68A306019DA565C6C";
 const OPENHPC_3_KEY: &str = "6E19BE11D9A082C00A7DB41A7AC05F0940A90CC8";
+const OPENHPC_4_KEY: &str = "5E333CA3A1BDBBC9DF149D7409ADFAE4D722A692";
+const OPENHPC_4_KEYS_COMMIT: &str = "ce79c1b4a0911065fe805f26fb41c8bfd4967d14";
 
 const GRAFANA_KEY: &str = "B53AE77BADB630A683046005963FA27710458545";
 
 const NVIDIA: &str = "https://developer.download.nvidia.com/compute/cuda/repos";
 const NVIDIA_DEBIAN_13_KEY: &str = "02182E60104FCDC26EAE1B8597A5D4CB8793F200";
+const NVIDIA_UBUNTU_24_KEY: &str = "EB693B3035CD5710E231E123A4B469963BF863CC";
+const NVIDIA_UBUNTU_26_KEY: &str = "14BAFBC7562AD710CA04E69905FBB6DA60DF8A40";
+const NVIDIA_RHEL_10_KEY: &str = "327FC5D76A76DC2099AEF71F7ABC4241CDF6BA43";
 const NVIDIA_RPM_KEY: &str = "610C7B14E068A878070DA4E99CD0A493D42D0685";
 
 const CVMFS: &str = "https://cvmrepo.s3.cern.ch/cvmrepo";
@@ -24,20 +29,14 @@ const CEPH_KEY: &str = "08B73419AC32B4E966C1A330E84AC2C0460F3994";
 /// `machine` is what `uname -m` prints.
 pub fn of_makers(family: Family, machine: &str) -> Vec<Repository> {
     match family {
-        Family::Debian => vec![
-            Repository {
-                suite: Some("stable main".into()),
-                ..grafana("https://apt.grafana.com")
-            },
-            nvidia("debian13", machine, NVIDIA_DEBIAN_13_KEY),
-            Repository {
-                suite: Some("trixie-prod main".into()),
-                ..cvmfs(
-                    "apt",
-                    vec![key(format!("{CVMFS}/apt/cernvm.gpg"), CVMFS_KEY)],
-                )
-            },
-        ],
+        Family::Debian => for_apt("trixie", nvidia("debian13", machine, NVIDIA_DEBIAN_13_KEY)),
+        Family::Ubuntu24 => for_apt("noble", nvidia("ubuntu2404", machine, NVIDIA_UBUNTU_24_KEY)),
+        Family::Ubuntu26 => for_apt(
+            "resolute",
+            nvidia("ubuntu2604", machine, NVIDIA_UBUNTU_26_KEY),
+        ),
+        // Its makers have no repositories before its release.
+        Family::Debian14 => Vec::new(),
         // Ceph's later releases have no packages for 8.
         Family::El8 => for_dnf(
             8,
@@ -46,20 +45,49 @@ pub fn of_makers(family: Family, machine: &str) -> Vec<Repository> {
             "17.2.7",
         ),
         Family::El9 => for_dnf(9, machine, openhpc(3, 9, "v3.1.GA", OPENHPC_3_KEY), "squid"),
+        Family::El10 => for_dnf(
+            10,
+            machine,
+            openhpc(4, 10, OPENHPC_4_KEYS_COMMIT, OPENHPC_4_KEY),
+            "tentacle",
+        ),
     }
 }
 
+fn for_apt(suite: &str, nvidia: Repository) -> Vec<Repository> {
+    vec![
+        Repository {
+            suite: Some("stable main".into()),
+            ..grafana("https://apt.grafana.com")
+        },
+        nvidia,
+        Repository {
+            suite: Some(format!("{suite}-prod main")),
+            ..cvmfs(
+                "apt",
+                vec![key(format!("{CVMFS}/apt/cernvm.gpg"), CVMFS_KEY)],
+            )
+        },
+    ]
+}
+
 fn for_dnf(release: u8, machine: &str, openhpc: Repository, ceph: &str) -> Vec<Repository> {
-    let cvmfs_keys = vec![
-        key(format!("{CVMFS}/yum/RPM-GPG-KEY-CernVM-2048"), CVMFS_KEY),
-        key(format!("{CVMFS}/yum/RPM-GPG-KEY-CernVM"), CVMFS_OLD_KEY),
-    ];
+    let mut cvmfs_keys = vec![key(
+        format!("{CVMFS}/yum/RPM-GPG-KEY-CernVM-2048"),
+        CVMFS_KEY,
+    )];
+    cvmfs_keys.extend(
+        (release < 10).then(|| key(format!("{CVMFS}/yum/RPM-GPG-KEY-CernVM"), CVMFS_OLD_KEY)),
+    );
     vec![
         openhpc,
         grafana("https://rpm.grafana.com"),
-        Repository {
-            stream: Some("nvidia-driver:open-dkms".into()),
-            ..nvidia(&format!("rhel{release}"), machine, NVIDIA_RPM_KEY)
+        match release {
+            10 => nvidia("rhel10", machine, NVIDIA_RHEL_10_KEY),
+            _ => Repository {
+                stream: Some("nvidia-driver:open-dkms".into()),
+                ..nvidia(&format!("rhel{release}"), machine, NVIDIA_RPM_KEY)
+            },
         },
         cvmfs(&format!("yum/cvmfs/EL/{release}/{machine}"), cvmfs_keys),
         repository(
@@ -71,7 +99,7 @@ fn for_dnf(release: u8, machine: &str, openhpc: Repository, ceph: &str) -> Vec<R
     ]
 }
 
-/// The key is in the source of OpenHPC's release `tag`.
+/// The key is in the source of OpenHPC, at `tag`.
 fn openhpc(series: u8, release: u8, tag: &str, fingerprint: &str) -> Repository {
     let key_url = format!(
         "https://raw.githubusercontent.com/openhpc/ohpc/{tag}/components/admin/ohpc-release/SOURCES/RPM-GPG-KEY-OpenHPC-{series}"
@@ -95,11 +123,12 @@ fn nvidia(distribution: &str, machine: &str, fingerprint: &str) -> Repository {
         other => other,
     };
     let url = format!("{NVIDIA}/{distribution}/{folder}");
-    // The key's file is named after the last eight digits.
-    let keys = vec![key(
-        format!("{url}/{}.pub", &fingerprint[32..]),
-        fingerprint,
-    )];
+    // The key's file is named after the last eight digits, of one key in lower case.
+    let name = match fingerprint {
+        NVIDIA_UBUNTU_24_KEY => fingerprint[32..].to_lowercase(),
+        _ => fingerprint[32..].to_owned(),
+    };
+    let keys = vec![key(format!("{url}/{name}.pub"), fingerprint)];
     let packages = [
         "nvidia-*",
         "libnvidia-*",
@@ -139,7 +168,14 @@ mod tests {
 
     #[test]
     fn each_passes_the_check_that_a_sites_own_must() {
-        for family in [Family::Debian, Family::El8, Family::El9] {
+        for family in [
+            Family::Debian,
+            Family::Ubuntu24,
+            Family::Ubuntu26,
+            Family::El8,
+            Family::El9,
+            Family::El10,
+        ] {
             let mut faults = Faults::default();
             super::super::check(&of_makers(family, "x86_64"), &mut faults);
             assert_eq!(faults.into_pairs(), []);

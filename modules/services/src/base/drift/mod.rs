@@ -54,7 +54,7 @@ impl Service for Drift {
             _ if own.roles.control => Link::IsControl {
                 state_dir: node.cluster()?.state_dir.clone(),
             },
-            _ if own.roles.slurm() => Link::Munge(control),
+            _ if own.roles.munge() => Link::Munge(control),
             _ => Link::None,
         };
         let has_gate = matches!(link, Link::Munge(_));

@@ -34,7 +34,7 @@ impl Service for LateMounts {
             ..Default::default()
         };
         // On a compute node, slurmd's start is tried again instead.
-        if !node.node.roles.compute {
+        if !(node.node.roles.compute && node.node.slurm) {
             let mounts = unit("muster-mounts", include_str!("muster-mounts.service"));
             service.files.extend([mount_program(), mounts]);
             service.units.push(Unit::started("muster-mounts"));

@@ -24,6 +24,7 @@ pub struct Settings {
 
 impl Service for Mariadb {
     const ROLE: &str = "mariadb";
+    const NEEDS_SLURM: bool = true;
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {

@@ -13,7 +13,7 @@ use super::settings::{ReservedMemory, Settings};
 use super::{ROLE, scripts};
 use crate::context::Context;
 use crate::manifest::{Manifest, Phase};
-use crate::service::{Compiled, Place, Service, packages};
+use crate::service::{Compiled, Place, Service};
 use crate::settings::NoSettings;
 use crate::template::render;
 
@@ -22,6 +22,7 @@ pub struct Controller;
 impl Service for Controller {
     const ROLE: &str = ROLE;
     const NAME: &str = "slurm_controller";
+    const NEEDS_SLURM: bool = true;
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {
@@ -40,7 +41,7 @@ impl Service for Controller {
         let state_dir = &cluster.state_dir;
         let software = node_service::Args {
             name: "slurm_packages".into(),
-            ..packages(node, |it| [it.slurm.common, it.slurm.control].concat())?
+            ..node.slurm_software(|it| it.control.into())?
         };
         manifest.add(Phase::Services, software).whatever_the_limit();
         let (usual, mut reserved) = (settings.memory.slurm_reserved_memory, BTreeMap::new());

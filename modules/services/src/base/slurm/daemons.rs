@@ -3,20 +3,20 @@
 use muster_planner::resolved::ClusterValues;
 use muster_requests::drift::GATE;
 use muster_requests::node_command::COMMAND;
+use muster_requests::node_facts::Kin;
 use muster_requests::node_service::{self, Ceiling, File, Unit, UnitState};
 use muster_requests::node_shares::SCRATCH_SETTINGS;
 use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_programs;
 use serde_json::json;
 
-use super::settings::Settings;
+use super::settings::{Maker, Packages, Settings};
 use super::{ROLE, scripts};
 use crate::base::late_mounts;
 use crate::context::{Context, Lacks};
-use crate::distributions::Distribution;
+use crate::distributions::slurm_names;
 use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, file, program};
-use crate::service::{Compiled, Place, Service, packages, strings};
-use crate::settings::NoSettings;
+use crate::service::{Compiled, Place, Service};
 use crate::template::render;
 
 const LOG_ROTATION: &str =
@@ -26,15 +26,22 @@ pub struct Daemons;
 
 impl Service for Daemons {
     const ROLE: &str = ROLE;
-    type Settings = NoSettings;
+    const NEEDS_SLURM: bool = true;
+    type Settings = Packages;
 
     fn runs_on(place: &Place) -> bool {
         place.roles.slurm()
     }
 
-    fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
+    fn compile(settings: &Packages, node: &Context, manifest: &mut Manifest) -> Compiled {
+        if settings.slurm_packages == Maker::Schedmd && node.facts()?.family.kin() != Kin::Debian {
+            manifest.faults.push((
+                "slurm_packages".into(),
+                "SchedMD's packages are for Debian and Ubuntu; remove it".into(),
+            ));
+        }
         let (cluster, own) = (node.cluster()?, node.node);
-        let (slurm, is_compute) = (&node.distribution()?.slurm, own.roles.compute);
+        let (slurm, is_compute) = (node.slurm()?, own.roles.compute);
         // Control starts it last of all, after the hooks.
         let is_held = cluster.on_control && cluster.reach[&own.name].first_boot;
         let running_if = |unit: &str, runs: bool| {
@@ -45,19 +52,16 @@ impl Service for Daemons {
             };
             Unit::new(unit.to_owned(), state)
         };
-        let wanted = [
-            (slurm.common, true),
-            (slurm.compute, is_compute),
-            (slurm.client, own.client_only),
-        ];
+        let wanted = [(slurm.compute, is_compute), (slurm.client, own.client_only)];
+        let software = node.slurm_software(|_| {
+            wanted
+                .iter()
+                .filter(|(_, is_wanted)| *is_wanted)
+                .flat_map(|(names, _)| names.to_vec())
+                .collect()
+        })?;
         let service = node_service::Args {
             name: Self::NAME.into(),
-            packages: strings(
-                wanted
-                    .into_iter()
-                    .filter(|(_, is_wanted)| *is_wanted)
-                    .flat_map(|(names, _)| names),
-            ),
             no_newer_than: Some(ceiling(node)?),
             directories: ["/var/log/slurm", "/var/lib/slurm/slurmd"]
                 .map(|path| directory(path, "slurm", 0o755))
@@ -71,7 +75,7 @@ impl Service for Daemons {
                 running_if("slurmd", is_compute && !is_held),
                 running_if("sackd", own.client_only),
             ],
-            ..Default::default()
+            ..software
         };
         manifest.add(Phase::Daemons, logind(is_compute));
         manifest.add(Phase::Daemons, service);
@@ -82,19 +86,11 @@ impl Service for Daemons {
         Ok(())
     }
 
-    fn for_image(_: &NoSettings, node: &Context) -> Result<node_service::Args, Lacks> {
-        packages(node, |distribution| {
-            [
-                distribution.slurm.common,
-                distribution.slurm.control,
-                distribution.slurm.compute,
-                distribution.slurm.client,
-            ]
-            .concat()
-        })
+    fn for_image(_: &Packages, node: &Context) -> Result<node_service::Args, Lacks> {
+        node.slurm_software(|it| [it.control, it.compute, it.client].concat())
     }
 
-    fn reads_elsewhere(_: &NoSettings, cluster: &ClusterValues) -> Vec<(String, &'static str)> {
+    fn reads_elsewhere(_: &Packages, cluster: &ClusterValues) -> Vec<(String, &'static str)> {
         ["slurm_config", "slurm_plugstack", scripts::TEXTS]
             .map(|name| (cluster.control.clone(), name))
             .into()
@@ -104,10 +100,11 @@ impl Service for Daemons {
 /// A node's Slurm must be no newer than the controller's.
 pub fn ceiling(node: &Context) -> Result<Ceiling, Lacks> {
     let control = node.site.facts.get(node.site.control).ok_or(Lacks::Facts)?;
-    let controls_package = Distribution::of(control.family).slurm.common[0];
     Ok(Ceiling {
-        package: node.distribution()?.slurm.common[0].into(),
-        version: control.versions.get(controls_package).cloned(),
+        package: node.slurm()?.common[0].into(),
+        version: slurm_names()
+            .into_iter()
+            .find_map(|name| control.versions.get(name).cloned()),
         peer: node.site.control.into(),
     })
 }
@@ -127,7 +124,7 @@ fn logind(is_compute: bool) -> node_service::Args {
 }
 
 fn files(node: &Context) -> Result<Vec<File>, Lacks> {
-    let (own, slurm) = (node.node, &node.distribution()?.slurm);
+    let (own, slurm) = (node.node, node.slurm()?);
     let config = SlurmSettings::default().with(
         &node
             .settings_of::<Settings>(node.site.control)?

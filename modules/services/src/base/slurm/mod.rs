@@ -5,5 +5,6 @@ pub mod daemons;
 pub mod policy;
 pub mod scripts;
 pub mod settings;
+pub mod stopped;
 
 pub const ROLE: &str = "slurm";

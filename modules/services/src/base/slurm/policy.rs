@@ -165,6 +165,7 @@ impl Service for Accounts {
     const ROLE: &str = basic_users::BasicUsers::ROLE;
     const NAME: &str = "slurm_accounts";
     const ALSO_OF: &[&str] = &[ROLE];
+    const NEEDS_SLURM: bool = true;
     type Settings = GuestSettings;
 
     fn runs_on(place: &Place) -> bool {
@@ -199,6 +200,7 @@ pub struct Policy;
 impl Service for Policy {
     const ROLE: &str = ROLE;
     const NAME: &str = "slurm_policy";
+    const NEEDS_SLURM: bool = true;
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {

@@ -234,6 +234,7 @@ pub struct Scripts;
 impl Service for Scripts {
     const ROLE: &str = super::ROLE;
     const NAME: &str = "slurm_scripts";
+    const NEEDS_SLURM: bool = true;
     type Settings = NoSettings;
 
     fn runs_on(place: &Place) -> bool {

@@ -7,8 +7,8 @@ use muster_requests::text::is_plain;
 use serde_json::{Map, Value, json};
 
 const VARIABLE: &str = "slurmdbd_config";
-/// On the homes' volume, which outlasts control and does not fill the state volume.
-pub const ARCHIVE: &str = "/home/.slurm-archive";
+/// Among the homes, whose volume outlasts control and is not the state volume.
+const ARCHIVE: &str = ".slurm-archive";
 
 /// Each age, with the switch that archives its records first.
 const PURGES: [(&str, &str); 7] = [
@@ -93,7 +93,7 @@ fn is_age(text: &str) -> bool {
 }
 
 /// What is purged is archived first, unless the site says no. A job's steps go with it.
-pub fn merged(config: &Map<String, Value>) -> Settings {
+pub fn merged(config: &Map<String, Value>, homes: &str) -> Settings {
     let mut settings = Settings::default().with(config);
     for follower in ["PurgeStepAfter", "PurgeSuspendAfter"] {
         if let Some(age) = settings
@@ -108,7 +108,7 @@ pub fn merged(config: &Map<String, Value>) -> Settings {
             settings.set(archive, json!(true));
         }
         if settings.has(age) && !settings.has("ArchiveDir") {
-            settings.set("ArchiveDir", json!(ARCHIVE));
+            settings.set("ArchiveDir", json!(format!("{homes}/{ARCHIVE}")));
         }
     }
     // Otherwise a user with a capital letter could have no account.

@@ -1,14 +1,14 @@
 mod config;
 
 use muster_protocol::faults::Faults;
-use muster_requests::node_service::{self, File};
+use muster_requests::node_service::{self, File, Succession};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::context::{Context, Lacks};
 use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, listening, program};
-use crate::service::{Compiled, Place, Service, packages};
+use crate::service::{Compiled, Place, Service};
 use crate::template::render;
 
 pub const PORT: u16 = 6819;
@@ -27,6 +27,7 @@ pub struct Settings {
 
 impl Service for Slurmdbd {
     const ROLE: &str = "slurmdbd";
+    const NEEDS_SLURM: bool = true;
     type Settings = Settings;
 
     fn runs_on(place: &Place) -> bool {
@@ -40,7 +41,7 @@ impl Service for Slurmdbd {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (state_dir, more) = (
             &node.cluster()?.state_dir,
-            config::merged(&settings.slurmdbd_config),
+            config::merged(&settings.slurmdbd_config, node.homes()),
         );
         let archive = more.items("ArchiveDir").pop();
         if archive
@@ -76,6 +77,10 @@ impl Service for Slurmdbd {
                     include_str!("prepare.sh"),
                 ),
             ],
+            succeeds: Some(Succession {
+                package: node.slurm()?.common[0].into(),
+                last_version_file: format!("{state_dir}/slurmdbd/version").into(),
+            }),
             units: vec![listening("slurmdbd", PORT)],
             ..Self::for_image(settings, node)?
         };
@@ -85,6 +90,6 @@ impl Service for Slurmdbd {
 
     fn for_image(_: &Settings, node: &Context) -> Result<node_service::Args, Lacks> {
         // The accounts are made with `sacctmgr`, before the controller's packages are installed.
-        packages(node, |it| [it.slurm.accounting, it.slurm.common].concat())
+        node.slurm_software(|it| it.accounting.into())
     }
 }

@@ -56,7 +56,7 @@ pub struct JobsOnly {
 
 impl JobsOnly {
     pub fn holds_on(&self, node: &NodeValues) -> bool {
-        self.sshd_jobs_only.unwrap_or(node.jobs_only)
+        self.sshd_jobs_only.unwrap_or(node.jobs_only) && !node.roles.without_slurm
     }
 }
 

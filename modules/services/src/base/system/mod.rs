@@ -38,6 +38,17 @@ impl Service for System {
     fn compile(settings: &Settings, node: &Context, manifest: &mut Manifest) -> Compiled {
         let (distribution, cluster) = (node.distribution()?, node.site.cluster);
         let system = &distribution.system;
+        for (service, missing) in distribution
+            .lacks
+            .iter()
+            .filter(|(service, _)| node.runs(service))
+        {
+            let group = service.split('_').next().unwrap_or(service);
+            let problem = format!(
+                "this distribution has no package of {missing}; empty the group, or use another distribution"
+            );
+            manifest.faults.push((format!("group {group}"), problem));
+        }
         let serves_the_web = node.runs("portal") || node.runs("openondemand");
         let jobs_only = node.own_settings::<JobsOnly>()?.holds_on(node.node);
         // The policy knows nothing of a login that asks Slurm or munge.

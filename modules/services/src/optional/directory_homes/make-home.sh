@@ -16,6 +16,7 @@ if [[ $home = "$homes"/* && ! -e $home ]] && mountpoint --quiet "$homes"; then
   # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
   ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
 fi
+systemctl --quiet is-enabled slurmdbd 2>/dev/null || exit 0
 is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
 # The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
 is_known || /usr/local/bin/muster members >&2 || true

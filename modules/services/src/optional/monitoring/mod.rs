@@ -131,6 +131,7 @@ impl Settings {
         let cluster = node.cluster()?;
         let config = json!({
             "cluster_name": cluster.name,
+            "has_slurm": node.node.slurm,
             "file": format!("{TEXTFILES}/slurm.prom"),
             "interval": (self.monitoring_alert_delay / 4).clamp(2, 30),
             "expiries": self.monitoring_expiries,

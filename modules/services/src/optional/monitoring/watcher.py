@@ -96,7 +96,7 @@ def name_users() -> None:
             )
 
 
-def measure() -> list[str]:
+def of_slurm() -> list[str]:
     try:
         lines = [*of_nodes(), *of_jobs(), metric("daemon_up", 1, daemon="slurmctld")]
     except FAILURES:
@@ -106,6 +106,11 @@ def measure() -> list[str]:
         lines.append(metric("daemon_up", 1, daemon="slurmdbd"))
     except FAILURES:
         lines.append(metric("daemon_up", 0, daemon="slurmdbd"))
+    return lines
+
+
+def measure() -> list[str]:
+    lines = of_slurm() if SETTINGS["has_slurm"] else []
     lines += [*of_control(), *given_expiries(), *certificate_expiries()]
     return [*lines, metric("metrics_time_seconds", time.time())]
 
@@ -117,9 +122,10 @@ def main() -> None:
         path.with_suffix(".new").replace(path)
         try:
             # The view can be made only once Slurm has made its table, and again after a restore.
-            if not has_view:
-                run("mariadb", stdin=Path("/etc/muster/jobs.sql").read_text())
-            name_users()
+            if SETTINGS["has_slurm"]:
+                if not has_view:
+                    run("mariadb", stdin=Path("/etc/muster/jobs.sql").read_text())
+                name_users()
             has_view = True
         except FAILURES:
             has_view = False

@@ -51,6 +51,7 @@ impl Module for NodeRelease {
                 .args(["-c", SCRIPT, "release", part, ORIGINALS, GATE, &own_name])
                 .run()
         };
+        let homes = takeover::homes().into();
         script("stop")?;
         NodeRetire::run(
             node_retire::Args {
@@ -59,7 +60,6 @@ impl Module for NodeRelease {
             },
             task,
         )?;
-        let homes = record.homes.into();
         BasicUsers::run(
             basic_users::Args {
                 manage_homes: false,

@@ -12,7 +12,7 @@ use muster_protocol::failure::Failure;
 use muster_protocol::faults::Faults;
 use muster_protocol::{Module, Nothing, Task};
 use muster_requests::Request;
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::node_system::{Args, SelinuxMode, check};
 
 use crate::system::host::{family, selinux};
@@ -45,9 +45,9 @@ impl Module for NodeSystem {
             )
         );
         auto_updates::limit(task)?;
-        match family::or_debian() {
-            Family::Debian => {}
-            Family::El8 | Family::El9 => prepare_enterprise_linux(&args, task)?,
+        match family::kin() {
+            Kin::Debian => {}
+            Kin::Enterprise => prepare_enterprise_linux(&args, task)?,
         }
         Ok(Nothing {})
     }

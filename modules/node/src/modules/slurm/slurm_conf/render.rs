@@ -25,8 +25,10 @@ pub fn slurm_conf(
 ) -> String {
     // Slurm takes the lightest nodes that fit, which leaves the large ones for the jobs that need them.
     // It takes those that are on before any that is off.
+    // A site's own machines cost nothing more, so they come before a cloud's.
     let size = |node: &Node| {
         (
+            !node.existing,
             node.gpus,
             offers[&*node.name].memory_mib,
             offers[&*node.name].cpus(),

@@ -62,8 +62,9 @@ pub fn check_plugins(settings: &Settings, faults: &mut Faults) {
             .split(':')
             .map(PathBuf::from),
     );
-    let debians = format!("/usr/lib/{}-linux-gnu/slurm-wlm", std::env::consts::ARCH);
-    folders.extend([debians.into(), "/usr/lib64/slurm".into()]);
+    let debians = ["slurm-wlm", "slurm"]
+        .map(|it| format!("/usr/lib/{}-linux-gnu/{it}", std::env::consts::ARCH).into());
+    folders.extend(debians.into_iter().chain(["/usr/lib64/slurm".into()]));
     let files = folders
         .iter()
         .filter_map(|it| fs::read_dir(it).ok())

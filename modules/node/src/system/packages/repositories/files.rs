@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::repositories::Repository;
 
 use crate::system::files::file::{self, Access};
@@ -22,12 +22,12 @@ pub struct Files<'a> {
 impl<'a> Files<'a> {
     pub fn of(repository: &'a Repository) -> Self {
         let name = &repository.name;
-        let (definition, keys) = match family::or_debian() {
-            Family::Debian => (
+        let (definition, keys) = match family::kin() {
+            Kin::Debian => (
                 format!("/etc/apt/sources.list.d/muster-{name}.sources"),
                 format!("/etc/apt/keyrings/muster-{name}.asc"),
             ),
-            Family::El8 | Family::El9 => (
+            Kin::Enterprise => (
                 format!("/etc/yum.repos.d/muster-{name}.repo"),
                 format!("/etc/pki/rpm-gpg/muster-{name}.asc"),
             ),
@@ -41,9 +41,9 @@ impl<'a> Files<'a> {
 
     /// The keys come first, so that a run that is cut off leaves no repository without them.
     pub fn write(&self, keys: &str) -> Result<()> {
-        let definition = match family::or_debian() {
-            Family::Debian => for_apt(self.repository, &self.keys),
-            Family::El8 | Family::El9 => for_dnf(self.repository, &self.keys),
+        let definition = match family::kin() {
+            Kin::Debian => for_apt(self.repository, &self.keys),
+            Kin::Enterprise => for_dnf(self.repository, &self.keys),
         };
         for (path, text) in [(&self.keys, keys), (&self.definition, &definition)] {
             fs::create_dir_all(path.with_file_name(""))?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Program;
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::repositories::Key;
 
 use crate::system::host::family;
@@ -45,15 +45,15 @@ pub fn fetch(keys: &[Key]) -> Result<String> {
 
 /// With the proxy and the certificate authorities that packages come with. This binary has no TLS.
 fn download(url: &str, file: &Path) -> Result<()> {
-    let program = match family::or_debian() {
+    let program = match family::kin() {
         // apt's own account cannot write to root's folder.
-        Family::Debian => Program::new("/usr/lib/apt/apt-helper").args([
+        Kin::Debian => Program::new("/usr/lib/apt/apt-helper").args([
             "--option=APT::Sandbox::User=root",
             "download-file",
             url,
         ]),
         // rpm depends on it.
-        Family::El8 | Family::El9 => with_proxy(Program::new("curl"))
+        Kin::Enterprise => with_proxy(Program::new("curl"))
             .args(["--fail", "--silent", "--show-error", "--location"])
             .args(["--max-time", "120", "--retry", "2", url, "--output"]),
     };

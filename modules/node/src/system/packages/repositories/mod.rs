@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Task;
 use muster_protocol::change::{Change, Verb};
-use muster_requests::node_facts::Family;
+use muster_requests::node_facts::Kin;
 use muster_requests::repositories::{Repository, of_makers};
 
 use super::{manager, offers};
@@ -112,7 +112,7 @@ impl Candidates {
 /// One that does not work, or lacks the packages, is taken away again.
 fn add(repository: &Repository, packages: &[&str], task: &mut Task) -> Result<()> {
     // dnf depends on gpg, and apt does not.
-    if family::or_debian() == Family::Debian && super::versions(&["gpg".into()])?.is_empty() {
+    if family::kin() == Kin::Debian && super::versions(&["gpg".into()])?.is_empty() {
         task.record(Verb::Install.of("gpg"));
         super::change(&["install", "gpg"]).run()?;
     }

@@ -1,0 +1,29 @@
+#!/usr/bin/python
+# Generated from the Rust types by `make generate`; do not edit.
+# The module is native code. This file lets ansible-doc list it and ansible-lint check its arguments.
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule
+
+ARGUMENT_SPEC: dict[str, object] = {
+    "peers": {
+        "type": "list",
+        "elements": "dict",
+        "required": True,
+        "options": {
+            "host": {"type": "str", "required": True},
+            "address": {"type": "str", "required": True},
+            "may_be_off": {"type": "bool", "default": False},
+            "is_needed": {"type": "bool", "default": False},
+        },
+    }
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module.fail_json(msg="muster.hpc.node_routes runs only through its action plugin.")
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud star
 suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
-.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
+.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -88,8 +88,10 @@ test-slow-operator test-slow-newest: test-slow-%: development needs-local other-
 	MUSTER_ANSIBLE=$* pytest --numprocesses=4 --dist=loadfile -m 'not slow' tests/cluster tests/modules
 
 # The cluster tests that use nothing of Debian's. The image needs a way to the repositories of Rocky Linux, EPEL and OpenHPC.
-test-rocky: development needs-local
-	MUSTER_IMAGE=rocky-9 pytest --numprocesses=2 --dist=loadfile -m 'not slow' \
+test-rocky: IMAGE = rocky-9
+test-debian-14: IMAGE = debian-14
+test-rocky test-debian-14: development needs-local
+	MUSTER_IMAGE=$(IMAGE) pytest --numprocesses=2 --dist=loadfile -m 'not slow' \
 	  $(patsubst %,tests/cluster/test_%.py,running settings node_changes volumes projects pool rebuild monitoring workshop)
 
 test-guests: development needs-local opentofu

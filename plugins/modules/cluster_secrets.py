@@ -16,6 +16,7 @@ ARGUMENT_SPEC: dict[str, object] = {
             "host": {"type": "str", "required": True},
             "login": {"type": "bool", "default": False},
             "principals": {"type": "list", "elements": "str", "required": True},
+            "own_key": {"type": "str", "no_log": False},
         },
     },
     "munge_key": {"type": "str", "no_log": True},

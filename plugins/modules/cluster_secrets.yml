@@ -49,6 +49,10 @@ DOCUMENTATION:
           type: list
           elements: str
           required: true
+        own_key:
+          description:
+            - An existing machine keeps its host key, and its certificate is for that public key.
+          type: str
     munge_key:
       description:
         - The munge key, in base64.

@@ -42,3 +42,11 @@ def test_a_notebook_over_its_memory_loses_its_kernel_says_why_and_keeps_its_job(
         visitor.is_told("used all of its 0.5 GB of memory", ".jp-Notebook")
         assert cluster.on("control-0", "squeue --noheader --format='%u %T'") == "guest001 RUNNING"
         visitor.stop()
+
+    # The later tests have no index, and the portal must also go again.
+    for key in ("portal", "site_network"):
+        del cluster.inventory[key]
+    for key in ("basic_users_guest_count", "site_network_python_index"):
+        del cluster.vars[key]
+    cluster.up()
+    assert cluster.ssh("login-0", "systemctl is-active caddy").stdout == "inactive\n"

@@ -115,7 +115,7 @@ impl Agent {
         outcomes.into_iter().collect()
     }
 
-    /// Resuming them changes nothing that Slurm shows, so it is done once for each process of the controller's.
+    /// It changes nothing that Slurm shows, so it is done once for each process of the controller's.
     async fn offer_again(&self, hosts: &Hosts) -> Result<()> {
         if hosts.is_empty() {
             return Ok(());
@@ -123,7 +123,7 @@ impl Agent {
         let process = slurm::run(&["systemctl", "show", "--property=MainPID", "slurmctld"]).await?;
         let (mut offered, earlier) = self.offered.take();
         offered.retain(|_| process == earlier);
-        slurm::set_state(&(hosts - &offered), NodeChange::Resume, None).await?;
+        slurm::set_state(&(hosts - &offered), NodeChange::Idle, None).await?;
         self.offered.replace((hosts.clone(), process));
         Ok(())
     }

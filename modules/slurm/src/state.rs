@@ -74,6 +74,8 @@ pub enum NodeChange {
     Undrain,
     Down,
     Resume,
+    /// Unlike `Resume`, it is taken for a node that is neither down nor drained.
+    Idle,
     PowerUp,
     /// Once its jobs have ended.
     PowerDownAsap,
@@ -88,6 +90,7 @@ impl fmt::Display for NodeChange {
             Self::Undrain => "UNDRAIN",
             Self::Down => "DOWN",
             Self::Resume => "RESUME",
+            Self::Idle => "IDLE",
             Self::PowerUp => "POWER_UP",
             Self::PowerDownAsap => "POWER_DOWN_ASAP",
             Self::PowerDownForce => "POWER_DOWN_FORCE",

@@ -16,7 +16,7 @@ use muster_services::plan::{Earlier, NodePlan, Plan};
 
 use super::handout::Handout;
 use super::slurm::{self, Programs};
-use super::{dns, file_servers, secrets};
+use super::{dns, jobs, secrets};
 use crate::bundle;
 use crate::variables::{self, Late};
 
@@ -96,7 +96,8 @@ pub async fn make(
             node.unknown.extend(waiting);
         }
     }
-    file_servers::guard(run, &outcomes, &mut plan).await;
+    jobs::guard_files(run, &outcomes, &mut plan).await;
+    jobs::guard_slurm(run, &outcomes, &mut plan).await;
     let programs = outcomes
         .get(&control)
         .and_then(|own| Programs::of(own))

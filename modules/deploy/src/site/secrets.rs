@@ -28,7 +28,7 @@ fn entry(run: &Run, edit: impl Fn(&mut cluster_secrets::Args)) -> Entry {
         .variables
         .read::<Settings>(run.control())
         .settings
-        .request(&run.values);
+        .request(&run.values, &run.fleet.facts);
     edit(&mut request);
     Entry {
         wants_output: true,

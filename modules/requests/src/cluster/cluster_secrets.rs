@@ -77,6 +77,9 @@ pub struct Host {
     /// The names and addresses that its certificate is for.
     #[schemars(length(min = 1))]
     pub principals: Vec<String>,
+    /// An existing machine keeps its host key, and its certificate is for that public key.
+    #[serde(default)]
+    pub own_key: Option<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]

@@ -80,8 +80,8 @@ pub struct Facts {
 pub struct Machine {
     /// Whether it is a cluster's.
     pub is_taken_over: bool,
-    /// The files of the host keys that its sshd has beside the cluster's.
-    pub host_keys: Vec<String>,
+    /// The public half of the host key that ssh prefers among its own.
+    pub host_key: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -138,18 +138,6 @@ impl Service for BasicUsers {
                 .push(("basic_users_homedir_server".into(), problem));
             return Ok(());
         }
-        let is_admin = |user: &UserArgs| user.name.trim() == node.node.admin_user;
-        if let Some(index) = settings
-            .basic_users_users
-            .iter()
-            .position(is_admin)
-            .filter(|_| node.node.existing)
-        {
-            let problem = "Muster comes in by that account, and must not change it; take it out, or log in by another";
-            manifest
-                .faults
-                .push((format!("basic_users_users[{index}].name"), problem.into()));
-        }
         let guests = match node.site.cluster {
             Some(_) => &node.secrets()?.guests[..],
             None => &[],

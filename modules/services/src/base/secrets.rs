@@ -4,6 +4,7 @@ use muster_planner::resolved::ClusterValues;
 use muster_protocol::Secret;
 use muster_protocol::faults::Faults;
 use muster_requests::cluster_secrets;
+use muster_requests::node_facts::Facts;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -48,11 +49,18 @@ impl Settings {
         }
     }
 
-    pub fn request(&self, cluster: &ClusterValues) -> cluster_secrets::Args {
+    pub fn request(
+        &self,
+        cluster: &ClusterValues,
+        facts: &BTreeMap<String, Facts>,
+    ) -> cluster_secrets::Args {
         let hosts = cluster.host_keys.iter().map(|keys| cluster_secrets::Host {
             host: keys.host.clone(),
             login: keys.login,
             principals: keys.principals.clone(),
+            own_key: facts
+                .get(&keys.host)
+                .and_then(|it| Some(it.machine.as_ref()?.host_key.clone())),
         });
         cluster_secrets::Args {
             state_dir: cluster.state_dir.clone().into(),
@@ -84,6 +92,7 @@ impl Service for Secrets {
                 host: host.clone(),
                 login: false,
                 principals: Vec::new(),
+                own_key: None,
             });
         let overrides = cluster_secrets::Args {
             hosts: hosts.collect(),

@@ -24,6 +24,17 @@ impl Service for Takeover {
 
     fn compile(_: &NoSettings, node: &Context, manifest: &mut Manifest) -> Compiled {
         if node.node.existing {
+            let users = node.own_settings::<users::Settings>()?;
+            if let Some(index) = users
+                .basic_users_users
+                .iter()
+                .position(|it| it.name.trim() == node.node.admin_user)
+            {
+                let problem = "Muster comes in by that account, and must not change it; take it out, or log in by another";
+                manifest
+                    .faults
+                    .push((format!("basic_users_users[{index}].name"), problem.into()));
+            }
             manifest
                 .add(Phase::Prepare, request(node)?)
                 .whatever_the_tags();

@@ -2,13 +2,12 @@
 
 use crate::system::host::takeover;
 use muster_requests::node_facts::{Kin, Machine};
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use muster_protocol::{Module, Task};
 use muster_requests::node_facts::{Args, Facts, Family};
 
@@ -66,14 +65,17 @@ impl Module for NodeFacts {
 }
 
 fn existing_machine() -> Result<Machine> {
-    let mut seen = BTreeSet::new();
-    let mut host_keys = takeover::sshd_settings("hostkey")?;
-    host_keys.retain(|it| {
-        Path::new(it).exists() && !it.ends_with("/muster_host_key") && seen.insert(it.clone())
-    });
+    let files = takeover::sshd_settings("hostkey")?;
+    let keys = files
+        .iter()
+        .filter_map(|it| fs::read_to_string(format!("{it}.pub")).ok());
+    let host_key = keys.min_by_key(|it| (!it.starts_with("ssh-ed25519"), !it.starts_with("ecdsa")));
     Ok(Machine {
         is_taken_over: takeover::file().path.exists(),
-        host_keys,
+        host_key: host_key
+            .context("none of its sshd's host keys has a .pub file; make one with ssh-keygen -y")?
+            .trim()
+            .into(),
     })
 }
 

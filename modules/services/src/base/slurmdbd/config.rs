@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn nothing_is_purged_unasked_or_unarchived() {
-        let lines = |config: Value| merged(config.as_object().unwrap()).join(" ");
+        let lines = |config: Value| merged(config.as_object().unwrap(), "/home").join(" ");
         assert_eq!(lines(json!({})), "Parameters=PreserveCaseUser\n");
         assert_eq!(
             lines(json!({"purgejobafter": "1day", "ArchiveSteps": false})),

@@ -90,7 +90,6 @@ impl Service for Sshd {
             "node_name": own.name,
             "admin_user": own.admin_user,
             "is_existing": own.existing,
-            "own_keys": Vec::from_iter(node.facts()?.machine.iter().flat_map(|it| &it.host_keys)),
             "is_login": own.roles.login,
             "only_serves": own.roles.only_serves(),
             // Users need a job there, or the site has given them all a shell there.
@@ -114,7 +113,6 @@ impl Service for Sshd {
         let mut service = node_service::Args {
             name: Self::NAME.into(),
             files: vec![
-                File::new(HOST_KEY, private_key.expose(), 0o600).reloading(),
                 file(
                     "/etc/ssh/muster_host_key-cert.pub",
                     format!("{certificate}\n"),
@@ -134,15 +132,16 @@ impl Service for Sshd {
             units: vec![Unit::started(sshd.unit)],
             ..Default::default()
         };
-        // The keys of an existing machine's admin are its own business.
+        // An existing machine keeps its own host key, and its admin's keys.
         if !own.existing {
             let folder = format!("{}/.ssh", own.admin_home);
             service
                 .directories
                 .push(directory(folder, &own.admin_user, 0o700));
+            let host_key = File::new(HOST_KEY, private_key.expose(), 0o600).reloading();
             service
                 .files
-                .insert(0, admin_keys_file(own, &cluster.admin_keys));
+                .splice(..0, [admin_keys_file(own, &cluster.admin_keys), host_key]);
         }
         // Any other node keeps the distribution's own file.
         if jobs_only && sshd.pam_service != PAM_FOR_JOBS {

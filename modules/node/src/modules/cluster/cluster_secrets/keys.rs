@@ -3,6 +3,7 @@
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use muster_protocol::Secret;
+use muster_requests::cluster_secrets::Host;
 use sha2::{Digest, Sha256};
 use ssh_key::certificate::{Builder, CertType};
 use ssh_key::rand_core::{OsRng, RngCore};
@@ -38,16 +39,29 @@ pub fn public_half(key: &PrivateKey) -> Result<String> {
 }
 
 /// The same key and names give the same certificate, so a second run changes nothing.
-pub fn certificate(
-    authority: &PrivateKey,
-    key: &PrivateKey,
-    host: &str,
-    principals: &[String],
-) -> Result<String> {
+pub fn certificate(authority: &PrivateKey, key: &PrivateKey, host: &Host) -> Result<String> {
+    let Host {
+        host,
+        principals,
+        own_key,
+        ..
+    } = host;
+    let own = own_key
+        .as_deref()
+        .map(PublicKey::from_openssh)
+        .transpose()?;
     // Nobody else can foresee the nonce, since it depends on the private key.
     let nonce = Sha256::new().chain_update(key.to_bytes()?);
-    let nonce = nonce.chain_update(principals.join(",")).finalize();
-    let mut builder = Builder::new(nonce.to_vec(), key.public_key(), 0, FOREVER)?;
+    let nonce = nonce
+        .chain_update(principals.join(","))
+        .chain_update(own_key.as_deref().unwrap_or_default())
+        .finalize();
+    let mut builder = Builder::new(
+        nonce.to_vec(),
+        own.as_ref().unwrap_or(key.public_key()),
+        0,
+        FOREVER,
+    )?;
     builder.cert_type(CertType::Host)?.key_id(host)?;
     for principal in principals {
         builder.valid_principal(principal)?;

@@ -121,7 +121,7 @@ fn complete(args: &Args, stored: &mut Stored) -> Result<Secrets> {
     };
     for host in &args.hosts {
         let (name, key) = (&host.host, host_key(args, host, stored)?);
-        let certificate = keys::certificate(&authority, &key, name, &host.principals)?;
+        let certificate = keys::certificate(&authority, &key, host)?;
         secrets.certificates.insert(name.clone(), certificate);
         secrets
             .public_keys

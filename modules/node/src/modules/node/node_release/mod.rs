@@ -93,7 +93,7 @@ impl Module for NodeRelease {
         EtcHosts::run(etc_hosts::Args::default(), task)?;
         script("remove")?;
         // The record goes last, so that a release which was cut off is finished by the next.
-        fs::remove_dir_all("/etc/muster").context("cannot delete /etc/muster")?;
+        fs::remove_file(takeover::file().path).context("cannot delete its record")?;
         fs::remove_dir_all(ORIGINALS).ok();
         Ok(Nothing {})
     }

@@ -24,6 +24,10 @@ remove() {
     /etc/{sudoers,tmpfiles,sysctl,logrotate,exports,nfs.conf,profile,my.cnf,pam}.d/{,*-}muster* /etc/mysql/muster* \
     /etc/ssh/muster_* /etc/pam.d/sshd-jobs /usr/local/libexec/muster-* /usr/local/bin/muster /var/cache/muster \
     /etc/munge/munge.key /etc/slurm/* /var/lib/slurm/slurmd/conf-cache /run/slurm/conf
+  rm -f /etc/apt/apt.conf.d/99muster-* /etc/needrestart/conf.d/muster.conf
+  for flag in /etc/apparmor.d/force-complain/*; do ! grep -qs Muster "$flag" || rm "$flag"; done
+  # By that of the users, a later cluster knows whom the release has locked.
+  find /etc/muster -mindepth 1 ! -name machine.json ! -name basic_users.json -delete
   # Its settings name control. Debian keeps its own in /usr/share.
   [ ! -e /usr/share/chrony/chrony.conf ] || cp /usr/share/chrony/chrony.conf /etc/chrony/
   if [ -d "$originals/etc" ]; then cp -a "$originals"/etc/* /etc/; fi

@@ -1,6 +1,7 @@
-//! The guard for jobs on a file server other than control, which cannot ask Slurm itself.
+//! The guards for jobs that a node cannot keep itself.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use muster_converge::nodes::Run;
 use muster_converge::runner::Slurm;
@@ -12,7 +13,11 @@ use muster_requests::{Request, nfs_exports, node_quotas, node_volumes};
 use muster_services::plan::Plan;
 
 /// A host whose changes would take files away from running jobs is left as it is.
-pub async fn guard(run: &Run<'_>, outcomes: &BTreeMap<String, Vec<Outcome>>, plan: &mut Plan) {
+pub async fn guard_files(
+    run: &Run<'_>,
+    outcomes: &BTreeMap<String, Vec<Outcome>>,
+    plan: &mut Plan,
+) {
     let others = outcomes
         .iter()
         .filter(|(host, _)| *host != run.control() && !run.values.end_jobs);
@@ -35,15 +40,47 @@ pub async fn guard(run: &Run<'_>, outcomes: &BTreeMap<String, Vec<Outcome>>, pla
         let Some(in_the_way) = in_the_way.as_ref().filter(|it| !it.is_empty()) else {
             return;
         };
-        plan.nodes
-            .entry(host.clone())
-            .or_default()
-            .refusal
-            .get_or_insert(format!(
-                "This would {change} under these jobs, so it was not done:{in_the_way}\n\
-             Run again when they have ended, or go on at their cost with -e cluster_end_jobs=true"
-            ));
+        refuse(plan, host, change, in_the_way);
     }
+}
+
+/// Nobody would look after the jobs of a cluster that gives up Slurm.
+pub async fn guard_slurm(
+    run: &Run<'_>,
+    outcomes: &BTreeMap<String, Vec<Outcome>>,
+    plan: &mut Plan,
+) {
+    let mut changes = outcomes
+        .get(run.control())
+        .into_iter()
+        .flatten()
+        .flat_map(|it| &it.changes);
+    if run.cluster.spec.has_slurm()
+        || run.values.end_jobs
+        || !changes.any(|it| *it == Verb::Stop.of("slurmctld"))
+    {
+        return;
+    }
+    let in_the_way = running_jobs(run).await.lines();
+    if !in_the_way.is_empty() {
+        refuse(
+            plan,
+            run.control(),
+            "stop Slurm (cluster_scheduler)",
+            &in_the_way,
+        );
+    }
+}
+
+fn refuse(plan: &mut Plan, host: &str, change: impl Display, in_the_way: &str) {
+    plan.nodes
+        .entry(host.to_owned())
+        .or_default()
+        .refusal
+        .get_or_insert(format!(
+            "This would {change} under these jobs, so it was not done:{in_the_way}\n\
+         Run again when they have ended, or go on at their cost with -e cluster_end_jobs=true"
+        ));
 }
 
 async fn running_jobs(run: &Run<'_>) -> Jobs {

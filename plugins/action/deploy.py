@@ -102,7 +102,8 @@ class ActionModule(ActionBase):
         return routes(self._hosts_variables, nodes)
 
     def _on_logins(self, hosts: list[str]) -> Result:
-        return logins(self._hosts_variables, hosts, self._play_context)
+        with self._hosts_variables.unpublished():
+            return logins(self._hosts_variables, hosts, self._play_context)
 
     def _on_run_folder(self) -> str:
         return str(DEFAULT_LOCAL_TMP)

@@ -33,11 +33,21 @@ def routes(variables: HostsVariables, nodes: Mapping[str, Mapping[str, Any]]) ->
 def logins(variables: HostsVariables, hosts: list[str], command_line: PlayContext) -> dict[str, Any]:
     """Ansible's settings for machines that Muster did not make. Nothing is judged here."""
     become_loader.get("sudo", class_only=True)
-    names = [*_ssh_variables(), *config.get_plugin_vars("become", "sudo"), "ansible_connection", "ansible_become_method"]
-    options = {"ansible_user": context.CLIARGS.get("remote_user"), "ansible_private_key_file": command_line.private_key_file}
+    names = [
+        *_ssh_variables(),
+        *config.get_plugin_vars("become", "sudo"),
+        "ansible_connection",
+        "ansible_become_method",
+    ]
+    options = {
+        "ansible_user": context.CLIARGS.get("remote_user"),
+        "ansible_private_key_file": command_line.private_key_file,
+    }
     found = {}
     for host in hosts:
-        given = {name: it for name, it in options.items() if it} | _rendered(variables, variables.in_inventory(host), names)
+        given = {name: it for name, it in options.items() if it} | _rendered(
+            variables, variables.in_inventory(host), names
+        )
         found[host] = {
             "connection": given.get("ansible_connection", config.get_config_value("DEFAULT_TRANSPORT")),
             "ssh": _command({"ansible_control_path": "%(directory)s/muster-%%C"} | given),

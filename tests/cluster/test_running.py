@@ -127,7 +127,7 @@ def test_one_users_failed_logins_do_not_shut_out_the_login_node(cluster):
     for host in ("control-0", "cpu-0", "login-0"):
         said = cluster.as_alice(f"for _ in $(seq 6); do ssh -o BatchMode=yes nobody@{host} true 2>&1 || true; done")
         assert said.count("Permission denied") == 6, said
-    assert "persourcepenalties crash:" in cluster.on("login-0", "sshd -T")
+    assert "persourcepenalties crash:" in cluster.on("login-0", "sshd -T").lower()
 
 
 def test_users_get_nothing_from_controls_sshd(cluster):

@@ -21,6 +21,8 @@ GATE = "/run/muster-catching-up"
 PLAYBOOKS = ROOT / "ansible"
 # Another of the local provider's images, such as rocky-9, for the tests that name none.
 IMAGE = os.environ.get("MUSTER_IMAGE")
+# The Slurm of Debian's testing has no plugin for it.
+WITHOUT_PMIX = {"MpiDefault": "none"}
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "OS_"))},
     "PATH": f"{ANSIBLE}:{os.environ['PATH']}:/usr/sbin:/sbin",
@@ -141,6 +143,8 @@ class Cluster:
         self.remove()
 
     def save(self):
+        if IMAGE == "debian-14":
+            self.vars["slurm_config"] = WITHOUT_PMIX | self.vars.get("slurm_config", {})
         (self.source / "cluster.yml").write_text(yaml.safe_dump(self.inventory))
 
     def command(self, playbook, *options, **variables):
@@ -177,6 +181,8 @@ class Cluster:
         return self.execute(self.command("provision.yml", *options, **{"cluster_auto_approve": True, **variables}), ok)
 
     def site(self, *options, ok=True, **variables):
+        if IMAGE == "debian-14" and isinstance(variables.get("slurm_config"), dict):
+            variables["slurm_config"] = WITHOUT_PMIX | variables["slurm_config"]
         return self.execute(self.command("site.yml", *options, **{"cluster_auto_approve": True, **variables}), ok)
 
     def rebuild(self, *options, ok=True, **variables):
@@ -235,6 +241,8 @@ class Cluster:
     def run_mpi_job(self):
         for name in ("hello.c", "run.sh"):
             self.as_alice(f"cat >{name}", (ROOT / "environments/local/job" / name).read_text())
+        by_mpirun = r"s/^srun \(.*\) .\/hello/salloc --quiet \1 mpirun --map-by ppr:1:node .\/hello/"
+        self.as_alice(f"scontrol show config | grep -q 'MpiDefault.*pmix' || sed -i '{by_mpirun}' run.sh")
         return self.as_alice("sh run.sh").splitlines()
 
     def ssh(self, destination, script, stdin=""):

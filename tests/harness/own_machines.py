@@ -31,6 +31,7 @@ cpu
 
 [all:vars]
 cluster_provider={provider}
+ansible_user={admin}
 """
 
 
@@ -92,9 +93,13 @@ class OwnCluster(CloudCluster):
 
     def save(self):
         lists = {"compute": self.compute, "released": self.released}
-        lists["machines"] = [f"{name} ansible_host={it} ansible_user={ADMIN}" for name, it in self.addresses.items()]
+        lists["machines"] = [f"{name} ansible_host={it}" for name, it in self.addresses.items()]
+        # Only ssh's own settings know where the last one is.
+        lists["machines"][-1] = f"{list(self.addresses)[-1]} ansible_ssh_common_args='-F {self.folder}/ssh_config'"
         lists = {key: "\n".join(lines) for key, lines in lists.items()}
-        (self.source / "hosts").write_text(INVENTORY.format(control=self.login, provider=self.provider, **lists))
+        (self.source / "hosts").write_text(
+            INVENTORY.format(control=self.login, provider=self.provider, admin=ADMIN, **lists)
+        )
         files = {"group_vars/all.yml": self.vars} | {f"host_vars/{name}.yml": it for name, it in self.host_vars.items()}
         for name, content in files.items():
             (self.source / name).parent.mkdir(exist_ok=True)

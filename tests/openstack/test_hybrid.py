@@ -1,5 +1,7 @@
 """A site's own machines, with a pool on OpenStack for what they cannot take. The tests go in order."""
 
+import re
+
 import pytest
 
 from harness.cloud_cluster import new_network
@@ -44,7 +46,7 @@ def test_one_mpi_job_spans_an_own_machine_and_a_pool_node(site):
     site.up()
     rules = site.owned("security_groups")["group:secgroup-cluster"]["security_group_rules"]
     assert any(it["remote_ip_prefix"] and it["remote_ip_prefix"].startswith("198.51.100.") for it in rules)
-    assert sorted(line.split()[3] for line in site.run_mpi_job()) == ["cloud-0:", "node1:"]
+    assert sorted(re.search(r"on ([\w-]+)", it)[1] for it in site.run_mpi_job()) == ["cloud-0", "node1"]
     assert site.run_job("--nodelist=cloud-0", "muster homes; pwd") == "/cluster/home\n/cluster/home/alice"
 
 
@@ -70,7 +72,7 @@ def test_a_lasting_node_in_the_cloud_is_reached_through_control(site):
     site.host_vars["fixed-0"] = {"node_existing": False}
     assert site.up().run_job("--nodelist=fixed-0", "hostname --short") == "fixed-0"
     assert "never reimages" in site.rebuild(ok=False).words
-    site.host_vars["fixed-0"] = {"ansible_host": "198.51.100.9"}
+    site.host_vars["fixed-0"] = {"ansible_host": "198.51.100.251"}
     assert "Muster has made a server for this host" in site.provision(ok=False).words
     site.host_vars["fixed-0"] = {"node_existing": False}
 

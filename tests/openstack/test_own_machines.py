@@ -99,7 +99,10 @@ def test_a_machine_is_released_with_its_data_and_its_old_settings(site):
     left = (
         "find /etc /usr/local /var/cache -ipath '*muster*' ! -path '/etc/cloud/*'; grep -i muster /etc/fstab /etc/hosts"
     )
-    assert site.on("node1", f"{left} || true; pgrep -l 'slurm|munge' || true").split() == ["/etc/muster", "/etc/muster/basic_users.json"]
+    assert site.on("node1", f"{left} || true; pgrep -l 'slurm|munge' || true").split() == [
+        "/etc/muster",
+        "/etc/muster/basic_users.json",
+    ]
     assert site.from_outside("node1", 6818) and site.as_admin("node1", "id -u") == "0"
     assert site.ssh("alice@node1", "true").returncode != 0
     assert not site.adhoc("release").changed

@@ -4,7 +4,7 @@ import contextlib
 import threading
 
 from harness import packages
-from harness.cluster import Cluster, wait_for
+from harness.cluster import WITHOUT_PMIX, Cluster, wait_for
 
 HOSTS = ["control-0", "login-0", "cpu-0", "cpu-1"]
 HISTORY = "sacct --allusers --allocations --duplicates --noheader --parsable2 --starttime=now-1days --format={}"
@@ -50,7 +50,9 @@ def test_from_24_11_to_26_05_no_job_and_no_history_is_lost(tmp_path):
         long = cluster.start_job("--nodelist=cpu-1 --mem=50")
         with stream_of_jobs(cluster) as accepted:
             cluster.inventory["control"]["vars"] = {"node_image_name": "debian-14"}
-            cluster.rebuild("--limit=control-0")
+            assert "this Slurm has no plugin pmix" in cluster.rebuild("--limit=control-0", ok=False).words
+            cluster.vars["slurm_config"] = WITHOUT_PMIX
+            cluster.site()
             assert releases(cluster) == {"24.11", "26.05"}
             cluster.finish_job(long)
             for group in ("compute", "login"):

@@ -59,11 +59,10 @@ pub fn homes() -> String {
     fs::read_to_string(HOMES_FILE).unwrap_or("/home".into())
 }
 
-/// The values that sshd has in force for a keyword, in lower case.
+/// The values that sshd has in force for a keyword. Its versions differ in the case of keywords.
 pub fn sshd_settings(keyword: &str) -> Result<Vec<String>> {
     let all = Program::new("/usr/sbin/sshd").arg("-T").run()?;
-    let values = all
-        .lines()
-        .filter_map(|line| line.strip_prefix(keyword)?.strip_prefix(' '));
-    Ok(values.map(String::from).collect())
+    let settings = all.lines().filter_map(|line| line.split_once(' '));
+    let values = settings.filter(|(name, _)| name.eq_ignore_ascii_case(keyword));
+    Ok(values.map(|(_, value)| value.to_owned()).collect())
 }

@@ -6,6 +6,10 @@ case ${DBUS_SESSION_BUS_ADDRESS-} in
   *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
 esac
 [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+# The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+  echo "export OMPI_MCA_btl_tcp_if_include="
+fi
 
 sites_scripts() {
   [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

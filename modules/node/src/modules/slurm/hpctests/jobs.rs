@@ -16,6 +16,8 @@ use super::transport::{self, COUNTERS};
 use crate::system::host::takeover::homes;
 use crate::system::host::{machine, owners};
 
+/// Without PMIx, `srun` would start each rank alone.
+const LAUNCH: &str = "$(srun --mpi=list 2>&1 | grep -q pmix && echo srun --mpi=pmix --kill-on-bad-exit || echo mpirun --oversubscribe)";
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
 const ROUNDS: usize = 3;
 const BLOCK: u32 = 192;
@@ -162,7 +164,7 @@ impl<'a> Bench<'a> {
     fn network(&self, group: &mut Group) -> Result<()> {
         let script = format!(
             "program=./network-$SLURM_JOB_ID\nmpicc -O2 -o $program -x c - <<'END'\n{}END\n\
-             scontrol show hostnames | sed 's/^/node /'\n{COUNTERS}\nsrun --kill-on-bad-exit $program\n{COUNTERS}",
+             scontrol show hostnames | sed 's/^/node /'\n{COUNTERS}\n{LAUNCH} $program\n{COUNTERS}",
             include_str!("network.c")
         );
         let printed = self.job(
@@ -214,7 +216,7 @@ impl<'a> Bench<'a> {
             .unwrap_or((2000.0 * f64::from(node.cores).cbrt()) as u32);
         let script = format!(
             "mkdir hpl-$SLURM_JOB_ID\ncd hpl-$SLURM_JOB_ID\ntee HPL.dat >hpccinf.txt <<'END'\n{}END\n\
-             OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 srun --kill-on-bad-exit {}\n[ ! -e hpccoutf.txt ] || cat hpccoutf.txt",
+             OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 {LAUNCH} {}\n[ ! -e hpccoutf.txt ] || cat hpccoutf.txt",
             hpl_input(size, node.cores),
             self.args.hpl_program
         );

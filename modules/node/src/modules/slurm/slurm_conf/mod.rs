@@ -168,7 +168,9 @@ fn check(args: &Args, defaults: &[defaults::Default], offers: &Offers) -> Result
     let mut faults = Faults::default();
     settings::check("slurm_config", &args.config, &mut faults);
     overrides::check(defaults, &args.config, &mut faults);
-    trial::check_plugins(&Settings::default().with(&args.config), &mut faults);
+    let mpi = defaults.iter().filter(|it| it.name == "MpiDefault");
+    let mpi = Settings::of(mpi.map(|it| (it.name, it.value.clone())).collect());
+    trial::check_plugins(&mpi.with(&args.config), &mut faults);
     settings::check("slurm_cgroup_config", &args.cgroup_config, &mut faults);
     for partition in &args.partitions {
         let at = format!("the params of the partition {}", partition.name);

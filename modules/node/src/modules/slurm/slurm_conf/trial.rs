@@ -82,9 +82,13 @@ pub fn check_plugins(settings: &Settings, faults: &mut Faults) {
             let plugin = member.strip_prefix(&format!("{kind}/")).unwrap_or(member);
             if !there.contains(&plugin) && !["none", "openmpi"].contains(&plugin) {
                 let there = there.join(", ");
+                let way_out = match plugin {
+                    "pmix" => "srun would start each rank of Open MPI as a world of its own. Set it to none, and have users start MPI programs with mpirun".into(),
+                    _ => format!("name one of {there}"),
+                };
                 faults.add(
                     format!("slurm_config.{name}"),
-                    format!("this Slurm has no plugin {member}; name one of {there}"),
+                    format!("this Slurm has no plugin {member}; {way_out}"),
                 );
             }
         }

@@ -28,6 +28,8 @@ use repositories::Candidates;
 
 const DPKG_STATUS: &str = "/var/lib/dpkg/status";
 const DPKG_JOURNAL: &str = "/var/lib/dpkg/updates";
+/// `slurm-smd` has that library too, and does not say that the two conflict.
+const WITHOUT_LIBSLURM: &str = "?and(?installed,?name(^libslurm[0-9]))-";
 
 #[derive(Default)]
 struct Known {
@@ -75,7 +77,8 @@ pub fn install_from(wanted: &[String], given: &[Repository], task: &mut Task) ->
         candidates.foresee(&missing, task);
     } else {
         let _pause = auto_updates::pause();
-        let install = || change(&["install"]).args(&missing).run();
+        let in_the_way = missing.contains(&"slurm-smd").then_some(WITHOUT_LIBSLURM);
+        let install = || change(&["install"]).args(&missing).args(in_the_way).run();
         let outcome = match refresh_with(&candidates, task) {
             Ok(()) => candidates.provide(&missing, task).and_then(|()| install()),
             // The lists that it has may do.

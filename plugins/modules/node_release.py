@@ -7,6 +7,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 ARGUMENT_SPEC: dict[str, object] = {
     "cluster": {"type": "str", "required": True},
+    "control": {"type": "str", "required": True},
     "end_jobs": {"type": "bool", "default": False},
 }
 

@@ -4,8 +4,8 @@ DOCUMENTATION:
   module: node_release
   short_description: Take Muster off an existing machine
   description:
-    - Slurm and Muster's services stop, the shares are unmounted, the cluster's users are locked, and its secrets
-      are deleted. What C(node_takeover) has kept is put back. All data stays, and so do the packages.
+    - Slurm and Muster's services stop, the shares are unmounted, the users that it has made are locked, and its
+      secrets are deleted. What C(node_takeover) has kept is put back. All data stays, and so do the packages.
   author: The Muster authors (!UNKNOWN)
   attributes:
     check_mode:
@@ -20,6 +20,11 @@ DOCUMENTATION:
         - As C(node_takeover) was given it.
       type: str
       required: true
+    control:
+      description:
+        - Its cluster's control. Two clusters may have the same name.
+      type: str
+      required: true
     end_jobs:
       description:
         - End the machine's jobs. Otherwise it is refused while they run.
@@ -29,4 +34,5 @@ EXAMPLES: |
   - name: Take Muster off the machine
     muster.hpc.node_release:
       cluster: hpc (id hpc)
+      control: head
 RETURN: {}

@@ -50,15 +50,44 @@ DOCUMENTATION:
         - Where it is to have the homes.
       type: str
       required: true
-    mount_points:
+    shares:
       description:
-        - The folders on which a share or a disk is to be mounted.
+        - The folders on which a share is to be mounted.
       type: list
       elements: str
       default: []
-    devices:
+    volumes:
       description:
-        - The disks that are formatted if they are blank.
+        - Where it is to keep data.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        mount_point:
+          description:
+            - Its folder.
+          type: str
+          required: true
+        device:
+          description:
+            - Its disk, which is formatted if it is blank. Without one it is a plain folder.
+          type: str
+    users:
+      description:
+        - The names of the cluster's users.
+      type: list
+      elements: str
+      default: []
+    machines:
+      description:
+        - For control, all of the cluster's existing machines. It warns of one that leaves this list and is not
+          in the next.
+      type: list
+      elements: str
+      default: []
+    released:
+      description:
+        - Those that are being released.
       type: list
       elements: str
       default: []

@@ -83,18 +83,33 @@ def test_it_is_all_there_after_a_reboot(site):
 
 
 @pytest.mark.slow
-def test_a_hook_runs_there_as_root(site):
+def test_hooks_and_the_other_playbooks_become_root_there(site):
+    site.adhoc("restart_slurm")
+    site.adhoc("backup")
     site.tasks("node2", {"copy": {"dest": "/root/hooked", "content": "yes"}})
     assert site.on("node2", "cat /root/hooked") == "yes"
 
 
+@pytest.mark.slow
+def test_no_edit_puts_the_homes_out_of_sight(site):
+    assert "would be out of sight" in site.site(ok=False, node_volumes=[]).words
+    (site.source / "zz-muster.yml").unlink()
+    assert "it belongs to the cluster" in site.site("--check", ok=False, cluster_name="other").words
+    assert site.as_alice("ls hello.c") == "hello.c"
+
+
 def test_a_machine_is_released_with_its_data_and_its_old_settings(site):
+    site.vars["basic_users_users"].append({"name": "bob", "uid": 1500})
+    assert "node1: take over the account bob, whose files stay in /home/bob" in site.site().words
     site.released.append("node1")
     assert "it is still the cluster's" in site.adhoc("release", ok=False).words
     site.compute.remove("node1")
-    site.site()
+    site.released.clear()
+    assert "The cluster's key is still on node1" in site.site().words
+    site.released.append("node1")
+    assert "still on" not in site.site().words
     site.adhoc("release")
-    assert site.on("node1", "cat /etc/slurm/slurm.conf /home/bob/thesis") == "ClusterName=old\nthesis"
+    assert site.on("node1", "cat /etc/slurm/slurm.conf; su - bob -c 'cat thesis'") == "ClusterName=old\nthesis"
     assert site.on("node1", "sha256sum </etc/munge/munge.key") == site.old_key
     left = (
         "find /etc /usr/local /var/cache -ipath '*muster*' ! -path '/etc/cloud/*'; grep -i muster /etc/fstab /etc/hosts"
@@ -115,6 +130,7 @@ def test_the_cluster_is_taken_off_and_made_again_with_its_files_and_history(site
     site.finish_job(job)
     site.adhoc("release", cluster_state="absent")
     assert site.on("head", "pgrep -l 'slurm|munge|mariadb' || true") == ""
+    assert site.on("head", "ls /exports/home/alice/hello.c")
     site.compute.append(site.released.pop())
     site.site()
     assert site.run_job("--nodelist=node1", "ls hello.c") == "hello.c"

@@ -61,6 +61,10 @@ impl Inventory {
             .cluster_own_variables
     }
 
+    pub fn released(&self) -> BTreeSet<String> {
+        self.groups.get(RELEASED).cloned().unwrap_or_default()
+    }
+
     pub fn scheduler(&self) -> Scheduler {
         self.on_control("cluster_scheduler").cluster_scheduler
     }
@@ -71,10 +75,13 @@ impl Inventory {
 
     /// Hooks may have hosts of their own, so these are no fault; but a group may only lack its parent.
     pub fn note_on_other_hosts(&self) -> Option<String> {
-        let hosts = BTreeSet::from_iter(self.groups.values().flatten());
-        let others = hosts
-            .into_iter()
-            .filter(|it| !self.hosts.contains_key(*it) && *it != "localhost");
+        let (hosts, released) = (
+            BTreeSet::from_iter(self.groups.values().flatten()),
+            self.released(),
+        );
+        let others = hosts.into_iter().filter(|it| {
+            !self.hosts.contains_key(*it) && *it != "localhost" && !released.contains(*it)
+        });
         let others = Vec::from_iter(others);
         (!others.is_empty()).then(|| {
             format!(

@@ -3,16 +3,18 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use muster_converge::nodes::host_keys::{State, Wanted};
 use muster_converge::nodes::{Call, Run};
 use muster_protocol::Task;
 use muster_protocol::change::Verb;
 use muster_requests::node_converge::{self, Outcome};
+use muster_requests::{Request, node_takeover};
 use muster_services::base::takeover;
 use muster_services::context::Lacks;
 use muster_services::manifest::Phase;
 use muster_services::plan::{Earlier, NodePlan, Plan};
+use muster_slurm::hostlist;
 
 use super::handout::Handout;
 use super::slurm::{self, Programs};
@@ -52,6 +54,7 @@ pub async fn make(
         !hook_follows && (run.secrets.is_some() || secrets.is_none()),
     )?;
     let (mut outcomes, mut plan) = check_nodes(run, task.check_mode, call).await?;
+    check_machines(&outcomes)?;
     // A new control has yet to mount the state volume, unless an earlier run has got that far.
     if let Some(secrets) = secrets.filter(|it| {
         it.failure.is_none()
@@ -126,6 +129,29 @@ pub async fn make(
         outcomes,
         bundle,
     })
+}
+
+/// A machine that the cluster must not have is a mistake in the inventory, which no other node is to act on.
+fn check_machines(outcomes: &BTreeMap<String, Vec<Outcome>>) -> Result<()> {
+    let mut refused = BTreeMap::<_, Vec<_>>::new();
+    for (host, outcomes) in outcomes {
+        let takeovers = outcomes
+            .iter()
+            .filter(|it| it.module == node_takeover::Args::MODULE);
+        for failure in takeovers.flat_map(|it| &it.failure) {
+            refused.entry(&failure.message).or_default().push(host);
+        }
+    }
+    let lines = String::from_iter(
+        refused
+            .iter()
+            .map(|(why, hosts)| format!("\n  {}: {why}", hostlist::fold(hosts))),
+    );
+    ensure!(
+        lines.is_empty(),
+        "Nothing was changed, because of this:{lines}"
+    );
+    Ok(())
 }
 
 /// The plan has what needs no answer: the new nodes, and what cannot be compiled yet.

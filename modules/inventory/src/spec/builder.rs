@@ -14,9 +14,8 @@ impl Spec {
     /// It is like the first compute node, and is reached as the login nodes are. It shares nothing with the
     /// cluster, which need not exist.
     pub fn builder(&self, image: Option<Pick>, flavor: Option<Pick>) -> Self {
-        let mut nodes = self.nodes.values();
-        let model = nodes
-            .find(|it| it.roles.compute)
+        let model = (self.in_cloud().min_by_key(|it| !it.roles.compute))
+            .filter(|it| it.roles.compute || self.nodes[&self.control].existing)
             .unwrap_or(&self.nodes[&self.control]);
         let identity = Sha256::digest(format!("{:?}", self.mark));
         let mark = Mark {
@@ -50,6 +49,7 @@ impl Spec {
             fqdn: format!("{BUILDER}.{}.invalid", mark.cluster_name),
             roles: Default::default(),
             pool: false,
+            existing: false,
             image: image.unwrap_or(model.image.clone()),
             flavor: flavor.unwrap_or(model.flavor.clone()),
             address: None,
@@ -95,6 +95,7 @@ impl Spec {
             shares: Vec::new(),
             nodes: [(BUILDER.to_owned(), node)].into(),
             partitions: Vec::new(),
+            released: Default::default(),
             ignored: Default::default(),
         }
     }

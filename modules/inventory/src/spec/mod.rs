@@ -100,6 +100,7 @@ impl Spec {
             partitions: partitions::resolve(&vars.cluster_partitions, inventory, &mut faults),
             exports: file_servers::exports(&nodes, inventory, &mut faults),
             shares: shares::resolve(&vars, &mut faults),
+            released: inventory.released(),
             control: control.to_owned(),
             file_server,
             mark,

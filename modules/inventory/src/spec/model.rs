@@ -52,6 +52,9 @@ pub struct Spec {
     pub shares: Vec<Share>,
     pub nodes: BTreeMap<String, Node>,
     pub partitions: Vec<Partition>,
+    /// The existing machines that have left the cluster.
+    #[serde(default)]
+    pub released: BTreeSet<String>,
     /// Variables that are set, and mean nothing to this provider.
     pub ignored: BTreeSet<String>,
 }

@@ -147,6 +147,8 @@ pub struct ClusterValues {
     pub reach: BTreeMap<String, reach::Reach>,
     /// The nodes in service that `--limit` leaves out.
     pub outside_limit: Vec<String>,
+    #[serde(default)]
+    pub released: BTreeSet<String>,
 }
 
 fn usual_homes() -> String {
@@ -430,6 +432,7 @@ pub fn cluster(spec: &Spec, owned: &Owned, limit: Option<&BTreeSet<String>>) -> 
             })
             .collect(),
         host_lists: host_lists(spec),
+        released: spec.released.clone(),
         environment_folder: String::new(),
         host_keys: provisioned()
             .map(|(node, it)| HostKeyRequest {

@@ -1,5 +1,6 @@
 //! What the `node_takeover` module takes.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use schemars::JsonSchema;
@@ -30,12 +31,21 @@ pub struct Args {
     pub file_server: String,
     /// Where it is to have the homes.
     pub homes: String,
-    /// The folders on which a share or a disk is to be mounted.
+    /// The folders on which a share is to be mounted.
     #[serde(default)]
-    pub mount_points: Vec<String>,
-    /// The disks that are formatted if they are blank.
+    pub shares: Vec<String>,
+    /// Where it is to keep data.
     #[serde(default)]
-    pub devices: Vec<String>,
+    pub volumes: Vec<Volume>,
+    /// The names of the cluster's users.
+    #[serde(default)]
+    pub users: BTreeSet<String>,
+    /// For control, all of the cluster's existing machines. It warns of one that leaves this list and is not in the next.
+    #[serde(default)]
+    pub machines: BTreeSet<String>,
+    /// Those that are being released.
+    #[serde(default)]
+    pub released: BTreeSet<String>,
     /// It is to run Slurm's database.
     #[serde(default)]
     pub has_database: bool,
@@ -48,6 +58,15 @@ pub struct Args {
     /// Users may go on logging in with a password.
     #[serde(default)]
     pub takes_passwords: bool,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct Volume {
+    /// Its folder.
+    pub mount_point: String,
+    /// Its disk, which is formatted if it is blank. Without one it is a plain folder.
+    #[serde(default)]
+    pub device: Option<String>,
 }
 
 impl Request for Args {

@@ -83,7 +83,7 @@ impl Service for Nfs {
             is_server: node.is_file_server(),
             runs_jobs: roles.compute,
             scratch: Scratch {
-                ephemeral_disks: settings.local_scratch && roles.compute,
+                ephemeral_disks: settings.local_scratch && roles.compute && !node.node.existing,
                 volume_id: node.node.scratch_volume.as_ref().map(ToString::to_string),
             },
             end_jobs: cluster.end_jobs,

@@ -2,6 +2,7 @@
 
 use muster_inventory::vars::HOMES;
 use muster_planner::resolved::NodeValues;
+use muster_requests::basic_users::State;
 use muster_requests::node_converge::Entry;
 use muster_requests::{basic_users, node_service, node_takeover};
 
@@ -73,15 +74,27 @@ pub fn checks(site: &Site, node: &NodeValues) -> Vec<Entry> {
             ..settings.request()
         });
     let users = users.map(|it| Entry::new(users::BasicUsers::ROLE, &it));
-    users
+    [Entry::new(Takeover::ROLE, &takeover)]
         .into_iter()
-        .chain([Entry::new(Takeover::ROLE, &takeover)])
+        .chain(users)
         .collect()
 }
 
 fn request(node: &Context) -> Result<node_takeover::Args, Lacks> {
     let (own, cluster) = (node.node, node.cluster()?);
-    let disks = own.volumes.iter().filter(|it| it.id.0 != it.mount_point);
+    let volumes = own.volumes.iter().map(|it| node_takeover::Volume {
+        mount_point: it.mount_point.clone(),
+        device: Some(it.id.to_string()).filter(|id| *id != it.mount_point),
+    });
+    let users = node.own_settings::<users::Settings>()?;
+    let users = users
+        .basic_users_users
+        .iter()
+        .filter(|it| it.settings.state != Some(State::Absent));
+    let machines = cluster
+        .targets
+        .iter()
+        .filter(|it| it.existing && own.roles.control);
     let sites = node.own_settings::<nfs::Settings>()?;
     let shares = own
         .shares
@@ -95,10 +108,11 @@ fn request(node: &Context) -> Result<node_takeover::Args, Lacks> {
         fqdn: own.fqdn.clone(),
         address: own.address.ok_or(Lacks::Cluster)?,
         homes: cluster.homes.clone(),
-        mount_points: shares
-            .chain(disks.clone().map(|it| it.mount_point.clone()))
-            .collect(),
-        devices: disks.map(|it| it.id.to_string()).collect(),
+        shares: shares.collect(),
+        volumes: volumes.collect(),
+        users: users.map(|it| it.name.trim().to_owned()).collect(),
+        machines: machines.map(|it| it.host.clone()).collect(),
+        released: cluster.released.clone(),
         control: cluster.control.clone(),
         file_server: cluster.file_server.clone(),
         has_database: own.roles.control && own.slurm,

@@ -45,7 +45,7 @@ impl Module for ClusterRelease {
 
 fn leaving(spec: &Spec, inventory: &Inventory) -> Result<BTreeSet<String>, Faults> {
     let (group, mut faults) = (format!("group {RELEASED}"), Faults::default());
-    let mut hosts = inventory.groups.get(RELEASED).cloned().unwrap_or_default();
+    let mut hosts = spec.released.clone();
     for host in hosts
         .iter()
         .filter(|it| spec.nodes.contains_key(*it) && !spec.is_absent())
@@ -110,6 +110,7 @@ async fn release(task: &mut Task) -> Result<()> {
     held.sort_by_key(|host| spec.serves_all_jobs(host));
     let request = node_release::Args {
         cluster: node_takeover::cluster_title(spec.name(), &spec.mark.cluster_id),
+        control: spec.control.clone(),
         end_jobs: spec.vars.cluster_end_jobs,
     };
     let each = async |call, failures: &mut BTreeMap<String, String>| {
@@ -142,8 +143,8 @@ async fn release(task: &mut Task) -> Result<()> {
         ));
     }
     dialogue::show(&format!(
-        "\nCluster {}\n  - {}: stop Slurm and Muster's services, unmount the shares, lock the cluster's users, delete the secrets, \
-         and give back what was taken over\nAll data stays, and so do the packages.\n",
+        "\nCluster {}\n  - {}: stop Slurm and Muster's services, unmount the shares, lock the users that the cluster has made, delete the secrets, \
+         and give back what was taken over\nAll data stays where it is, disks stay mounted, and the packages stay too.\n",
         spec.name(),
         hostlist::fold(&held)
     ))?;

@@ -1,5 +1,6 @@
 //! What an existing machine remembers of the cluster that has taken it over.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -13,13 +14,23 @@ use crate::system::files::stored::Stored;
 /// It has a copy of each setting that the cluster replaces, at its own path.
 pub const ORIGINALS: &str = "/var/lib/muster-originals";
 
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub struct Record {
     pub cluster: String,
     pub control: String,
     pub file_server: String,
     /// The line of `/etc/hosts` that gave the machine its own name.
     pub own_name: Option<String>,
+    /// Its own accounts that the cluster lists too, as they were.
+    pub accounts: BTreeMap<String, Account>,
+    /// On control, those that the cluster has taken over and not given up.
+    pub machines: BTreeSet<String>,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub struct Account {
+    pub home: String,
+    pub shell: String,
 }
 
 pub fn file() -> Stored<'static> {

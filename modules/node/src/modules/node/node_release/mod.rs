@@ -1,8 +1,9 @@
 //! The `node_release` module.
 
+use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use muster_protocol::change::Verb;
 use muster_protocol::{Module, Nothing, Program, Task};
 use muster_requests::drift::GATE;
@@ -15,9 +16,10 @@ use super::node_retire::NodeRetire;
 use super::node_shares::NodeShares;
 use super::node_volumes::NodeVolumes;
 use crate::modules::cluster::basic_users::BasicUsers;
+use crate::modules::cluster::basic_users::memory::Memory;
 use crate::modules::cluster::etc_hosts::EtcHosts;
 use crate::modules::cluster::nfs_exports::NfsExports;
-use crate::system::host::takeover::{self, ORIGINALS};
+use crate::system::host::takeover::{self, Account, ORIGINALS};
 use crate::system::slurm::running_jobs::Guard;
 
 const SCRIPT: &str = include_str!("release.sh");
@@ -30,6 +32,7 @@ impl Module for NodeRelease {
 - name: Take Muster off the machine
   muster.hpc.node_release:
     cluster: hpc (id hpc)
+    control: head
 ";
     type Args = Args;
     type Output = Nothing;
@@ -38,6 +41,11 @@ impl Module for NodeRelease {
         let Some(record) = takeover::record_of(&args.cluster)? else {
             return Ok(Nothing {});
         };
+        ensure!(
+            record.control == args.control,
+            "its control is {}, so it belongs to another cluster of this name; take it out of this inventory",
+            record.control
+        );
         let (guard, end_jobs) = (Guard::of_node(args.end_jobs), true);
         guard.check("release the machine")?;
         task.record(Verb::SwitchOff.of(format!("the cluster {}", args.cluster)));
@@ -60,15 +68,15 @@ impl Module for NodeRelease {
             },
             task,
         )?;
-        BasicUsers::run(
-            basic_users::Args {
-                manage_homes: false,
-                exclusive: true,
-                homes,
-                ..Default::default()
-            },
-            task,
-        )?;
+        give_back(&record.accounts)?;
+        let nobody = basic_users::Args {
+            manage_homes: false,
+            exclusive: true,
+            homes,
+            ..Default::default()
+        };
+        // Its advice is for a list that has lost a user by mistake.
+        BasicUsers::run(nobody, &mut Task::default())?;
         NodeShares::run(
             node_shares::Args {
                 end_jobs,
@@ -97,4 +105,17 @@ impl Module for NodeRelease {
         fs::remove_dir_all(ORIGINALS).ok();
         Ok(Nothing {})
     }
+}
+
+/// The cluster forgets them, and so does not lock them.
+fn give_back(accounts: &BTreeMap<String, Account>) -> Result<()> {
+    let mut memory = Memory::read()?;
+    for (name, Account { home, shell }) in accounts {
+        if memory.users.remove(name).is_some() {
+            Program::new("usermod")
+                .args(["--home", home, "--shell", shell, "--", name])
+                .run()?;
+        }
+    }
+    memory.write()
 }

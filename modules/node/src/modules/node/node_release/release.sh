@@ -13,6 +13,8 @@ stop() {
     systemctl --quiet disable --now "${unit##*/}" 2>/dev/null || true
   done
   rm -f "$gate"
+  # A disk stays mounted, by a line that is no longer Muster's.
+  sed -i -E '/^([^ ]+) \1 /!s/,x-muster\.volumes / /' /etc/fstab
 }
 
 remove() {

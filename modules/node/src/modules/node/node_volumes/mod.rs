@@ -48,10 +48,12 @@ impl Module for NodeVolumes {
             .partition(|it| it.id == it.mount_point);
         let found = find_all(&volumes, task)?;
         let mut lines = Vec::from_iter(
-            found
-                .iter()
-                .map(Found::line)
-                .chain(folders.iter().map(bound_folder)),
+            found.iter().map(Found::line).chain(
+                folders
+                    .iter()
+                    .filter(|it| !has_own_line(it))
+                    .map(bound_folder),
+            ),
         );
         lines.sort_by(|a, b| a.path.cmp(&b.path));
         let guard = Guard::of_server(args.end_jobs);
@@ -83,6 +85,15 @@ impl Module for NodeVolumes {
         }
         Ok(Nothing {})
     }
+}
+
+/// The machine's admin mounts something there.
+fn has_own_line(folder: &Volume) -> bool {
+    let table = std::fs::read_to_string("/etc/fstab").unwrap_or_default();
+    table
+        .lines()
+        .filter_map(Line::parse)
+        .any(|line| line.path == folder.mount_point && !line.is_musters())
 }
 
 /// Services wait for their volume to be mounted, so a plain folder is.

@@ -16,6 +16,8 @@ use super::transport::{self, COUNTERS};
 use crate::system::host::takeover::homes;
 use crate::system::host::{machine, owners};
 
+/// How the lines begin that say nothing of a failure.
+const MEASUREMENTS: [&str; 4] = ["/sys/", "node ", "size ", "pair "];
 /// Without PMIx, `srun` would start each rank alone.
 const LAUNCH: &str = "$(srun --mpi=list 2>&1 | grep -q pmix && echo srun --mpi=pmix --kill-on-bad-exit || echo mpirun --oversubscribe)";
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
@@ -153,7 +155,7 @@ impl<'a> Bench<'a> {
             Vec::from_iter(
                 said.trim()
                     .lines()
-                    .filter(|it| !it.starts_with("/sys/"))
+                    .filter(|it| !MEASUREMENTS.iter().any(|start| it.starts_with(start)))
                     .take(8)
             )
             .join(" ")

@@ -1,6 +1,6 @@
 //! Data volumes that no host uses. Only `delete_named` ever deletes one.
 
-use muster_protocol::args::nearest;
+use muster_inventory::spec::SHARE_SUFFIX;
 use muster_slurm::hostlist;
 
 use super::bindings::{Bindings, is_named_for_deletion, subject, update};
@@ -50,7 +50,10 @@ pub(crate) fn delete_named(
         let shares = draft.owned.shares.values().map(|share| &share.name);
         let own = Vec::from_iter(volumes.chain(shares).map(String::as_str));
         if !own.contains(&&**name) {
-            let hint = nearest(name, own).map(|it| format!(" Did you mean {it}?"));
+            let hint = own
+                .iter()
+                .find(|it| it.strip_suffix(SHARE_SUFFIX) == Some(name))
+                .map(|it| format!(" Did you mean {it}?"));
             draft.plan.warnings.push(format!(
                 "{DELETE} names {name}, which is not a volume of this cluster.{}",
                 hint.unwrap_or_default()

@@ -156,6 +156,7 @@
         [Unit]
         ConditionCapability=
         [Service]
+        Type=forking
         ExecStart=
         ExecStart=!/usr/sbin/chronyd -x
       owner: root
@@ -184,6 +185,8 @@
       - nfs-common
     is_server: false
     runs_jobs: false
+    scratch:
+      ephemeral_disks: false
     end_jobs: false
 - module: node_service
   args:
@@ -268,6 +271,7 @@
         ssh-ed25519
         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
     manage_homes: false
+    homes: /home
     homes_path: /home
     shares:
     - /home
@@ -517,6 +521,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -550,6 +557,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

@@ -207,6 +207,8 @@
       - nfs-utils
     is_server: false
     runs_jobs: true
+    scratch:
+      ephemeral_disks: true
     end_jobs: false
 - module: node_service
   args:
@@ -246,6 +248,7 @@
         ssh-ed25519
         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
     manage_homes: false
+    homes: /home
     homes_path: /home
     shares:
     - /home
@@ -505,6 +508,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -538,6 +544,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

@@ -187,6 +187,8 @@
       - nfs-utils
     is_server: false
     runs_jobs: false
+    scratch:
+      ephemeral_disks: false
     end_jobs: false
 - module: node_service
   args:
@@ -271,6 +273,7 @@
         ssh-ed25519
         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
     manage_homes: false
+    homes: /home
     homes_path: /home
     shares:
     - /home

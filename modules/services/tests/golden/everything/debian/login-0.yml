@@ -203,6 +203,7 @@
         [Unit]
         ConditionCapability=
         [Service]
+        Type=forking
         ExecStart=
         ExecStart=!/usr/sbin/chronyd -x
       owner: root
@@ -242,6 +243,14 @@
       - nodev
       - nosuid
       - _netdev
+    of_cloud:
+    - path: /mnt/data
+      type: cephfs
+      source: 10.9.0.1:6789:/volumes/data
+      options:
+      - fs=files
+      user: muster-hpc-data
+      key: key-of-the-share
     shares:
     - path: /apps
       type: nfs
@@ -260,6 +269,8 @@
       - nfs-common
     is_server: false
     runs_jobs: false
+    scratch:
+      ephemeral_disks: false
     end_jobs: false
 - module: node_service
   args:
@@ -435,17 +446,20 @@
       local: false
       force: false
     manage_homes: false
+    homes: /home
     homes_path: /home
     shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     server_shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     user_defaults:
@@ -834,6 +848,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -867,6 +884,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

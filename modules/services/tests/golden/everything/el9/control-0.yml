@@ -361,6 +361,14 @@
       - bind
       - nodev
       - nosuid
+    of_cloud:
+    - path: /mnt/data
+      type: cephfs
+      source: 10.9.0.1:6789:/volumes/data
+      options:
+      - fs=files
+      user: muster-hpc-data
+      key: key-of-the-share
     shares:
     - path: /apps
       type: nfs
@@ -379,6 +387,8 @@
       - nfs-utils
     is_server: true
     runs_jobs: false
+    scratch:
+      ephemeral_disks: false
     end_jobs: false
 - module: node_service
   args:
@@ -655,17 +665,20 @@
       local: false
       force: false
     manage_homes: true
+    homes: /home
     homes_path: /home
     shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     server_shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     user_defaults:
@@ -843,11 +856,13 @@
         [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
         exec 9>/run/muster-homes.lock
         flock 9
-        if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+        homes=$(/usr/local/bin/muster homes)
+        if [[ $home = "$homes"/* && ! -e $home ]] && mountpoint --quiet "$homes"; then
           mkhomedir_helper "$name" 0077
           # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
           ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
         fi
+        systemctl --quiet is-enabled slurmdbd 2>/dev/null || exit 0
         is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
         # The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
         is_known || /usr/local/bin/muster members >&2 || true
@@ -998,11 +1013,14 @@
   args:
     name: slurmdbd
     packages:
-    - slurm-slurmdbd-ohpc
     - slurm-ohpc
     - logrotate
     - pmix-ohpc
+    - slurm-slurmdbd-ohpc
     optional: false
+    succeeds:
+      package: slurm-ohpc
+      last_version_file: /var/lib/state/slurmdbd/version
     end_jobs: false
     directories:
     - path: /var/log/slurm
@@ -1454,6 +1472,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -1487,6 +1508,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
@@ -1661,7 +1686,7 @@
     files:
     - path: /etc/muster/watcher.json
       state: present
-      content: "{\"cluster_name\": \"hpc\", \"file\": \"/run/muster-metrics/slurm.prom\", \"interval\": 15, \"expiries\": {\"the cloud credential\": \"2030-06-30\"}, \"portal_host\": \"login-0\", \"portal_names\": [\"hpc.example.org\"]}"
+      content: "{\"cluster_name\":\"hpc\",\"has_slurm\":true,\"file\":\"/run/muster-metrics/slurm.prom\",\"interval\":15,\"expiries\":{\"the cloud credential\":\"2030-06-30\"},\"portal_host\":\"login-0\",\"portal_names\":[\"hpc.example.org\"]}"
       owner: root
       notify: restart
       holds_admin_keys: false
@@ -1690,7 +1715,7 @@
       holds_admin_keys: false
     - path: /usr/local/libexec/muster-metrics
       state: present
-      content: sha256:6c4284f643486318cc024a7ad22a1a3acaa46a53634f1725b9888fe73147f2a2
+      content: sha256:9f1b338bc64fb25d48fdde21da85f7fe5c1b2d5d43abe06b0f869e81aca69bc0
       owner: root
       mode: "0755"
       notify: restart
@@ -1947,7 +1972,7 @@
     files:
     - path: /etc/jupyterhub/settings.json
       state: present
-      content: "{\"cluster_name\":\"hpc\",\"address\":\"10.213.4.2\",\"state_dir\":\"/var/lib/state\",\"admin_user\":\"muster\",\"admins\":[\"alice\"],\"has_monitoring\":true,\"directory\":{\"signup\":\"approve\",\"admins\":[\"ada\"]},\"users_domain\":\"hpc.example.org\",\"has_mfa\":true,\"has_vscode\":true,\"oidc\":{\"issuer\":\"https://login.example.org\",\"client_id\":\"hpc\",\"client_secret\":\"oidc-secret\",\"label\":\"your institution\",\"scope\":\"openid email profile\",\"admission\":{\"claim\":\"email\",\"users\":{},\"domain\":\"example.org\"}},\"url\":\"https://hpc.example.org\",\"proxy_user\":\"\",\"proxy_password\":\"made-up-proxy-password\"}"
+      content: "{\"cluster_name\":\"hpc\",\"address\":\"10.213.4.2\",\"state_dir\":\"/var/lib/state\",\"admin_user\":\"muster\",\"homes\":\"/home\",\"admins\":[\"alice\"],\"has_monitoring\":true,\"directory\":{\"signup\":\"approve\",\"admins\":[\"ada\"]},\"users_domain\":\"hpc.example.org\",\"has_mfa\":true,\"has_vscode\":true,\"oidc\":{\"issuer\":\"https://login.example.org\",\"client_id\":\"hpc\",\"client_secret\":\"oidc-secret\",\"label\":\"your institution\",\"scope\":\"openid email profile\",\"admission\":{\"claim\":\"email\",\"users\":{},\"domain\":\"example.org\"}},\"url\":\"https://hpc.example.org\",\"proxy_user\":\"\",\"proxy_password\":\"made-up-proxy-password\"}"
       owner: root
       group: jupyterhub
       mode: "0640"
@@ -2029,7 +2054,8 @@
         async def storage() -> list[list[str]]:
             # It fails for a folder that this cluster lacks.
             measure = 'timeout 5 df --block-size=1M --output=file,used,size "$@" 2>/dev/null; true'
-            printed = await run("sh", "-c", measure, "df", "/home", "/project", "/scratch", SETTINGS["state_dir"], "/")
+            folders = [SETTINGS["homes"], "/project", "/scratch", SETTINGS["state_dir"], "/"]
+            printed = await run("sh", "-c", measure, "df", *folders)
             return [line.rsplit(maxsplit=2) for line in printed.splitlines()[1:]]
 
 

@@ -243,6 +243,14 @@
       - nodev
       - nosuid
       - _netdev
+    of_cloud:
+    - path: /mnt/data
+      type: cephfs
+      source: 10.9.0.1:6789:/volumes/data
+      options:
+      - fs=files
+      user: muster-hpc-data
+      key: key-of-the-share
     shares:
     - path: /apps
       type: nfs
@@ -261,6 +269,8 @@
       - nfs-utils
     is_server: false
     runs_jobs: true
+    scratch:
+      ephemeral_disks: true
     end_jobs: false
 - module: node_service
   args:
@@ -386,17 +396,20 @@
       local: false
       force: false
     manage_homes: false
+    homes: /home
     homes_path: /home
     shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     server_shares:
     - /home
     - /project
     - /scratch
+    - /mnt/data
     - /apps
     - /data
     user_defaults:
@@ -434,7 +447,7 @@
     files:
     - path: /etc/muster/health.json
       state: present
-      content: "{\"node\":\"cpu-0\",\"own_disks\":[\"/\"],\"memory_mib\":2048,\"gpus\":0,\"checks\":[{\"name\":\"licences\",\"command\":\"nc -z licences 27000\",\"timeout\":10}]}"
+      content: "{\"node\":\"cpu-0\",\"own_disks\":[\"/\"],\"memory_mib\":2048,\"gpus\":0,\"needs_link\":true,\"checks\":[{\"name\":\"licences\",\"command\":\"nc -z licences 27000\",\"timeout\":10}]}"
       owner: root
       notify: restart
       holds_admin_keys: false
@@ -610,6 +623,26 @@
       follows_files: true
 - module: node_service
   args:
+    name: rdma
+    packages:
+    - rdma-core
+    - libibverbs-utils
+    - ucx-ib
+    - openmpi
+    optional: true
+    asks_first: true
+    end_jobs: false
+    files:
+    - path: /etc/security/limits.d/muster-rdma.conf
+      state: present
+      content: |
+        # Written by Muster. RDMA locks the memory that it sends.
+        * - memlock unlimited
+      owner: root
+      notify: nothing
+      holds_admin_keys: false
+- module: node_service
+  args:
     name: slurm_scripts
     optional: true
     end_jobs: false
@@ -738,6 +771,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -771,6 +807,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0
@@ -834,6 +874,8 @@
     - name: sackd
       state: stopped
       follows_files: true
+- module: node_rdma
+  args: {}
 - module: node_service
   args:
     name: monitoring_node

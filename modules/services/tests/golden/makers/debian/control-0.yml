@@ -165,6 +165,7 @@
         [Unit]
         ConditionCapability=
         [Service]
+        Type=forking
         ExecStart=
         ExecStart=!/usr/sbin/chronyd -x
       owner: root
@@ -258,6 +259,8 @@
       - nfs-common
     is_server: true
     runs_jobs: true
+    scratch:
+      ephemeral_disks: true
     end_jobs: false
 - module: node_service
   args:
@@ -329,6 +332,7 @@
         ssh-ed25519
         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
     manage_homes: true
+    homes: /home
     homes_path: /home
     shares:
     - /home
@@ -535,11 +539,13 @@
         [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
         exec 9>/run/muster-homes.lock
         flock 9
-        if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+        homes=$(/usr/local/bin/muster homes)
+        if [[ $home = "$homes"/* && ! -e $home ]] && mountpoint --quiet "$homes"; then
           mkhomedir_helper "$name" 0077
           # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
           ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
         fi
+        systemctl --quiet is-enabled slurmdbd 2>/dev/null || exit 0
         is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
         # The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
         is_known || /usr/local/bin/muster members >&2 || true
@@ -679,12 +685,15 @@
   args:
     name: slurmdbd
     packages:
-    - slurmdbd
-    - slurm-wlm-mysql-plugin
     - slurm-client
     - logrotate
     - libpmix2t64
+    - slurmdbd
+    - slurm-wlm-mysql-plugin
     optional: false
+    succeeds:
+      package: slurm-client
+      last_version_file: /var/lib/state/slurmdbd/version
     end_jobs: false
     directories:
     - path: /var/log/slurm
@@ -936,6 +945,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -969,6 +981,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

@@ -259,6 +259,8 @@
       - nfs-utils
     is_server: true
     runs_jobs: true
+    scratch:
+      ephemeral_disks: true
     end_jobs: false
 - module: node_service
   args:
@@ -330,6 +332,7 @@
         ssh-ed25519
         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB alice
     manage_homes: true
+    homes: /home
     homes_path: /home
     shares:
     - /home
@@ -538,11 +541,13 @@
         [[ $name =~ ^[[:alnum:]_][[:alnum:]_.@-]*$ ]]
         exec 9>/run/muster-homes.lock
         flock 9
-        if [[ $home = /home/* && ! -e $home ]] && mountpoint --quiet /home; then
+        homes=$(/usr/local/bin/muster homes)
+        if [[ $home = "$homes"/* && ! -e $home ]] && mountpoint --quiet "$homes"; then
           mkhomedir_helper "$name" 0077
           # Under SELinux, what a service makes has the label of /home itself, with which sshd reads no key.
           ! selinuxenabled 2>/dev/null || restorecon -R -- "$home"
         fi
+        systemctl --quiet is-enabled slurmdbd 2>/dev/null || exit 0
         is_known() { [ -n "$(sacctmgr --noheader show association "User=$name")" ]; }
         # The user may have joined an account's group since the last run. One whose home is elsewhere is not found that way.
         is_known || /usr/local/bin/muster members >&2 || true
@@ -684,11 +689,14 @@
   args:
     name: slurmdbd
     packages:
-    - slurm-slurmdbd-ohpc
     - slurm-ohpc
     - logrotate
     - pmix-ohpc
+    - slurm-slurmdbd-ohpc
     optional: false
+    succeeds:
+      package: slurm-ohpc
+      last_version_file: /var/lib/state/slurmdbd/version
     end_jobs: false
     directories:
     - path: /var/log/slurm
@@ -940,6 +948,9 @@
           sleep 0.1
         done
 
+        # An ephemeral disk is blank after its server has been stopped.
+        [ ! -e /etc/muster/scratch.json ] || /usr/local/bin/muster scratch
+
         # slurmd makes only the last folder of a path.
         scontrol show config | sed --quiet --regexp-extended 's#^Slurmd(SpoolDir|LogFile) *= (/[^%]*)/.*#\2#p' |
           xargs --no-run-if-empty --delimiter='\n' mkdir --parents
@@ -973,6 +984,10 @@
           *=/run/user/*) echo "unset DBUS_SESSION_BUS_ADDRESS" ;;
         esac
         [ -S "${SSH_AUTH_SOCK-}" ] || echo "unset SSH_AUTH_SOCK"
+        # The Open MPI of Debian's testing is set to use only loopback, with which no job spans two nodes.
+        if [ -z "${OMPI_MCA_btl_tcp_if_include-}" ] && grep -qsx btl_tcp_if_include=lo /etc/openmpi/openmpi-mca-params.conf; then
+          echo "export OMPI_MCA_btl_tcp_if_include="
+        fi
 
         sites_scripts() {
           [ -d /usr/local/libexec/muster-scripts.d/task_prolog ] || exit 0

@@ -47,7 +47,10 @@ def test_it_is_rebooted_rebuilt_and_backed_up(cluster):
     cluster.adhoc("reboot")
     cluster.rebuild("--limit=cpu-0")
     assert cluster.as_alice("ssh cpu-0 cat note") == "shared"
-    cluster.adhoc("backup")
+    backup = {"backup_passphrase": "correct horse battery staple", "backup_file": str(cluster.folder / "backup")}
+    cluster.adhoc("backup", **backup)
+    cluster.adhoc("restore", **backup)
+    assert cluster.as_alice("ssh cpu-0 cat note") == "shared"
 
 
 def test_what_needs_slurm_is_refused_by_name(cluster):

@@ -85,7 +85,7 @@ def test_it_is_all_there_after_a_reboot(site):
 @pytest.mark.slow
 def test_hooks_and_the_other_playbooks_become_root_there(site):
     site.adhoc("restart_slurm")
-    site.adhoc("backup")
+    site.adhoc("backup", backup_passphrase="correct horse battery staple")
     site.tasks("node2", {"copy": {"dest": "/root/hooked", "content": "yes"}})
     assert site.on("node2", "cat /root/hooked") == "yes"
 
@@ -93,7 +93,6 @@ def test_hooks_and_the_other_playbooks_become_root_there(site):
 @pytest.mark.slow
 def test_no_edit_puts_the_homes_out_of_sight(site):
     assert "would be out of sight" in site.site(ok=False, node_volumes=[]).words
-    (site.source / "zz-muster.yml").unlink()
     assert "it belongs to the cluster" in site.site("--check", ok=False, cluster_name="other").words
     assert site.as_alice("ls hello.c") == "hello.c"
 

@@ -174,7 +174,12 @@ impl Cluster {
         let owned = observed.owned_by(&self.spec.mark);
         let mut published = self.resolve(observed);
         self.environment.write_ssh_files(&owned, &self.access)?;
-        let location = (!owned.servers.is_empty()).then(|| self.location(observed));
+        // Existing machines say themselves whose they are, and are there before a cluster is.
+        let is_in_a_cloud = owned
+            .servers
+            .values()
+            .any(|it| !it.is_existing() || !owned.ports.is_empty());
+        let location = is_in_a_cloud.then(|| self.location(observed));
         published.inventory_changed = self
             .environment
             .write_generated(location.as_ref(), &published.nodes)?;

@@ -16,16 +16,20 @@ else
   stage=/var/lib/muster-backup.new how=--reflink=auto
 fi
 trap 'rm -rf "$stage"' EXIT
-mkdir -p "$stage/muster" "$stage/mariadb"
+mkdir -p "$stage/muster"
 printf '%s\n' "$2" >"$stage/header"
 
-# slurmctld writes its state within five seconds. Copied after that, it knows every job that the dump does.
-sleep 6 &
-mariadb-dump --single-transaction --add-drop-database --databases slurm_acct_db >"$stage/mariadb/restore.sql"
-wait
-# slurmctld replaces its files and never writes into them, so links are a copy. A job's may go meanwhile.
-copy() { cp --archive --force $how slurm "$stage"; }
-copy || copy || copy
+# A cluster that never had Slurm has neither.
+if [ -e slurm ] || [ -e mariadb ]; then
+  # slurmctld writes its state within five seconds. Copied after that, it knows every job that the dump does.
+  sleep 6 &
+  mkdir "$stage/mariadb"
+  mariadb-dump --single-transaction --add-drop-database --databases slurm_acct_db >"$stage/mariadb/restore.sql"
+  wait
+  # slurmctld replaces its files and never writes into them, so links are a copy. A job's may go meanwhile.
+  copy() { cp --archive --force $how slurm "$stage"; }
+  copy || copy || copy
+fi
 cp --archive muster/*.json "$stage/muster"
 for part in zenith portal/caddy; do
   [ ! -e $part ] || cp --archive --parents $part "$stage"

@@ -11,7 +11,7 @@ mkdir restore.new
 tar --extract ${3+"$3"} --same-owner --directory=restore.new
 rm restore.new/header
 # No slurmctld finds it under this name. The module slurm_conf gives it the usual one, once its jobs are held.
-mv restore.new/slurm restore.new/slurm.restored
+[ ! -e restore.new/slurm ] || mv restore.new/slurm restore.new/slurm.restored
 
 # Control must not mend itself into what it was before.
 rm -f /etc/muster/manifest.json

@@ -114,6 +114,9 @@ pub async fn finish_reboot(cluster: &Cluster, hosts: &BTreeSet<String>) -> Resul
         owned: &observed.owned_by(&cluster.spec.mark),
         access: &cluster.access,
     };
+    if !cluster.spec.has_slurm() {
+        return fail_for(unfit(cluster, shell, hosts).await);
+    }
     let await_slurm =
         "for try in $(seq 120); do ! sinfo >/dev/null 2>&1 || exit 0; sleep 1; done; sinfo";
     on_control(shell, &["sh", "-c", await_slurm]).await?;

@@ -1,4 +1,4 @@
-"""Stock Debian on virtual machines that Muster did not make: plain folders over kernel NFS, and packages from a mirror."""
+"""Stock Debian on virtual machines that Muster did not make, with plain folders over kernel NFS."""
 
 from harness.own_machines import OwnCluster
 

@@ -15,7 +15,7 @@ ConditionKernelVersion=!*-cloud-*
 Type=oneshot
 RemainAfterExit=yes
 ExecStart=modprobe rdma_rxe
-ExecStart=/bin/sh -c 'rdma link add rxe0 type rxe netdev $(ip route get 10.20.0.1 | sed -n "s,.* dev ,,p" | cut -d" " -f1)'
+ExecStart=/bin/sh -c 'rdma link add rxe0 type rxe netdev $(ip r get 10.20.0.1 | sed -n "s,.* dev ,,p" | cut -d" " -f1)'
 ExecStop=rdma link delete rxe0
 [Install]
 WantedBy=multi-user.target

@@ -14,7 +14,7 @@ useradd --create-home --uid 1500 bob
 echo thesis >/home/bob/thesis
 echo 'PasswordAuthentication yes' >/etc/ssh/sshd_config.d/40-site.conf
 """
-STATE = "find /etc /home /usr/local /cluster /exports -xdev -type f ! -name '.sudo_*' -printf '%p %C@\\n' 2>/dev/null | sort | sha256sum"
+STATE = r"find /etc /home /usr/local /cluster /exports -type f ! -name '.sudo_*' -printf '%p %C@\n' 2>/dev/null | sort"
 
 
 @pytest.fixture(scope="module")

@@ -43,6 +43,7 @@ struct Survey<'a> {
 
 impl Cloud {
     pub async fn observe(&self) -> Result<Observed> {
+        let known = self.ids.borrow().clone();
         let own = &format!("project_id={}", self.project());
         let (
             servers,
@@ -82,7 +83,7 @@ impl Cloud {
         survey.set_aside_servers().await?;
         survey.set_aside_servers_volumes();
         survey.set_aside_networking().await?;
-        survey.remember()?;
+        survey.remember(&known)?;
         let mut networking = survey.networking();
         survey.find_unseen_routers(&mut networking).await?;
         networking.zones = self.zones.get().cloned().flatten();
@@ -242,28 +243,31 @@ impl Survey<'_> {
         }
     }
 
-    /// Notes each resource's id under its role, for the steps.
-    fn remember(&self) -> Result<()> {
+    /// Notes each resource's id under its role, for the steps. Steps go on while one of them
+    /// observes, and what they have made since `known` was copied is newer than the listings.
+    fn remember(&self, known: &BTreeMap<Role, String>) -> Result<()> {
         fn note<R: Resource>(cloud: &Cloud, resources: &[R]) -> Result<()> {
             for resource in resources
                 .iter()
                 .filter(|it| it.project().is_none_or(|it| it == cloud.project()))
             {
                 mark::check_readable(resource.mark_text(), &cloud.mark)?;
-                cloud.ids.borrow_mut().extend(
-                    cloud
-                        .role(resource)
-                        .map(|role| (role, resource.id().to_owned())),
-                );
+                if let Some(role) = cloud.role(resource) {
+                    let mut ids = cloud.ids.borrow_mut();
+                    ids.insert(role, resource.id().to_owned());
+                }
             }
             Ok(())
         }
-        self.cloud.ids.take();
-        note(self.cloud, &self.servers)?;
-        note(self.cloud, &self.volumes)?;
-        note(self.cloud, &self.networks)?;
-        note(self.cloud, &self.routers)?;
-        note(self.cloud, &self.ports)?;
-        note(self.cloud, &self.groups)
+        let mut made_since = self.cloud.ids.take();
+        made_since.retain(|role, id| known.get(role) != Some(id));
+        let noted = note(self.cloud, &self.servers)
+            .and_then(|()| note(self.cloud, &self.volumes))
+            .and_then(|()| note(self.cloud, &self.networks))
+            .and_then(|()| note(self.cloud, &self.routers))
+            .and_then(|()| note(self.cloud, &self.ports))
+            .and_then(|()| note(self.cloud, &self.groups));
+        self.cloud.ids.borrow_mut().extend(made_since);
+        noted
     }
 }

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from ansible import context
+import ansible.context
 from ansible.constants import config
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import become_loader, connection_loader
@@ -40,7 +40,7 @@ def logins(variables: HostsVariables, hosts: list[str], command_line: PlayContex
         "ansible_become_method",
     ]
     options = {
-        "ansible_user": context.CLIARGS.get("remote_user"),
+        "ansible_user": ansible.context.CLIARGS.get("remote_user"),
         "ansible_private_key_file": command_line.private_key_file,
     }
     found = {}

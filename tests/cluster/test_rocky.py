@@ -119,7 +119,7 @@ def test_selinux_and_firewalld_follow_the_inventory_with_their_real_tools(new_cl
 def test_another_distribution_is_refused_by_name_before_any_change(new_cluster):
     cluster = provisioned(new_cluster, compute=())
     cluster.on(
-        "control-0", "printf 'ID=rocky\\nVERSION_ID=10.6\\nPRETTY_NAME=\"Rocky Linux 10.6\"\\n' >/etc/os-release"
+        "control-0", "printf 'ID=rocky\\nVERSION_ID=11.0\\nPRETTY_NAME=\"Rocky Linux 11.0\"\\n' >/etc/os-release"
     )
     run = cluster.site(ok=False)
-    assert "the roles do not know Rocky Linux 10.6" in run.words and not run.changed
+    assert "the roles do not know Rocky Linux 11.0" in run.words and not run.changed

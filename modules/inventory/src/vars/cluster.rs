@@ -27,6 +27,10 @@ pub struct ClusterVars {
     pub cluster_region: Option<String>,
     /// On Azure, an existing resource group. Unset, the cluster makes one of its own name.
     pub cluster_resource_group: Option<String>,
+    /// On AWS, Google Cloud and Azure, where Muster reaches the cloud if not at its usual addresses, as with private
+    /// endpoints or a sovereign cloud. OpenTofu's provider has its own settings for that.
+    #[serde(default)]
+    pub cluster_endpoints: Option<Endpoints>,
     /// On `local`, the folder that holds images, nodes and volumes.
     pub cluster_local_dir: String,
     /// The owner's mark on every resource. Default: `cluster_name`.
@@ -217,6 +221,7 @@ impl Default for ClusterVars {
             home_mount_point: None,
             cluster_shares: Vec::new(),
             cluster_resource_group: None,
+            cluster_endpoints: None,
             tf_backend: None,
             tf_cluster_templates: Vec::new(),
         }
@@ -363,4 +368,16 @@ pub struct ControlCredential {
     pub id: String,
     /// Its secret.
     pub secret: Secret,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct Endpoints {
+    /// The URL of EC2, of Compute Engine or of Azure Resource Manager.
+    pub compute: Option<String>,
+    /// The URL of the metadata service, as a server reaches it.
+    pub metadata: Option<String>,
+    /// The URL at which a deploy host gets its tokens: STS, Google's token service or Entra ID.
+    pub sign_in: Option<String>,
+    /// On AWS, the URL of Service Quotas.
+    pub quotas: Option<String>,
 }

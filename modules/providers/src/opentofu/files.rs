@@ -28,13 +28,13 @@ macro_rules! built_in {
 fn built_in(provider: Provider) -> Files {
     let own: &[(&str, &str)] = match provider {
         Provider::Aws => {
-            built_in!("aws": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "volumes.tf", "dns.tf")
+            built_in!("aws": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf", "dns.tf")
         }
         Provider::Gcp => {
-            built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "volumes.tf", "dns.tf")
+            built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf", "dns.tf")
         }
         Provider::Azure => {
-            built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "volumes.tf")
+            built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf")
         }
         Provider::Openstack | Provider::Local | Provider::None => {
             built_in!("openstack": "muster.tf")

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::failure::{Backoff, Class, Failure};
+use super::failure::{self, Backoff, Class, Failure};
 use super::identity::{ForSession, Identity};
 use super::lease::Lease;
 
@@ -221,8 +221,8 @@ impl Api {
         if let Some(body) = &call.body {
             request = request.json(body);
         }
-        let transport = |error| Failure::of_transport(name, error);
-        let mut response = Failure::check(name, request.send().await.map_err(transport)?).await;
+        let transport = |error| failure::of_transport(name, error);
+        let mut response = failure::check(name, request.send().await.map_err(transport)?).await;
         // Nova quotes the value that it refuses.
         let user_data = call
             .body

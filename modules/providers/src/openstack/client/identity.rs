@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::config::Config;
-use super::failure::{Backoff, Class, Failure};
+use super::failure::{self, Backoff, Class, Failure};
 
 const TIMEOUT_SECONDS: f32 = 120.0;
 /// A wrong address should not take minutes to find out.
@@ -248,8 +248,8 @@ async fn request_token(
                 .header("x-subject-token", token),
             _ => http.post(url.clone()).json(&body),
         };
-        let transport = |error| Failure::of_transport("Keystone", error);
-        let response = Failure::check("Keystone", request.send().await.map_err(transport)?).await?;
+        let transport = |error| failure::of_transport("Keystone", error);
+        let response = failure::check("Keystone", request.send().await.map_err(transport)?).await?;
         let value = response
             .headers()
             .get("x-subject-token")

@@ -1,0 +1,10 @@
+//! Compute Engine.
+
+use anyhow::{Result, bail};
+
+use crate::{Compute, Settings};
+
+/// It sends no request.
+pub fn connect(_: Settings) -> Result<Box<dyn Compute>> {
+    bail!("Muster has no client for Compute Engine")
+}

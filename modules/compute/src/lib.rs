@@ -14,5 +14,6 @@ pub mod azure;
 pub mod failure;
 pub mod gcp;
 mod interface;
+pub mod signing;
 
 pub use interface::*;

@@ -17,7 +17,7 @@ from commands import run
 GUESTS = Path("/srv/state/guests")
 LAYERS = Path("/srv/state/layers")
 # Not with the guest's other files, whose file system may be mounted nodev.
-DEVICES = Path("/run/by-id")
+DEVICES = Path("/run/disks")
 CGROUPS = Path("/sys/fs/cgroup", os.environ["CGROUP"])
 POWER_OFF = signal.SIGRTMIN + 4
 SERIAL_LENGTH = 20
@@ -26,7 +26,7 @@ SERIAL_LENGTH = 20
 class Guest:
     """Its ports and volumes stay plugged in while it is off."""
 
-    def __init__(self, name, image, root_volume, config_drive):
+    def __init__(self, name, image, root_volume, config_drive, device_folders=("by-id",)):
         self._name = name
         self._image = image
         self._folder = GUESTS / name
@@ -35,13 +35,18 @@ class Guest:
         self._supervisor = None
         self._ports = {}
         self._loops = {}
-        for file, data in config_drive:
+        self._devices = {}
+        self.write_config_drive(config_drive)
+        for folder in device_folders:
+            (DEVICES / name / folder).mkdir(parents=True)
+        run(f"ip netns add {name}")
+        run(f"ip -n {name} link set lo up")
+
+    def write_config_drive(self, files):
+        for file, data in files:
             path = self._folder / "config-drive" / file
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data.encode() if isinstance(data, str) else data)
-        (DEVICES / name).mkdir(parents=True)
-        run(f"ip netns add {name}")
-        run(f"ip -n {name} link set lo up")
 
     def is_running(self):
         return self._supervisor is not None and self._supervisor.poll() is None
@@ -88,7 +93,7 @@ class Guest:
         for volume in list(self._loops):
             self.detach(volume)
         run(f"ip netns delete {self._name}")
-        (DEVICES / self._name).rmdir()
+        shutil.rmtree(DEVICES / self._name)
         shutil.rmtree(self._folder)
 
     def _init(self):
@@ -106,17 +111,18 @@ class Guest:
     def unplug(self, port_id):
         run(f"ip -n {self._name} link delete {self._ports.pop(port_id)}", check=False)
 
-    def attach(self, volume_id):
+    def attach(self, volume_id, path=None):
+        """`path` is what follows /dev/disk."""
+        path = path or f"by-id/virtio-{volume_id[:SERIAL_LENGTH]}"
+        device = self._devices[volume_id] = DEVICES / self._name / path
+        device.parent.mkdir(parents=True, exist_ok=True)
         loop = self._loops[volume_id] = volumes.Loop(volume_id)
-        os.mknod(self._device(volume_id), stat.S_IFBLK | 0o600, loop.number)
+        os.mknod(device, stat.S_IFBLK | 0o600, loop.number)
 
     def detach(self, volume_id):
         if loop := self._loops.pop(volume_id, None):
-            self._device(volume_id).unlink()
+            self._devices.pop(volume_id).unlink()
             loop.close()
 
     def grow(self, volume_id):
         self._loops[volume_id].grow()
-
-    def _device(self, volume_id):
-        return DEVICES / self._name / f"virtio-{volume_id[:SERIAL_LENGTH]}"

@@ -2,5 +2,6 @@
 
 from harness.machines.cluster import MachineCluster
 from harness.machines.fleet import Machine, Machines
+from harness.machines.killer import Killer
 
-__all__ = ["Machine", "MachineCluster", "Machines"]
+__all__ = ["Killer", "Machine", "MachineCluster", "Machines"]

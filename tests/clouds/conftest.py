@@ -1,0 +1,31 @@
+"""The tests that use `cloud` run once for each cloud's stand-in, with servers that boot."""
+
+import importlib
+
+import pytest
+
+from harness.machines import Machines
+
+CLOUDS = []
+# `make test` has time for one.
+QUICK = "aws"
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=() if name == QUICK else pytest.mark.slow) for name in CLOUDS]
+)
+def cloud(request, tmp_path_factory):
+    stand_in = importlib.import_module(f"harness.{request.param}_cloud").Cloud
+    with Machines(tmp_path_factory.mktemp("machines")) as machines, stand_in(machines) as running:
+        yield running
+
+
+@pytest.fixture
+def within_the_rules(cloud):
+    """No request breaks the API's description or control's policy, and a test's mischief ends with it."""
+    yield
+    cloud.intercept = None
+    cloud.no_room.clear()
+    violations = list(cloud.violations)
+    cloud.violations.clear()
+    assert violations == []

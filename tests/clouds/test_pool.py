@@ -1,0 +1,174 @@
+"""Control launches and deletes pool servers with its own identity. The tests go in order."""
+
+import re
+
+import pytest
+
+from harness.machines import Killer
+
+pytestmark = [pytest.mark.leads_up, pytest.mark.usefixtures("within_the_rules")]
+
+PLAIN, SPOT = POOL = ["gpu-0", "gpu-1"]
+BOTH = "--partition=gpu --nodes=2"
+
+
+@pytest.fixture(scope="module")
+def site(cloud, tmp_path_factory):
+    """Its one lasting node is control and login, so users have a shell beside control's identity."""
+    cluster = cloud.cluster(tmp_path_factory.mktemp("environments"), compute=(), cluster_pool_orphan_time=10)
+    cluster.add_pool(POOL)
+    cluster.pool["hosts"] |= {PLAIN: {"node_flavor_fallbacks": [cloud.flavors[1]]}, SPOT: {"node_spot": True}}
+    return cluster
+
+
+@pytest.fixture
+def cluster(cloud, site):
+    """A test that fails must not hold up the next with its jobs."""
+    yield site
+    if cloud.servers():
+        site.ssh("control-0", "sudo scancel --user=alice")
+
+
+def on(host):
+    return f"--partition=gpu --nodelist={host}"
+
+
+def pool_servers(cloud):
+    return {host: server for host, server in cloud.servers().items() if server["is_pool"]}
+
+
+def await_off(cloud, cluster):
+    cluster.until(lambda: not pool_servers(cloud) and not cloud.leftovers(), 180)
+    cluster.until(lambda: {cluster.node_states()[host] for host in POOL} == {"idle~"})
+
+
+def start_job(cluster, options):
+    """It prints its nodes' names, and succeeds when `finish_job` is called."""
+    job = cluster.start_batch(
+        options, "srun printenv SLURMD_NODENAME; until rm go.$SLURM_JOB_ID; do sleep 1; done 2>&-"
+    )
+    cluster.until(lambda: queued(cluster, job, "State") == "RUNNING", 180)
+    return job
+
+
+def queued(cluster, job, field):
+    return cluster.on("control-0", f"squeue --noheader --Format={field} --jobs={job}")
+
+
+def gets_a_token(cloud, cluster, user):
+    return cluster.ssh("control-0", f"sudo --user={user} sh", cloud.token_command).returncode == 0
+
+
+def test_the_plan_shows_controls_credential_and_how_large_the_pool_can_grow(cloud, cluster):
+    plan = cluster.provision().plan
+    assert f"credential {cluster.name}-control will be created" in plan
+    assert "can reach 4 CPUs" in plan
+    assert cloud.has_powers() and list(cloud.servers()) == ["control-0"]
+    cluster.site()
+
+
+def test_a_job_wakes_two_nodes_which_no_plan_touches_and_which_go_again(cloud, cluster):
+    level = len(cloud.resources())
+    job = start_job(cluster, BOTH)
+    servers = pool_servers(cloud)
+    assert {host: it["flavor"] for host, it in servers.items()} == dict.fromkeys(POOL, cloud.flavors[0])
+    run = cluster.provision()
+    assert not run.changed, run.output
+    assert pool_servers(cloud) == servers
+
+    cluster.finish_job(job)
+    assert sorted(cluster.output_of(job).split()) == POOL
+    await_off(cloud, cluster)
+    assert len(cloud.resources()) == level
+
+
+def test_only_root_gets_controls_token(cloud, cluster):
+    assert gets_a_token(cloud, cluster, "root")
+    assert not gets_a_token(cloud, cluster, "alice")
+
+
+@pytest.mark.slow
+def test_only_root_gets_controls_token_after_a_restart(cloud, cluster):
+    cluster.restart("control-0")
+    assert gets_a_token(cloud, cluster, "root")
+    assert not gets_a_token(cloud, cluster, "alice")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("notice", [3600, 0], ids=["on notice", "without notice"])
+def test_an_evicted_nodes_job_runs_again_on_a_new_server(cloud, cluster, notice):
+    job = start_job(cluster, on(SPOT))
+    evicted = cloud.servers()[SPOT]["id"]
+    cloud.evict(SPOT, after=notice)
+    cluster.until(lambda: queued(cluster, job, "RestartCnt") == "1")
+    cluster.until(lambda: queued(cluster, job, "State") == "RUNNING", 240)
+    assert cloud.servers()[SPOT]["id"] != evicted
+    cluster.finish_job(job)
+    await_off(cloud, cluster)
+
+
+@pytest.mark.slow
+def test_without_room_for_its_flavor_a_node_takes_a_fallback(cloud, cluster):
+    cloud.no_room.add(cloud.flavors[0])
+    job = start_job(cluster, on(PLAIN))
+    assert cloud.servers()[PLAIN]["flavor"] == cloud.flavors[1]
+    cluster.until(lambda: f"InstanceType={cloud.flavors[1]}" in cluster.as_alice(f"scontrol show node {PLAIN}"))
+    cluster.finish_job(job)
+    await_off(cloud, cluster)
+
+
+@pytest.mark.slow
+def test_without_room_for_any_flavor_a_job_shows_why_and_runs_once_there_is(cloud, cluster):
+    cloud.no_room.update(cloud.flavors)
+    job = cluster.start_batch(on(PLAIN), "echo ran")
+    cluster.until(lambda: re.search(f"{PLAIN} .*(room|capacity|resources)", cluster.reasons(), re.I), 180)
+    cloud.no_room.clear()
+    assert cluster.output_of(job, 240) == "ran"
+    await_off(cloud, cluster)
+
+
+@pytest.mark.slow
+def test_an_agent_that_is_killed_at_each_request_loses_no_job_and_leaves_no_server(cloud, cluster):
+    level, killed = len(cloud.resources()), None
+    killer = cloud.intercept = Killer(cluster, reads=True)
+    # A kill changes what follows it, so only a life without one shows that no point is left.
+    while killed != len(killer.points):
+        killed = len(killer.points)
+        assert killed < 100, killer.points
+        assert cluster.output_of(cluster.start_batch(on(PLAIN), "echo ran"), 400) == "ran"
+        await_off(cloud, cluster)
+    assert len(killer.writes()) >= 2, killer.points
+    assert len(cloud.resources()) == level
+
+
+@pytest.mark.slow
+def test_without_a_pool_its_server_is_deleted_and_controls_credential_revoked(cloud, cluster):
+    cluster.adhoc("wake", f"--limit={PLAIN}", wake_minutes=30)
+    cluster.until(lambda: cluster.node_states()[PLAIN] == "idle", 180)
+    control = cloud.servers()["control-0"]
+
+    del cluster.inventory["compute"]["children"]["gpu"]
+    plan = cluster.provision().plan
+    assert f"credential {cluster.name}-control will be destroyed" in plan
+    assert f"server {PLAIN} will be destroyed" in plan
+    assert not cloud.has_powers() and cloud.servers() == {"control-0": control} and cloud.leftovers() == []
+    cluster.site()
+    assert not cluster.provision().changed
+    assert cluster.run_job("", "echo ran") == "ran"
+
+
+@pytest.mark.slow
+def test_a_running_cluster_gets_a_pool_without_a_restart_of_control(cloud, cluster):
+    cluster.on("control-0", "touch /run/same-boot")
+    cluster.inventory["compute"]["children"]["gpu"] = cluster.pool
+    cluster.up()
+    assert cluster.run_job(on(SPOT), "echo ran") == "ran"
+    assert not gets_a_token(cloud, cluster, "alice")
+    cluster.on("control-0", "test -e /run/same-boot")
+
+
+def test_a_removal_while_a_pool_server_runs_leaves_nothing(cloud, cluster):
+    cluster.submit(on(PLAIN))
+    cluster.until(lambda: PLAIN in pool_servers(cloud))
+    cluster.remove()
+    assert (cloud.servers(), cloud.leftovers(), cloud.resources()) == ({}, [], [])

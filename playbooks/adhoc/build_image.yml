@@ -78,4 +78,4 @@
 
     - name: Say what comes next
       ansible.builtin.debug:
-        msg: "The image is ready. To use it, set node_image_name: {{ muster_builder.name }}"
+        msg: "The image is ready. To use it, set {{ muster_builder.setting }}"

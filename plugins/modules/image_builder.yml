@@ -56,6 +56,11 @@ RETURN:
       - The new image's name.
     type: str
     returned: success
+  setting:
+    description:
+      - With C(present), the line by which an inventory uses the image.
+    type: str
+    returned: success
   host:
     description:
       - With C(present), the arguments of C(add_host) for the node.

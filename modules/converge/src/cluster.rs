@@ -50,7 +50,7 @@ impl Cluster {
         Ok(Self {
             provider: muster_providers::connect_from_control(
                 &spec,
-                &bundle.credential()?,
+                (&bundle.credential()?, bundle.manifest.snapshot.as_ref()),
                 show::in_log,
             )
             .await?,

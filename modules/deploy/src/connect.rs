@@ -12,7 +12,6 @@ use muster_inventory::inventory::Inventory;
 use muster_inventory::spec::{Pick, Spec};
 use muster_inventory::vars::Provider;
 use muster_planner::observed::Observed;
-use muster_planner::opentofu::Cloud;
 use muster_providers::none::Machines;
 use muster_services::selection::Selection;
 use muster_services::settings::Variables;
@@ -152,7 +151,7 @@ pub fn refuse_unless_it_makes_images(
     instead: &str,
 ) -> Result<(), Faults> {
     let provider = spec.vars.cluster_provider;
-    match Cloud::of(provider).is_some() || provider == Provider::None {
+    match provider == Provider::None {
         true => Err(Faults::one(
             "cluster_provider",
             format!("{playbook} does not work on {provider}; {instead}"),

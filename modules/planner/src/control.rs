@@ -118,6 +118,17 @@ pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
     let mut images = Images::new(&owned.all.images);
     for node in spec.pool().filter(|_| !spec.is_absent()) {
         let mut fault = |variable, problem: String| faults.add_for(&node.name, variable, problem);
+        // There only a plan looks images and flavors up, and the state keeps what it found.
+        if spec.vars.cluster_provider.is_commercial() {
+            let has_flavors = fallbacks(&owned.all.flavors, node).count() == node.fallbacks.len();
+            if !has_flavors || !slots.contains(&node.name) || images.get(&node.image).is_err() {
+                fault(
+                    "node_pool",
+                    format!("the cluster is not yet prepared for it; {PROVISION}"),
+                );
+            }
+            continue;
+        }
         match images.get(&node.image) {
             Ok(image) if image.ready => {}
             Ok(_) => fault(

@@ -20,7 +20,7 @@ pub fn guard(spec: &Spec, plan: &Plan) -> Result<Consent, Faults> {
         matches!(
             change.action,
             Action::Rebuild | Action::Replace | Action::Delete
-        ) && change.subject != Subject::Credential
+        ) && !matches!(change.subject, Subject::Credential | Subject::Pool)
     };
     let consent = match () {
         _ if plan.changes.is_empty() => Consent::Nothing,

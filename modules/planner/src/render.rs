@@ -42,7 +42,10 @@ pub fn render(spec: &Spec, plan: &Plan) -> String {
     ));
     let pool = hostlist::fold(spec.pool().map(|node| &node.name));
     if !pool.is_empty() && !spec.is_absent() {
-        sections.push(format!("Control starts these when jobs need them: {pool}"));
+        let reach = String::from_iter(plan.reach.iter().map(|it| format!("\n{it}")));
+        sections.push(format!(
+            "Control starts these when jobs need them: {pool}{reach}"
+        ));
     }
     if !spec.ignored.is_empty() {
         let ignored = Vec::from_iter(spec.ignored.iter().cloned()).join(", ");
@@ -126,6 +129,7 @@ fn kind_and_name(cluster: &str, subject: &Subject) -> (&'static str, String) {
     match subject {
         Subject::Image { name } => ("image", name.clone()),
         Subject::Credential => ("credential", format!("{cluster}-control")),
+        Subject::Pool => ("pool", cluster.to_owned()),
         Subject::Network => ("network", cluster.to_owned()),
         Subject::Found { resource, name, .. } => (resource.noun(), name.clone()),
         Subject::SecurityGroup { name } => ("security group", name.clone()),

@@ -8,6 +8,7 @@
 //! - an address that the provider picks is none that the inventory fixes;
 //! - deleting what is gone succeeds.
 
+mod commercial;
 pub mod dns;
 pub mod engine;
 pub mod executor;
@@ -19,10 +20,10 @@ pub mod stepwise;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use muster_inventory::spec::Spec;
 use muster_inventory::vars::Provider;
-use muster_planner::opentofu::{AWS, AZURE, GCP};
+use muster_planner::opentofu::{AWS, AZURE, GCP, Snapshot};
 use muster_protocol::Secret;
 
 use engine::{Engine, RunAsRoot, Show};
@@ -52,7 +53,7 @@ pub async fn connect(
 /// Control takes no claim: it changes only servers that deploy hosts leave to it.
 pub async fn connect_from_control(
     spec: &Spec,
-    credential: &Secret,
+    (credential, snapshot): (&Secret, Option<&Snapshot>),
     show: Show,
 ) -> Result<Box<dyn Engine>> {
     Ok(match spec.vars.cluster_provider {
@@ -60,8 +61,11 @@ pub async fn connect_from_control(
         Provider::Openstack => {
             Box::new(openstack::OpenStack::from_control(spec, credential, show).await?)
         }
-        provider @ (Provider::Aws | Provider::Gcp | Provider::Azure | Provider::None) => {
-            bail!("control cannot make or delete servers on {provider}")
+        Provider::Aws | Provider::Gcp | Provider::Azure => {
+            let snapshot = snapshot
+                .context("control has no identity in the cloud; run provision.yml and site.yml")?;
+            Box::new(commercial::FromControl::new(spec, snapshot, show)?)
         }
+        Provider::None => bail!("control cannot make or delete existing machines"),
     })
 }

@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use crate::base::slurm::{controller, daemons, policy, scripts, stopped};
 use crate::base::{
-    agent, apparmor, basic_users, chrony, dhcp_time, drift, etc_hosts, firewall, health,
-    late_mounts, login_limits, mariadb, munge, nfs, quotas, routes, secrets, site_services,
-    slurmdbd, sshd, system, takeover, volumes,
+    agent, apparmor, basic_users, chrony, dhcp_time, drift, etc_hosts, eviction, firewall, health,
+    late_mounts, login_limits, mariadb, metadata_guard, munge, nfs, quotas, routes, secrets,
+    site_services, slurmdbd, sshd, system, takeover, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;
@@ -32,6 +32,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<system::System>(),
         listed::<apparmor::AppArmor>(),
         listed::<firewall::Firewall>(),
+        listed::<metadata_guard::MetadataGuard>(),
         listed::<volumes::Volumes>(),
         listed::<secrets::Secrets>(),
         listed::<sshd::Sshd>(),
@@ -53,6 +54,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<munge::Munge>(),
         listed::<policy::Command>(),
         listed::<health::Health>(),
+        listed::<eviction::Eviction>(),
         listed::<drift::Drift>(),
         listed::<controller::Reserve>(),
         listed::<directory_homes::DirectoryHomes>(),

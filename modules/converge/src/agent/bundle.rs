@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use muster_inventory::spec::Spec;
+use muster_planner::opentofu::Snapshot;
 use muster_planner::resolved::cloud_shares::CloudShare;
 use muster_protocol::Secret;
 use muster_requests::cluster_secrets::Secrets;
@@ -36,6 +37,9 @@ pub struct Manifest {
     pub layers: Vec<String>,
     /// The `muster_cache_dir` of each host that has one.
     pub caches: BTreeMap<String, String>,
+    /// On the clouds that OpenTofu drives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
 }
 
 /// The bundle's `services.json`: all that the hosts' manifests are compiled from, beside their facts.

@@ -11,6 +11,7 @@ use muster_inventory::spec::{Spec, VolumeKey};
 use muster_planner::observed::{Observed, Owned, Server, VolumeId};
 use muster_planner::plan::{Interruption, Scope};
 use muster_providers::engine::Runner;
+use muster_services::base::metadata_guard;
 
 use crate::cluster::Cluster;
 use crate::shell::{Processes, Shell};
@@ -62,6 +63,11 @@ impl Runner for Cluster {
 
     async fn check_answers(&self, owned: &Owned<'_>, server: &Server) -> Result<()> {
         shell(self, owned).answers(server).await
+    }
+
+    async fn check_guards_metadata(&self, owned: &Owned<'_>, server: &Server) -> Result<()> {
+        let command = ["nft", "list", "table", "inet", metadata_guard::TABLE];
+        shell(self, owned).run(server, &command).await.map(drop)
     }
 
     async fn unmount(

@@ -90,6 +90,7 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
             .iter()
             .filter_map(|host| Some((host.clone(), run.fleet.routes.get(host)?.cache.clone()?)))
             .collect(),
+        snapshot: run.cluster.provider.snapshot()?,
         runs_ansible,
         hosts,
     };

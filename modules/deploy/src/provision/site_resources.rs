@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use muster_converge::cluster::Cluster;
-use muster_planner::opentofu::{self, Cloud, Request};
+use muster_planner::opentofu::{self, Request};
 use muster_planner::plan::Change;
 use muster_protocol::Task;
 use muster_providers::opentofu::{Workspace, apply_saved};
@@ -20,7 +20,7 @@ impl SiteResources {
             || spec.nodes.values().any(|it| !it.templates.is_empty());
         let had_them = Workspace::folder(&environment.folder, spec.vars.cluster_provider).exists();
         // Where OpenTofu makes the cluster, the templates are part of its module.
-        let is_in_main_plan = Cloud::of(spec.vars.cluster_provider).is_some();
+        let is_in_main_plan = spec.vars.cluster_provider.is_commercial();
         if is_in_main_plan || cluster.limit.is_some() || !(has_templates || had_them) {
             return Ok(None);
         }
@@ -36,6 +36,7 @@ impl SiteResources {
         let (spec, observed) = (&cluster.spec, cluster.observe().await?);
         let variables = opentofu::site_input(spec, &observed);
         let saved = self.0.plan(&Request {
+            duties: None,
             variables,
             targets: Vec::new(),
             replace: Vec::new(),

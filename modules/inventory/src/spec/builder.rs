@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use super::cluster::security;
 use super::model::{Interface, Mark, Node, Pick, Public, SERVERS_VOLUMES, Spec};
 use super::node::interfaces;
+use super::{PLACEMENT_GROUP, SPOT_EVICTION, SPOT_PRICE};
 use crate::fault::Faults;
 use crate::vars::ClusterVars;
 
@@ -25,6 +26,8 @@ impl Spec {
         };
         let vars = ClusterVars {
             cluster_cidr: None,
+            tf_backend: None,
+            tf_cluster_templates: Vec::new(),
             cluster_adopt: None,
             cluster_control_credential: None,
             cluster_protected: false,
@@ -42,8 +45,14 @@ impl Spec {
         };
         let is_public = self.nodes.values().any(|it| it.public != Public::No);
         let mut placement = model.placement.clone();
-        // Nova makes an image only of a disk of its own.
-        placement.retain(|key, _| !SERVERS_VOLUMES.as_flattened().contains(&&**key));
+        let is_commercial = self.vars.cluster_provider.is_commercial();
+        match is_commercial {
+            // A spot server may be evicted, or cannot be stopped to be saved.
+            true => placement
+                .retain(|key, _| ![SPOT_EVICTION, SPOT_PRICE, PLACEMENT_GROUP].contains(&&**key)),
+            // Nova makes an image only of a disk of its own.
+            false => placement.retain(|key, _| !SERVERS_VOLUMES.as_flattened().contains(&&**key)),
+        }
         let node = Node {
             name: BUILDER.into(),
             fqdn: format!("{BUILDER}.{}.invalid", mark.cluster_name),
@@ -52,6 +61,12 @@ impl Spec {
             existing: false,
             image: image.unwrap_or(model.image.clone()),
             flavor: flavor.unwrap_or(model.flavor.clone()),
+            fallbacks: if is_commercial {
+                Vec::new()
+            } else {
+                model.fallbacks.clone()
+            },
+            templates: Vec::new(),
             address: None,
             interfaces: vec![access],
             public: if is_public {
@@ -87,7 +102,7 @@ impl Spec {
             mark,
             vars,
             admin_keys: self.admin_keys.clone(),
-            cidr: None,
+            cidr: self.cidr.filter(|_| is_commercial),
             security_groups,
             control: BUILDER.into(),
             file_server: BUILDER.into(),

@@ -88,6 +88,7 @@ impl Spec {
         let file_server = file_servers::assign(&mut nodes, control, &mut faults);
         services::assign(&mut nodes, inventory, &mut faults);
         opentofu::check_gpus_counted(vars.cluster_provider, &nodes, &mut faults);
+        opentofu::check_pool(vars.cluster_provider, &nodes, &mut faults);
         let has_portal = nodes.values().any(Node::is_portal);
         let spec = Self {
             admin_keys: cluster::admin_keys(&vars, &mut faults),

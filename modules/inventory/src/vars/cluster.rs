@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use muster_protocol::Secret;
 use schemars::JsonSchema;
@@ -380,4 +380,40 @@ pub struct Endpoints {
     pub sign_in: Option<String>,
     /// On AWS, the URL of Service Quotas.
     pub quotas: Option<String>,
+}
+
+impl Endpoints {
+    /// `None` unless `metadata` is plain HTTP at an address, as every cloud's is.
+    pub fn metadata_address(&self) -> Option<SocketAddr> {
+        let place = self
+            .metadata
+            .as_ref()?
+            .strip_prefix("http://")?
+            .trim_end_matches('/');
+        place
+            .parse()
+            .or_else(|_| format!("{place}:80").parse())
+            .ok()
+    }
+
+    pub fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [
+            ("compute", &self.compute),
+            ("metadata", &self.metadata),
+            ("sign_in", &self.sign_in),
+            ("quotas", &self.quotas),
+        ];
+        all.into_iter()
+            .filter_map(|(name, url)| Some((name, url.as_deref()?)))
+    }
+}
+
+impl Provider {
+    /// Whether it is one of the clouds that OpenTofu drives.
+    pub fn is_commercial(self) -> bool {
+        match self {
+            Self::Aws | Self::Gcp | Self::Azure => true,
+            Self::Openstack | Self::Local | Self::None => false,
+        }
+    }
 }

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use muster_protocol::Program;
-use muster_slurm::drain::{self, SINFO, UNHEALTHY};
+use anyhow::{Result, ensure};
+use muster_slurm::drain::{self, UNHEALTHY};
 use muster_slurm::state::{NodeChange, NodeFlag};
 
 use crate::system::health::{faults, settings};
@@ -47,12 +46,7 @@ pub fn tend() -> Result<String> {
         return Ok(String::new());
     }
     let node = &settings.node;
-    let sinfo = Program::new(SINFO[0])
-        .args(&SINFO[1..])
-        .arg(format!("--nodes={node}"));
-    let state = drain::parse(&sinfo.run()?)?
-        .remove(node)
-        .context("Slurm does not have this node")?;
+    let state = nodes::state_of(node)?;
     let is_own_drain = state.reason.ends_with(&format!("[{UNHEALTHY}]"));
     fs::remove_file(HEALTHY).ok();
     match fault.map(|it| drain::reason(&it.cause, UNHEALTHY)) {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod drift;
+mod eviction;
 mod health;
 mod limits;
 mod portal;
@@ -53,6 +54,7 @@ pub fn run(words: &[&str]) -> ExitCode {
         ["backup"] => backup::list(),
         ["backup", "now"] => backup::make::now(),
         ["drift", rest @ ..] => drift::run(rest),
+        ["eviction", "watch"] => eviction::watch(),
         ["health"] => health::show(),
         ["health", "tend"] => health::tend(),
         ["homes"] => Ok(homes() + "\n"),

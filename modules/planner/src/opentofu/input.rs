@@ -10,16 +10,20 @@ use muster_slurm::hostlist;
 use serde_json::{Map, Value, json};
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, Part};
-use super::names::{EXISTING, OWN_TAG, cloud_name, digest, image_key, key_text, slot, volume_key};
+use super::duties::{Duties, flavors_of};
+use super::names::{
+    EXISTING, OWN_TAG, cloud_name, digest, image_key, key_text, prefix, server_name, slot,
+    volume_key,
+};
 use super::observe::attached_to;
 use super::record::Record;
-use super::rules;
 use super::state::{State, text};
+use super::{rules, tags, templates};
 use crate::catalog::image_variable;
 use crate::cloud_config;
 use crate::observed::{HostKeys, Observed, Owned, ServerId, ServerState, VolumeNotes};
 
-const ROOT_GB: u32 = 32;
+pub const ROOT_GB: u32 = 32;
 
 pub struct FirstBoot {
     pub user_data: String,
@@ -42,11 +46,41 @@ pub(crate) struct Input<'a> {
     /// The hosts that get a new root disk, and its image.
     pub fresh: &'a BTreeMap<&'a str, Pick>,
     pub deleted_volumes: &'a BTreeSet<VolumeKey>,
+    pub duties: Option<&'a Duties>,
 }
 
 impl Input<'_> {
-    fn hosts(&self) -> impl Iterator<Item = &Node> {
+    fn members(&self) -> impl Iterator<Item = &Node> {
         self.spec.nodes.values().filter(|_| !self.spec.is_absent())
+    }
+
+    /// Those whose servers are OpenTofu's.
+    fn hosts(&self) -> impl Iterator<Item = &Node> {
+        self.members().filter(|it| !it.pool)
+    }
+
+    fn pool(&self) -> Map<String, Value> {
+        let pool = self.members().filter(|it| it.pool).map(|node| {
+            let mut input = self.node(node);
+            (input["boot"], input["has_image"], input["is_stopped"]) =
+                (Value::Null, Value::Null, false.into());
+            input["fallbacks"] = node.fallbacks.iter().map(Pick::to_string).collect();
+            input["root_types"] = flavors_of(node)
+                .map(|it| (it.to_string(), json!(self.root_type(node, it))))
+                .collect();
+            input["template"] = templates::key(node).into();
+            (node.name.clone(), input)
+        });
+        pool.collect()
+    }
+
+    /// Control's host, if its server stays and has an identity now.
+    fn has_identity(&self) -> Option<&String> {
+        let (cloud, control) = (self.cloud, &self.spec.control);
+        let server = self.state.get(cloud.resource(Part::Server), control);
+        let stays = !self.spec.is_absent() && !self.fresh.contains_key(&**control);
+        (stays && server.is_some_and(|it| text(it, cloud.server_identity).is_some()))
+            .then_some(control)
     }
 
     fn pick<'a>(&'a self, node: &'a Node) -> &'a Pick {
@@ -61,13 +95,21 @@ impl Input<'_> {
         let servers = BTreeSet::from_iter(self.owned.servers.values().map(|it| &it.id));
         host_keys.retain(|id, _| servers.contains(id));
         let (volumes, attachments) = self.volumes();
+        let pool = self.pool();
+        let control = self.duties.map(|it| {
+            let rebuilds = it
+                .rebuilds
+                .iter()
+                .filter(|host| spec.nodes.get(*host).is_some_and(|it| !it.pool));
+            json!({"host": spec.control, "rebuilds": Vec::from_iter(rebuilds)})
+        });
         let user_data = self
             .hosts()
             .map(|it| (it.name.clone(), json!(self.boots.hosts[&it.name].user_data)));
         json!({
             "cluster": {
                 "name": spec.name(),
-                "prefix": cloud_name(spec.name()),
+                "prefix": prefix(spec),
                 "mark": Record::of(spec),
                 "tags": {"muster_cluster": spec.name(), "muster_id": spec.mark.cluster_id},
                 "cloud": vars.cluster_cloud,
@@ -85,6 +127,11 @@ impl Input<'_> {
                 "rules": rules::rules(spec),
                 "images": self.images(),
                 "nodes": Map::from_iter(self.hosts().map(|it| (it.name.clone(), self.node(it)))),
+                "templates": templates::of(spec.name(), &pool),
+                "pool": pool,
+                "control": control,
+                "duties": self.duties,
+                "has_identity": self.has_identity(),
                 "volume_notes": self.volume_notes(&volumes),
                 "volumes": volumes,
                 "attachments": attachments,
@@ -113,14 +160,14 @@ impl Input<'_> {
             cloud_config::digest(spec, node),
         );
         json!({
-            "name": cloud_name(&name),
+            "name": server_name(spec, &node.name),
             "fqdn": node.fqdn,
             "flavor": node.flavor.to_string(),
             "image": image_key(self.pick(node)),
             "has_image": server.map(|it| &it.disk.image),
             "image_plan": node.image_plan,
             "is_stopped": server.is_some_and(|it| it.state == ServerState::Stopped),
-            "boot": format!("{admin} {digest} {}", self.boots.hosts[&node.name].host_key),
+            "boot": tags::boot(admin, &digest, &self.boots.hosts[&node.name].host_key),
             "metadata": BTreeMap::from_iter(node.metadata.clone().into_iter().chain(own_tags)),
             "zone": set(ZONE),
             "subnet": subnet_key(node),
@@ -132,7 +179,7 @@ impl Input<'_> {
             "public_address": node.public.given().filter(|_| matches!(node.public, Public::Address(_))),
             "public_id": node.public.given().filter(|_| matches!(node.public, Public::Id(_))),
             "root_size": set(ROOT_SIZE).and_then(|it| it.parse().ok()).unwrap_or(ROOT_GB),
-            "root_type": set(ROOT_TYPE).map(String::as_str).or(self.usual_disk_type(node)),
+            "root_type": self.root_type(node, &node.flavor),
             "spot": set(SPOT_EVICTION).map(|it| json!({"eviction": it, "max_price": set(SPOT_PRICE)})),
             "efa": set(EFA).is_some(),
             "placement_group": set(PLACEMENT_GROUP),
@@ -142,15 +189,23 @@ impl Input<'_> {
         })
     }
 
-    fn usual_disk_type(&self, node: &Node) -> Option<&'static str> {
+    fn root_type<'a>(&self, node: &'a Node, flavor: &Pick) -> Option<&'a str> {
+        let given = node.placement.get(ROOT_TYPE).map(String::as_str);
+        given.or(self.usual_disk_type(flavor))
+    }
+
+    fn usual_disk_type(&self, flavor: &Pick) -> Option<&'static str> {
         let types = self.cloud.disk_types.as_ref()?;
-        Some((types.usual)(&node.flavor.to_string()))
+        Some((types.usual)(&flavor.to_string()))
     }
 
     /// Those of an existing network, each looked up once.
     fn subnets(&self) -> Map<String, Value> {
         let mut users: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for node in self.hosts().filter(|it| it.interfaces[0].network.is_some()) {
+        for node in self
+            .members()
+            .filter(|it| it.interfaces[0].network.is_some())
+        {
             users.entry(subnet_key(node)).or_default().push(node);
         }
         let subnets = users.into_iter().map(|(key, nodes)| {
@@ -163,9 +218,11 @@ impl Input<'_> {
     /// The cloud may have retired the image of a server that stays.
     fn images(&self) -> Map<String, Value> {
         let mut waiting: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for node in self.hosts() {
+        for node in self.members() {
             let hosts = waiting.entry(self.pick(node)).or_default();
             let is_new = self.fresh.contains_key(&*node.name)
+                || node.pool
+                || self.duties.is_some_and(|it| it.has(&node.name))
                 || !self.owned.servers.contains_key(&*node.name);
             hosts.extend(is_new.then_some(&node.name));
         }
@@ -226,7 +283,7 @@ impl Input<'_> {
                     let volume = json!({
                         "name": cloud_name(&name),
                         "size": size_gb,
-                        "type": kind.as_deref().or(has.and_then(|it| it.kind.as_deref())).or(self.usual_disk_type(node)),
+                        "type": kind.as_deref().or(has.and_then(|it| it.kind.as_deref())).or(self.usual_disk_type(&node.flavor)),
                         "description": description.as_ref().unwrap_or(&name),
                         "zone": null,
                     });

@@ -1,6 +1,6 @@
 //! The keys, names and ids that a module's input and its state have in common.
 
-use muster_inventory::spec::{Pick, VolumeKey};
+use muster_inventory::spec::{Pick, Spec, VolumeKey};
 use muster_protocol::devices::AZURE_LUN;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -57,6 +57,15 @@ pub(crate) fn device_id(cloud: &Cloud, attachment: &Value, name: &str) -> Option
 
 pub(crate) fn digest(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))
+}
+
+pub fn prefix(spec: &Spec) -> String {
+    cloud_name(spec.name())
+}
+
+/// That of a lasting host.
+pub fn server_name(spec: &Spec, host: &str) -> String {
+    cloud_name(&format!("{}-{host}", spec.name()))
 }
 
 /// The name itself where Google Cloud, the strictest, takes it; otherwise a likeness that no other name has.

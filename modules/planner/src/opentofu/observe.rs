@@ -5,47 +5,78 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{LOGIN_GROUP, Pick, Spec, VolumeKey, VolumeSource};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::clouds::{Cloud, HOST_KEYS, Part, VOLUME_NOTES};
+use super::duties::Duties;
 use super::names::{EXISTING, OWN_TAG, device_id, image_key, volume_key};
 use super::record::{check_owner, location};
 use super::state::{State, last_part, text};
+use super::tags::{self, Tags};
 use crate::observed::networking::{Group, Networking, Port, PortKey, PublicAddress};
 use crate::observed::{
-    AddressId, Attachment, Disk, Flavor, FlavorId, GroupId, HostKeys, Image, ImageId, NetworkId,
-    Observed, PortId, Server, ServerId, ServerState, SubnetId, Topology, Volume, VolumeId,
-    VolumeNotes,
+    AddressId, Attachment, Credential, Flavor, FlavorId, GroupId, HostKeys, Image, ImageId,
+    NetworkId, Observed, PortId, Powers, Server, ServerId, ServerState, SubnetId, Topology, Volume,
+    VolumeId, VolumeNotes,
 };
 
 /// `age` is the seconds since a plan was last applied, when any server may have started.
 pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Observed, Faults> {
     check_owner(cloud, spec, state)?;
+    let duties = Duties::stored(state)?;
     let keys: BTreeMap<ServerId, HostKeys> = state.record(HOST_KEYS).unwrap_or_default();
-    let servers = state.all(cloud.resource(Part::Server));
-    let mut servers =
-        Vec::from_iter(servers.map(|(host, values)| server(cloud, spec, state, host, values, age)));
-    for server in &mut servers {
-        if let Some(keys) = keys.get(&server.id) {
-            server.host_keys = keys.clone();
-        }
-    }
+    let servers = state
+        .all(cloud.resource(Part::Server))
+        .map(|(host, values)| {
+            let mut server = server(cloud, spec, state, host, values, age);
+            if let Some(keys) = keys
+                .get(&server.id)
+                .filter(|_| !has_disk_of_control(cloud, values))
+            {
+                server.host_keys = keys.clone();
+            }
+            server
+        });
+    let servers = Vec::from_iter(servers);
     let picks = BTreeSet::from_iter(spec.nodes.values().map(|node| &node.image));
+    // Only a plan looks images up.
+    let images = match &duties {
+        Some(duties) if state.images.is_empty() => &duties.images,
+        _ => &state.images,
+    };
+    let places = places(cloud, state, duties.as_ref());
     Ok(Observed {
         location: location(spec),
         volumes: volumes(cloud, spec, state),
         images: picks
             .into_iter()
-            .filter_map(|pick| image(state, pick))
+            .filter_map(|pick| image(images, pick))
             .collect(),
-        topology: Topology::Ports(networking(cloud, spec, state, &servers)),
+        topology: Topology::Ports(networking(spec, &places, &servers)),
         servers,
+        credential: duties.as_ref().map(|_| Credential {
+            powers: Powers::ServersAndVolumes,
+            maker: None,
+            is_refused: false,
+        }),
+        flavors: duties.map(|it| it.flavors).unwrap_or_default(),
         ..Observed::default()
     })
 }
 
-pub(crate) fn image(state: &State, pick: &Pick) -> Option<Image> {
-    let id = state.images.get(&image_key(pick))?.clone()?;
+/// The host keys of such a disk are in the cloud, and the state's may be old.
+pub fn has_disks_of_control(cloud: &Cloud, state: &State) -> bool {
+    let mut servers = state.all(cloud.resource(Part::Server));
+    servers.any(|(_, values)| has_disk_of_control(cloud, values))
+}
+
+fn has_disk_of_control(cloud: &Cloud, server: &Value) -> bool {
+    text(server, &format!("{}/{}", cloud.server_tags, tags::KEYS)).is_some()
+}
+
+pub(crate) fn image(images: &BTreeMap<String, Option<String>>, pick: &Pick) -> Option<Image> {
+    let id = images.get(&image_key(pick))?.clone()?;
     Some(Image {
         name: pick.to_string(),
         id: ImageId(id),
@@ -69,12 +100,18 @@ fn server(
         .and_then(Value::as_object)
         .into_iter()
         .flatten();
-    let tags = BTreeMap::from_iter(
-        tags.filter_map(|(name, value)| Some((name.strip_prefix(OWN_TAG)?, value.as_str()?))),
+    let tags = Tags::from_iter(
+        tags.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))),
     );
-    let tag = |name| tags.get(name).copied().unwrap_or_default();
-    let mut boot = tag("boot").splitn(3, ' ').map(str::to_owned);
-    let mut size = tag("flavor")
+    let (disk, host_keys) = tags::read(&tags);
+    let tags = BTreeMap::from_iter(
+        tags.iter()
+            .filter_map(|(name, value)| Some((name.strip_prefix(OWN_TAG)?, &**value))),
+    );
+    let mut size = tags
+        .get("flavor")
+        .copied()
+        .unwrap_or_default()
         .split(' ')
         .map(|it| it.parse::<u32>().unwrap_or_default());
     let flavor = text(values, cloud.server_flavor).unwrap_or_default();
@@ -108,15 +145,8 @@ fn server(
         address: port
             .and_then(|it| address(it, cloud.port_address))
             .unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
-        disk: Disk {
-            image: ImageId(tag("image").into()),
-            admin_user: boot.next().unwrap_or_default(),
-            user_data_digest: boot.next().unwrap_or_default(),
-        },
-        host_keys: HostKeys {
-            throwaway: boot.next(),
-            lasting: Vec::new(),
-        },
+        disk,
+        host_keys,
         placement: (tags.iter().filter(|(name, _)| name.starts_with("node_")))
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect(),
@@ -223,8 +253,48 @@ fn volumes(cloud: &Cloud, spec: &Spec, state: &State) -> Vec<Volume> {
     volumes
 }
 
+/// A host's addresses, which outlast its servers.
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct Place {
+    private: IpAddr,
+    public: Option<IpAddr>,
+}
+
+/// Those of the hosts that have a server, or that control can give one.
+pub(super) fn places(
+    cloud: &Cloud,
+    state: &State,
+    duties: Option<&Duties>,
+) -> BTreeMap<String, Place> {
+    let lasting = state
+        .all(cloud.resource(Part::Server))
+        .map(|(host, _)| host);
+    let pool = duties
+        .into_iter()
+        .flat_map(|it| it.pool.keys())
+        .map(String::as_str);
+    let places = lasting.chain(pool).filter_map(|host| {
+        let mut public = cloud.public_addresses.iter();
+        let place = Place {
+            private: address(
+                state.get(cloud.resource(Part::Port), host)?,
+                cloud.port_address,
+            )?,
+            public: public
+                .find_map(|(resource, pointer)| address(state.get(resource, host)?, pointer)),
+        };
+        Some((host.to_owned(), place))
+    });
+    places.collect()
+}
+
 /// As much as tells the way to each server.
-fn networking(cloud: &Cloud, spec: &Spec, state: &State, servers: &[Server]) -> Networking {
+pub(super) fn networking(
+    spec: &Spec,
+    places: &BTreeMap<String, Place>,
+    servers: &[Server],
+) -> Networking {
+    let ids = BTreeMap::from_iter(servers.iter().map(|it| (&it.host, &it.id)));
     let login = GroupId(LOGIN_GROUP.into());
     let mut networking = Networking {
         groups: vec![Group {
@@ -236,16 +306,7 @@ fn networking(cloud: &Cloud, spec: &Spec, state: &State, servers: &[Server]) -> 
         }],
         ..Networking::default()
     };
-    for Server {
-        host,
-        id,
-        address: private,
-        ..
-    } in servers
-    {
-        let mut places = cloud.public_addresses.iter();
-        let public =
-            places.find_map(|(resource, pointer)| address(state.get(resource, host)?, pointer));
+    for (host, Place { private, public }) in places {
         let admits_ssh = match spec.nodes.get(host) {
             Some(node) => node.interfaces[0].groups.iter().any(|it| it == LOGIN_GROUP),
             None => public.is_some(),
@@ -260,7 +321,7 @@ fn networking(cloud: &Cloud, spec: &Spec, state: &State, servers: &[Server]) -> 
             owner: Some((spec.mark.clone(), key)),
             network: NetworkId(String::new()),
             addresses: vec![(SubnetId(String::new()), *private)],
-            server: Some(id.clone()),
+            server: ids.get(host).copied().cloned(),
             groups: admits_ssh.then(|| login.clone()).into_iter().collect(),
             port_security: None,
             vnic_type: String::new(),

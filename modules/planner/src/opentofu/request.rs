@@ -7,6 +7,7 @@ use muster_inventory::spec::{EFA, Node, Pick, Spec};
 use serde_json::{Value, json};
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
+use super::duties::{Duties, Flavors};
 use super::input::{FirstBoots, Input, fixed};
 use super::names::key_text;
 use super::observe::attached_to;
@@ -22,6 +23,8 @@ pub struct Request {
     /// None means everything.
     pub targets: Vec<String>,
     pub replace: Vec<String>,
+    /// What control has afterwards.
+    pub duties: Option<Duties>,
 }
 
 fn instance(resource: &str, key: &str) -> String {
@@ -54,10 +57,11 @@ impl Request {
         spec: &Spec,
         (state, observed): (&State, &Observed),
         scope: &Scope,
-        boots: &FirstBoots,
+        (boots, flavors): (&FirstBoots, &Flavors),
     ) -> Result<Self, Faults> {
         let owned = &observed.owned_by(&spec.mark);
         let review = planner::review(spec, observed, scope)?;
+        let duties = Duties::wanted(spec, (state, owned), scope, flavors)?;
         let deleted_volumes =
             &BTreeSet::from_iter(review.changes.iter().filter_map(
                 |change| match &change.subject {
@@ -79,7 +83,7 @@ impl Request {
                 );
                 faults.add_for(host, "node_user_data", problem);
             }
-            let Some(server) = owned.servers.get(host) else {
+            let Some(server) = owned.servers.get(host).filter(|_| !node.pool) else {
                 continue;
             };
             let forcing = forcing(cloud, node, server);
@@ -112,6 +116,7 @@ impl Request {
             owned,
             boots,
             fresh: &fresh,
+            duties: duties.as_ref(),
             deleted_volumes,
         }
         .variables();
@@ -120,6 +125,7 @@ impl Request {
             variables,
             targets,
             replace,
+            duties,
         })
     }
 
@@ -129,13 +135,14 @@ impl Request {
         spec: &Spec,
         (state, observed): (&State, &Observed),
         boots: &FirstBoots,
-    ) -> Self {
+    ) -> Result<Self, Faults> {
+        let duties = Duties::stored(state)?.filter(|_| !spec.is_absent());
         let (owned, fresh, deleted_volumes) = (
             &observed.owned_by(&spec.mark),
             &BTreeMap::new(),
             &BTreeSet::new(),
         );
-        Self {
+        Ok(Self {
             variables: Input {
                 cloud,
                 spec,
@@ -144,11 +151,13 @@ impl Request {
                 boots,
                 fresh,
                 deleted_volumes,
+                duties: duties.as_ref(),
             }
             .variables(),
             targets: Vec::new(),
             replace: Vec::new(),
-        }
+            duties,
+        })
     }
 
     pub fn only_host_keys(mut self, keys: &[(&ServerId, &HostKeys)]) -> Self {
@@ -208,12 +217,18 @@ impl Request {
 /// A target takes in the whole of each resource that it depends on, unless some instance of that one is a target
 /// too; so each has one, if only one that does not exist.
 fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<String> {
-    let Some(hosts) = scope.hosts() else {
+    let Some(hosts) = scope
+        .hosts()
+        .filter(|_| !matches!(scope, Scope::ViaSlurm(_)))
+    else {
         return Vec::new();
     };
     let entries = |name: &str| cluster[name].as_object().into_iter().flatten();
     let mut of_hosts = BTreeSet::from(["-".to_owned()]);
-    for (host, node) in entries("nodes").filter(|(host, _)| hosts.contains(*host)) {
+    for (host, node) in entries("nodes")
+        .chain(entries("pool"))
+        .filter(|(host, _)| hosts.contains(*host))
+    {
         of_hosts.insert(host.clone());
         let groups = list(&node["groups"]).filter_map(Value::as_str);
         of_hosts.extend(groups.map(|group| format!("{host}/{group}")));
@@ -239,7 +254,9 @@ fn targets(cloud: &Cloud, state: &State, scope: &Scope, cluster: &Value) -> Vec<
             targets.extend(has.chain(wants).map(|key| instance(resource, key)));
         } else if part.belongs_to_volume() {
             targets.extend(of_volumes.iter().map(|key| instance(resource, key)));
-        } else if part != Part::Dns && matches!(scope, Scope::Limit(_)) {
+        } else if ![Part::Dns, Part::Identity, Part::Template].contains(&part)
+            && matches!(scope, Scope::Limit(_))
+        {
             targets.insert(resource.into());
         }
     }

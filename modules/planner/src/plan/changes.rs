@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::interruption::Interruption;
 use super::op::Op;
+use super::reach::Reach;
 use super::scope::Scope;
 use crate::observed::networking::Kind;
 use crate::observed::{Observed, Owned};
@@ -29,6 +30,9 @@ pub struct Plan {
     #[serde(skip)]
     pub risks: Vec<Risk>,
     pub interruption: Option<Interruption>,
+    /// Only on the clouds that OpenTofu drives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +61,7 @@ impl Plan {
             warnings: Vec::new(),
             risks: Vec::new(),
             interruption: None,
+            reach: None,
         }
     }
 
@@ -83,7 +88,11 @@ impl Plan {
 
     /// The hosts whose servers, ports or volumes it changes.
     pub fn hosts(&self) -> BTreeSet<&str> {
-        let changes = self.changes.iter().filter(|it| !it.steps.is_empty());
+        // OpenTofu's changes have no steps.
+        let is_applied = |it: &&Change| {
+            !it.steps.is_empty() || (self.provider.is_commercial() && it.reason != Reason::ViaSlurm)
+        };
+        let changes = self.changes.iter().filter(is_applied);
         let hosts = changes.filter_map(|change| match &change.subject {
             Subject::Server { host } | Subject::Port { host, .. } => Some(&**host),
             Subject::Volume(key) => key.host.as_deref(),
@@ -113,6 +122,8 @@ pub enum Subject {
     },
     /// Control's, for the provider.
     Credential,
+    /// What control launches pool servers from, on the clouds that OpenTofu drives.
+    Pool,
     Image {
         name: String,
     },

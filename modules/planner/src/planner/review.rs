@@ -19,7 +19,13 @@ pub fn review(spec: &Spec, observed: &Observed, scope: &Scope) -> Result<Plan, F
     let released = volumes::release(&mut draft, &bindings, &departures, None);
     let nodes = draft.nodes_in_scope().filter(|_| !spec.is_absent());
     let arrivals = nodes.map(|node| {
-        let server = match draft.owned.servers.get(&*node.name).copied() {
+        let server = match draft
+            .owned
+            .servers
+            .get(&*node.name)
+            .copied()
+            .filter(|_| !node.pool)
+        {
             Some(server) => {
                 servers::note_outdated(&mut draft, node, server);
                 Ref::Existing(server.id.clone())

@@ -8,10 +8,12 @@ mod topology;
 pub use reach::{Reach, missing_file_server};
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
-use muster_inventory::spec::{HOME_LABEL, Node, NodeVolume, Roles, STATE_LABEL, Spec};
-use muster_inventory::vars::{Filesystem, HOMES};
+use muster_inventory::spec::{
+    HOME_LABEL, Node, NodeVolume, Roles, SPOT_EVICTION, STATE_LABEL, Spec,
+};
+use muster_inventory::vars::{Endpoints, Filesystem, HOMES, Provider};
 use muster_slurm::{hostlist, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -80,6 +82,17 @@ pub struct NodeValues {
     pub scratch_volume: Option<VolumeId>,
     /// The parts of optional services that it runs.
     pub services: BTreeSet<String>,
+    /// Only on a commercial cloud.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cloud: Option<CloudValues>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct CloudValues {
+    pub provider: Provider,
+    /// Where the metadata service is, if not at its usual address.
+    pub metadata: Option<SocketAddr>,
+    pub is_spot: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -281,6 +294,19 @@ fn node_values(spec: &Spec, node: &Node, server: Option<&Server>, owned: &Owned)
         shares: shares::of(spec, node, owned),
         scratch_volume: server.and_then(|server| server.scratch_volume.clone()),
         services: node.services.clone(),
+        cloud: spec
+            .vars
+            .cluster_provider
+            .is_commercial()
+            .then(|| CloudValues {
+                provider: spec.vars.cluster_provider,
+                metadata: spec
+                    .vars
+                    .cluster_endpoints
+                    .as_ref()
+                    .and_then(Endpoints::metadata_address),
+                is_spot: node.placement.contains_key(SPOT_EVICTION),
+            }),
     }
 }
 

@@ -6,6 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use muster_inventory::spec::Spec;
 use muster_planner::dns::Records;
 use muster_planner::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
+use muster_planner::opentofu::Snapshot;
 use muster_planner::plan::{Op, Plan, Scope};
 use muster_protocol::{Secret, Task};
 
@@ -91,6 +92,16 @@ pub trait Engine {
     /// credential. If so, `observe` says that from now on.
     fn note_failed_sign_in(&self, _: &anyhow::Error) -> bool {
         false
+    }
+
+    /// What control is to know of the cluster, where it cannot ask the cloud for all of it.
+    fn snapshot(&self) -> Result<Option<Snapshot>> {
+        Ok(None)
+    }
+
+    /// The variable and the value by which an inventory will name a new image. It refuses a name that cannot be had.
+    async fn check_image_name(&self, name: &str) -> Result<(&'static str, String)> {
+        Ok(("node_image_name", name.into()))
     }
 
     /// What control is to pass to `connect_from_control`: the inventory's credential, or Muster's own

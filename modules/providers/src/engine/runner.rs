@@ -33,6 +33,9 @@ pub trait Runner {
     /// Fails if the server does not answer over ssh.
     async fn check_answers(&self, owned: &Owned<'_>, server: &Server) -> Result<()>;
 
+    /// Fails unless the server keeps its users from the cloud's metadata service.
+    async fn check_guards_metadata(&self, owned: &Owned<'_>, server: &Server) -> Result<()>;
+
     /// If the server is about to be deleted, the processes that use the volume are ended.
     async fn unmount(
         &self,

@@ -18,6 +18,7 @@ use muster_protocol::Task;
 
 use super::messages::Message;
 use super::planning::{OpenTofu, Saved};
+use super::pool;
 use super::workspace::{SavedPlan, Workspace};
 use crate::engine::{Proposal, Runner, STALE};
 
@@ -65,6 +66,7 @@ async fn apply(
         batch_size,
     } = scope
     else {
+        pool::delete_leaving(runner, tofu, shown).await?;
         return apply_one(runner, tofu, shown).await;
     };
     // OpenTofu knows no batches, so each has a plan of its own, which must be part of the one that was shown.
@@ -76,7 +78,10 @@ async fn apply(
             image: image.clone(),
             batch_size: *batch_size,
         };
-        let own = (batches.len() > 1).then(|| tofu.plan(&scope)).transpose()?;
+        let own = match batches.len() {
+            1 => None,
+            _ => Some(tofu.plan(&scope).await?),
+        };
         let saved = own.as_ref().unwrap_or(shown);
         let (part, all) = (&saved.translated.plan, &shown.translated.plan);
         ensure!(
@@ -169,7 +174,7 @@ async fn apply_one(runner: &dyn Runner, tofu: &OpenTofu, saved: &Saved) -> Resul
 }
 
 async fn await_boots(runner: &dyn Runner, tofu: &OpenTofu, hosts: &[&str]) -> Result<()> {
-    let observed = tofu.observe_stored()?;
+    let observed = tofu.observed(&tofu.workspace.state()?)?;
     runner.check_is_ours(&observed)?;
     let owned = &observed.owned_by(&runner.spec().mark);
     let booted = hosts.iter().map(async |host| {

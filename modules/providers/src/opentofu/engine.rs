@@ -1,29 +1,31 @@
 //! OpenTofu as an engine. It plans and applies by itself, and executes none of the planner's steps.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
+use muster_inventory::spec::Spec;
 use muster_planner::dns::Records;
 use muster_planner::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
-use muster_planner::opentofu;
+use muster_planner::opentofu::{self, Snapshot};
 use muster_planner::plan::{Op, Scope};
-use muster_protocol::Task;
+use muster_protocol::{Secret, Task};
 
 use super::apply::TofuProposal;
 use super::planning::OpenTofu;
+use super::pool;
 use crate::engine::{Boot, Engine, Proposal, Runner};
 use crate::stepwise;
 
 #[async_trait(?Send)]
 impl Engine for OpenTofu {
     async fn observe(&self) -> Result<Observed> {
-        self.observe_stored()
+        self.observe_all(&self.workspace.state()?).await
     }
 
     async fn observe_afresh(&self) -> Result<Observed> {
         let stored = self.workspace.state()?;
         let planned = self.workspace.plan(&self.request(&stored)?)?.planned;
         opentofu::check_state(&self.spec, &stored, &planned)?;
-        self.observed(&planned.before)
+        self.observe_all(&planned.before).await
     }
 
     async fn propose<'a>(
@@ -37,8 +39,9 @@ impl Engine for OpenTofu {
             return stepwise::propose(self, runner, scope, task).await;
         }
         runner.faults().clone().or(())?;
-        let saved = self.plan(&scope.within(runner.spec()))?;
+        let saved = self.plan(&scope.within(runner.spec())).await?;
         runner.check_is_ours(&saved.observed)?;
+        pool::check_identity_is_guarded(runner, &saved).await?;
         Ok(Box::new(TofuProposal {
             tofu: self,
             runner,
@@ -67,12 +70,37 @@ impl Engine for OpenTofu {
         Ok(())
     }
 
-    async fn execute(&self, _: &Op, _: Option<&Boot>) -> Result<()> {
-        bail!("OpenTofu applies only its own plans")
+    async fn execute(&self, op: &Op, _: Option<&Boot>) -> Result<()> {
+        let Op::SaveImage { server, name } = op else {
+            bail!("OpenTofu applies only its own plans");
+        };
+        let servers = self.servers()?;
+        servers
+            .list(&self.spec, &mut self.observed(&self.workspace.state()?)?)
+            .await?;
+        let server = servers.listed(server).context("the server is gone")?;
+        servers.compute.save_image(&server, name).await
+    }
+
+    async fn check_image_name(&self, name: &str) -> Result<(&'static str, String)> {
+        self.servers()?.compute.check_image_name(name).await
+    }
+
+    fn snapshot(&self) -> Result<Option<Snapshot>> {
+        Ok(Snapshot::of(
+            self.cloud,
+            &self.spec,
+            &self.workspace.state()?,
+        )?)
+    }
+
+    /// Its server has the identity, so there is no secret.
+    async fn credential_for(&self, _: &ServerId, _: &Spec) -> Result<Secret> {
+        Ok(String::new().into())
     }
 
     async fn set_host_keys(&self, server: &ServerId, keys: &HostKeys) -> Result<()> {
-        self.record_host_keys(&[(server, keys)])
+        self.record_host_keys(&[(server, keys)]).await
     }
 
     async fn set_volume_notes(&self, all: &[(&Volume, VolumeNotes)]) -> Result<()> {
@@ -84,5 +112,6 @@ impl Engine for OpenTofu {
         self.record_host_keys(&Vec::from_iter(
             all.iter().map(|(server, keys)| (&server.id, keys)),
         ))
+        .await
     }
 }

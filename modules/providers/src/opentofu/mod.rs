@@ -5,6 +5,7 @@ mod engine;
 mod files;
 mod messages;
 mod planning;
+mod pool;
 mod workspace;
 
 use std::path::{Path, PathBuf};

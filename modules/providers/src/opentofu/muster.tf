@@ -10,7 +10,9 @@ variable "user_data" {
 }
 
 locals {
-  hosts = var.cluster.nodes
+  # The lasting hosts, whose servers are made here. Control makes those of the pool.
+  hosts   = var.cluster.nodes
+  members = merge(var.cluster.nodes, var.cluster.pool)
 }
 
 # Whose state this is. Everything else waits for it.
@@ -24,6 +26,21 @@ resource "terraform_data" "host_keys" {
 
 resource "terraform_data" "volume_notes" {
   input = jsonencode(var.cluster.volume_notes)
+}
+
+# What control may do by itself.
+resource "terraform_data" "duties" {
+  count = var.cluster.duties == null ? 0 : 1
+  input = jsonencode(merge(var.cluster.duties, {
+    account = local.account
+    images  = { for key, _ in var.cluster.duties.images : key => try(local.images[key], null) }
+  }))
+  depends_on = [terraform_data.mark, terraform_data.launches]
+}
+
+resource "terraform_data" "launches" {
+  count = var.cluster.duties == null ? 0 : 1
+  input = jsonencode(local.launches)
 }
 
 output "muster" {

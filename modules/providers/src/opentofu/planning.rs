@@ -1,24 +1,31 @@
 //! Asking OpenTofu for plans, and reading its state.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::btree_map::Entry;
 use std::fs::File;
 
 use anyhow::{Result, bail};
+use muster_compute::Caller;
 use muster_inventory::spec::Spec;
 use muster_planner::dns::Records;
-use muster_planner::observed::{HostKeys, Observed, ServerId};
-use muster_planner::opentofu::{self, Cloud, FirstBoot, FirstBoots, Request, State, Translated};
+use muster_planner::observed::{HostKeys, Observed, Server, ServerId};
+use muster_planner::opentofu::{
+    self, Cloud, Duties, FirstBoot, FirstBoots, Flavors, Request, State, Translated,
+};
 use muster_planner::plan::Scope;
 use muster_protocol::Task;
 
 use super::workspace::{SavedPlan, Workspace};
+use crate::commercial::Servers;
 use crate::engine::Boot;
 
 pub struct OpenTofu {
     pub(super) workspace: Workspace,
-    cloud: &'static Cloud,
+    pub(super) cloud: &'static Cloud,
     pub(super) spec: Spec,
     pub(super) claim: RefCell<Option<File>>,
+    /// A cluster that control has never changed needs none.
+    servers: OnceCell<Servers>,
 }
 
 /// A plan in both forms: OpenTofu's file, and Muster's translation.
@@ -37,6 +44,7 @@ impl OpenTofu {
             cloud,
             spec: spec.clone(),
             claim: RefCell::default(),
+            servers: OnceCell::new(),
         }
     }
 
@@ -49,9 +57,52 @@ impl OpenTofu {
         )?)
     }
 
-    /// As the last plan left it, which takes no request to the cloud.
-    pub(super) fn observe_stored(&self) -> Result<Observed> {
-        self.observed(&self.workspace.state()?)
+    pub(super) fn servers(&self) -> Result<&Servers> {
+        if let Some(servers) = self.servers.get() {
+            return Ok(servers);
+        }
+        let servers = Servers::connect(
+            &self.spec,
+            Caller::DeployHost,
+            self.spec.vars.cluster_cloud.clone(),
+        )?;
+        Ok(self.servers.get_or_init(|| servers))
+    }
+
+    /// The state's servers as control has left them, and those of the pool. It asks the cloud only if there can be any.
+    async fn with_pool(&self, state: &State) -> Result<(Observed, Vec<Server>)> {
+        let mut observed = self.observed(state)?;
+        let pool = match observed.credential.is_some()
+            || opentofu::has_disks_of_control(self.cloud, state)
+        {
+            true => self.servers()?.list(&self.spec, &mut observed).await?,
+            false => Vec::new(),
+        };
+        Ok((observed, pool))
+    }
+
+    pub(super) async fn observe_all(&self, state: &State) -> Result<Observed> {
+        let (mut observed, pool) = self.with_pool(state).await?;
+        observed.servers.extend(pool);
+        Ok(observed)
+    }
+
+    /// Those of the pool. The state has the ones that it had before.
+    async fn flavors(&self, state: &State) -> Result<Flavors> {
+        let known = Duties::stored(state)?.unwrap_or_default().flavors;
+        let mut flavors =
+            Flavors::from_iter(known.into_iter().map(|it| (it.name.clone(), Some(it))));
+        for pick in self
+            .spec
+            .pool()
+            .flat_map(opentofu::flavors_of)
+            .filter(|_| !self.spec.is_absent())
+        {
+            if let Entry::Vacant(entry) = flavors.entry(pick.to_string()) {
+                entry.insert(self.servers()?.flavor(&pick.to_string()).await?);
+            }
+        }
+        Ok(flavors)
     }
 
     fn first_boots(&self) -> Result<FirstBoots> {
@@ -76,16 +127,12 @@ impl OpenTofu {
         })
     }
 
-    pub(super) fn plan(&self, scope: &Scope) -> Result<Saved> {
+    pub(super) async fn plan(&self, scope: &Scope) -> Result<Saved> {
         let (cloud, spec, boots) = (self.cloud, &self.spec, &self.first_boots()?);
         let stored = self.workspace.state()?;
-        let mut request = Request::new(
-            cloud,
-            spec,
-            (&stored, &self.observed(&stored)?),
-            scope,
-            boots,
-        )?;
+        let before = self.observed(&stored)?;
+        let flavors = &self.flavors(&stored).await?;
+        let mut request = Request::new(cloud, spec, (&stored, &before), scope, (boots, flavors))?;
         // What is asked depends on what there is, which only a plan finds out.
         for _ in 0..3 {
             let mut saved = self.workspace.plan(&request)?;
@@ -97,11 +144,25 @@ impl OpenTofu {
                 spec,
                 (&saved.planned.before, &observed),
                 scope,
-                boots,
+                (boots, flavors),
             )?;
             if next == request {
-                let translated =
-                    opentofu::translate(cloud, spec, scope, (&request, &saved.planned), &observed)?;
+                let (mut observed, pool) = self.with_pool(&saved.planned.before).await?;
+                let mut translated = opentofu::translate(
+                    cloud,
+                    spec,
+                    scope,
+                    (&request, &saved.planned),
+                    (&observed, &pool),
+                )?;
+                observed.servers.extend(pool);
+                if let Some(duties) = request
+                    .duties
+                    .filter(|it| matches!(scope, Scope::Everything) && !it.pool.is_empty())
+                {
+                    translated.plan.reach =
+                        Some(self.servers()?.reach(spec, &duties.flavors).await);
+                }
                 return Ok(Saved {
                     file: saved,
                     translated,
@@ -122,7 +183,7 @@ impl OpenTofu {
             &self.spec,
             (state, &self.observed(state)?),
             &self.first_boots()?,
-        ))
+        )?)
     }
 
     pub(super) fn apply_quietly(&self, plan: &SavedPlan) -> Result<()> {
@@ -130,8 +191,19 @@ impl OpenTofu {
             .apply(plan, self.spec.vars.cluster_parallelism, |_| Ok(()))
     }
 
-    pub(super) fn record_host_keys(&self, keys: &[(&ServerId, &HostKeys)]) -> Result<()> {
-        let request = self.request(&self.workspace.state()?)?.only_host_keys(keys);
+    /// The keys of a disk that control has made are in its server's tags.
+    pub(super) async fn record_host_keys(&self, keys: &[(&ServerId, &HostKeys)]) -> Result<()> {
+        let (in_tags, keys): (Vec<_>, Vec<_>) = (keys.iter().copied())
+            .partition(|(id, _)| self.servers.get().is_some_and(|it| it.has_keys_of(id)));
+        for (server, keys) in in_tags {
+            self.servers()?.set_host_keys(server, keys).await?;
+        }
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let request = self
+            .request(&self.workspace.state()?)?
+            .only_host_keys(&keys);
         self.apply_quietly(&self.workspace.plan(&request)?)
     }
 

@@ -2,6 +2,7 @@
 
 pub mod cluster_nodes;
 pub mod drift;
+pub mod eviction;
 pub mod health;
 pub mod node_backup;
 pub mod node_diagnosis;

@@ -48,6 +48,8 @@ enum Stage {
 pub struct Built {
     /// The new image's name.
     name: String,
+    /// With `present`, the line by which an inventory uses the image.
+    setting: String,
     /// With `present`, the arguments of `add_host` for the node.
     #[schemars(with = "Map<String, Value>")]
     host: Value,
@@ -82,11 +84,15 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
     let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
     let name = (args.name)
         .unwrap_or_else(|| format!("{}-{time}", cluster.spec.name().trim_end_matches("-build")));
-    let mut host = json!({});
+    let (mut host, mut setting) = (json!({}), String::new());
     match args.state {
         Stage::Present => {
             let observed = cluster.observe().await?;
             check(&cluster, &observed, &name)?;
+            let named = cluster.provider.check_image_name(&name).await;
+            let (variable, value) =
+                named.map_err(|error| Faults::one("build_image_name", format!("{error:#}")))?;
+            setting = format!("{variable}: {value}");
             if !observed.owned_by(&cluster.spec.mark).servers.is_empty() {
                 cluster.spec.vars.cluster_replace = vec![BUILDER.into()];
             }
@@ -104,7 +110,11 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
         Stage::Saved => save(&cluster, &name, task).await?,
         Stage::Absent => remove(&mut cluster, task).await?,
     }
-    Ok(Built { name, host })
+    Ok(Built {
+        name,
+        setting,
+        host,
+    })
 }
 
 async fn remove(cluster: &mut Cluster, task: &mut Task) -> Result<()> {
@@ -137,7 +147,9 @@ fn check(cluster: &Cluster, observed: &Observed, name: &str) -> Result<(), Fault
     let needs_a_disk = match cluster.spec.vars.cluster_provider {
         // Its flavors have no fixed disk, and it saves the node's files.
         Provider::Local | Provider::None => false,
-        Provider::Openstack | Provider::Aws | Provider::Gcp | Provider::Azure => true,
+        // The root disk is no part of a flavor.
+        Provider::Aws | Provider::Gcp | Provider::Azure => false,
+        Provider::Openstack => true,
     };
     let flavor = look_up_flavor(&observed.flavors, &cluster.spec.nodes[BUILDER].flavor);
     if let Some(flavor) = flavor.ok().filter(|it| it.disk_gb == 0 && needs_a_disk) {

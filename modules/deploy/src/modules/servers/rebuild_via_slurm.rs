@@ -79,7 +79,8 @@ async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
         "use adhoc/rebuild.yml, which waits for jobs too",
     )?;
     cluster.provider.look_for_credential();
-    let (spec, observed) = (&cluster.spec, cluster.observe().await?);
+    let (spec, observed) = (&cluster.spec, cluster.provider.observe_afresh().await?);
+    cluster.check_is_ours(&observed)?;
     let owned = &observed.owned_by(&spec.mark);
     let control = Control::new(&cluster, owned)?;
     let under_way = control.inspect().await?.memory.roll;

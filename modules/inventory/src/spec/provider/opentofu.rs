@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::openstack::{self, LONGEST_TEXT, OWN_METADATA};
 use crate::fault::{Faults, Report};
 use crate::spec::cluster::security::{CLUSTER_GROUP, LOGIN_GROUP};
-use crate::spec::model::Node;
+use crate::spec::model::{Node, Public};
 use crate::spec::rule::{Remote, Rule};
 use crate::spec::services::NVIDIA;
 use crate::spec::text::{is_word, those_set, trimmed};
-use crate::vars::{ClusterVars, Direction, NodeVars, Provider, Repair};
+use crate::vars::{ClusterVars, Direction, Endpoints, NodeVars, Provider, Repair};
 
 const DEFAULT_CIDR: &str = "10.20.0.0/16";
 /// AWS's device names go from `/dev/sdf` to `/dev/sdz`, and control's own four volumes come on top.
@@ -42,12 +42,14 @@ fn clouds_own_metadata(provider: Provider) -> &'static [&'static str] {
 fn unsupported(provider: Provider) -> &'static [&'static str] {
     match provider {
         Provider::Openstack => &[
+            "cluster_endpoints",
             "cluster_resource_group",
             "node_efa",
             "node_image_plan",
             "node_placement_group",
         ],
         Provider::Local | Provider::None => &[
+            "cluster_endpoints",
             "cluster_resource_group",
             "cluster_shares",
             "node_existing",
@@ -62,7 +64,6 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
             "cluster_resource_group",
             "cluster_shares",
             "node_existing",
-            "node_flavor_fallbacks",
             "node_image_plan",
             "node_scratch_volume",
         ],
@@ -71,7 +72,6 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
             "cluster_resource_group",
             "cluster_shares",
             "node_existing",
-            "node_flavor_fallbacks",
             "node_efa",
             "node_floating_ip_id",
             "node_image_plan",
@@ -82,7 +82,6 @@ fn unsupported(provider: Provider) -> &'static [&'static str] {
         Provider::Azure => &[
             "cluster_shares",
             "node_existing",
-            "node_flavor_fallbacks",
             "node_efa",
             "node_floating_ip_address",
             "node_image_pattern",
@@ -114,6 +113,7 @@ pub(crate) fn refuse_foreign(
                 "cluster_resource_group",
                 cluster.cluster_resource_group.is_some(),
             ),
+            ("cluster_endpoints", cluster.cluster_endpoints.is_some()),
             ("cluster_shares", !cluster.cluster_shares.is_empty()),
             (
                 "tf_cluster_templates",
@@ -214,6 +214,20 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
     if let Some(bastion) = &vars.cluster_bastion {
         openstack::check_bastion(bastion, faults);
     }
+    for (name, url) in vars.cluster_endpoints.iter().flat_map(Endpoints::given) {
+        let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"));
+        if !rest.is_some_and(|it| is_word(it, "-_.:/[]")) {
+            faults.add(
+                &format!("cluster_endpoints.{name}"),
+                "give a URL that starts with https:// or http://",
+            );
+        }
+    }
+    if (vars.cluster_endpoints.iter())
+        .any(|it| it.metadata.is_some() && it.metadata_address().is_none())
+    {
+        faults.add("cluster_endpoints.metadata", "give http://ADDRESS or http://ADDRESS:PORT, so that control can keep its users from it");
+    }
     // Each must be the same on every deploy host, so none comes from the shell.
     if !vars.cluster_region.iter().any(|it| is_word(it, "-")) {
         faults.add("cluster_region", "is needed; set it to the region's short name, such as eu-west-1, europe-west4 or westeurope");
@@ -292,7 +306,7 @@ fn check_rules(vars: &ClusterVars, faults: &mut Faults) {
 
 fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
     let provider = cluster.cluster_provider;
-    for variable in those_set([("node_pool", node.node_pool)]).chain(refused(
+    for variable in refused(
         provider,
         [
             ("node_image_pattern", node.node_image_pattern.is_some()),
@@ -306,11 +320,16 @@ fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
                 node.node_spot.iter().any(|it| !it["max_price"].is_null()),
             ),
         ],
-    )) {
+    ) {
         fault(
             variable,
             &format!("the {provider} provider cannot honour it; remove it"),
         );
+    }
+    if !node.node_pool && !node.node_flavor_fallbacks.is_empty() {
+        let problem =
+            format!("on {provider} only a pool node can have them; set node_pool, or remove them");
+        fault("node_flavor_fallbacks", &problem);
     }
     if node.node_placement_group.is_some() && node.node_server_group.is_some() {
         fault(
@@ -407,6 +426,12 @@ fn check_names(provider: Provider, node: &NodeVars, fault: &mut Report) {
             "give the cloud's name for a machine, such as m7i.large, n2-standard-2 or Standard_D2s_v5",
         );
     }
+    if !(node.node_flavor_fallbacks.iter()).all(|it| is_word(it.trim(), "-_.")) {
+        fault(
+            "node_flavor_fallbacks",
+            "give the cloud's names for machines, as in node_flavor_name",
+        );
+    }
     let image = trimmed(&node.node_image_name).filter(|it| it != "debian-13");
     let existing = node
         .node_volumes
@@ -452,6 +477,17 @@ fn check_names(provider: Provider, node: &NodeVars, fault: &mut Report) {
             }
         }
         Provider::Aws | Provider::Gcp | Provider::Openstack | Provider::Local | Provider::None => {}
+    }
+}
+
+pub(crate) fn check_pool(provider: Provider, nodes: &BTreeMap<String, Node>, faults: &mut Faults) {
+    for node in nodes
+        .values()
+        .filter(|it| provider.is_commercial() && it.pool && it.public != Public::No)
+    {
+        let problem =
+            format!("on {provider} a pool node has no public address; remove it, or node_pool");
+        faults.add_for(&node.name, "node_public", problem);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use muster_protocol::Program;
 use muster_slurm::drain::{self, NodeState, SINFO};
 use muster_slurm::state::{NodeChange, NodeFlag};
@@ -32,4 +32,13 @@ pub fn resume(nodes: &[&String]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn state_of(node: &str) -> Result<NodeState> {
+    let sinfo = Program::new(SINFO[0])
+        .args(&SINFO[1..])
+        .arg(format!("--nodes={node}"));
+    drain::parse(&sinfo.run()?)?
+        .remove(node)
+        .context("Slurm does not have this node")
 }

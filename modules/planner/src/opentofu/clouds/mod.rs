@@ -98,6 +98,8 @@ pub enum DeviceId {
 pub const MARK: &str = "terraform_data.mark";
 pub const HOST_KEYS: &str = "terraform_data.host_keys";
 pub const VOLUME_NOTES: &str = "terraform_data.volume_notes";
+pub const DUTIES: &str = "terraform_data.duties";
+pub const LAUNCHES: &str = "terraform_data.launches";
 pub const DNS: &str = "terraform_data.dns";
 
 impl Cloud {
@@ -122,6 +124,11 @@ impl Cloud {
             .iter()
             .filter(move |it| it.1 == part)
             .map(|it| it.0)
+    }
+
+    /// The attribute of a server that gives it an identity.
+    pub fn identity_attribute(&self) -> &'static str {
+        self.server_identity.split('/').nth(1).unwrap_or_default()
     }
 
     /// For a part of which a cloud has one kind.

@@ -2,6 +2,7 @@
 
 mod fields;
 mod parts;
+mod pool;
 pub(super) mod resource;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,12 +12,13 @@ use muster_inventory::spec::{Pick, Spec};
 use serde_json::Value;
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
+use super::duties::Duties;
 use super::names::{EXISTING, volume_key};
 use super::observe::{attached_to, image};
 use super::request::{Request, host_of};
 use super::state::{Planned, ResourceChange, list};
-use crate::observed::Observed;
-use crate::plan::{Action, Change, Interruption, Plan, Scope, Subject};
+use crate::observed::{Observed, Server};
+use crate::plan::{Action, Change, Interruption, Plan, Reason, Scope, Subject};
 use crate::planner;
 use parts::Translation;
 use resource::{Unmount, action, plain_fields, reason_for};
@@ -27,6 +29,8 @@ pub struct Translated {
     pub subjects: BTreeMap<String, (Subject, Option<Part>)>,
     /// They come before OpenTofu, which detaches a volume whether or not it is in use.
     pub unmounts: Vec<Unmount>,
+    /// The hosts whose pool servers are deleted before OpenTofu runs, which does not know them.
+    pub vacated: BTreeSet<String>,
 }
 
 fn subject(part: Option<Part>, change: &ResourceChange) -> Subject {
@@ -43,6 +47,8 @@ fn subject(part: Option<Part>, change: &ResourceChange) -> Subject {
         },
         Some(Part::Group | Part::Rule) => Subject::SecurityGroup { name: host },
         Some(Part::Network | Part::OnNetwork) => Subject::Network,
+        Some(Part::Identity) => Subject::Credential,
+        Some(Part::Template) => Subject::Pool,
         _ => Subject::Resource {
             address: change.address.clone(),
         },
@@ -55,6 +61,7 @@ pub fn site_plan(spec: &Spec, observed: &Observed, planned: &Planned) -> Transla
         plan: Plan::empty(spec, observed),
         subjects: BTreeMap::new(),
         unmounts: Vec::new(),
+        vacated: BTreeSet::new(),
     };
     for (change, action) in planned
         .changes
@@ -99,13 +106,13 @@ pub fn record_changes(cloud: &Cloud, planned: &Planned) -> Vec<(String, String, 
         .collect()
 }
 
-/// `observed` is of the state that the plan starts from.
+/// `observed` is of the state that the plan starts from, and so lacks the servers of the `pool`.
 pub fn translate(
     cloud: &Cloud,
     spec: &Spec,
     scope: &Scope,
     (request, planned): (&Request, &Planned),
-    observed: &Observed,
+    (observed, pool): (&Observed, &[Server]),
 ) -> Result<Translated, Faults> {
     let review = match scope {
         Scope::Rebuild { image: given, .. } => {
@@ -113,8 +120,13 @@ pub fn translate(
             observed.images.extend(
                 given
                     .clone()
-                    .and_then(|it| image(&planned.before, &Pick::NameOrId(it))),
+                    .and_then(|it| image(&planned.before.images, &Pick::NameOrId(it))),
             );
+            planner::plan(spec, &observed, scope)?
+        }
+        Scope::ViaSlurm(_) => {
+            let mut observed = observed.clone();
+            observed.servers.extend_from_slice(pool);
             planner::plan(spec, &observed, scope)?
         }
         _ => planner::review(spec, observed, scope)?,
@@ -127,6 +139,10 @@ pub fn translate(
         .filter(|it| ![MARK, HOST_KEYS, VOLUME_NOTES, DNS].contains(&it.resource()))
     {
         let part = cloud.part(change.resource());
+        if pool::is_part_of_it(cloud, change) {
+            subjects.extend(part.map(|_| (change.address.clone(), (subject(part, change), part))));
+            continue;
+        }
         if part == Some(Part::Server)
             && matches!(action(change), Some(Action::Delete | Action::Replace))
         {
@@ -155,7 +171,7 @@ pub fn translate(
         owned,
         going,
     };
-    let changes = Vec::from_iter(
+    let mut changes = Vec::from_iter(
         by_subject
             .into_iter()
             .filter_map(|(subject, parts)| translation.change(subject, &parts)),
@@ -173,6 +189,40 @@ pub fn translate(
             .get(&**host)
             .is_some_and(|it| it.is_in_service())
     });
+    let duties = [Duties::stored(state)?, request.duties.clone()];
+    let hosts = duties[0]
+        .iter()
+        .flat_map(|it| it.pool.keys())
+        .chain(pool.iter().map(|it| &it.host));
+    let vacated = pool::vacated(spec, scope, &changes, hosts);
+    for (server, reason) in pool
+        .iter()
+        .filter_map(|it| Some((it, vacated.get(&it.host)?)))
+    {
+        let host = server.host.clone();
+        interrupted.extend(server.is_in_service().then(|| host.clone()));
+        changes.push(Change {
+            subject: Subject::Server { host },
+            action: Action::Delete,
+            reason: *reason,
+            fields: Vec::new(),
+            steps: Vec::new(),
+        });
+    }
+    changes.extend(pool::changes(
+        cloud,
+        spec,
+        planned,
+        duties.each_ref().map(Option::as_ref),
+    ));
+    changes.extend(
+        review
+            .changes
+            .iter()
+            .filter(|it| it.reason == Reason::ViaSlurm)
+            .cloned(),
+    );
+    changes.sort_by(|a, b| (&a.subject, b.action).cmp(&(&b.subject, a.action)));
     let mut plan = Plan {
         location: format!("{}, account {}", observed.location, planned.account),
         interruption: Interruption::of(spec, scope, owned, interrupted, Default::default()),
@@ -188,5 +238,6 @@ pub fn translate(
         plan,
         subjects,
         unmounts,
+        vacated: vacated.into_keys().collect(),
     })
 }

@@ -350,7 +350,15 @@ impl Translation<'_> {
         let is_removal = change.action == Action::Delete
             || (change.subject == Subject::Network
                 && change.fields.iter().any(|it| it.to.is_none()));
+        let is_of_identity = |it: &Field| it.name == self.cloud.identity_attribute();
+        let only_gets_identity = host == Some(&self.spec.control)
+            && change.action == Action::Update
+            && change.fields.iter().all(is_of_identity);
         match self.scope {
+            Scope::ViaSlurm(_) if !only_gets_identity => self.faults.add(
+                "hosts",
+                format!("the inventory also changes {named}; run provision.yml first"),
+            ),
             Scope::Rebuild { .. } if change.action != Action::Rebuild => self.faults.add(
                 "hosts",
                 format!("the inventory also changes {named}; run provision.yml first"),

@@ -291,7 +291,11 @@ pub(crate) fn forcing(draft: &Draft, wiring: &Wiring, node: &Node) -> Option<Fie
 
 /// The routers of the node's access network.
 pub fn access_gateways(spec: &Spec, observed: &Observed, node: &Node) -> Vec<IpAddr> {
-    let Some(networking) = observed.networking() else {
+    // A server of a commercial cloud has one interface.
+    let Some(networking) = observed
+        .networking()
+        .filter(|_| !spec.vars.cluster_provider.is_commercial())
+    else {
         return Vec::new();
     };
     match &node.interfaces[0].network {

@@ -13,7 +13,6 @@ use crate::manifest::{FileOptions, Manifest, Phase, file};
 use crate::service::{Compiled, Service, strings};
 use crate::template::render;
 
-const RULES: &str = "/etc/muster/firewall.nft";
 /// Slurm's daemons, and what control answers the nodes on.
 const OF_EVERY_NODE: [u16; 7] = [6817, 6818, 6819, 6830, 6831, 6832, 6833];
 /// With rpcbind and the quotas' server.
@@ -64,28 +63,51 @@ impl Service for Firewall {
             .addresses
             .split(',')
             .partition(|it| it.contains(':'));
-        let values = json!({"ports": ports, "nodes": {"ip": v4, "ip6": v6}, "rules": RULES});
-        let fill = |template| render(template, values.clone());
-        let service = node_service::Args {
-            name: Self::NAME.into(),
-            packages: strings(["nftables"]),
-            files: vec![
-                file(RULES, fill(include_str!("firewall.nft.j2"))).reloading(),
-                file(
-                    "/etc/systemd/system/muster-firewall.service",
-                    fill(include_str!("muster-firewall.service.j2")),
-                ),
-                file(
-                    "/etc/systemd/system/nftables.service.d/muster-firewall.conf",
-                    fill(include_str!("nftables.conf.j2")),
-                )
-                .quietly(),
-            ],
-            units: vec![Unit::started("muster-firewall")],
-            ..Default::default()
-        };
+        let values = json!({"ports": ports, "nodes": {"ip": v4, "ip6": v6}});
+        let service = own_table(Table {
+            service: Self::NAME,
+            name: "muster_firewall",
+            purpose: "Keep the cluster's inner ports to its nodes",
+            rules: render(include_str!("firewall.nft.j2"), values),
+            goes_with_its_unit: true,
+        });
         // It names the other nodes, and comes before anything listens.
         manifest.add(Phase::Exports, service).whatever_the_limit();
         Ok(())
+    }
+}
+
+/// A table of nftables that is Muster's alone.
+pub(super) struct Table {
+    pub service: &'static str,
+    pub name: &'static str,
+    pub purpose: &'static str,
+    pub rules: String,
+    pub goes_with_its_unit: bool,
+}
+
+/// It is loaded before the network comes up.
+pub(super) fn own_table(table: Table) -> node_service::Args {
+    let stem = table.service.replace('_', "-");
+    let (path, unit) = (format!("/etc/muster/{stem}.nft"), format!("muster-{stem}"));
+    let values = json!({"rules": path, "table": table.name, "purpose": table.purpose, "goes": table.goes_with_its_unit});
+    let fill = |template| render(template, values.clone());
+    node_service::Args {
+        name: table.service.into(),
+        packages: strings(["nftables"]),
+        files: vec![
+            file(&path, table.rules).reloading(),
+            file(
+                format!("/etc/systemd/system/{unit}.service"),
+                fill(include_str!("table.service.j2")),
+            ),
+            file(
+                format!("/etc/systemd/system/nftables.service.d/{unit}.conf"),
+                fill(include_str!("nftables.conf.j2")),
+            )
+            .quietly(),
+        ],
+        units: vec![Unit::started(&unit)],
+        ..Default::default()
     }
 }

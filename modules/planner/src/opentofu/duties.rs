@@ -1,0 +1,118 @@
+//! What control may do by itself on these clouds. The state keeps it, and control has an identity only while it does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_inventory::fault::Faults;
+use muster_inventory::spec::{Node, Pick, Spec};
+use serde::{Deserialize, Serialize};
+
+use super::clouds::DUTIES;
+use super::names::image_key;
+use super::state::State;
+use super::templates;
+use crate::catalog::variable;
+use crate::control;
+use crate::observed::{Flavor, Owned};
+use crate::plan::Scope;
+
+const FORMAT: u32 = 1;
+
+/// By name. `None` is one that the region does not have.
+pub type Flavors = BTreeMap<String, Option<Flavor>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Duties {
+    format: u32,
+    /// Each pool host, with the key of its template.
+    pub pool: BTreeMap<String, String>,
+    /// The lasting hosts of a rolling rebuild.
+    pub rebuilds: BTreeSet<String>,
+    /// Those of the pool.
+    pub flavors: Vec<Flavor>,
+    /// Those of all these hosts, by the key that the input gives each. The module fills their ids in.
+    pub images: BTreeMap<String, Option<String>>,
+    /// The module adds it.
+    #[serde(default)]
+    pub account: String,
+}
+
+/// A pool host's first choice, and then its fallbacks.
+pub fn flavors_of(node: &Node) -> impl Iterator<Item = &Pick> {
+    [&node.flavor].into_iter().chain(&node.fallbacks)
+}
+
+impl Duties {
+    pub fn stored(state: &State) -> Result<Option<Self>, Faults> {
+        if state.get(DUTIES, "").is_none() {
+            return Ok(None);
+        }
+        let duties = state
+            .record::<Self>(DUTIES)
+            .filter(|it| it.format == FORMAT);
+        let newer = || {
+            Faults::one(
+                "OpenTofu's state",
+                "a newer Muster wrote it; use that version",
+            )
+        };
+        duties.map(Some).ok_or_else(newer)
+    }
+
+    /// What a plan of this scope leaves control with.
+    pub(super) fn wanted(
+        spec: &Spec,
+        (state, owned): (&State, &Owned),
+        scope: &Scope,
+        flavors: &Flavors,
+    ) -> Result<Option<Self>, Faults> {
+        let stored = Self::stored(state)?;
+        let mut rebuilds = stored.clone().unwrap_or_default().rebuilds;
+        match scope {
+            _ if spec.is_absent() => return Ok(None),
+            Scope::Everything => {
+                let outdated =
+                    BTreeSet::from_iter(control::rebuildable(spec, owned).map(|(it, _)| &it.name));
+                rebuilds.retain(|host| outdated.contains(host));
+            }
+            Scope::ViaSlurm(hosts) => rebuilds.extend(hosts.iter().cloned()),
+            _ => return Ok(stored),
+        }
+        rebuilds.retain(|host| spec.nodes.get(host).is_some_and(|it| !it.pool));
+        let (mut known, mut faults) = (BTreeMap::new(), Faults::default());
+        for node in spec.pool() {
+            for (place, pick) in flavors_of(node).enumerate() {
+                match flavors.get(&pick.to_string()).and_then(Option::as_ref) {
+                    Some(flavor) => _ = known.insert(&flavor.name, flavor),
+                    None => faults.add_for(
+                        &node.name,
+                        &if place == 0 {
+                            variable("flavor", pick)
+                        } else {
+                            "node_flavor_fallbacks".into()
+                        },
+                        format!("the region has no {pick}; choose another"),
+                    ),
+                }
+            }
+        }
+        let nodes = spec
+            .pool()
+            .chain(rebuilds.iter().map(|host| &spec.nodes[host]));
+        let duties = Self {
+            format: FORMAT,
+            pool: spec
+                .pool()
+                .map(|it| (it.name.clone(), templates::key(it)))
+                .collect(),
+            flavors: known.into_values().cloned().collect(),
+            images: nodes.map(|it| (image_key(&it.image), None)).collect(),
+            account: String::new(),
+            rebuilds,
+        };
+        faults.or(Some(duties).filter(|it| !it.pool.is_empty() || !it.rebuilds.is_empty()))
+    }
+
+    pub fn has(&self, host: &str) -> bool {
+        self.pool.contains_key(host) || self.rebuilds.contains(host)
+    }
+}

@@ -1,0 +1,58 @@
+//! The launch templates of a pool. Hosts whose servers differ only in their names and images share one.
+
+use std::collections::BTreeSet;
+
+use muster_inventory::spec::{GPU_TYPE, Node};
+use serde_json::{Map, Value, json};
+
+use super::names::{cloud_name, digest};
+
+/// What a template takes from the input of its first host.
+const SETTINGS: [&str; 14] = [
+    "metadata",
+    "root_size",
+    "root_type",
+    "spot",
+    "efa",
+    "placement_group",
+    "server_group",
+    "gpu_type",
+    "gpus",
+    "groups",
+    "zone",
+    "subnet",
+    "image",
+    "flavor",
+];
+
+pub(super) fn key(node: &Node) -> String {
+    let access = &node.interfaces[0];
+    let attached_gpus = node.gpus.filter(|_| node.placement.contains_key(GPU_TYPE));
+    // The usual type of disk depends on the flavor.
+    let settings = json!([
+        node.placement,
+        node.metadata,
+        BTreeSet::from_iter(&access.groups),
+        access.subnet,
+        attached_gpus,
+        node.flavor,
+    ]);
+    format!("{:.12}", digest(&settings.to_string()))
+}
+
+/// `pool` is the input of the pool's hosts.
+pub(super) fn of(cluster: &str, pool: &Map<String, Value>) -> Map<String, Value> {
+    let mut templates = Map::new();
+    for node in pool.values() {
+        let key = node["template"].as_str().unwrap_or_default();
+        templates.entry(key).or_insert_with(|| {
+            let mut template = Map::from_iter(SETTINGS.map(|it| (it.to_owned(), node[it].clone())));
+            template.insert(
+                "name".into(),
+                cloud_name(&format!("{cluster}-pool-{key}")).into(),
+            );
+            template.into()
+        });
+    }
+    templates
+}

@@ -63,11 +63,11 @@ def test_nodes_reach_each_other_and_the_apps_and_nothing_else(lab):
 def test_a_volume_outlasts_a_root_disk_and_an_image_keeps_one(lab):
     first = replace(lab.first, volumes=(("by-id/google-data", "data", 1),))
     lab.boot(first)
-    lab.ssh("echo kept >/dev/disk/by-id/google-data; echo old >/old")
+    lab.ssh("echo kept >/dev/disk/by-id/google-data; echo old >/old; nft add table inet old")
     lab.machines.sync([replace(first, running=False)])
     lab.machines.save_image(first.id, "saved")
     lab.boot(first)
-    assert lab.ssh("cat /old /first-boots") == "old\nboot"
+    assert lab.ssh("cat /old /first-boots; nft list tables") == "old\nboot"
 
     lab.boot(replace(first, disk="disk-3", volumes=(("azure/scsi1/lun0", "data", 2),)))
     disk = "/dev/disk/azure/scsi1/lun0"

@@ -1,7 +1,5 @@
 """Control launches and deletes pool servers with its own identity. The tests go in order."""
 
-import re
-
 import pytest
 
 from harness.machines import Killer
@@ -121,7 +119,7 @@ def test_without_room_for_its_flavor_a_node_takes_a_fallback(cloud, cluster):
 def test_without_room_for_any_flavor_a_job_shows_why_and_runs_once_there_is(cloud, cluster):
     cloud.no_room.update(cloud.flavors)
     job = cluster.start_batch(on(PLAIN), "echo ran")
-    cluster.until(lambda: re.search(f"{PLAIN} .*(room|capacity|resources)", cluster.reasons(), re.I), 180)
+    cluster.until(lambda: f"no room for {cloud.flavors[0]} or its fallbacks" in cluster.reasons(), 180)
     cloud.no_room.clear()
     assert cluster.output_of(job, 240) == "ran"
     await_off(cloud, cluster)

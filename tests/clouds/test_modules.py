@@ -14,7 +14,7 @@ CLOUDS = ["aws", "gcp", "azure"]
 # Those that mean the same on every provider, or that test_refusals.py and test_aws.py have.
 ELSEWHERE = """cluster_(provider|local_dir|state|auto_approve|max_removals|protected|delete_volumes|replace|adopt.*
 |rebuild_outdated|drain_timeout|end_jobs|pool_.*|control_credential|hook_.*|own_variables|ssh_.*|key_pair|external_network
-|force_detach|partitions|repair.*|shares|known_hosts|scheduler)|home_share|tf_.*
+|force_detach|partitions|repair.*|shares|known_hosts|scheduler|endpoints)|home_share|tf_.*
 |node_(config_drive|pool|mig|features|slurm_params|switch|scratch_volume|existing|flavor_fallbacks)"""
 
 

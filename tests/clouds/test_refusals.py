@@ -13,6 +13,8 @@ EVERYWHERE = {
     "cluster_rebuild_outdated": True,
     "cluster_repair": "reboot",
     "node_metadata": {"muster_boot": "x"},
+    "cluster_endpoints": {"compute": "ec2.internal", "metadata": "http://metadata.internal"},
+    "node_flavor_fallbacks": ["c d"],
     "tf_backend": {"bucket": "states"},
 }
 ONLY_THERE = {
@@ -59,7 +61,9 @@ def test_all_that_a_cloud_cannot_honour_is_named_at_once(tmp_path, cloud):
     others = [
         "cluster_region",
         "node_flavor_name",
-        "node_pool on cpu-0",
+        "cluster_endpoints.compute",
+        "cluster_endpoints.metadata",
+        "node_flavor_fallbacks on control-0",
         "node_interfaces[1]",
         "cluster_security_groups[0].rules[0]",
     ]
@@ -73,10 +77,15 @@ def test_a_missing_program(cluster):
     assert "neither `tofu` nor `terraform` is on the PATH" in cluster.provision(ok=False).words
 
 
-def test_missing_credentials_and_playbooks_that_need_control_to_have_some(cluster):
+def test_missing_credentials(cluster):
     assert "Sign in with `aws configure`" in cluster.provision(ok=False).words
-    for playbook in ("rebuild_via_slurm", "build_image"):
-        assert f"{playbook}.yml does not work on aws" in cluster.adhoc(playbook, ok=False).words
+    cluster.compute["cpu-0"] = {"node_pool": True}
+    assert "`aws configure`" in cluster.provision(ok=False).words
+
+
+def test_a_pool_node_with_a_public_address(cluster):
+    cluster.compute["cpu-0"] = {"node_pool": True, "node_public": True}
+    assert "node_public on cpu-0: on aws a pool node has no public address" in cluster.provision(ok=False).words
 
 
 def test_bad_templates(cluster):

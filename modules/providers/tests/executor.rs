@@ -48,6 +48,7 @@ fn plan(steps: &[Vec<usize>]) -> Plan {
         warnings: Vec::new(),
         risks: Vec::new(),
         interruption: None,
+        reach: None,
     }
 }
 

@@ -11,7 +11,7 @@ clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud star
 suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
-.PHONY: demo demo-down setup binaries dist caas-version development generate lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
+.PHONY: demo demo-down setup binaries dist caas-version development generate docs lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -42,7 +42,11 @@ development: setup needs-test .venv/.development
 generate: development
 	python tools/generate.py
 
-lint: development .cache/checkers/bin/actionlint .cache/opentofu/.providers
+# A broken link or anchor, or a page that the navigation lacks, fails the build.
+docs: .venv/.development
+	NO_MKDOCS_2_WARNING=1 mkdocs build
+
+lint: development docs .cache/checkers/bin/actionlint .cache/opentofu/.providers
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	ruff check

@@ -29,6 +29,7 @@ build_ignore:
   - dist
   - docs/images
   - environments/local
+  - mkdocs.yml
   - modules/*/tests
   - pyproject.toml
   - requirements*.txt

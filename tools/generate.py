@@ -155,7 +155,7 @@ def generated() -> Iterator[tuple[str, str]]:
     inventory = ask("muster-deploy", "--describe-inventory")
     for name, role in inventory["roles"].items():
         yield from role_files(name, role)
-    yield "docs/inventory.md", reference.page(inventory, NOTICE)
+    yield from reference.pages(inventory, NOTICE)
     yield "meta/inventory.schema.json", json.dumps(inventory["schema"], indent=1) + "\n"
 
 

@@ -55,26 +55,65 @@ a whole node. It is never above the site's `MaxMemPerCPU` or `MaxMemPerNode`. It
 `DefMemPerCPU` or `DefMemPerNode`, or `SelectTypeParameters` that do not count memory.
 """
 
+# Where the manual explains each service.
+GUIDES = {
+    "architecture.md#the-agent": ["agent"],
+    "azimuth.md#zenith": ["zenith_proxy"],
+    "backups.md": ["backup"],
+    "care.md#drift": ["drift"],
+    "care.md#health": ["health"],
+    "fabric.md#rdma": ["rdma"],
+    "operations.md#secrets-and-host-keys": ["secrets"],
+    "operations.md#volumes": ["volumes"],
+    "policy.md#job-history": ["slurmdbd"],
+    "policy.md#quotas": ["quotas"],
+    "policy.md#the-login-node": ["login_limits"],
+    "portal.md": ["portal"],
+    "portal.md#open-ondemand": ["openondemand"],
+    "running.md#gpus": ["nvidia"],
+    "running.md#logs-and-mail": ["logs", "mail"],
+    "running.md#monitoring": ["monitoring"],
+    "running.md#software": ["cvmfs", "software"],
+    "running.md#testing-the-nodes": ["hpctests"],
+    "services.md#a-sites-directory": ["directory_homes", "freeipa", "sssd"],
+    "services.md#a-sites-network": ["chrony", "site_network"],
+    "services.md#a-sites-own-services": ["site_services"],
+    "services.md#dns": ["dns"],
+    "services.md#fail2ban": ["fail2ban"],
+    "signing-in.md#a-second-factor": ["mfa"],
+    "signing-in.md#the-clusters-own-directory": ["directory"],
+    "slurm.md": ["slurm"],
+    "storage.md": ["nfs"],
+    "users.md": ["basic_users"],
+    "users.md#host-names": ["etc_hosts"],
+}
+
 
 def slurm_page(tables: str, notice: str) -> str:
     return SLURM.format(tables=tables, notice=notice)
 
 
-def page(variables: dict[str, Any], notice: str) -> str:
+def pages(variables: dict[str, Any], notice: str) -> Iterator[tuple[str, str]]:
+    roles = variables["roles"]
+    index = (f"| [{name}](reference/{name}.md) | {role['description'][0]} |" for name, role in roles.items())
     sections = [
         INTRODUCTION.format(notice=notice),
         "## The cluster\n\nA `cluster_*` variable must be the same for all hosts.\n",
         _table(variables["cluster"]),
         "## Nodes\n\nThese may differ by group or host.\n",
         _table(variables["node"]),
-        "## Roles\n\n`site.yml` runs each role under a tag of its name.",
-        "`zenith_proxy` runs only [under Azimuth](azimuth.md).\n",
+        "## Services\n\nEach service has a page of its variables. It is also a role, and a tag of `site.yml`.\n",
+        "\n".join(["| Service | Purpose |", "|---|---|", *index, ""]),
     ]
-    for name, role in variables["roles"].items():
-        sections.append(f"### {name}\n\n{_text(role)}\n")
-        if role["options"]:
-            sections.append(_table(role["options"]))
-    return "\n".join(sections)
+    yield "docs/inventory.md", "\n".join(sections)
+    for name, role in roles.items():
+        yield f"docs/reference/{name}.md", _service_page(name, role, notice)
+
+
+def _service_page(name: str, role: dict[str, Any], notice: str) -> str:
+    paragraphs = [f"# {name}", f"<!-- {notice} -->", *role["description"]]
+    paragraphs += [f"[The manual](../{guide}) explains it." for guide, names in GUIDES.items() if name in names]
+    return "\n\n".join([*paragraphs, _table(role["options"]) if role["options"] else "It has no variables.\n"])
 
 
 def _table(options: Options) -> str:

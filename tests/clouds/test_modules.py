@@ -30,7 +30,7 @@ def test_the_module_is_valid_and_keeps_the_rules(tmp_path, cloud, layout):
 
 def test_the_inventories_use_every_variable():
     used = "".join(path.read_text() for path in HERE.glob("inventories/*"))
-    described = (ROOT / "docs/inventory.md").read_text().split("\n## Roles")[0]
+    described = (ROOT / "docs/inventory.md").read_text()
     variables = set(re.findall(r"^\| `((?:cluster|node|tf)_\w+|\w+_volume_size)` ", described, re.M))
     assert len(variables) > 60
     assert [it for it in variables if f"{it}:" not in used and not re.fullmatch(ELSEWHERE, it, re.X)] == []

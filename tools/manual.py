@@ -1,4 +1,4 @@
-"""MkDocs' hooks. They add the README, the changelog and the licence to the site, so that their links are checked too."""
+"""Hooks for MkDocs. They add the README, the changelog and the licence to the site, which checks their links too."""
 
 from __future__ import annotations
 

@@ -22,28 +22,21 @@ case $command in
   *slurmstepd*|*"sh slurmctld") exit 1 ;;
 esac
 """
-# AWS frees the interfaces of a terminated server, and moto leaves them attached.
-SERVE = """
-import copy, subprocess
-from moto import server
-from moto.ec2.models.instances import Instance
-
-def terminate(self, before=Instance.terminate):
-    state = before(self)
-    as_they_were = {index: copy.copy(interface) for index, interface in self.nics.items()}
-    for interface in list(self.nics.values()):
-        self.detach_eni(interface)
-    self.nics = as_they_were
-    return state
-
-Instance.terminate = terminate
-subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-server.main(["--port", "5000"])
-"""
+AS_AWS_ADMIN = {
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:5000",
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_PROXY": "*",
+}
 CALL = """
-import boto3, json, sys
+import boto3, botocore.exceptions, json, sys
 service, operation, arguments = json.loads(sys.argv[1])
-print(json.dumps(getattr(boto3.client(service, "eu-west-1"), operation)(**arguments), default=str))
+try:
+    reply = getattr(boto3.client(service, "eu-west-1"), operation)(**arguments)
+except botocore.exceptions.ClientError as refusal:
+    reply = refusal.response
+print(json.dumps(reply, default=str))
 """
 
 
@@ -95,26 +88,23 @@ class Commercial(Cluster):
         return lines
 
 
+def start_moto(prefix, address, stderr=subprocess.DEVNULL):
+    assert (MOTO / "moto_server").exists(), "`make opentofu` installs it"
+    command = [*prefix, MOTO / "python", "-B", ROOT / "tests/harness/aws_cloud/inside", address]
+    environment = ENVIRONMENT | {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false", "AWS_EC2_METADATA_DISABLED": "true"}
+    return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=stderr)
+
+
 class Moto:
     """AWS's API."""
 
     def __enter__(self):
-        assert (MOTO / "moto_server").exists(), "`make opentofu` installs it"
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen([*ISOLATED, MOTO / "python", "-c", SERVE], env=ENVIRONMENT, **quiet)
+        self.process = start_moto([*ISOLATED, "sh", "-c", 'ip link set lo up && exec "$@"', "sh"], "127.0.0.1")
         self.prefix = ["nsenter", f"--target={self.process.pid}", "--user", "--net", "--preserve-credentials"]
-        self.variables = {
-            "AWS_ENDPOINT_URL": "http://127.0.0.1:5000",
-            "AWS_ACCESS_KEY_ID": "testing",
-            "AWS_SECRET_ACCESS_KEY": "testing",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "NO_PROXY": "*",
-        }
         connect = [*self.prefix, sys.executable, "-c", "import socket; socket.create_connection(('127.0.0.1', 5000))"]
         # Until the process has left this namespace, nsenter fails.
         wait_for(lambda: subprocess.run(connect, **quiet).returncode == 0)
-        # The first request sets a region up, and several at once would each do that.
-        self.call("describe_vpcs")
         return self
 
     def __exit__(self, *_):
@@ -125,14 +115,21 @@ class Moto:
         defaults = {"cluster_region": "eu-west-1", "node_flavor_name": "m7i.large"}
         cluster = Commercial(parent, "aws", **defaults | variables)
         cluster.prefix = self.prefix
-        cluster.environment |= self.variables
+        cluster.environment |= AS_AWS_ADMIN
         return cluster
 
     def call(self, operation, service="ec2", **arguments):
-        command = [*self.prefix, MOTO / "python", "-c", CALL, json.dumps([service, operation, arguments])]
-        done = subprocess.run(
-            command, env=self.variables | {"PATH": ENVIRONMENT["PATH"]}, capture_output=True, text=True
-        )
+        reply = self.call_in(self.prefix, service, operation, arguments)
+        assert "Error" not in reply, reply
+        return reply
+
+    @staticmethod
+    def call_in(prefix, service, operation, arguments, keys=None):
+        """`keys` are as the metadata service gives them."""
+        command = [*prefix, MOTO / "python", "-c", CALL, json.dumps([service, operation, arguments])]
+        names = {"ACCESS_KEY_ID": "AccessKeyId", "SECRET_ACCESS_KEY": "SecretAccessKey", "SESSION_TOKEN": "Token"}
+        environment = AS_AWS_ADMIN | {f"AWS_{name}": keys[it] for name, it in names.items() if keys}
+        done = subprocess.run(command, env=environment | {"PATH": ENVIRONMENT["PATH"]}, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 

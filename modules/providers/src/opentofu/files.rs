@@ -28,7 +28,7 @@ macro_rules! built_in {
 fn built_in(provider: Provider) -> Files {
     let own: &[(&str, &str)] = match provider {
         Provider::Aws => {
-            built_in!("aws": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf", "dns.tf")
+            built_in!("aws": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "identity.tf", "volumes.tf", "dns.tf")
         }
         Provider::Gcp => {
             built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf", "dns.tf")

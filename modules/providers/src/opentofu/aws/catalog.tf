@@ -8,7 +8,7 @@ data "aws_availability_zones" "all" {
 }
 
 data "aws_ec2_instance_type" "flavor" {
-  for_each      = toset([for node in local.hosts : node.flavor])
+  for_each      = toset(concat([for node in local.members : node.flavor], flatten([for node in var.cluster.pool : node.fallbacks])))
   instance_type = each.key
 
   lifecycle {

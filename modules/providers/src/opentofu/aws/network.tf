@@ -1,8 +1,8 @@
 locals {
   own     = var.cluster.network.own
-  has_nat = local.own && anytrue([for node in local.hosts : !node.public])
+  has_nat = local.own && anytrue([for node in local.members : !node.public])
   zones = toset([
-    for zone in concat([local.default_zone], [for node in local.hosts : node.zone]) : zone if zone != null && local.own
+    for zone in concat([local.default_zone], [for node in local.members : node.zone]) : zone if zone != null && local.own
   ])
   # A zone's letter, and not its place among the zones in use, gives it its subnets.
   zone_numbers = { for zone in local.zones : zone => try(index(["a", "b", "c", "d", "e", "f", "g"], substr(zone, -1, 1)), 0) }
@@ -147,12 +147,12 @@ data "aws_subnet" "existing" {
 locals {
   network_id = one(concat(aws_vpc.network[*].id, [for it in data.aws_vpcs.existing : it.ids[0]]))
   zone_of = {
-    for host, node in local.hosts :
+    for host, node in local.members :
     host => local.own ? coalesce(node.zone, local.default_zone) : data.aws_subnet.existing[node.subnet].availability_zone
   }
   own_subnets = { public = aws_subnet.public, private = aws_subnet.private }
   subnet_of = {
-    for host, node in local.hosts : host => {
+    for host, node in local.members : host => {
       id   = local.own ? local.own_subnets[node.public ? "public" : "private"][local.zone_of[host]].id : data.aws_subnet.existing[node.subnet].id
       cidr = local.own ? local.own_subnets[node.public ? "public" : "private"][local.zone_of[host]].cidr_block : data.aws_subnet.existing[node.subnet].cidr_block
     }

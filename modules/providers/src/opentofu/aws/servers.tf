@@ -1,6 +1,6 @@
 # Apart from its server, so that a rebuilt node keeps its addresses.
 resource "aws_network_interface" "port" {
-  for_each        = local.hosts
+  for_each        = local.members
   subnet_id       = local.subnet_of[each.key].id
   private_ips     = each.value.address == null ? null : [each.value.address]
   security_groups = [for name in each.value.groups : local.group_ids[name]]
@@ -40,7 +40,7 @@ resource "aws_eip_association" "public" {
 }
 
 resource "aws_placement_group" "cluster" {
-  for_each   = toset([for node in local.hosts : node.placement_group if node.placement_group != null])
+  for_each   = toset([for node in local.members : node.placement_group if node.placement_group != null])
   name       = "${var.cluster.name}-${each.key}"
   strategy   = "cluster"
   tags       = var.cluster.tags
@@ -53,6 +53,8 @@ resource "aws_instance" "server" {
   instance_type    = each.value.flavor
   user_data_base64 = base64encode(var.user_data[each.key])
   placement_group  = each.value.placement_group == null ? each.value.server_group : aws_placement_group.cluster[each.value.placement_group].name
+  # The provider attaches one to a running server, and never takes it away.
+  iam_instance_profile = each.key == try(var.cluster.control.host, null) ? aws_iam_instance_profile.control[0].name : null
   tags = merge({ Name = each.value.name }, each.value.metadata, var.cluster.tags, {
     muster_flavor = local.flavors[each.value.flavor]
     muster_image  = coalesce(local.images[each.value.image], each.value.has_image)
@@ -94,7 +96,7 @@ resource "aws_instance" "server" {
   ]
 
   lifecycle {
-    ignore_changes = [ami, user_data_base64, tags["muster_image"], tags["muster_boot"]]
+    ignore_changes = [ami, user_data_base64, tags["muster_image"], tags["muster_boot"], tags["muster_keys"]]
 
     precondition {
       condition     = !each.value.efa || data.aws_ec2_instance_type.flavor[each.value.flavor].efa_supported

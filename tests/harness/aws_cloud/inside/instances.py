@@ -19,7 +19,7 @@ tasks = []
 unlisted = set()
 
 # moto draws addresses by chance, and public ones from 127/8. A Machines has one network for all.
-public, private = itertools.count(1), itertools.count(10)
+public, private = itertools.count(10), itertools.count(10)
 elastic_ip_addresses.random_ip = lambda: f"203.0.113.{next(public)}"
 elastic_network_interfaces.random_private_ip = lambda cidr, ipv6=False: str(ipaddress.ip_network(cidr)[next(private)])
 

@@ -142,7 +142,6 @@ def test_edits_that_would_lose_data_or_a_node_are_refused(aws, cluster):
         node_availability_zone="eu-west-1b"
     )
     assert "node_spot.eviction on cpu-0: changing it replaces the node" in refusal(node_spot=True)
-    assert "node_pool on cpu-0: the aws provider cannot honour it" in refusal(node_pool=True)
     assert "cluster_name: it is" in cluster.provision(ok=False, cluster_name="other").words
     assert "cluster_cidr: it was 10.20.0.0/16" in cluster.provision(ok=False, cluster_cidr="10.1.0.0/16").words
     assert ids(aws, cluster) == before

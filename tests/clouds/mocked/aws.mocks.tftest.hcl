@@ -20,4 +20,19 @@ mock_provider "aws" {
   mock_data "aws_subnet" {
     defaults = { availability_zone = "eu-west-1a", cidr_block = "10.8.0.0/24" }
   }
+  mock_data "aws_partition" {
+    defaults = { partition = "aws-us-gov" }
+  }
+  mock_data "aws_ami" {
+    defaults = {
+      root_device_name      = "/dev/xvda"
+      block_device_mappings = [{ device_name = "/dev/xvda", ebs = { volume_size = "32" }, no_device = "", virtual_name = "" }]
+    }
+  }
+  mock_resource "aws_iam_policy" {
+    defaults = { arn = "arn:aws-us-gov:iam::123456789012:policy/hosts" }
+  }
+  mock_resource "aws_network_interface" {
+    defaults = { id = "eni-0123456789abcdef0" }
+  }
 }

@@ -53,3 +53,39 @@ run "a_new_image_and_a_first_host" {
     condition     = [for host, it in aws_instance.server : host if it.ami == "ami-0newer" || it.user_data_base64 == base64encode("other")] == ["a"]
   }
 }
+
+run "a_large_pool" {
+  variables {
+    cluster = merge(var.cluster, {
+      control   = { host = "control-0", rebuilds = ["cpu-0"] }
+      templates = { key = merge(var.cluster.nodes["efa-0"], { spot = var.cluster.nodes["spot-1"].spot }) }
+      pool = {
+        for n in range(81) : "pool-${n}" => merge(var.cluster.nodes["efa-0"], { zone = "eu-west-1a", template = "key", fallbacks = [] })
+      }
+    })
+  }
+  assert {
+    error_message = "IAM has room for each policy."
+    condition     = length(aws_iam_policy.hosts) == 3 && alltrue([for it in aws_iam_policy.hosts : length(it.policy) <= 6144])
+  }
+  assert {
+    error_message = "The policy is for the region's partition."
+    condition     = !strcontains(aws_iam_role_policy.control[0].policy, "arn:aws:")
+  }
+  assert {
+    error_message = "A pool's spot server is never left stopped."
+    condition     = aws_launch_template.pool["key"].instance_market_options[0].spot_options[0].instance_interruption_behavior == "terminate"
+  }
+  assert {
+    error_message = "A pool server keeps its placement group, and needs a token for its metadata."
+    condition     = aws_launch_template.pool["key"].placement[0].group_name == "hpc-fast" && aws_launch_template.pool["key"].metadata_options[0].http_tokens == "required"
+  }
+}
+
+run "a_roll_of_a_spot_node_that_cannot_be_stopped" {
+  command = plan
+  variables {
+    cluster = merge(var.cluster, { control = { host = "control-0", rebuilds = ["spot-0"] } })
+  }
+  expect_failures = [aws_iam_role_policy.control]
+}

@@ -214,6 +214,10 @@ impl Api {
             // They may be those of a role that has been made anew.
             let mut kept = self.keys.lock().await;
             kept.take_if(|it| it.access_key_id == keys.access_key_id);
+            return Err(refusal.advising(match self.settings.caller {
+                Caller::Control => "run provision.yml, which brings control's role up to date",
+                Caller::DeployHost => "sign in again with `aws configure` or `aws sso login`, or ask for that permission",
+            }));
         }
         Err(refusal)
     }

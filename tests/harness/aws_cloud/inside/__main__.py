@@ -1,5 +1,6 @@
 """Serves moto at the address that is given. These files run in moto's own Python, one request at a time."""
 
+import io
 import json
 import logging
 import sys
@@ -27,10 +28,12 @@ def call_action(request, as_moto_does=BaseResponse.call_action):
 
 def app(environ, start_response):
     settle()
+    body = environ["muster.body"] = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
+    environ["wsgi.input"] = io.BytesIO(body)
     question = environ["PATH_INFO"].removeprefix("/muster/")
     if question == environ["PATH_INFO"]:
         return moto(environ, start_response)
-    answer = getattr(view, question)(*json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))))
+    answer = getattr(view, question)(*json.loads(body))
     start_response("200 OK", [])
     return [json.dumps(answer).encode()]
 

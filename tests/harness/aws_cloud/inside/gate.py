@@ -4,6 +4,7 @@ import json
 import time
 
 import botocore.session
+import flask
 import policy
 from botocore.serialize import EC2Serializer
 from botocore.validate import ParamValidator
@@ -32,10 +33,10 @@ def admit(request):
     if not has_role and not is_muster(request):
         return
     action = request._get_action()
+    # moto encodes a form anew, and so a space may differ from the one that was signed.
+    body = flask.request.environ["muster.body"]
     try:
-        signed = IAMRequest(
-            ACCOUNT, request.method, request.raw_path, request.data, request.raw_body, request.headers, action
-        )
+        signed = IAMRequest(ACCOUNT, request.method, request.raw_path, request.data, body, request.headers, action)
         signed.check_signature()
     except HTTPException:
         raise Refused("AuthFailure", f"The keys or the signature of {action} are wrong", 401, True) from None

@@ -7,6 +7,7 @@ import itertools
 
 from gate import mischief
 from moto.core.responses import ActionResult
+from moto.core.types import Base64EncodedString
 from moto.ec2.models import elastic_ip_addresses, elastic_network_interfaces
 from moto.ec2.models.instances import Instance, InstanceState, StateReason
 from world import Refused, changes, ec2, for_muster, root_of, soon
@@ -137,10 +138,12 @@ def start_instances(request, _):
 
 
 @for_muster
-def modify_instance_attribute(request, as_moto_does):
-    in_state(request.params["InstanceId"], "stopped")
-    check_user_data(base64.b64decode(request.data["UserData.Value"][0]))
-    return as_moto_does(request)
+def modify_instance_attribute(request, _):
+    """moto would decode the user data twice."""
+    instance, (encoded,) = in_state(request.params["InstanceId"], "stopped"), request.data["UserData.Value"]
+    check_user_data(base64.b64decode(encoded, validate=True))
+    instance.user_data = Base64EncodedString(encoded)
+    return ActionResult({})
 
 
 @for_muster

@@ -44,8 +44,6 @@ resource "aws_launch_template" "pool" {
 data "aws_ami" "rebuilt" {
   for_each           = toset([for host in local.rebuilds : local.hosts[host].image])
   include_deprecated = true
-  # It is found by its id.
-  allow_unsafe_filter = true
 
   filter {
     name   = "image-id"

@@ -21,20 +21,34 @@ nav:
   - Start:
       - getting-started.md
       - installing.md
-      - own-machines.md
+      - first-openstack.md
+      - first-own-machines.md
       - workshop.md
       - migration.md
-  - Clouds:
+      - magic-castle.md
+  - Choose where it runs:
+      - providers.md
       - openstack.md
+      - own-machines.md
       - opentofu.md
       - aws.md
       - gcp.md
       - azure.md
       - azimuth.md
+  - Go into production:
+      - production.md
+      - environments.md
+      - security.md
+      - secrets.md
+      - backups.md
   - Change a cluster:
       - operations.md
+      - configuring.md
+      - volumes.md
       - autoscaling.md
       - upgrades.md
+      - upgrading-muster.md
+      - hooks.md
   - Serve users:
       - users.md
       - signing-in.md
@@ -42,15 +56,18 @@ nav:
       - slurm.md
       - policy.md
       - storage.md
+      - software.md
       - fabric.md
       - services.md
   - Keep it running:
+      - troubleshooting.md
       - care.md
-      - running.md
-      - backups.md
+      - monitoring.md
   - Reference:
-      - inventory.md
+      - glossary.md
+      - systems.md
       - slurm-defaults.md
+      - inventory.md
   - The project:
       - architecture.md
       - contributing.md

@@ -9,7 +9,7 @@ from typing import Any
 Options = dict[str, dict[str, Any]]
 
 INTRODUCTION = """\
-# Inventory reference
+# Groups and variables
 
 <!-- {notice} -->
 
@@ -36,6 +36,11 @@ faults together, before any change. Removing a cluster checks no service's.
   its row names.
 - A template may read `muster_cluster`, `muster_node`, `muster_facts` and `secrets_store`. It is checked by `site.yml`,
   once those exist.
+- A group whose name differs from one of Muster's by case or one letter, such as `Compute`, is refused if its hosts
+  would be left out. Each run names the hosts that are not part of the cluster.
+- Files may have Windows line ends, a byte order mark and spaces at the ends of lines, and numbers may be in quotes.
+  There are two exceptions, because other programs read those files: an INI inventory with a byte order mark, and a
+  deploy key with one or with Windows line ends. Both are refused, with the way out.
 - `meta/inventory.schema.json` lets an editor complete and check an inventory or a file of variables. With the YAML
   language server, start the file with `# yaml-language-server: $schema=PATH`.
 """
@@ -62,19 +67,17 @@ GUIDES = {
     "backups.md": ["backup"],
     "care.md#drift": ["drift"],
     "care.md#health": ["health"],
+    "care.md#testing-the-nodes": ["hpctests"],
     "fabric.md#rdma": ["rdma"],
-    "operations.md#secrets-and-host-keys": ["secrets"],
-    "operations.md#volumes": ["volumes"],
+    "monitoring.md": ["monitoring"],
+    "monitoring.md#logs": ["logs"],
+    "monitoring.md#mail": ["mail"],
     "policy.md#job-history": ["slurmdbd"],
     "policy.md#quotas": ["quotas"],
     "policy.md#the-login-node": ["login_limits"],
     "portal.md": ["portal"],
     "portal.md#open-ondemand": ["openondemand"],
-    "running.md#gpus": ["nvidia"],
-    "running.md#logs-and-mail": ["logs", "mail"],
-    "running.md#monitoring": ["monitoring"],
-    "running.md#software": ["cvmfs", "software"],
-    "running.md#testing-the-nodes": ["hpctests"],
+    "secrets.md": ["secrets"],
     "services.md#a-sites-directory": ["directory_homes", "freeipa", "sssd"],
     "services.md#a-sites-network": ["chrony", "site_network"],
     "services.md#a-sites-own-services": ["site_services"],
@@ -83,9 +86,13 @@ GUIDES = {
     "signing-in.md#a-second-factor": ["mfa"],
     "signing-in.md#the-clusters-own-directory": ["directory"],
     "slurm.md": ["slurm"],
+    "software.md#gpus": ["nvidia"],
+    "software.md#software": ["cvmfs", "software"],
     "storage.md": ["nfs"],
     "users.md": ["basic_users"],
     "users.md#host-names": ["etc_hosts"],
+    "users.md#who-may-log-in-where": ["sshd"],
+    "volumes.md": ["volumes"],
 }
 
 

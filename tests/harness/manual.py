@@ -117,7 +117,7 @@ class Example:
         if self._file == "host_vars/head.yml":
             around["all"]["vars"] = {"cluster_provider": "none"}
             around["control"] = {"hosts": {"head": None}}
-        elif self._file and self._file.startswith("host_vars/"):
+        elif self._file and self._file.startswith("host_vars/") and "cpu-" not in self._file:
             around["additional"] = {"hosts": {Path(self._file).stem: None}}
         names = set(self.document) if self.kind == "variables" else _variables_in(self.document)
         for service, hosts in SWITCHES.items():

@@ -121,7 +121,7 @@ bench-accounts: development needs-local
 bench-provision: development needs-local opentofu
 	python tests/bench/provision.py
 
-opentofu: .cache/opentofu/.providers .cache/moto/.moto
+opentofu: .cache/opentofu/.providers .cache/moto/.moto .cache/google/.installed
 
 .cache/opentofu/.providers: | .venv/.development
 	$(call conda,opentofu,opentofu=1.11 $(addprefix terraform-provider-,openstack aws=6.46 google=7.33 azurerm=4.74))
@@ -156,6 +156,11 @@ needs-%:
 
 .venv/.development: requirements-dev.txt .venv/.runtime
 	.venv/bin/pip install --quiet --requirement $<
+	@touch $@
+
+# Only its discovery documents are used.
+.cache/google/.installed: tests/requirements/google.txt | .venv/.runtime
+	.venv/bin/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) --requirement $<
 	@touch $@
 
 .cache/peers/.installed: requirements-bench.txt .venv/.runtime

@@ -6,7 +6,7 @@ import pytest
 
 from harness.machines import Machines
 
-CLOUDS = ["aws"]
+CLOUDS = ["aws", "gcp"]
 # `make test` has time for one.
 QUICK = "aws"
 

@@ -49,7 +49,9 @@ def test_a_node_is_rebuilt_once_its_job_has_ended_and_keeps_its_data(cloud, clus
     waiting = cluster.start_batch("", LOOK)
     cluster.finish_job(job)
     assert cluster.output_of(waiting, 300) == "second\nkept"
-    cluster.on("control-0", "test -e /run/same-boot")
+    # Google Cloud gives a service account only to a server that is stopped.
+    has_restarted = cluster.ssh("control-0", "test -e /run/same-boot").returncode != 0
+    assert has_restarted == (cluster.vars["cluster_provider"] == "gcp")
 
 
 def test_the_next_plan_leaves_the_node_alone_and_revokes_controls_credential(cloud, cluster):

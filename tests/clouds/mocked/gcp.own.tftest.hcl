@@ -62,3 +62,39 @@ run "another_default_type_of_root_disk" {
     condition     = alltrue([for it in google_compute_instance.server : it.boot_disk[0].initialize_params[0].type == "pd-balanced"])
   }
 }
+
+run "the_longest_names_and_many_rebuilds" {
+  command = plan
+  variables {
+    cluster = merge(var.cluster, {
+      prefix  = "a-cluster-with-the-longest-name-that-is-kept-as-such"
+      nodes   = merge(var.cluster.nodes, { for n in range(250) : "n${n}" => merge(var.cluster.nodes["spot-0"], { name = "hpc-n${n}" }) })
+      control = { host = "control-0", rebuilds = [for n in range(250) : "n${n}"] }
+      pool = {
+        for host in ["a_b", "a.b", "a-host-whose-name-is-far-too-long-0", "a-host-whose-name-is-far-too-long-1"] :
+        host => merge(var.cluster.nodes["gpu-0"], { template = "0123456789ab", fallbacks = [], root_types = { n2-standard-2 = "pd-balanced" } })
+      }
+      templates = { "0123456789ab" = var.cluster.nodes["gpu-0"] }
+    })
+    user_data = { for host in concat([for n in range(250) : "n${n}"], keys(var.cluster.nodes)) : host => "other" }
+  }
+  assert {
+    error_message = "The pool's names are valid and apart, and a disk's suffix leaves their start."
+    condition = length(local.pool_start) <= 54 && 5 == length(distinct([
+      for it in concat(values(local.pool_name_of), [google_compute_instance_template.pool["0123456789ab"].name]) :
+      it if can(regex("^[a-z][-a-z0-9]{0,61}[a-z0-9]$", it)) && startswith(it, local.pool_start)
+    ]))
+  }
+  assert {
+    error_message = "No condition has over 12 operators, and no role over 20 conditions."
+    condition = alltrue([for it in local.bindings : length(regexall("&&|\\|\\|", it.condition)) <= 12 if it.condition != null]) && {
+      for role, all in { for it in local.bindings : it.role => it... } : role => length(all)
+    } == { look = 1, pool = 1, rebuild_0 = 20, rebuild_1 = 1 }
+  }
+  assert {
+    error_message = "Only control has the service account, and a pool server with GPUs does not migrate."
+    condition = [for host, it in google_compute_instance.server : host if length(it.service_account) > 0] == ["control-0"] && (
+      local.flavors_of["a_b"]["n2-standard-2"].on_host_maintenance == "TERMINATE"
+    )
+  }
+}

@@ -64,6 +64,17 @@ impl DiskTypes {
                 (None, _) => {}
             }
         }
+        let Some(kind) = node.placement.get(ROOT_TYPE) else {
+            return;
+        };
+        for fallback in &node.fallbacks {
+            if (self.refuses)(&fallback.to_string(), kind) {
+                let problem = format!(
+                    "{fallback} cannot have the root disk, of the type {kind}; remove the type, and each flavor gets one that it takes"
+                );
+                faults.add_for(&node.name, "node_flavor_fallbacks", problem);
+            }
+        }
     }
 }
 

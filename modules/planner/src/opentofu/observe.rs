@@ -148,7 +148,8 @@ fn server(
         disk,
         host_keys,
         placement: (tags.iter().filter(|(name, _)| name.starts_with("node_")))
-            .map(|(name, value)| (name.to_string(), value.to_string()))
+            // Google Cloud takes no dot in a key.
+            .map(|(name, value)| (name.replace('-', "."), value.to_string()))
             .collect(),
         metadata: BTreeMap::new(),
         boots_from_volume: false,

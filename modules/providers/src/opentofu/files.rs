@@ -31,7 +31,7 @@ fn built_in(provider: Provider) -> Files {
             built_in!("aws": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "identity.tf", "volumes.tf", "dns.tf")
         }
         Provider::Gcp => {
-            built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf", "dns.tf")
+            built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "identity.tf", "volumes.tf", "dns.tf")
         }
         Provider::Azure => {
             built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf")

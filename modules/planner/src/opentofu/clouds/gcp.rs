@@ -16,6 +16,14 @@ pub const GCP: Cloud = Cloud {
         ("google_compute_subnetwork.subnet", Part::OnNetwork),
         ("google_compute_router.way_out", Part::OnNetwork),
         ("google_compute_router_nat.way_out", Part::OnNetwork),
+        ("google_compute_instance_template.pool", Part::Template),
+        ("google_service_account.control", Part::Identity),
+        ("google_project_iam_custom_role.control", Part::Identity),
+        ("google_project_iam_member.control", Part::Identity),
+        (
+            "google_compute_subnetwork_iam_member.control",
+            Part::Identity,
+        ),
         ("google_dns_record_set.dns", Part::Dns),
     ],
     lookups: &[

@@ -1,19 +1,20 @@
 data "google_compute_zones" "all" {
   lifecycle {
     postcondition {
-      condition     = alltrue([for node in local.hosts : contains(self.names, node.zone) if node.zone != null])
+      condition     = alltrue([for node in local.members : contains(self.names, node.zone) if node.zone != null])
       error_message = "node_availability_zone: use one of ${join(", ", self.names)}."
     }
   }
 }
 
 locals {
-  zone_of   = { for host, node in local.hosts : host => coalesce(node.zone, sort(data.google_compute_zones.all.names)[0]) }
-  flavor_of = { for host, node in local.hosts : host => "${local.zone_of[host]}/${node.flavor}" }
+  zone_of   = { for host, node in local.members : host => coalesce(node.zone, sort(data.google_compute_zones.all.names)[0]) }
+  flavor_of = { for host, node in local.members : host => "${local.zone_of[host]}/${node.flavor}" }
+  fallbacks = flatten([for host, node in var.cluster.pool : [for it in node.fallbacks : "${local.zone_of[host]}/${it}"]])
 }
 
 data "google_compute_machine_types" "flavor" {
-  for_each = toset(values(local.flavor_of))
+  for_each = toset(concat(values(local.flavor_of), local.fallbacks))
   zone     = dirname(each.key)
   filter   = "name = \"${basename(each.key)}\""
 
@@ -21,7 +22,7 @@ data "google_compute_machine_types" "flavor" {
     postcondition {
       # Custom types are not listed.
       condition     = length(self.machine_types) > 0 || strcontains(each.key, "custom-")
-      error_message = "node_flavor_name: ${dirname(each.key)} has no ${basename(each.key)}; choose another type, or node_availability_zone."
+      error_message = "${contains(values(local.flavor_of), each.key) ? "node_flavor_name" : "node_flavor_fallbacks"}: ${dirname(each.key)} has no ${basename(each.key)}; choose another type, or node_availability_zone."
     }
   }
 }
@@ -55,12 +56,12 @@ locals {
       if can(regex(coalesce(var.cluster.images[key].pattern, "."), it.name))
     ]))
   }
-  images = { for key, image in var.cluster.images : key => try(split(" ", local.matches[key][0])[1], image.id) }
-  types  = { for key, it in data.google_compute_machine_types.flavor : key => try(it.machine_types[0], null) }
-  gpus_of = {
-    for host, node in local.hosts :
-    host => node.gpu_type != null ? node.gpus : try(local.types[local.flavor_of[host]].accelerators[0].guest_accelerator_count, 0)
-  }
+  images        = { for key, image in var.cluster.images : key => try(split(" ", local.matches[key][0])[1], image.id) }
+  types         = { for key, it in data.google_compute_machine_types.flavor : key => try(it.machine_types[0], null) }
+  built_in_gpus = { for key, it in local.types : key => try(it.accelerators[0].guest_accelerator_count, 0) }
+  gpus_of       = { for host, node in local.members : host => node.gpu_type != null ? node.gpus : local.built_in_gpus[local.flavor_of[host]] }
+  # Nor can a spot server, or one that is given GPUs.
+  cannot_migrate = { for key, gpus in local.built_in_gpus : key => gpus > 0 || can(regex("/h\\d|-metal$", key)) }
   size_of = {
     for host, key in local.flavor_of :
     host => try("${local.types[key].guest_cpus} ${local.types[key].memory_mb} ${local.gpus_of[host]}", "")

@@ -56,7 +56,7 @@ data "google_compute_subnetwork" "existing" {
 locals {
   network_id = one(concat(google_compute_network.network[*].id, data.google_compute_network.existing[*].id))
   subnet_of = {
-    for host, node in local.hosts :
+    for host, node in local.members :
     host => local.own ? google_compute_subnetwork.subnet[0].id : data.google_compute_subnetwork.existing[node.subnet].id
   }
 }

@@ -1,6 +1,6 @@
 # Apart from its server, so that a rebuilt node keeps its addresses.
 resource "google_compute_address" "port" {
-  for_each     = local.hosts
+  for_each     = local.members
   name         = each.value.name
   description  = local.description
   address_type = "INTERNAL"
@@ -44,13 +44,20 @@ locals {
     until install; do sleep 10; done
     systemctl reboot
   SCRIPT
+  # A key cannot have a dot.
+  metadata_of = {
+    for host, node in local.members : host => merge(
+      { for key, value in node.metadata : (startswith(key, "muster_") ? replace(key, ".", "-") : key) => value },
+      { startup-script = local.startup_script, block-project-ssh-keys = "TRUE", enable-oslogin = "FALSE" },
+    )
+  }
+  hostname_of = { for host, node in local.members : host => strcontains(node.fqdn, ".") ? node.fqdn : null }
 }
 
-# With no service account, a node's users can get no token from the metadata service.
 resource "google_compute_instance" "server" {
   for_each                  = local.hosts
   name                      = each.value.name
-  hostname                  = strcontains(each.value.fqdn, ".") ? each.value.fqdn : null
+  hostname                  = local.hostname_of[each.key]
   zone                      = local.zone_of[each.key]
   machine_type              = each.value.flavor
   desired_status            = "RUNNING"
@@ -58,14 +65,11 @@ resource "google_compute_instance" "server" {
   resource_policies         = each.value.server_group[*]
   tags                      = [for name in each.value.groups : local.tag_of[name]]
   labels                    = local.labels
-  metadata = merge(each.value.metadata, var.cluster.tags, {
-    user-data              = var.user_data[each.key]
-    startup-script         = local.startup_script
-    block-project-ssh-keys = "TRUE"
-    enable-oslogin         = "FALSE"
-    muster_flavor          = local.size_of[each.key]
-    muster_image           = coalesce(local.images[each.value.image], each.value.has_image)
-    muster_boot            = each.value.boot
+  metadata = merge(local.metadata_of[each.key], var.cluster.tags, {
+    user-data     = var.user_data[each.key]
+    muster_flavor = local.size_of[each.key]
+    muster_image  = coalesce(local.images[each.value.image], each.value.has_image)
+    muster_boot   = each.value.boot
   })
 
   boot_disk {
@@ -96,13 +100,22 @@ resource "google_compute_instance" "server" {
     }
   }
 
+  # With none, a node's users can get no token from the metadata service.
+  dynamic "service_account" {
+    for_each = each.key == local.control ? google_service_account.control[*].email : []
+    content {
+      email  = service_account.value
+      scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+    }
+  }
+
   scheduling {
     provisioning_model          = each.value.spot == null ? "STANDARD" : "SPOT"
     preemptible                 = each.value.spot != null
     automatic_restart           = each.value.spot == null
     instance_termination_action = try(upper(each.value.spot.eviction), null)
     # These cannot migrate. For the others the cloud knows best.
-    on_host_maintenance = each.value.spot != null || local.gpus_of[each.key] > 0 || can(regex("^h\\d", each.value.flavor)) ? "TERMINATE" : null
+    on_host_maintenance = each.value.spot != null || each.value.gpu_type != null || local.cannot_migrate[local.flavor_of[each.key]] ? "TERMINATE" : null
   }
 
   # A first boot needs its way out.
@@ -114,7 +127,7 @@ resource "google_compute_instance" "server" {
       hostname, attached_disk, boot_disk[0].initialize_params[0].image,
       # A server keeps the default type that it was made with. Muster replaces one for a type that the inventory changes.
       boot_disk[0].initialize_params[0].type,
-      metadata["user-data"], metadata["startup-script"], metadata["muster_image"], metadata["muster_boot"],
+      metadata["user-data"], metadata["startup-script"], metadata["muster_image"], metadata["muster_boot"], metadata["muster_keys"],
     ]
   }
 }

@@ -11,7 +11,8 @@ validation:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, search.highlight]
+  features: [content.code.copy, navigation.footer, search.highlight, toc.integrate]
+extra_css: [style.css]
 markdown_extensions:
   - pymdownx.superfences
   - sane_lists

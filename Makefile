@@ -121,7 +121,7 @@ bench-accounts: development needs-local
 bench-provision: development needs-local opentofu
 	python tests/bench/provision.py
 
-opentofu: .cache/opentofu/.providers .cache/moto/.moto .cache/google/.installed
+opentofu: .cache/opentofu/.providers .cache/moto/.moto .cache/google/.installed .cache/azure/.description
 
 .cache/opentofu/.providers: | .venv/.development
 	$(call conda,opentofu,opentofu=1.11 $(addprefix terraform-provider-,openstack aws=6.46 google=7.33 azurerm=4.74))
@@ -132,6 +132,11 @@ opentofu: .cache/opentofu/.providers .cache/moto/.moto .cache/google/.installed
 .cache/moto/.moto .cache/pyinfra/.pyinfra:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+.cache/azure/.description: tests/requirements/azure.txt | .venv/.development
+	rm -rf $(@D)
+	pip install --quiet --no-deps --no-compile --target $(@D) --requirement $<
 	@touch $@
 
 .cache/checkers/bin/actionlint: | .venv/.development

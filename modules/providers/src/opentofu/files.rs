@@ -34,7 +34,7 @@ fn built_in(provider: Provider) -> Files {
             built_in!("gcp": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "identity.tf", "volumes.tf", "dns.tf")
         }
         Provider::Azure => {
-            built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "volumes.tf")
+            built_in!("azure": "provider.tf", "catalog.tf", "network.tf", "firewall.tf", "servers.tf", "pool.tf", "identity.tf", "volumes.tf")
         }
         Provider::Openstack | Provider::Local | Provider::None => {
             built_in!("openstack": "muster.tf")

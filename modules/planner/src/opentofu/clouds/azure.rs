@@ -35,6 +35,11 @@ pub const AZURE: Cloud = Cloud {
             Part::OnNetwork,
         ),
         ("azurerm_resource_group.home", Part::Shared),
+        ("azurerm_resource_group.pool", Part::Identity),
+        ("azurerm_user_assigned_identity.control", Part::Identity),
+        ("azurerm_role_definition.control", Part::Identity),
+        ("azurerm_role_assignment.control", Part::Identity),
+        ("azurerm_role_assignment.image", Part::Identity),
     ],
     lookups: &[
         "data.azurerm_platform_image.latest",
@@ -46,7 +51,7 @@ pub const AZURE: Cloud = Cloud {
     // The provider does not tell.
     server_state: "/power_state",
     server_identity: "/identity/0/type",
-    live: &["tags"],
+    live: &["tags", "identity"],
     port_address: "/private_ip_address",
     public_addresses: &[
         ("azurerm_public_ip.public", "/ip_address"),

@@ -13,16 +13,16 @@ data "azurerm_platform_image" "latest" {
 }
 
 data "azurerm_resources" "found" {
+  for_each      = toset(["Microsoft.Compute/virtualMachines", "Microsoft.Compute/disks", "Microsoft.Network/virtualNetworks"])
+  type          = each.key
   required_tags = { muster_cluster = var.cluster.name }
 }
 
 locals {
   account = data.azurerm_client_config.current.subscription_id
+  tagged  = flatten(values(data.azurerm_resources.found)[*].resources)
   # A root disk, which no state lists, has its server's tags.
-  found = [
-    for it in data.azurerm_resources.found.resources : it.id
-    if contains(["virtualmachines", "virtualnetworks"], lower(basename(it.type))) || can(it.tags.muster_volume)
-  ]
+  found = [for it in local.tagged : it.id if lower(basename(it.type)) != "disks" || can(it.tags.muster_volume)]
   images = {
     for key, image in var.cluster.images : key => try(
       join(":", concat(slice(local.urns[key], 0, 3), [data.azurerm_platform_image.latest[key].version])),

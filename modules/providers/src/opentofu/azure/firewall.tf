@@ -61,13 +61,13 @@ resource "azurerm_network_security_group" "rules" {
 }
 
 resource "azurerm_network_interface_security_group_association" "port" {
-  for_each                  = local.hosts
+  for_each                  = local.members
   network_interface_id      = azurerm_network_interface.port[each.key].id
   network_security_group_id = azurerm_network_security_group.rules[0].id
 }
 
 resource "azurerm_network_interface_application_security_group_association" "port" {
-  for_each                      = toset(flatten([for host, node in local.hosts : formatlist("${host}/%s", node.groups)]))
+  for_each                      = toset(flatten([for host, node in local.members : formatlist("${host}/%s", node.groups)]))
   network_interface_id          = azurerm_network_interface.port[dirname(each.key)].id
   application_security_group_id = local.group_ids[basename(each.key)]
 }

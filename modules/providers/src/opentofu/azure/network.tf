@@ -80,6 +80,6 @@ data "azurerm_subnet" "existing" {
 
 locals {
   subnet_of = {
-    for host, node in local.hosts : host => local.own ? azurerm_subnet.subnet[0].id : data.azurerm_subnet.existing[node.subnet].id
+    for host, node in local.members : host => local.own ? azurerm_subnet.subnet[0].id : data.azurerm_subnet.existing[node.subnet].id
   }
 }

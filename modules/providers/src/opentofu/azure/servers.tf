@@ -21,10 +21,10 @@ data "azurerm_public_ip" "public" {
 
 # Apart from its server, so that a rebuilt node keeps its addresses.
 resource "azurerm_network_interface" "port" {
-  for_each            = local.hosts
+  for_each            = local.members
   name                = each.value.name
   location            = var.cluster.region
-  resource_group_name = local.resource_group
+  resource_group_name = can(local.hosts[each.key]) ? local.resource_group : azurerm_resource_group.pool[0].name
   tags                = var.cluster.tags
   depends_on          = [terraform_data.mark]
 
@@ -41,7 +41,7 @@ locals {
   image_of = { for host, node in local.hosts : host => coalesce(local.images[node.image], node.has_image) }
 }
 
-# With no identity, a node's users can get no token from the metadata service. The cloud encrypts every disk.
+# Only control ever has an identity, so other nodes' users can get no token from the metadata service. The cloud encrypts every disk.
 resource "azurerm_linux_virtual_machine" "server" {
   for_each                     = local.hosts
   name                         = each.value.name
@@ -69,6 +69,14 @@ resource "azurerm_linux_virtual_machine" "server" {
     public_key = var.cluster.unused_key
   }
 
+  dynamic "identity" {
+    for_each = each.key == try(var.cluster.control.host, null) ? [1] : []
+    content {
+      type         = "UserAssigned"
+      identity_ids = azurerm_user_assigned_identity.control[*].id
+    }
+  }
+
   dynamic "source_image_reference" {
     for_each = startswith(local.image_of[each.key], "/") ? [] : [split(":", local.image_of[each.key])]
     iterator = urn
@@ -92,18 +100,20 @@ resource "azurerm_linux_virtual_machine" "server" {
   os_disk {
     caching              = "ReadWrite"
     disk_size_gb         = each.value.root_size
-    storage_account_type = coalesce(each.value.root_type, "StandardSSD_LRS")
+    storage_account_type = local.root_types[each.key]
   }
 
-  # A first boot needs its way out.
+  # A first boot needs its way out, and a rebuilt server's root disk is in the pool's group.
   depends_on = [
+    azurerm_resource_group.pool,
     azurerm_subnet_nat_gateway_association.way_out, azurerm_nat_gateway_public_ip_association.way_out,
     azurerm_network_interface_security_group_association.port, azurerm_network_interface_application_security_group_association.port,
   ]
 
   lifecycle {
     ignore_changes = [
-      source_image_id, source_image_reference, plan, custom_data, admin_ssh_key, tags["muster_image"], tags["muster_boot"],
+      source_image_id, source_image_reference, plan, custom_data, user_data, admin_ssh_key,
+      tags["muster_image"], tags["muster_boot"], tags["muster_keys"],
     ]
   }
 }

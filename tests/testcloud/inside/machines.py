@@ -18,6 +18,8 @@ STOCK_IMAGE = "/srv/guest"
 NETWORK = "machines"
 POWER_OFF_SECONDS = 20
 LONGEST_MESSAGE = 1 << 18
+# The stand-ins give out the blocks that are meant for examples, from their first address.
+networks.PUBLIC_GATEWAY = "198.18.0.1/24"
 
 
 def file_name(cloud_id):

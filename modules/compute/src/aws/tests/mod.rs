@@ -1,5 +1,6 @@
 //! What moto does not do: EC2 throttles, loses replies, lists late, and changes its mind.
 
+mod deploy_host;
 mod launches;
 mod listings;
 mod rebuilds;

@@ -30,6 +30,20 @@ pub fn refuse(status: u16, code: &str) -> Reply {
     ))
 }
 
+pub fn settings(caller: Caller) -> Settings {
+    Settings {
+        caller,
+        cluster_name: "hpc".into(),
+        prefix: "hpc".into(),
+        cluster_id: "hpc*".into(),
+        region: "eu-west-1".into(),
+        cloud: None,
+        resource_group: String::new(),
+        existing_resource_group: None,
+        endpoints: Endpoints::default(),
+    }
+}
+
 /// Runs `test` with control's client, and returns its outcome and its requests. `answer` is given the action, how
 /// many such came before, and the request.
 pub async fn against<T>(
@@ -39,19 +53,12 @@ pub async fn against<T>(
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = Some(format!("http://{}", listener.local_addr().unwrap()));
     let client = crate::aws::connect(Settings {
-        caller: Caller::Control,
-        cluster_name: "hpc".into(),
-        prefix: "hpc".into(),
-        cluster_id: "hpc*".into(),
-        region: "eu-west-1".into(),
-        cloud: None,
-        resource_group: String::new(),
-        existing_resource_group: None,
         endpoints: Endpoints {
             compute: url.clone(),
             metadata: url,
             ..Endpoints::default()
         },
+        ..settings(Caller::Control)
     })
     .unwrap();
     let (seen, mut keys) = (Rc::new(RefCell::new(Vec::<Request>::new())), 0);

@@ -24,6 +24,12 @@ mock_provider "azurerm" {
   mock_resource "azurerm_managed_disk" {
     defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/hpc/providers/Microsoft.Compute/disks/a" }
   }
+  mock_resource "azurerm_resource_group" {
+    defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/hpc" }
+  }
+  mock_resource "azurerm_user_assigned_identity" {
+    defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/hpc/providers/Microsoft.ManagedIdentity/userAssignedIdentities/a", principal_id = "00000000-0000-0000-0000-000000000000" }
+  }
   mock_data "azurerm_subnet" {
     defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/hpc/providers/Microsoft.Network/virtualNetworks/a/subnets/a" }
   }

@@ -53,3 +53,27 @@ run "a_new_image_and_a_first_host" {
     condition     = [for host, it in azurerm_linux_virtual_machine.server : host if try(it.source_image_reference[0].offer, "") == "b" || it.custom_data == base64encode("other")] == ["a"]
   }
 }
+
+run "a_pool" {
+  command = plan
+  variables {
+    cluster = merge(var.cluster, {
+      control = { host = "control-0", rebuilds = [] }
+      pool    = { for host in ["spot-1", "paid-0", "given-0"] : "pool-${host}" => merge(var.cluster.nodes[host], { public_id = null }) }
+    })
+  }
+  assert {
+    error_message = "A pool server is deleted on eviction, and has its price, zone and plan."
+    condition = [
+      local.launches["pool-spot-1"].body.properties.evictionPolicy, local.launches["pool-spot-1"].body.properties.billingProfile.maxPrice,
+      local.launches["pool-paid-0"].body.zones[0], local.launches["pool-paid-0"].body.plan.publisher,
+    ] == ["Delete", 0.25, "2", "resf"]
+  }
+  assert {
+    error_message = "Only control has an identity, which may read only the pool's private image."
+    condition = concat(
+      [for host, it in azurerm_linux_virtual_machine.server : host if length(it.identity) > 0],
+      [for id, _ in azurerm_role_assignment.image : basename(id)],
+    ) == ["control-0", "own"]
+  }
+}

@@ -17,7 +17,7 @@ locals {
   home_group    = one(concat(azurerm_resource_group.home[*].id, data.azurerm_resource_group.home[*].id))
   server_groups = toset(compact([for node in var.cluster.pool : node.server_group]))
 
-  # A role takes minutes to change or delete, so the first three stay as they are while control has an identity.
+  # A role takes minutes to change or delete, so the first three stay while the pool's group does. Only a grant gives a right.
   roles = {
     for name, role in merge(
       {
@@ -44,7 +44,7 @@ locals {
         }
       },
       { for id in local.server_groups : "place ${id}" => { scopes = [id], actions = ["Microsoft.Compute/proximityPlacementGroups/write"] } },
-    ) : name => role if var.cluster.control != null
+    ) : name => role if length(azurerm_resource_group.pool) > 0
   }
 
   # The keys are the role's name, and what it is for.

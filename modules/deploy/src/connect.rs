@@ -10,7 +10,7 @@ use muster_converge::environment::Environment;
 use muster_inventory::fault::Faults;
 use muster_inventory::inventory::Inventory;
 use muster_inventory::spec::{Pick, Spec};
-use muster_inventory::vars::Provider;
+use muster_inventory::vars::{ClusterVars, Provider};
 use muster_planner::observed::Observed;
 use muster_providers::none::Machines;
 use muster_services::selection::Selection;
@@ -53,10 +53,17 @@ pub async fn observed() -> Result<(Cluster, Observed)> {
 }
 
 /// The node that an image is built on. Its caches are apart from the cluster's.
-pub async fn builder(image: Option<Pick>, flavor: Option<Pick>) -> Result<Cluster> {
+///
+/// `edit` comes first, since an engine keeps the spec that it was connected with.
+pub async fn builder(
+    image: Option<Pick>,
+    flavor: Option<Pick>,
+    edit: fn(&mut ClusterVars),
+) -> Result<Cluster> {
     let gathered = dialogue::gather()?;
     let environment = Environment::at(&gathered.environment_folder);
     let mut spec = spec_of(&gathered.inventory)?.builder(image, flavor);
+    edit(&mut spec.vars);
     refuse_unless_it_makes_images(
         &spec,
         "build_image.yml",

@@ -2,7 +2,7 @@ use anyhow::{Context, Result, ensure};
 use muster_converge::cluster::{Cluster, block_on};
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{BUILDER, Pick, is_word};
-use muster_inventory::vars::{Provider, State};
+use muster_inventory::vars::{ClusterVars, Provider, State};
 use muster_planner::catalog::look_up_flavor;
 use muster_planner::observed::Observed;
 use muster_planner::plan::{Op, Scope};
@@ -80,7 +80,12 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
         args.base.map(Pick::NameOrId),
         args.flavor.map(Pick::NameOrId),
     );
-    let mut cluster = connect::builder(base, flavor).await?;
+    let connect = |edit| connect::builder(base.clone(), flavor.clone(), edit);
+    let mut cluster = connect(match args.state {
+        Stage::Present | Stage::Saved => |_| {},
+        Stage::Absent => remove,
+    })
+    .await?;
     let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
     let name = (args.name)
         .unwrap_or_else(|| format!("{}-{time}", cluster.spec.name().trim_end_matches("-build")));
@@ -94,11 +99,12 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
                 named.map_err(|error| Faults::one("build_image_name", format!("{error:#}")))?;
             setting = format!("{variable}: {value}");
             if !observed.owned_by(&cluster.spec.mark).servers.is_empty() {
-                cluster.spec.vars.cluster_replace = vec![BUILDER.into()];
+                cluster = connect(|vars| vars.cluster_replace = vec![BUILDER.into()]).await?;
             }
             let outcome = plan_and_apply(&cluster, &Scope::Everything, task).await;
             if outcome.is_err() && task.has_changed() && !args.keep {
-                remove(&mut cluster, task)
+                let removal = async { apply(&connect(remove).await?, task).await };
+                removal
                     .await
                     .or_else(|error| dialogue::show(&format!("Warning: {error:#}")))?;
             }
@@ -108,7 +114,7 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
                 (!observed.shares_home || cluster.spec.vars.has_homes_on_a_share()).into();
         }
         Stage::Saved => save(&cluster, &name, task).await?,
-        Stage::Absent => remove(&mut cluster, task).await?,
+        Stage::Absent => apply(&cluster, task).await?,
     }
     Ok(Built {
         name,
@@ -117,10 +123,12 @@ async fn run(args: Args, task: &mut Task) -> Result<Built> {
     })
 }
 
-async fn remove(cluster: &mut Cluster, task: &mut Task) -> Result<()> {
-    let vars = &mut cluster.spec.vars;
+fn remove(vars: &mut ClusterVars) {
     (vars.cluster_state, vars.cluster_auto_approve) = (State::Absent, true);
     vars.cluster_replace.clear();
+}
+
+async fn apply(cluster: &Cluster, task: &mut Task) -> Result<()> {
     plan_and_apply(cluster, &Scope::Everything, task)
         .await
         .map(drop)

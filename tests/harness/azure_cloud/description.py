@@ -111,6 +111,9 @@ class Api:
 
     def _check_model(self, value, model, where, is_strict):
         text = self._classes[model]
+        # A model that adds nothing to its parent has no table of its own.
+        while "_attribute_map" not in text:
+            text = self._classes[re.match(r"\w+\(\s*(\w+)", text)[1]]
         fields = {it["key"]: (name, it["type"]) for name, it in _table(text, "_attribute_map").items()}
         rules, given = _table(text, "_validation"), dict(_flat(value, fields))
         for key, (name, _) in fields.items():

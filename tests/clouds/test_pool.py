@@ -146,11 +146,16 @@ def test_without_a_pool_its_server_is_deleted_and_controls_credential_revoked(cl
     control = cloud.servers()["control-0"]
 
     del cluster.inventory["compute"]["children"]["gpu"]
+    asked = []
+    cloud.intercept = lambda _, what: asked.append(what)
     plan = cluster.provision().plan
     assert f"credential {cluster.name}-control will be destroyed" in plan
     assert f"server {PLAIN} will be destroyed" in plan
     assert not cloud.has_powers() and cloud.servers() == {"control-0": control} and cloud.leftovers() == []
     cluster.site()
+    # Until site.yml took it away, the agent went on asking for the list of servers, and was refused.
+    assert [what for what in asked if what.is_write] == []
+    cloud.violations.clear()
     assert not cluster.provision().changed
     assert cluster.run_job("", "echo ran") == "ran"
 

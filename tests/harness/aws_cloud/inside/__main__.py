@@ -8,6 +8,7 @@ import sys
 import images
 import instances  # noqa: F401
 import quotas  # noqa: F401
+import templates  # noqa: F401
 import view
 from gate import admit, admit_admin
 from moto.core.responses import BaseResponse

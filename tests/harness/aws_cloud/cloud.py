@@ -38,6 +38,7 @@ class Cloud:
         self.socket = f"{self.folder.name}/moto"
         self.process = start_moto(ISOLATED, f"unix://{self.socket}", stderr=None)
         wait_for(self._listens)
+        self.ask("publish_debian")
         self.machines.serve(API, self._api)
         self.machines.serve(METADATA, self.metadata)
         return self

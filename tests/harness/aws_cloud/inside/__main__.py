@@ -5,7 +5,6 @@ import json
 import logging
 import sys
 
-import images
 import instances  # noqa: F401
 import quotas  # noqa: F401
 import templates  # noqa: F401
@@ -41,6 +40,5 @@ def app(environ, start_response):
 
 BaseResponse.call_action = call_action
 admit_admin()
-images.publish_debian()
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 run_simple(sys.argv[1], 5000, app)

@@ -29,7 +29,7 @@ def mischief(request, name):
 
 
 def admit(request):
-    has_role = "X-Amz-Security-Token" in request.headers
+    has_role = "X-Amz-Security-Token" in request.headers and request.current_account == ACCOUNT
     if not has_role and not is_muster(request):
         return
     action = request._get_action()

@@ -3,6 +3,7 @@
 import time
 
 import images
+from images import publish_debian  # noqa: F401
 from instances import evict  # noqa: F401
 from moto.sts.models import sts_backends
 from world import ACCOUNT, REGION, changes, ec2, iam, root_of, tags_of

@@ -40,6 +40,11 @@ def check_what_follows(cloud, cluster):
 
 
 def test_a_node_is_rebuilt_once_its_job_has_ended_and_keeps_its_data(cloud, cluster):
+    if cluster.vars["cluster_provider"] == "gcp":
+        # Control restarts to get its service account, so the first such run would wait for every job.
+        assert "restarts the node" in roll(cluster, "first").plan
+        assert cluster.output_of(cluster.start_batch("", LOOK), 300) == "first\nkept"
+        check_what_follows(cloud, cluster)
     assert not cloud.has_powers()
     cluster.on("control-0", "touch /run/same-boot")
     job = cluster.start_job("")
@@ -49,9 +54,7 @@ def test_a_node_is_rebuilt_once_its_job_has_ended_and_keeps_its_data(cloud, clus
     waiting = cluster.start_batch("", LOOK)
     cluster.finish_job(job)
     assert cluster.output_of(waiting, 300) == "second\nkept"
-    # Google Cloud gives a service account only to a server that is stopped.
-    has_restarted = cluster.ssh("control-0", "test -e /run/same-boot").returncode != 0
-    assert has_restarted == (cluster.vars["cluster_provider"] == "gcp")
+    cluster.on("control-0", "test -e /run/same-boot")
 
 
 def test_the_next_plan_leaves_the_node_alone_and_revokes_controls_credential(cloud, cluster):

@@ -46,6 +46,7 @@ def test_after_the_startup_script_cloud_init_finds_its_source_and_gid_1000_is_fr
         node.on("control-0", FIRST_BOOT, script)
         assert node.on("control-0", "tail -1 /run/google/calls") == "systemctl reboot"
         assert node.on("control-0", IDENTIFY) == "datasource_list: [ GCE ]"
+        assert node.on("control-0", "cat /etc/default/instance_configs.cfg") == "[InstanceSetup]\nset_host_keys = false"
         _, _, gid, members = node.on("control-0", "getent group google-sudoers").split(":")
         assert int(gid) < 1000 and members == "games"
 

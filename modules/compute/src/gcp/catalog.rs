@@ -97,6 +97,8 @@ fn drawn_on(limits: &[&Limit], demand: &Demand, gpu: Option<&str>) -> Vec<Quota>
     };
     let cpus = match demand.flavor.split('-').next().unwrap_or_default() {
         "n1" | "e2" | "f1" | "g1" | "custom" => "CPUS".into(),
+        // Its GPUs' quota is all that it needs.
+        "a2" => String::new(),
         series => format!("{}_CPUS", series.to_uppercase()),
     };
     let mut drawn = vec![
@@ -129,6 +131,7 @@ mod tests {
         let limits = [
             ("CPUS", 24.0),
             ("N2_CPUS", 8.0),
+            ("A2_CPUS", 0.0),
             ("PREEMPTIBLE_CPUS", 0.0),
             ("CPUS_ALL_REGIONS", -1.0),
             ("NVIDIA_T4_GPUS", 1.0),
@@ -150,6 +153,7 @@ mod tests {
         };
         assert_eq!(names("n2-custom-2-4096", true, None), "N2_CPUS");
         assert_eq!(names("c4-standard-2", false, None), "");
+        assert_eq!(names("a2-highgpu-1g", false, None), "");
         let t4 = Some("nvidia-tesla-t4");
         assert_eq!(
             names("n1-standard-8", false, t4),

@@ -38,6 +38,8 @@ locals {
     mkdir -p /etc/cloud/cloud.cfg.d
     # ds-identify reads no YAML: it takes the rest of the line for the list.
     printf '%s\n' 'datasource_list: [GCE]' 'network: {config: disabled}' >/etc/cloud/cloud.cfg.d/99-muster.cfg
+    # On a server from an image of this one, the guest agent would replace the host key that cloud-init has just set.
+    printf '%s\n' '' '[InstanceSetup]' 'set_host_keys = false' >>/etc/default/instance_configs.cfg
     install() {
       if command -v dnf; then dnf -y install cloud-init; else apt-get update && DEBIAN_FRONTEND=noninteractive apt-get -y install cloud-init; fi
     }

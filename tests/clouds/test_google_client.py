@@ -148,7 +148,7 @@ def test_control_cannot_harm_what_is_not_its_to_manage(google, cluster, tmp_path
         found = re.match(r"Required '(?:compute\.)?(.*?)' permission", as_control(google, cluster, *request, **query))
         return found and found[1]
 
-    assert not lacks("DELETE", f"{servers}/{own}") and not lacks("POST", f"{rebuilt}/start")
+    assert not lacks("DELETE", f"{servers}/{own}") and not lacks("GET", rebuilt)
     assert lacks("DELETE", rebuilt) == "instances.delete"
     for name in (control, others, f"{cluster.name}-login-0", f"{cluster.name}-pool--pool-gpu-0"):
         assert lacks("DELETE", f"{servers}/{name}") == "instances.delete"

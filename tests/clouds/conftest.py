@@ -6,7 +6,7 @@ import pytest
 
 from harness.machines import Machines
 
-CLOUDS = ["aws", "gcp"]
+CLOUDS = ["aws", "gcp", "azure"]
 # `make test` has time for one.
 QUICK = "aws"
 

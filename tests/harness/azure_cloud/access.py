@@ -65,7 +65,7 @@ class Access(Kind):
             raise Refusal(409, "RoleAssignmentExists", "The role assignment already exists.")
         self._works_from[new["id"]] = time.monotonic() + self.lag
 
-    def release(self, resource):
+    def removed(self, resource):
         self._revoked.append(self._powers(resource))
 
     def catch_up(self):

@@ -37,7 +37,7 @@ impl Azure {
             .as_ref()
             .is_err_and(|it| Failure::is(it, Class::NoRoom))
         {
-            self.remove(id, SERVERS).await?;
+            self.remove(id).await?;
         }
         outcome
     }

@@ -16,7 +16,7 @@ use crate::{Caller, Settings};
 /// Resource Manager gives a resource provider a minute.
 const TIMEOUT: Duration = Duration::from_secs(90);
 /// How long a new role may take to work. A throttled request waits as long.
-const LONG_PATIENCE: Duration = Duration::from_secs(600);
+pub const LONG_PATIENCE: Duration = Duration::from_secs(600);
 /// Azure allows 12 reads of a server a minute, and 15 of an operation.
 pub const POLL: Duration = Duration::from_secs(5);
 
@@ -27,7 +27,7 @@ pub struct Call<'a> {
     pub body: Option<&'a Value>,
     /// Azure refuses with 412 if the resource is there.
     pub only_if_new: bool,
-    /// Whether the caller can do without it, so that a missing right is not waited for.
+    /// Whether a missing right is the caller's to deal with, and is not waited for.
     pub is_optional: bool,
 }
 

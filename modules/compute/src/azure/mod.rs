@@ -73,8 +73,8 @@ impl Azure {
         self.settings.region.to_lowercase().replace(' ', "")
     }
 
-    async fn remove(&self, id: &str, version: &str) -> Result<()> {
-        let call = Call::new(Method::DELETE, format!("{id}?{version}"));
+    async fn remove(&self, id: &str) -> Result<()> {
+        let call = Call::new(Method::DELETE, format!("{id}?{SERVERS}"));
         match self.manager.run(&call, LIMIT).await {
             Err(error) if Failure::is(&error, Class::NotFound) => Ok(()),
             outcome => outcome,
@@ -112,7 +112,7 @@ impl Compute for Azure {
     }
 
     async fn delete(&self, server: &Server) -> Result<()> {
-        self.remove(&server.link, SERVERS).await
+        self.remove(&server.link).await
     }
 
     async fn set_tag(&self, server: &Server, name: &str, value: &str) -> Result<()> {

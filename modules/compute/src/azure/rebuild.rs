@@ -3,13 +3,16 @@
 //! The server stays, since a role on it would go with it, and the right to make it again would be one on all its
 //! neighbours. Custom data cannot change, so cloud-init finds the user data in the metadata service.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
+use super::errors::has_status;
 use super::launch::urn;
-use super::manager::Call;
+use super::manager::{Call, LONG_PATIENCE, POLL};
 use super::{Azure, DISKS, LIMIT, SERVERS, text};
 use crate::{NewServer, Server};
 
@@ -78,7 +81,24 @@ impl Azure {
         disks.sort_by_key(|it| text(it, "/id").to_lowercase());
         disks.dedup_by_key(|it| text(it, "/id").to_lowercase());
         for disk in &disks {
-            self.remove(text(disk, "/id"), DISKS).await?;
+            self.remove_disk(text(disk, "/id")).await?;
+        }
+        Ok(())
+    }
+
+    /// The role on a disk goes with it, so a deletion that is sent again is refused, just as one that comes too early.
+    async fn remove_disk(&self, id: &str) -> Result<()> {
+        let mut call = Call::new(Method::DELETE, format!("{id}?{DISKS}"));
+        call.is_optional = true;
+        let deadline = Instant::now() + LONG_PATIENCE;
+        while let Err(error) = self.manager.run(&call, LIMIT).await {
+            if self.manager.find(&call.target).await?.is_none() {
+                break;
+            }
+            if !has_status(&error, StatusCode::FORBIDDEN) || Instant::now() > deadline {
+                return Err(error);
+            }
+            tokio::time::sleep(POLL).await;
         }
         Ok(())
     }

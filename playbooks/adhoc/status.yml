@@ -11,6 +11,7 @@
       delegate_to: localhost
       vars:
         ansible_connection: local
+        muster_is_brief: true
       register: muster_status
 
     - name: Fail if the state volume has no room for Slurm

@@ -12,6 +12,7 @@
       delegate_to: localhost
       vars:
         ansible_connection: local
+        muster_is_brief: true
       register: muster_resolved
 
     - name: Publish the nodes

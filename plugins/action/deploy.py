@@ -5,6 +5,7 @@ The binary makes the decisions. It asks here, a line of JSON at a time, for what
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import platform
@@ -42,6 +43,10 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self._vars = task_vars or {}
+        internals.skip_cleaning_of_no_facts()
+        # This process is a fork, in which collecting what it inherited would copy all of its memory.
+        gc.freeze()
+        gc.set_threshold(50_000)
         self._environment = Environment(internals.sources_of(self._vars["hostvars"]))
         self._hosts_variables = HostsVariables(self._templar, self._task, self._vars)
         try:
@@ -50,6 +55,9 @@ class ActionModule(ActionBase):
             self._loader.cleanup_all_tmp_files()
         if "nodes" in result:
             result["hosts_to_add"] = [] if self._environment.reads_generated_file() else self._hosts(result["nodes"])
+        # Ansible copies a result several times, which for thousands of hosts takes longer than making it.
+        for key in ("nodes", "plan") if self._vars.get("muster_is_brief") else ():
+            result.pop(key, None)
         return result
 
     def _converse(self) -> Result:

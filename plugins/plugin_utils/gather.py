@@ -11,6 +11,7 @@ from ansible.errors import AnsibleError
 from ansible_collections.muster.hpc.plugins.plugin_utils import cache, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
 from ansible_collections.muster.hpc.plugins.plugin_utils.environment import Environment
+from ansible_collections.muster.hpc.plugins.plugin_utils.rendering import Renderer
 
 
 def gather(
@@ -25,7 +26,7 @@ def gather(
     inventory = internals.inventory_of(hostvars)
     present = [inventory.groups[name] for name in groups if name in inventory.groups]
     members = {host.name: host for group in present for host in group.get_hosts()}
-    hosts = {}
+    hosts, renderer = {}, Renderer(templar)
     variable_names: dict[str, str] = {}
     too_many = len(members) if len(members) > most_hosts else None
     for name, host in () if too_many else members.items():
@@ -35,8 +36,8 @@ def gather(
         for variable in own:
             variable_names.setdefault(variable, name)
         # Not through `hostvars`, where Ansible 2.15 leaves a template that fails as its text.
-        strict = templar.copy_with_new_env(available_variables={**own, "hostvars": hostvars})
-        hosts[name] = {"groups": [group.name for group in host.get_groups()], **_rendered(strict, own, variables)}
+        rendered = _rendered(renderer, {**own, "hostvars": hostvars}, variables)
+        hosts[name] = {"groups": [group.name for group in host.get_groups()], **rendered}
     parsed = {os.path.abspath(source) for source in internals.parsed_sources(hostvars)}
     limited = [host.name for host in inventory.get_hosts("all", ignore_restrictions=True) if host.name in members]
     return {
@@ -56,12 +57,15 @@ def gather(
     }
 
 
-def _rendered(templar: Any, own: Mapping[str, Any], variables: list[str]) -> dict[str, Any]:
+def _rendered(renderer: Renderer, own: Mapping[str, Any], variables: list[str]) -> dict[str, Any]:
     values, unreadable = {}, {}
     for name in variables:
         if name in own:
             try:
-                values[name] = templar.template(own[name])
+                if renderer.is_plain(own[name]):
+                    values[name] = own[name]
+                    continue
+                values[name] = renderer.render_whole(own[name], own)
                 # A vaulted value fails only when it is read.
                 encode(values[name])
             except AnsibleError as error:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.vars.manager import VariableManager
+from ansible.vars import manager
+from ansible.vars.clean import clean_facts
 
 LISTS_OF_HOSTS = ("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch")
 
@@ -27,8 +28,8 @@ def vault_passwords(hostvars: Any) -> list[bytes]:
 def inventory_variables(hostvars: Any, hosts: list[str]) -> dict[str, dict[str, Any]]:
     """Each host's variables, not rendered, without the facts and results that tasks have added."""
     inventory = inventory_of(hostvars)
-    manager = VariableManager(loader=loader_of(hostvars), inventory=inventory)
-    return {name: manager.get_vars(host=inventory.hosts[name], include_hostvars=False) for name in hosts}
+    fresh = manager.VariableManager(loader=loader_of(hostvars), inventory=inventory)
+    return {name: fresh.get_vars(host=inventory.hosts[name], include_hostvars=False) for name in hosts}
 
 
 def sources_of(hostvars: Any) -> list[str]:
@@ -58,3 +59,25 @@ def set_for_this_task(hostvars: Any, host: str, variables: dict[str, Any]) -> No
 def leave_out_of_later_plays(hostvars: Any, limit: str | None, group: str) -> None:
     """Nothing public does this: a condition on a play would skip its `run_once` tasks for all hosts."""
     inventory_of(hostvars).subset(f"{limit or 'all,localhost'},!{group}")
+
+
+def compile_each_template_once(templar: Any) -> None:
+    """Ansible compiles a template at each use, which is most of its cost. Before 2.19 it goes on doing so."""
+    engine = getattr(templar, "_engine", None)
+    if engine is None:
+        return
+    compile_anew, compiled = engine._compile_template, {}
+
+    def compile_once(template: str, options: Any) -> Any:
+        # By identity, since equal texts differ in the file and line that an error names. It keeps them alive.
+        key = (id(template), options.escape_backslashes, options.overrides)
+        if key not in compiled:
+            compiled[key] = (template, compile_anew(template, options))
+        return compiled[key][1]
+
+    engine._compile_template = compile_once
+
+
+def skip_cleaning_of_no_facts() -> None:
+    """Ansible lists all connection plugins whenever it reads a host's variables. A task runs in a fork."""
+    vars(manager)["clean_facts"] = lambda facts: clean_facts(facts) if facts else {}

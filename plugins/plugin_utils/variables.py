@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -13,6 +12,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 
 from ansible_collections.muster.hpc.plugins.plugin_utils import cache, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
+from ansible_collections.muster.hpc.plugins.plugin_utils.rendering import Renderer
 
 Variables = dict[str, Any]
 
@@ -25,18 +25,15 @@ OF_THE_SERVER = (
 NOT_YET = getattr(ansible.template, "trust_as_template", str)(
     "{{ muster_unset | mandatory('it needs what only site.yml knows, once it has reached the node') }}"
 )
-TEMPLATE = re.compile(rb"\{[{%#]")
 
 
 class HostsVariables:
     """What is set here lasts for one task, which runs in a fork."""
 
     def __init__(self, templar: Any, task: Any, task_vars: Mapping[str, Any]) -> None:
-        self._templar, self._task, self._task_vars = templar, task, task_vars
+        self._renderer, self._task, self._task_vars = Renderer(templar), task, task_vars
         self._hostvars = task_vars["hostvars"]
         self._hosts = internals.inventory_of(self._hostvars).hosts
-        # By identity, whether a value holds no template: most are the same for all hosts. It keeps them alive.
-        self._is_plain: dict[int, tuple[Any, bool]] = {}
 
     def of(self, host: str) -> Variables:
         return internals.task_variables(self._task, self._task_vars, host)
@@ -80,7 +77,7 @@ class HostsVariables:
                 try:
                     value = self.render(scope[name], scope)
                     # A vaulted value fails only when it is read.
-                    key = id(value) if self._has_no_template(scope[name]) else encode(value)
+                    key = id(value) if self._renderer.is_plain(scope[name]) else encode(value)
                 except AnsibleError as error:
                     found["unreadable"][name] = str(error)
                     continue
@@ -91,16 +88,4 @@ class HostsVariables:
         return {"values": values, "hosts": hosts}
 
     def render(self, raw: Any, scope: Variables) -> Any:
-        """Ansible would walk and copy all of a long list of users for each host."""
-        if self._has_no_template(raw):
-            return raw
-        if isinstance(raw, Mapping):
-            return {key: self.render(value, scope) for key, value in raw.items()}
-        if isinstance(raw, list):
-            return [self.render(item, scope) for item in raw]
-        return self._templar.copy_with_new_env(available_variables=scope).template(raw)
-
-    def _has_no_template(self, raw: Any) -> bool:
-        if id(raw) not in self._is_plain:
-            self._is_plain[id(raw)] = (raw, not TEMPLATE.search(encode(raw)))
-        return self._is_plain[id(raw)][1]
+        return self._renderer.render(raw, scope)

@@ -15,5 +15,6 @@
   become: true
   vars:
     ansible_connection: local
+    muster_is_brief: true
   register: converge_result
   when: converge_services is undefined or converge_host.is_node

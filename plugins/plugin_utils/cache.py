@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import ansible.template
+from ansible.utils.unsafe_proxy import wrap_var
+
 # Lists a host's cached variables, so that the next run does not read them back as the user's.
 CACHED = "muster_cached"
 NODES = "muster_nodes"
 CONTROL = "muster_control"
 POOL = "muster_pool"
 GROUPS = (NODES, CONTROL, POOL)
+
+
+def as_text(value: Any) -> Any:
+    """Keeps Ansible from rendering what was read from JSON. Since 2.19 it renders only what it trusts."""
+    return value if hasattr(ansible.template, "trust_as_template") else wrap_var(value)
 
 
 def additions(own: Mapping[str, Any], resolved: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import ansible.template
 from ansible.errors import AnsibleError
-from ansible.utils.unsafe_proxy import wrap_var
 
 from ansible_collections.muster.hpc.plugins.plugin_utils import cache, internals
 from ansible_collections.muster.hpc.plugins.plugin_utils.binaries import encode
@@ -47,7 +46,7 @@ class HostsVariables:
         for name, values in nodes.items():
             own = self._hosts[name].vars
             cache.remove_from(own)
-            own.update(wrap_var(cache.additions(own, values)))
+            own.update(cache.as_text(cache.additions(own, values)))
 
     @contextlib.contextmanager
     def unpublished(self) -> Iterator[None]:
@@ -57,9 +56,9 @@ class HostsVariables:
             self._hosts[name].vars.update(values)
 
     def add(self, hosts: Iterable[str], shared: Variables, facts: Variables) -> None:
-        known = wrap_var({name: value for name, value in shared.items() if value is not None})
+        known = cache.as_text({name: value for name, value in shared.items() if value is not None})
         for host in hosts:
-            own = {"muster_facts": wrap_var(facts[host])} if host in facts else {}
+            own = {"muster_facts": cache.as_text(facts[host])} if host in facts else {}
             internals.set_for_this_task(self._hostvars, host, {**dict.fromkeys(OF_THE_RUN, NOT_YET), **known, **own})
 
     def rendered(self, names: Mapping[str, Iterable[str]], is_early: bool) -> Variables:

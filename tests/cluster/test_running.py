@@ -40,7 +40,7 @@ def test_a_run_with_no_change_is_one_connection_and_one_manifest_for_a_compute_n
     assert re.findall(r"cpu-0: (connecting|node_\w+)", output) == ["connecting", "node_converge"]
     assert "SSH: EXEC" not in output
     # Ansible's own name for a shared connection is the same for every cluster's node of this address.
-    generated = (cluster.source / "zz-muster.yml").read_text()
+    generated = (cluster.folder / ".muster/hosts.json").read_text()
     assert len(set(re.findall(r"/([0-9a-f]{12})-%%r", generated))) == len(HOSTS)
 
 

@@ -70,7 +70,7 @@ class Commercial(Cluster):
 
     def nodes(self):
         """The generated inventory's."""
-        return json.loads((self.source / "zz-muster.yml").read_text().split("\n", 1)[1])["hosts"]
+        return json.loads((self.folder / ".muster/hosts.json").read_text())
 
     def put_in_service(self):
         """What site.yml records once it has reached the nodes."""

@@ -98,15 +98,21 @@ impl Environment {
         cluster: Option<&Location>,
         hosts: &BTreeMap<String, HostVars>,
     ) -> Result<bool> {
+        let hosts_file = self.own_folder().join("hosts.json");
         if cluster.is_none() {
             let existed = self.generated_file.exists();
-            if existed {
-                fs::remove_file(&self.generated_file)?;
+            for path in [&self.generated_file, &hosts_file]
+                .into_iter()
+                .filter(|it| it.exists())
+            {
+                fs::remove_file(path)?;
             }
             return Ok(existed);
         }
-        let generated = json!({"plugin": "muster.hpc.generated", "format": 1, "cluster": cluster, "hosts": hosts});
-        write(&self.generated_file, &format!("{HEADER}{generated:#}\n"))
+        // Ansible reads the inventory's file as YAML first, which for thousands of hosts would take seconds.
+        let hosts_changed = write(&hosts_file, &serde_json::to_string(hosts)?)?;
+        let generated = json!({"plugin": "muster.hpc.generated", "format": 2, "cluster": cluster});
+        Ok(write(&self.generated_file, &format!("{HEADER}{generated:#}\n"))? || hosts_changed)
     }
 }
 

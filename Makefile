@@ -103,7 +103,7 @@ test-guests: development needs-local opentofu
 
 bench: bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool
 
-bench-inventory: development
+bench-inventory: development needs-local
 	python tests/bench/inventory.py
 
 bench-scale: development needs-local .cache/peers/.installed .cache/pyinfra/.pyinfra

@@ -53,12 +53,12 @@ def compare(cluster: Cluster, targets: Targets, title: str, repeats: int) -> flo
     # These take long enough for one run to say.
     pyinfra, mitogen = medians_from_cold(cluster, 1, peers.pyinfra, peers.mitogen)
     targets.ratio(f"{title}: first run / raw", first, raw, most=8)
-    targets.ratio(f"{title}: no change / raw", muster, raw, most=2)
+    targets.ratio(f"{title}: no change / raw", muster, raw, most=1.5)
     targets.ratio(f"{title}: the doctor / raw", doctor, raw, most=2)
     targets.count(f"{title}: ms of CPU for a check for drift", drift_check(cluster, "cpu-0"), most=100)
     targets.count(f"{title}: the same on control", drift_check(cluster, "control-0"), most=None)
     targets.count(f"{title}: ssh calls to a compute node", most_calls(cluster, list(cluster.compute)), most=2)
-    targets.ratio(f"{title}: pyinfra / Muster", pyinfra, muster, least=3)
+    targets.ratio(f"{title}: pyinfra / Muster", pyinfra, muster, least=4)
     targets.ratio(f"{title}: Ansible with Mitogen / Muster", mitogen, muster, least=8)
     return muster
 

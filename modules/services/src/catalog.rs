@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::base::slurm::{controller, daemons, policy, scripts, stopped};
 use crate::base::{
     agent, apparmor, basic_users, chrony, dhcp_time, drift, etc_hosts, eviction, firewall, health,
-    late_mounts, login_limits, mariadb, metadata_guard, munge, nfs, quotas, routes, secrets,
+    late_mounts, login_limits, mariadb, metadata_guard, munge, neighbours, nfs, quotas, routes, secrets,
     site_services, slurmdbd, sshd, system, takeover, volumes,
 };
 use crate::context::{Context, Lacks};
@@ -40,6 +40,7 @@ pub static SERVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
         listed::<etc_hosts::EtcHosts>(),
         listed::<chrony::Chrony>(),
         listed::<dhcp_time::DhcpTime>(),
+        listed::<neighbours::Neighbours>(),
         listed::<routes::Routes>(),
         listed::<nfs::Nfs>(),
         listed::<late_mounts::LateMounts>(),

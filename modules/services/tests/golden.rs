@@ -474,3 +474,17 @@ fn ubuntu_and_enterprise_linux_10_get_only_what_they_can_take() {
         .faults;
     assert_eq!(faults[0].0, "group portal");
 }
+
+#[test]
+fn a_large_cluster_has_room_for_all_its_neighbours() {
+    let mut case = Case::read("core");
+    let target = case.cluster.targets[0].clone();
+    let mut limit_with = |hosts| {
+        case.cluster.targets = vec![target.clone(); hosts];
+        let manifest = case.manifest("control-0", Family::Debian, &case.variables());
+        let text = json!(requests_of(&manifest)).to_string();
+        let (_, rest) = text.split_once("gc_thresh3 = ")?;
+        rest.split('\\').next()?.parse::<usize>().ok()
+    };
+    assert_eq!([256, 257, 10_000].map(&mut limit_with), [None, Some(4096), Some(131_072)]);
+}

@@ -15,6 +15,7 @@ pub mod login_limits;
 pub mod mariadb;
 pub mod metadata_guard;
 pub mod munge;
+pub mod neighbours;
 pub mod nfs;
 pub mod quotas;
 pub mod routes;

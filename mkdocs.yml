@@ -38,6 +38,7 @@ nav:
       - azimuth.md
   - Go into production:
       - production.md
+      - sizing.md
       - environments.md
       - security.md
       - secrets.md

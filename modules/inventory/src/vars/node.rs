@@ -21,8 +21,8 @@ pub struct NodeVars {
     pub node_flavor_name: Option<String>,
     /// The flavor, by id.
     pub node_flavor_id: Option<String>,
-    /// On OpenStack, the flavors to try in order when the cloud has no room for the first. For a pool node, Slurm counts on the least
-    /// that any of them has.
+    /// The flavors to try in order when the cloud has no room for the first. For a pool node, Slurm counts on the least that any
+    /// of them has. Only on OpenStack can other nodes have them.
     pub node_flavor_fallbacks: Vec<String>,
     /// The host name and the server's name, of up to 64 characters. Default: `HOST.CLUSTER.TLD`.
     pub node_fqdn: Option<String>,

@@ -47,8 +47,6 @@ fn subject(part: Option<Part>, change: &ResourceChange) -> Subject {
         },
         Some(Part::Group | Part::Rule) => Subject::SecurityGroup { name: host },
         Some(Part::Network | Part::OnNetwork) => Subject::Network,
-        Some(Part::Identity) => Subject::Credential,
-        Some(Part::Template) => Subject::Pool,
         _ => Subject::Resource {
             address: change.address.clone(),
         },
@@ -140,7 +138,7 @@ pub fn translate(
     {
         let part = cloud.part(change.resource());
         if pool::is_part_of_it(cloud, change) {
-            subjects.extend(part.map(|_| (change.address.clone(), (subject(part, change), part))));
+            subjects.extend(part.map(|_| (change.address.clone(), (subject(None, change), part))));
             continue;
         }
         if part == Some(Part::Server)

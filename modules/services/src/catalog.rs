@@ -12,8 +12,8 @@ use serde_json::Value;
 use crate::base::slurm::{controller, daemons, policy, scripts, stopped};
 use crate::base::{
     agent, apparmor, basic_users, chrony, dhcp_time, drift, etc_hosts, eviction, firewall, health,
-    late_mounts, login_limits, mariadb, metadata_guard, munge, neighbours, nfs, quotas, routes, secrets,
-    site_services, slurmdbd, sshd, system, takeover, volumes,
+    late_mounts, login_limits, mariadb, metadata_guard, munge, neighbours, nfs, quotas, routes,
+    secrets, site_services, slurmdbd, sshd, system, takeover, volumes,
 };
 use crate::context::{Context, Lacks};
 use crate::manifest::Manifest;

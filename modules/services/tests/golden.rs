@@ -486,5 +486,8 @@ fn a_large_cluster_has_room_for_all_its_neighbours() {
         let (_, rest) = text.split_once("gc_thresh3 = ")?;
         rest.split('\\').next()?.parse::<usize>().ok()
     };
-    assert_eq!([256, 257, 10_000].map(&mut limit_with), [None, Some(4096), Some(131_072)]);
+    assert_eq!(
+        [256, 257, 10_000].map(&mut limit_with),
+        [None, Some(4096), Some(131_072)]
+    );
 }

@@ -79,7 +79,11 @@ impl Input<'_> {
         let (cloud, control) = (self.cloud, &self.spec.control);
         let server = self.state.get(cloud.resource(Part::Server), control);
         let stays = !self.spec.is_absent() && !self.fresh.contains_key(&**control);
-        (stays && server.is_some_and(|it| text(it, cloud.server_identity).is_some()))
+        // A site may have given control one of its own.
+        let is_musters = cloud
+            .resources(Part::Identity)
+            .any(|it| self.state.all(it).next().is_some());
+        (stays && is_musters && server.is_some_and(|it| text(it, cloud.server_identity).is_some()))
             .then_some(control)
     }
 

@@ -31,7 +31,10 @@ impl Service for Neighbours {
         let service = node_service::Args {
             name: Self::NAME.into(),
             // Its low number lets a site's own file win.
-            files: vec![file("/etc/sysctl.d/10-muster-neighbours.conf", format!("# Written by Muster.\n{}", lines.concat()))],
+            files: vec![file(
+                "/etc/sysctl.d/10-muster-neighbours.conf",
+                format!("# Written by Muster.\n{}", lines.concat()),
+            )],
             units: vec![Unit::new("systemd-sysctl".into(), UnitState::Unchanged)],
             ..Default::default()
         };

@@ -198,6 +198,15 @@ def test_a_renamed_cluster_is_refused(new_cluster):
 def test_the_generated_file_keeps_no_host_alive_and_hides_no_edit(new_cluster):
     cluster = new_cluster(compute=["cpu-0"])
     cluster.provision()
+    # In version 1 of its format it has the hosts itself.
+    generated, hosts = cluster.source / "zz-muster.yml", cluster.folder / ".muster/hosts.json"
+    comment, text = generated.read_text().split("\n", 1)
+    first_version = json.loads(text) | {"format": 1, "hosts": json.loads(hosts.read_text())}
+    generated.write_text(f"{comment}\n{json.dumps(first_version)}")
+    hosts.unlink()
+    known = cluster.execute(["ansible-inventory", "--inventory", cluster.source, "--host", "cpu-0"]).output
+    assert cluster.server("cpu-0")["address"] in known
+
     del cluster.compute["cpu-0"]
     cluster.inventory["login"]["vars"] = {"node_fqdn": "hpc.example.org"}
     plan = cluster.provision("--check").plan

@@ -16,8 +16,8 @@ pub trait Compute {
     async fn create(&self, new: &NewServer) -> Result<()>;
 
     /// Gives one of OpenTofu's servers a new root disk, user data and tags, so that OpenTofu finds no drift. It keeps
-    /// its addresses and data volumes. `old` is `None` when a rebuild that was cut off has left no server.
-    async fn rebuild(&self, old: Option<&Server>, new: &NewServer) -> Result<()>;
+    /// its id, addresses and data volumes.
+    async fn rebuild(&self, old: &Server, new: &NewServer) -> Result<()>;
 
     /// Returns when its interface and address are free for the host's next server.
     async fn delete(&self, server: &Server) -> Result<()>;

@@ -53,7 +53,7 @@ impl Compute for Ec2 {
         self.launch(new).await
     }
 
-    async fn rebuild(&self, old: Option<&Server>, new: &NewServer) -> Result<()> {
+    async fn rebuild(&self, old: &Server, new: &NewServer) -> Result<()> {
         self.rebuild_in_place(old, new).await
     }
 

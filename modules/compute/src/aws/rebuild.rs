@@ -28,13 +28,7 @@ struct Launch {
 }
 
 impl Ec2 {
-    pub(super) async fn rebuild_in_place(
-        &self,
-        old: Option<&Server>,
-        new: &NewServer<'_>,
-    ) -> Result<()> {
-        let host = new.host;
-        let old = old.with_context(|| format!("{host} has no server; run provision.yml"))?;
+    pub(super) async fn rebuild_in_place(&self, old: &Server, new: &NewServer<'_>) -> Result<()> {
         let id = &old.id;
         let image = self.image_to_name(id, new).await?;
         self.wait_for_tasks(id, |tasks| tasks.iter().all(has_ended))

@@ -12,7 +12,7 @@ mod sizes;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -105,9 +105,7 @@ impl Compute for Azure {
         self.launch(new).await
     }
 
-    async fn rebuild(&self, old: Option<&Server>, new: &NewServer) -> Result<()> {
-        let host = new.host;
-        let old = old.with_context(|| format!("{host} has no server; provision.yml makes one"))?;
+    async fn rebuild(&self, old: &Server, new: &NewServer) -> Result<()> {
         self.swap_root_disk(old, new).await
     }
 

@@ -69,9 +69,7 @@ impl Compute for ComputeEngine {
         self.launch(new).await
     }
 
-    async fn rebuild(&self, old: Option<&Server>, new: &NewServer) -> Result<()> {
-        let host = new.host;
-        let old = old.with_context(|| format!("{host} has no server; run provision.yml"))?;
+    async fn rebuild(&self, old: &Server, new: &NewServer) -> Result<()> {
         match self.swap_root_disk(old, new).await {
             // The last operation of a rebuild that was cut off may have ended under this one.
             Err(error) if errors::has_status(&error, &[400, 409]) => {

@@ -23,7 +23,7 @@ mod translate;
 pub use clouds::{AWS, AZURE, Cloud, GCP, Part};
 pub use duties::{Duties, Flavors, flavors_of};
 pub use input::{FirstBoot, FirstBoots, ROOT_GB, site_input};
-pub use names::{prefix, server_name};
+pub use names::prefix;
 pub use observe::{has_disks_of_control, observe};
 pub use record::{check_site_state, check_state};
 pub use request::Request;

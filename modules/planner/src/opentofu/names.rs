@@ -64,7 +64,7 @@ pub fn prefix(spec: &Spec) -> String {
 }
 
 /// That of a lasting host.
-pub fn server_name(spec: &Spec, host: &str) -> String {
+pub(crate) fn server_name(spec: &Spec, host: &str) -> String {
     cloud_name(&format!("{}-{host}", spec.name()))
 }
 

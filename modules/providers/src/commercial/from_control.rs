@@ -88,15 +88,12 @@ impl FromControl {
     }
 
     async fn rebuild(&self, id: &ServerId, host: &str, disk: &Disk, boot: &Boot) -> Result<()> {
-        let stored = self.snapshot.observed(&self.spec).servers;
-        let stored = stored
-            .iter()
-            .find(|it| it.id == *id)
-            .context("it is none of the cluster's lasting servers")?;
-        let old = self.servers.listed(id);
-        let flavor = old.as_ref().map_or(&stored.flavor.name, |it| &it.flavor);
-        let new = self.new_server(host, flavor, disk, boot)?;
-        self.servers.compute.rebuild(old.as_ref(), &new).await
+        let old = self
+            .servers
+            .listed(id)
+            .context("its server is gone; run provision.yml and site.yml")?;
+        let new = self.new_server(host, &old.flavor, disk, boot)?;
+        self.servers.compute.rebuild(&old, &new).await
     }
 }
 

@@ -13,11 +13,11 @@ use muster_planner::catalog::look_up_flavor;
 use muster_planner::observed::{
     Flavor, FlavorId, HostKeys, Observed, Server, ServerId, ServerState,
 };
-use muster_planner::opentofu::{ROOT_GB, prefix, server_name, tags};
+use muster_planner::opentofu::{ROOT_GB, prefix, tags};
 
 pub struct Servers {
     pub(crate) compute: Box<dyn Compute>,
-    /// As last listed, by the id that was observed. One that Azure has made again keeps the id of the state.
+    /// As last listed.
     listed: RefCell<BTreeMap<ServerId, compute::Server>>,
 }
 
@@ -70,13 +70,9 @@ impl Servers {
             .into_iter()
             .partition(|it| it.tags.contains_key(tags::HOST));
         let by_id = BTreeMap::from_iter(lasting.iter().map(|it| (&it.id, it)));
-        let by_name = BTreeMap::from_iter(lasting.iter().map(|it| (&it.name, it)));
         let mut listed = BTreeMap::new();
         for server in &mut observed.servers {
-            let found = by_id
-                .get(&server.id.0)
-                .or_else(|| by_name.get(&server_name(spec, &server.host)));
-            let Some(&found) = found else {
+            let Some(&found) = by_id.get(&server.id.0) else {
                 continue;
             };
             if found.tags.contains_key(tags::KEYS) {

@@ -103,7 +103,7 @@ async fn create(ec2: &dyn Compute) -> Result<()> {
 
 async fn rebuild(ec2: &dyn Compute, image: &str, size: u32) -> Result<()> {
     with_new(image, size, async |new| {
-        ec2.rebuild(Some(&server()), new).await
+        ec2.rebuild(&server(), new).await
     })
     .await
 }

@@ -63,10 +63,16 @@ pub(super) fn changes(
     };
     let powers = Field::new("lets_control", before.map(powers), after.map(powers));
     let is_about_powers = touches(Part::Identity) || powers.from != powers.to;
-    let fields = pool_fields(spec, had, has);
+    let mut fields = pool_fields(spec, had, has);
     let is_about_pool = touches(Part::Template)
         || had.is_some() != has.is_some()
         || (has.is_some() && (!is_about_powers || fields.iter().any(|it| it.from != it.to)));
+    if fields.iter().all(|it| it.from == it.to) {
+        fields.push(Field::added(
+            "brings_up_to_date",
+            "what its servers are launched from",
+        ));
+    }
     let mut changes = Vec::new();
     if is_about_powers || !is_about_pool {
         changes.push(change(

@@ -1,5 +1,7 @@
 """Control launches and deletes pool servers with its own identity. The tests go in order."""
 
+import re
+
 import pytest
 
 from harness.machines import Killer
@@ -78,6 +80,17 @@ def test_a_job_wakes_two_nodes_which_no_plan_touches_and_which_go_again(cloud, c
     assert sorted(cluster.output_of(job).split()) == POOL
     await_off(cloud, cluster)
     assert len(cloud.resources()) == level
+
+
+@pytest.mark.slow
+def test_a_change_of_a_pools_settings_needs_a_plan_which_shows_it(cluster):
+    cluster.pool["hosts"][SPOT] = {}
+    try:
+        assert f"node_pool on {SPOT}: " in cluster.site(ok=False).words
+        assert re.search(rf'~ {SPOT} *= ".*node_spot.*" -> "[^;]*"', cluster.provision("--check").plan)
+        assert f"{SPOT} changed; run without it" in cluster.provision("--check", f"--limit={SPOT}").plan
+    finally:
+        cluster.pool["hosts"][SPOT] = {"node_spot": True}
 
 
 def test_only_root_gets_controls_token(cloud, cluster):

@@ -120,11 +120,12 @@ pub fn check_pool(spec: &Spec, owned: &Owned) -> Faults {
         let mut fault = |variable, problem: String| faults.add_for(&node.name, variable, problem);
         // There only a plan looks images and flavors up, and the state keeps what it found.
         if spec.vars.cluster_provider.is_commercial() {
-            let has_flavors = fallbacks(&owned.all.flavors, node).count() == node.fallbacks.len();
-            if !has_flavors || !slots.contains(&node.name) || images.get(&node.image).is_err() {
+            if owned.all.unprepared.contains(&node.name) || images.get(&node.image).is_err() {
                 fault(
                     "node_pool",
-                    format!("the cluster is not yet prepared for it; {PROVISION}"),
+                    format!(
+                        "the node is new, or its flavors, image or other settings have changed; {PROVISION}"
+                    ),
                 );
             }
             continue;

@@ -1,6 +1,6 @@
 //! All that one look at a cloud found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,9 @@ pub struct Observed {
     /// The cloud does not take `cluster_control_credential`.
     #[serde(default)]
     pub refuses_given_credential: bool,
+    /// The pool's hosts that control would launch with other settings than the inventory has now.
+    #[serde(skip)]
+    pub unprepared: BTreeSet<String>,
     /// It is control that looks, which reaches every node directly.
     pub is_seen_from_control: bool,
 }

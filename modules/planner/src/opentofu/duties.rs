@@ -25,6 +25,8 @@ pub struct Duties {
     format: u32,
     /// Each pool host, with the key of its template.
     pub pool: BTreeMap<String, String>,
+    /// What a plan says of each template, by its key.
+    pub templates: BTreeMap<String, String>,
     /// The lasting hosts of a rolling rebuild.
     pub rebuilds: BTreeSet<String>,
     /// Those of the pool.
@@ -104,12 +106,24 @@ impl Duties {
                 .pool()
                 .map(|it| (it.name.clone(), templates::key(it)))
                 .collect(),
+            templates: spec
+                .pool()
+                .map(|it| (templates::key(it), templates::description(it)))
+                .collect(),
             flavors: known.into_values().cloned().collect(),
             images: nodes.map(|it| (image_key(&it.image), None)).collect(),
             account: String::new(),
             rebuilds,
         };
         faults.or(Some(duties).filter(|it| !it.pool.is_empty() || !it.rebuilds.is_empty()))
+    }
+
+    /// The pool's hosts that are new, or whose settings have changed, since the plan that stored these duties.
+    pub(super) fn unprepared(&self, spec: &Spec) -> BTreeSet<String> {
+        let changed = spec
+            .pool()
+            .filter(|it| self.pool.get(&it.name) != Some(&templates::key(it)));
+        changed.map(|it| it.name.clone()).collect()
     }
 
     pub fn has(&self, host: &str) -> bool {

@@ -60,6 +60,7 @@ pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Ob
             maker: None,
             is_refused: false,
         }),
+        unprepared: duties.clone().unwrap_or_default().unprepared(spec),
         flavors: duties.map(|it| it.flavors).unwrap_or_default(),
         ..Observed::default()
     })

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use muster_inventory::spec::{GPU_TYPE, Node};
+use muster_inventory::spec::{GPU_TYPE, Node, Pick};
 use serde_json::{Map, Value, json};
 
+use super::duties::flavors_of;
 use super::names::{cloud_name, digest};
 
 /// What a template takes from the input of its first host.
@@ -36,8 +37,19 @@ pub(super) fn key(node: &Node) -> String {
         access.subnet,
         attached_gpus,
         node.flavor,
+        node.fallbacks,
     ]);
     format!("{:.12}", digest(&settings.to_string()))
+}
+
+/// As a plan shows it, such as `t3.small, or else t3a.small; node_spot.eviction delete`.
+pub(super) fn description(node: &Node) -> String {
+    let flavors = Vec::from_iter(flavors_of(node).map(Pick::to_string)).join(", or else ");
+    let settings = node
+        .placement
+        .iter()
+        .map(|(name, value)| format!("; {name} {value}"));
+    flavors + &String::from_iter(settings)
 }
 
 /// `pool` is the input of the pool's hosts.

@@ -102,10 +102,7 @@ async fn create(ec2: &dyn Compute) -> Result<()> {
 }
 
 async fn rebuild(ec2: &dyn Compute, image: &str, size: u32) -> Result<()> {
-    with_new(image, size, async |new| {
-        ec2.rebuild(&server(), new).await
-    })
-    .await
+    with_new(image, size, async |new| ec2.rebuild(&server(), new).await).await
 }
 
 fn server() -> Server {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::fault::Faults;
 use muster_inventory::spec::{Pick, Spec};
+use muster_slurm::hostlist;
 use serde_json::Value;
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, MARK, Part, VOLUME_NOTES};
@@ -228,6 +229,12 @@ pub fn translate(
         ..review.clone()
     };
     plan.count_unchanged(owned, scope);
+    let left_out = hostlist::fold(observed.unprepared.iter().filter(|host| scope.covers(host)));
+    if matches!(scope, Scope::Limit(_)) && !left_out.is_empty() {
+        plan.warnings.push(format!(
+            "--limit leaves the pool as it is, and {left_out} changed; run without it."
+        ));
+    }
     for hosts in plan.outdated.values_mut() {
         hosts.retain(|host| !going.contains(&**host));
     }

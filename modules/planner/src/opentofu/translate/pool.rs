@@ -109,27 +109,22 @@ fn pool_fields(spec: &Spec, before: Option<&Duties>, after: Option<&Duties>) -> 
             .filter(|(key, _)| !others.contains(*key));
         Vec::from_iter(BTreeSet::from_iter(ids.filter_map(|(_, id)| id.clone()))).join(", ")
     };
-    let field =
-        |name, of: &dyn Fn(&Duties) -> String| Field::new(name, before.map(of), after.map(of));
-    let mut fields = vec![
-        field("hosts", &|it| hostlist::fold(it.pool.keys())),
-        field("flavors", &|it| {
-            Vec::from_iter(it.flavors.iter().map(|it| &*it.name)).join(", ")
-        }),
-        field("images", &images),
-    ];
-    if let Some((before, after)) = before.zip(after) {
-        let changed = after
-            .pool
-            .iter()
-            .filter(|(host, key)| before.pool.get(*host).is_some_and(|it| it != *key));
-        let hosts = hostlist::fold(changed.map(|(host, _)| host));
-        fields.extend(
-            (!hosts.is_empty())
-                .then(|| Field::added("new_settings_from_the_next_launch_of", hosts)),
-        );
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for host in BTreeSet::from_iter(
+        before
+            .into_iter()
+            .chain(after)
+            .flat_map(|it| it.pool.keys()),
+    ) {
+        let settings =
+            [before, after].map(|duties| duties?.templates.get(duties?.pool.get(host)?).cloned());
+        alike.entry(settings).or_default().push(host);
     }
-    fields
+    let hosts = alike
+        .into_iter()
+        .map(|([from, to], hosts)| Field::new(&hostlist::fold(hosts), from, to));
+    let images = Field::new("images", before.map(images), after.map(images));
+    hosts.chain([images]).collect()
 }
 
 /// Those of the pool's hosts whose servers are in the plan's way. For the others a difference ends when they are next idle.

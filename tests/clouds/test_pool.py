@@ -67,7 +67,6 @@ def test_the_plan_shows_controls_credential_and_how_large_the_pool_can_grow(clou
     cluster.site()
 
 
-@pytest.mark.slow
 def test_a_job_wakes_two_nodes_which_no_plan_touches_and_which_go_again(cloud, cluster):
     level = len(cloud.resources())
     job = start_job(cluster, BOTH)

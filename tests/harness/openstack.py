@@ -193,7 +193,11 @@ class Cloud:
                 kind in str([it["capabilities"]["storage_protocol"] for it in pools]) for kind in ("NFS", "CEPHFS")
             )
 
-        wait_until(has_room, "Manila's back ends", 600)
+        try:
+            wait_until(has_room, "Manila's back ends", 600)
+        except AssertionError as error:
+            logs = [log.read_text()[-3000:] for log in self.logs.glob("manila-s*.log")]
+            raise AssertionError("\n".join([str(error), *logs])) from None
         self.has_shares = True
 
     def _add_to_catalog(self, name, kind, address):

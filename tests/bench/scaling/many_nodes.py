@@ -2,14 +2,10 @@
 
 import collections
 import statistics
-import subprocess
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
 
-from harness.cluster import ROOT, Cluster, wait_for
-from harness.targets import Targets, seconds
-from scaling.clusters import of_size, play
+from harness.cluster import ROOT, Cluster
+from harness.targets import Targets
+from scaling.clusters import await_boots, medians_from_cold, of_size, raw_task, seconds_from_cold
 from scaling.peers import Peers
 
 COMMON = ROOT / "environments/common/inventory/groups.yml"
@@ -19,7 +15,8 @@ exec ssh "$@"
 """
 
 
-def measure_core(folder: str, targets: Targets, nodes: int, repeats: int) -> None:
+def measure_core(folder: str, targets: Targets, nodes: int, repeats: int) -> float:
+    """Returns the seconds of a run with no change."""
     few = max(nodes // 10, 3)
     with of_size(folder, few) as cluster:
         cluster.up()
@@ -27,7 +24,44 @@ def measure_core(folder: str, targets: Targets, nodes: int, repeats: int) -> Non
     with of_size(folder, nodes) as cluster:
         with_many = compare(cluster, targets, f"{nodes} nodes, core", repeats)
         targets.ratio(f"no change, {nodes} / {few} nodes", with_many, with_few, most=12)
+        additions(cluster, targets, f"{nodes} nodes", repeats)
         one_more_node(cluster, targets)
+    return with_many
+
+
+def measure_most(folder: str, targets: Targets, nodes: int, repeats: int, each_of_fewer: float | None) -> None:
+    """The peers would take too long. `each_of_fewer` is the seconds for each node of the smaller cluster."""
+    with of_size(folder, nodes) as cluster:
+        cluster.provision()
+        await_boots(cluster)
+        first = seconds_from_cold(cluster, cluster.site)
+        raw, muster = medians_from_cold(cluster, repeats, lambda: raw_task(cluster), lambda: unchanged(cluster))
+        targets.ratio(f"{nodes} nodes: first run / raw", first, raw)
+        targets.ratio(f"{nodes} nodes: no change / raw", muster, raw, most=1.5)
+        if each_of_fewer:
+            targets.ratio("no change, for each node: these / the fewer", muster / nodes, each_of_fewer, most=1)
+        additions(cluster, targets, f"{nodes} nodes", repeats)
+
+
+def additions(cluster: Cluster, targets: Targets, title: str, repeats: int) -> None:
+    """Whole runs, with no tag or limit. A node's time has both playbooks and its boot."""
+    users = cluster.vars["basic_users_users"]
+
+    def add_user() -> None:
+        users.append(users[0] | {"name": f"user{len(users)}", "uid": 3000 + len(users)})
+        cluster.site()
+
+    def add_node() -> None:
+        cluster.compute[f"cpu-{len(cluster.compute)}"] = {}
+        cluster.execute(
+            cluster.command("provision.yml", str(cluster.playbooks / "site.yml"), cluster_auto_approve=True)
+        )
+
+    raw, user, node = medians_from_cold(cluster, repeats, lambda: raw_task(cluster), add_user, add_node)
+    newest = list(cluster.compute)[-1]
+    assert cluster.as_alice(f"srun --nodelist={newest} id -un {users[-1]['uid']}") == users[-1]["name"]
+    targets.ratio(f"{title}: one more user / raw", user, raw, most=2)
+    targets.ratio(f"{title}: one more node / raw", node, raw, most=2)
 
 
 def measure_common(folder: str, targets: Targets, nodes: int, repeats: int) -> None:
@@ -46,7 +80,7 @@ def compare(cluster: Cluster, targets: Targets, title: str, repeats: int) -> flo
     raw, muster, doctor = medians_from_cold(
         cluster,
         repeats,
-        lambda: play(cluster, "all", [{"ansible.builtin.raw": "true"}]),
+        lambda: raw_task(cluster),
         lambda: unchanged(cluster),
         cluster.doctor,
     )
@@ -69,12 +103,6 @@ def drift_check(cluster: Cluster, host: str) -> float:
     return statistics.median(1000 * sum(map(float, line.split())) for line in cluster.on(host, script).splitlines())
 
 
-def await_boots(cluster: Cluster) -> None:
-    """The nodes share the machine's cores, so their boots would count against the run and not the `raw` task."""
-    for host in ("control-0", cluster.login, *cluster.compute):
-        wait_for(lambda host=host: cluster.ssh(host, "test -e /run/cloud-init/result.json").returncode == 0)
-
-
 def one_more_node(cluster: Cluster, targets: Targets) -> None:
     others = list(cluster.compute)
     cluster.compute["new-0"] = {}
@@ -88,24 +116,6 @@ def one_more_node(cluster: Cluster, targets: Targets) -> None:
 def unchanged(cluster: Cluster) -> None:
     run = cluster.site()
     assert not run.changed, run.output
-
-
-def medians_from_cold(cluster: Cluster, repeats: int, *runs: Callable[[], object]) -> list[float]:
-    """The runs take turns, so that a busy minute of the machine's falls on them all."""
-    rounds = [[seconds_from_cold(cluster, run) for run in runs] for _ in range(repeats)]
-    return [statistics.median(times) for times in zip(*rounds)]
-
-
-def seconds_from_cold(cluster: Cluster, run: Callable[[], object]) -> float:
-    """With no ssh connection open. Those that it leaves are closed, or they would end during a later one."""
-    with tempfile.TemporaryDirectory() as sockets:
-        cluster.environment["ANSIBLE_SSH_CONTROL_PATH_DIR"] = sockets
-        try:
-            return seconds(run)
-        finally:
-            del cluster.environment["ANSIBLE_SSH_CONTROL_PATH_DIR"]
-            for socket in Path(sockets).iterdir():
-                subprocess.run(["ssh", "-S", socket, "-O", "exit", "node"], capture_output=True, check=False)
 
 
 def most_calls(cluster: Cluster, hosts: list[str], *options: str) -> int:

@@ -11,7 +11,7 @@ clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud star
 suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
-.PHONY: demo demo-down setup binaries dist caas-version development generate docs lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool opentofu other-ansibles
+.PHONY: demo demo-down setup binaries dist caas-version development generate docs lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool bench-portal opentofu other-ansibles
 # Only `test` makes several targets at once, and what they run is not to share its jobs.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
@@ -101,7 +101,7 @@ test-rocky test-debian-14: development needs-local
 test-guests: development needs-local opentofu
 	pytest --numprocesses=2 --dist=loadgroup --durations=0 --durations-min=10 tests/guests
 
-bench: bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool
+bench: bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool bench-portal
 
 bench-inventory: development needs-local
 	python tests/bench/inventory.py
@@ -111,6 +111,9 @@ bench-scale: development needs-local .cache/peers/.installed .cache/pyinfra/.pyi
 
 bench-pool: development needs-local
 	python tests/bench/pool.py
+
+bench-portal: development needs-local
+	python tests/bench/portal.py
 
 bench-users: development .cache/peers/.installed
 	python tests/bench/users.py

@@ -35,9 +35,7 @@ cat certificate.pem
 
 
 def offer_software(cluster):
-    cluster.await_boot("control-0")
-    cluster.on("control-0", "cat >/etc/apt/sources.list; rm -f /etc/apt/sources.list.d/*", packages.SOURCE)
-    packages.offer(cluster, "control-0", ["slapd", "ldap-utils", "sssd-tools"])
+    packages.offer_alone(cluster, "control-0", ["slapd", "ldap-utils", "sssd-tools"])
     downloads.offer_wheels(cluster, "control-0", "authlib~=1.10", "joserfc")
 
 

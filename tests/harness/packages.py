@@ -71,6 +71,13 @@ def offer(cluster, host, packages, script=DOWNLOAD):
     cluster.tasks(host, {"unarchive": {"src": str(archive), "dest": "/srv"}})
 
 
+def offer_alone(cluster, host, packages):
+    """That repository becomes the node's only one."""
+    cluster.await_boot(host)
+    cluster.on(host, "cat >/etc/apt/sources.list; rm -f /etc/apt/sources.list.d/*", SOURCE)
+    offer(cluster, host, packages)
+
+
 def install(cluster, hosts, packages):
     """`hosts` is one name, or a list."""
     offer(cluster, hosts, packages)

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use muster_requests::Request;
 use muster_requests::node_converge::Entry;
 use muster_requests::node_service::{Directory, File, Mode, Notify, Unit};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::context::Lacks;
 
 /// All nodes finish one phase before any starts the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Phase {
     /// Before `hooks/pre.yml`, which may install packages.
     Prepare,

@@ -24,7 +24,7 @@ type Answers = BTreeMap<String, Result<Vec<Outcome>>>;
 impl Run<'_> {
     /// A node that fails is left out from then on. When control fails, so does the run.
     pub async fn apply(&mut self, phase: Phase) -> Result<Outcomes> {
-        let (control, mut hosts) = (self.control().to_owned(), self.changing());
+        let (control, mut hosts) = (self.control().to_owned(), self.changing_in(phase));
         if phase == Phase::System && hosts.remove(&control) {
             self.apply_on(&[control].into(), |step| step.phase == phase)
                 .await?;
@@ -37,7 +37,7 @@ impl Run<'_> {
     pub async fn apply_portal(&mut self) -> Result<()> {
         let entries =
             |run: &Self, host: &str| run.entries(host, |step| step.phase == Phase::Portal);
-        let (hosts, is_done) = (self.changing(), Cell::new(false));
+        let (hosts, is_done) = (self.changing_in(Phase::Portal), Cell::new(false));
         let portal = async {
             let answers = self.send(&hosts, entries).await;
             is_done.set(true);
@@ -61,6 +61,12 @@ impl Run<'_> {
             .filter(|host| self.progress.changing.contains(*host))
             .cloned()
             .collect()
+    }
+
+    fn changing_in(&self, phase: Phase) -> BTreeSet<String> {
+        let (mut hosts, settled) = (self.changing(), &self.progress.settled);
+        hosts.retain(|host| settled.get(host).is_none_or(|own| !own.contains(&phase)));
+        hosts
     }
 
     pub async fn apply_on(
@@ -175,8 +181,12 @@ impl Run<'_> {
         }
     }
 
-    pub fn note_warnings(&mut self, host: &str, outcomes: &[Outcome]) {
-        for warning in outcomes.iter().flat_map(|outcome| &outcome.warnings) {
+    pub fn note_warnings<'o>(
+        &mut self,
+        host: &str,
+        outcomes: impl IntoIterator<Item = &'o Outcome>,
+    ) {
+        for warning in outcomes.into_iter().flat_map(|outcome| &outcome.warnings) {
             self.warnings
                 .entry(warning.clone())
                 .or_default()

@@ -12,7 +12,7 @@ use muster_requests::node_converge::Entry;
 use muster_requests::node_service::File;
 use muster_services::compile::compile;
 use muster_services::context::Site;
-use muster_services::manifest::{Manifest, Step};
+use muster_services::manifest::{Manifest, Phase, Step};
 use muster_services::selection::Selection;
 use muster_services::settings::Variables;
 use schemars::JsonSchema;
@@ -56,6 +56,8 @@ impl Stage {
 pub struct Progress {
     /// The nodes whose manifests are applied. The others are as they should be, or have failed.
     pub changing: BTreeSet<String>,
+    /// By host, the phases that such a node is spared, since its check has found nothing to do in them.
+    pub settled: BTreeMap<String, BTreeSet<Phase>>,
     /// The nodes that had never been configured when the run began.
     pub new: BTreeSet<String>,
     /// The harmful changes that were confirmed, by host. `None` on control, which applies what a deploy host has confirmed.

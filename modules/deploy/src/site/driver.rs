@@ -12,7 +12,7 @@ use muster_protocol::change::Change;
 use muster_requests::node_converge;
 use muster_services::base::basic_users;
 use muster_services::manifest::Phase;
-use muster_services::plan::Plan;
+use muster_services::plan::{Plan, settled_phases};
 use muster_services::selection::Selection;
 use muster_slurm::hostlist;
 use serde::{Deserialize, Serialize};
@@ -202,13 +202,18 @@ impl Driver<'_, '_> {
             // What it does may follow from the others' changes.
             run.progress.changing.insert(run.control().to_owned());
         }
-        for (host, outcomes) in planned
-            .outcomes
-            .iter()
-            .filter(|_| !hook_follows || self.task.check_mode)
-        {
-            if self.task.check_mode || !run.progress.changing.contains(host) {
+        // A hook, or a makers' role, may change what the check has seen.
+        let is_certain = |host: &String| !hook_follows && plan.nodes[host].unknown.is_empty();
+        run.progress.settled.clear();
+        for (host, outcomes) in &planned.outcomes {
+            if self.task.check_mode || (!hook_follows && !run.progress.changing.contains(host)) {
                 run.note_warnings(host, outcomes);
+            } else if let Some(phases) = planned.phases.get(host).filter(|_| is_certain(host)) {
+                let checked = phases.iter().copied().zip(outcomes);
+                let settled = settled_phases(checked.clone());
+                let spared = checked.filter(|(phase, _)| settled.contains(phase));
+                run.note_warnings(host, spared.map(|(_, outcome)| outcome));
+                run.progress.settled.insert(host.clone(), settled);
             }
         }
         let refusals = plan

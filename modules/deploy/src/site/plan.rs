@@ -27,6 +27,8 @@ pub struct Planned {
     pub programs: Programs,
     /// What the check has said on each node.
     pub outcomes: BTreeMap<String, Vec<Outcome>>,
+    /// The phase of each of those outcomes, on a node that is neither new nor control.
+    pub phases: BTreeMap<String, Vec<Phase>>,
     /// Control's bundle, where it could be made already.
     pub bundle: Option<bundle::Prepared>,
 }
@@ -53,7 +55,11 @@ pub async fn make(
         late,
         !hook_follows && (run.secrets.is_some() || secrets.is_none()),
     )?;
-    let (mut outcomes, mut plan) = check_nodes(run, task.check_mode, call).await?;
+    let Checked {
+        mut outcomes,
+        phases,
+        mut plan,
+    } = check_nodes(run, task.check_mode, call).await?;
     check_machines(&outcomes)?;
     // A new control has yet to mount the state volume, unless an earlier run has got that far.
     if let Some(secrets) = secrets.filter(|it| {
@@ -127,6 +133,7 @@ pub async fn make(
         plan,
         programs,
         outcomes,
+        phases,
         bundle,
     })
 }
@@ -154,12 +161,15 @@ fn check_machines(outcomes: &BTreeMap<String, Vec<Outcome>>) -> Result<()> {
     Ok(())
 }
 
-/// The plan has what needs no answer: the new nodes, and what cannot be compiled yet.
-async fn check_nodes(
-    run: &Run<'_>,
-    is_last: bool,
-    call: Call,
-) -> Result<(BTreeMap<String, Vec<Outcome>>, Plan)> {
+struct Checked {
+    outcomes: BTreeMap<String, Vec<Outcome>>,
+    phases: BTreeMap<String, Vec<Phase>>,
+    /// It has what needs no answer: the new nodes, and what cannot be compiled yet.
+    plan: Plan,
+}
+
+async fn check_nodes(run: &Run<'_>, is_last: bool, call: Call) -> Result<Checked> {
+    let phases = RefCell::new(BTreeMap::new());
     let (plan, faults) = (RefCell::new(Plan::default()), RefCell::new(Vec::new()));
     let request = |host: &str| {
         let (manifest, mut plan) = (run.manifest(host), plan.borrow_mut());
@@ -198,9 +208,12 @@ async fn check_nodes(
             .steps
             .into_iter()
             .filter(|step| step.phase < Phase::Programs || is_last);
-        let mut entries = Vec::from_iter(steps.map(|step| step.entry));
+        let (own_phases, mut entries): (_, Vec<_>) =
+            steps.map(|step| (step.phase, step.entry)).unzip();
         if host == run.control() {
             entries.extend(slurm::return_to_service(run));
+        } else {
+            phases.borrow_mut().insert(host.to_owned(), own_phases);
         }
         Some(node_converge::Args {
             entries,
@@ -232,7 +245,11 @@ async fn check_nodes(
             Err(error) => refuse(&host, format!("{error:#}")),
         }
     }
-    Ok((outcomes, plan))
+    Ok(Checked {
+        outcomes,
+        phases: phases.into_inner(),
+        plan,
+    })
 }
 
 fn waiting_phrases(lacking: &BTreeMap<&'static str, Lacks>) -> Vec<String> {

@@ -2,7 +2,9 @@
 
 mod model;
 mod render;
+mod settled;
 #[cfg(test)]
 mod tests;
 
 pub use model::{Earlier, NodePlan, Plan, failure_of};
+pub use settled::settled_phases;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::chown;
 use std::path::Path;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use muster_protocol::Program;
+use muster_slurm::state::JobState;
 use tempfile::TempDir;
 
 use super::args::Args;
@@ -23,6 +25,9 @@ const LAUNCH: &str = "$(srun --mpi=list 2>&1 | grep -q pmix && echo srun --mpi=p
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
 const ROUNDS: usize = 3;
 const BLOCK: u32 = 192;
+/// Each node's job asks Slurm for itself.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Bench<'a> {
     args: &'a Args,
@@ -125,7 +130,7 @@ impl<'a> Bench<'a> {
                 &self.args.user,
                 "--",
                 "sbatch",
-                "--wait",
+                "--parsable",
                 "--exclusive",
                 "--mem=0",
                 "--no-requeue",
@@ -141,19 +146,26 @@ impl<'a> Bench<'a> {
             .arg("--output")
             .arg(&output)
             .args(options);
-        let outcome = sbatch
+        let submitted = sbatch
             .input(format!(
                 "#!/bin/bash -l\n{}\nset -e\n{script}\n",
                 self.args.prelude
             ))
             .output()?;
-        let printed = read(&output).unwrap_or("The job wrote nothing to the shared homes.".into());
-        let said = format!("{} {printed}", String::from_utf8_lossy(&outcome.stderr));
         ensure!(
-            outcome.status.success(),
+            submitted.status.success(),
+            "{}",
+            String::from_utf8_lossy(&submitted.stderr).trim()
+        );
+        let number = String::from_utf8_lossy(&submitted.stdout);
+        let has_succeeded = succeeds(number.trim().split(';').next().unwrap_or_default())?;
+        let printed = read(&output).unwrap_or("The job wrote nothing to the shared homes.".into());
+        ensure!(
+            has_succeeded,
             "{}",
             Vec::from_iter(
-                said.trim()
+                printed
+                    .trim()
                     .lines()
                     .filter(|it| !MEASUREMENTS.iter().any(|start| it.starts_with(start)))
                     .take(8)
@@ -243,6 +255,19 @@ impl<'a> Bench<'a> {
             "its answer is wrong, so the node miscalculates"
         );
         Ok(gflops)
+    }
+}
+
+/// Waits for the job's end, which `sbatch --wait` would notice up to half a minute late.
+fn succeeds(job: &str) -> Result<bool> {
+    let started = Instant::now();
+    loop {
+        thread::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        let squeue = Program::new("squeue").args(["--noheader", "--states=all", "--format=%T"]);
+        let state = squeue.arg(format!("--jobs={job}")).run()?;
+        if let JobState::Other(end) = state.trim().into() {
+            return Ok(end == "COMPLETED");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use muster_inventory::spec::{Node, Spec};
 use serde::{Deserialize, Serialize};
 
-use super::attached;
+use super::volumes::attached;
 use crate::observed::{Owned, ServerState};
 
 /// A server is given this long from its start to answer ssh, and any server a short while.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use muster_inventory::spec::{HOME_LABEL, Node, SHARED_LABELS, Spec};
 use serde::{Deserialize, Serialize};
 
-use super::{attached, clusters_volume};
+use super::volumes::{attached, clusters_volume};
 use crate::observed::{Owned, VolumeId};
 
 /// A `source` of some `type`, or a volume.

@@ -103,6 +103,7 @@ impl Failure {
 pub struct Backoff {
     deadline: Instant,
     pause: Duration,
+    may_have_acted: bool,
 }
 
 impl Default for Backoff {
@@ -116,11 +117,17 @@ impl Backoff {
         Self {
             deadline: Instant::now() + patience,
             pause: Duration::from_millis(500),
+            may_have_acted: false,
         }
     }
 
-    /// Waits before the next attempt, or hands the failure back when there is to be none.
-    pub async fn after(&mut self, failure: Failure) -> Result<(), Failure> {
+    /// Waits before the next attempt, or hands the failure back when there is to be none. Once an attempt may have
+    /// acted, a later refusal no longer shows that the cloud did nothing.
+    pub async fn after(&mut self, mut failure: Failure) -> Result<(), Failure> {
+        self.may_have_acted |= failure.class == Class::Unsure;
+        if self.may_have_acted && failure.class == Class::NotNow {
+            failure.class = Class::Unsure;
+        }
         let pause = self
             .pause
             .mul_f32(0.75 + fastrand::f32() / 2.0)
@@ -133,5 +140,25 @@ impl Backoff {
         tokio::time::sleep(pause).await;
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_refusal_is_unsure_once_an_attempt_may_have_acted() {
+        use Class::{NoRoom, NotNow, Unsure};
+        let mut backoff = Backoff::within(Duration::ZERO);
+        for (class, told) in [
+            (NotNow, NotNow),
+            (Unsure, Unsure),
+            (NotNow, Unsure),
+            (NoRoom, NoRoom),
+        ] {
+            let failure = backoff.after(Failure::new(class, "")).await.unwrap_err();
+            assert_eq!(failure.class, told);
+        }
     }
 }

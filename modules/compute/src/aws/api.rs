@@ -155,7 +155,7 @@ impl Api {
         query: &Query,
         read: impl Fn(&str) -> Result<T>,
     ) -> Result<T, Refusal> {
-        let (mut backoff, mut for_iam, mut may_have_acted) = (None, None, false);
+        let (mut backoff, mut for_iam) = (None, None);
         loop {
             let wait = self.pace.borrow_mut().turn(query.action, Instant::now());
             tokio::time::sleep(wait).await;
@@ -165,11 +165,10 @@ impl Api {
                     Failure::new(Class::Unsure, message).into()
                 })
             });
-            let Refusal { code, mut failure } = match outcome {
+            let Refusal { code, failure } = match outcome {
                 Ok(reply) => return Ok(reply),
                 Err(refusal) => refusal,
             };
-            may_have_acted |= failure.class == Class::Unsure;
             // The clocks start at the first failure, since a turn may have been minutes away.
             let outcome = match (failure.class, self.settings.caller) {
                 (Class::Unauthorised, Caller::Control) => {
@@ -177,10 +176,7 @@ impl Api {
                     let passing = Failure::new(Class::NotNow, &failure.message);
                     backoff.after(passing).await.map_err(|_| failure)
                 }
-                (class, _) => {
-                    if class == Class::NotNow && may_have_acted {
-                        failure.class = Class::Unsure;
-                    }
+                _ => {
                     let new = || match service {
                         Service::Ec2 => Backoff::default(),
                         Service::Quotas => Backoff::within(QUOTA_PATIENCE),

@@ -176,21 +176,17 @@ impl Api {
         query: Query<'_>,
         body: Option<&Value>,
     ) -> Result<T, Failure> {
-        let (mut backoff, mut is_unsure, mut has_renewed) = (self.backoff(), false, false);
+        let (mut backoff, mut has_renewed) = (self.backoff(), false);
         loop {
             let failure = match self.send_once(method.clone(), path, query, body).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            is_unsure |= failure.class == Class::Unsure;
             if failure.class == Class::Unauthorised && !has_renewed {
                 has_renewed = true;
                 self.tokens.forget().await;
-            } else if let Err(mut failure) = backoff.after(failure).await {
-                if is_unsure && failure.class == Class::NotNow {
-                    failure.class = Class::Unsure;
-                }
-                return Err(failure);
+            } else {
+                backoff.after(failure).await?;
             }
         }
     }

@@ -64,7 +64,7 @@ pub async fn builder(
     let environment = Environment::at(&gathered.environment_folder);
     let mut spec = spec_of(&gathered.inventory)?.builder(image, flavor);
     edit(&mut spec.vars);
-    refuse_unless_it_makes_images(
+    refuse_provider_none(
         &spec,
         "build_image.yml",
         "build one with the cloud's own tools",
@@ -152,16 +152,11 @@ fn checked(gathered: &Gathered, selection: &Selection) -> Result<(Spec, Variable
     Ok(faults.or((spec, variables))?)
 }
 
-pub fn refuse_unless_it_makes_images(
-    spec: &Spec,
-    playbook: &str,
-    instead: &str,
-) -> Result<(), Faults> {
-    let provider = spec.vars.cluster_provider;
-    match provider == Provider::None {
+pub fn refuse_provider_none(spec: &Spec, playbook: &str, instead: &str) -> Result<(), Faults> {
+    match spec.vars.cluster_provider == Provider::None {
         true => Err(Faults::one(
             "cluster_provider",
-            format!("{playbook} does not work on {provider}; {instead}"),
+            format!("{playbook} does not work on none; {instead}"),
         )),
         false => Ok(()),
     }

@@ -1,6 +1,5 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use muster_converge::agent::memory::{Roll, Stage, Target};
@@ -8,24 +7,20 @@ use muster_converge::cluster::block_on;
 use muster_converge::shell::Shell;
 use muster_inventory::fault::Faults;
 use muster_planner::control;
-use muster_planner::observed::Server;
 use muster_planner::plan::Scope;
 use muster_protocol::{Module, Task};
 use muster_services::selection::Selection;
-use muster_slurm::drain::{self, CONTROL_IS_CHANGING, NodeState, REBUILD_FAILED, SINFO};
-use muster_slurm::state::NodeChange;
+use muster_slurm::drain::{self, REBUILD_FAILED, SINFO};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::rebuild::default_batch_size;
-use crate::connect::{self, refuse_unless_it_makes_images};
+use crate::connect::{self, refuse_provider_none};
 use crate::control::Control;
-use crate::dialogue;
 use crate::modules::output::Applied;
 use crate::provision::plan_and_apply;
-
-const CONTROLS_RESTART: Duration = Duration::from_secs(300);
+use crate::{dialogue, maintenance};
 
 pub struct RebuildViaSlurm;
 
@@ -78,7 +73,7 @@ impl Module for RebuildViaSlurm {
 async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     let (cluster, _) = connect::with_services(&Selection::everything()).await?;
     cluster.spec.need_slurm("rebuild_via_slurm.yml")?;
-    refuse_unless_it_makes_images(
+    refuse_provider_none(
         &cluster.spec,
         "rebuild_via_slurm.yml",
         "use adhoc/rebuild.yml, which waits for jobs too",
@@ -90,7 +85,8 @@ async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     let control = Control::new(&cluster, owned)?;
     let under_way = control.inspect().await?.memory.roll;
     let access = &cluster.access;
-    let slurm = drain::parse(&Shell { owned, access }.run(control.server, &SINFO).await?)?;
+    let shell = Shell { owned, access };
+    let slurm = drain::parse(&shell.run(control.server, &SINFO).await?)?;
     let failed = slurm
         .iter()
         .filter(|(_, state)| state.reason.contains(REBUILD_FAILED));
@@ -122,11 +118,13 @@ async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     if !faults.is_empty() {
         bail!(faults);
     }
-    let applied =
-        Applied::of(plan_and_apply(&cluster, &Scope::ViaSlurm(hosts.clone()), task).await?)?;
-    if !task.check_mode {
-        end_drains_for_control(&Shell { owned, access }, control.server, &slurm).await?;
+    let (plan, published) = plan_and_apply(&cluster, &Scope::ViaSlurm(hosts.clone()), task).await?;
+    // Where control restarts to get its identity, the plan has drained every node, and no `site.yml` follows here.
+    if let Some(restarted) = plan.interruption.as_ref().filter(|_| !task.check_mode) {
+        shell.await_boot(control.server).await?;
+        maintenance::finish_reboot(&cluster, &restarted.hosts).await?;
     }
+    let applied = Applied::of((plan, published))?;
     if let Some(progress) =
         crate::modules::environment::progress(&under_way).filter(|_| hosts.is_empty())
     {
@@ -146,29 +144,4 @@ async fn plan(args: Args, task: &mut Task) -> Result<Planned> {
     };
     let roll = Some(roll).filter(|_| !hosts.is_empty() && !task.check_mode);
     Ok(Planned { roll, applied })
-}
-
-/// On Google Cloud control restarts to get its identity. That drains every node, and no `site.yml` follows here.
-async fn end_drains_for_control(
-    shell: &Shell<'_>,
-    control: &Server,
-    before: &BTreeMap<String, NodeState>,
-) -> Result<()> {
-    let waits = |state: &NodeState| state.reason == CONTROL_IS_CHANGING;
-    let started = Instant::now();
-    while started.elapsed() < CONTROLS_RESTART {
-        if let Ok(states) = shell.run(control, &SINFO).await {
-            let mut drained = drain::parse(&states)?;
-            drained.retain(|host, state| waits(state) && !before.get(host).is_some_and(waits));
-            if drained.is_empty() {
-                return Ok(());
-            }
-            let command = NodeChange::Undrain.command(drained.keys(), None);
-            let command = Vec::from_iter(command.iter().map(String::as_str));
-            // A controller that has yet to hear from a node ends its drain, and reports an error all the same.
-            shell.run(control, &command).await.ok();
-        }
-        std::thread::sleep(Duration::from_secs(2));
-    }
-    bail!("Slurm has not returned to service after control's restart; run site.yml")
 }

@@ -22,7 +22,7 @@ use crate::fault::Faults;
 use crate::inventory::{CONTROL, Inventory, MOST_HOSTS};
 use crate::vars::Provider;
 use cluster::{partitions, security};
-use provider::{local, none, openstack, opentofu};
+use provider::{foreign, local, none, openstack, opentofu};
 
 pub use builder::BUILDER;
 pub use cluster::is_cluster_name;
@@ -50,7 +50,7 @@ impl Spec {
         let (mut unread, mut faults) = (Faults::default(), Faults::default());
         near_miss::check(inventory, &mut faults);
         let (mut vars, mut node_vars) = read::variables(inventory, control, &mut unread);
-        opentofu::refuse_foreign(&vars, &node_vars, &mut faults);
+        foreign::refuse(&vars, &node_vars, &mut faults);
         let unused = (vars.cluster_provider == Provider::None)
             .then(|| none::adapt(&mut vars, &mut node_vars, &mut faults));
         existing::adapt(&mut vars, &mut node_vars, control, &mut faults);

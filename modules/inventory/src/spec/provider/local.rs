@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
+use super::foreign::cannot_honour;
 use crate::fault::Faults;
 use crate::spec::text::{is_word, those_set};
-use crate::vars::{ClusterVars, NodeVars};
-
-const CANNOT: &str = "the local provider cannot honour it; remove it";
+use crate::vars::{ClusterVars, NodeVars, Provider};
 
 /// Fills in `local`'s defaults, and refuses what would give another cluster than the one asked for.
 /// Returns the variables that are harmless here, which are unset.
@@ -31,7 +30,7 @@ pub(crate) fn adapt(
         ("home_share", cluster.home_share.is_some()),
     ];
     for variable in those_set(refused) {
-        faults.add(variable, CANNOT);
+        faults.add(variable, cannot_honour(Provider::Local));
     }
     let mut ignored = BTreeSet::from_iter(those_set([
         ("cluster_cloud", cluster.cluster_cloud.take().is_some()),
@@ -59,7 +58,7 @@ pub(crate) fn adapt(
     ]));
     for (host, node) in nodes {
         for variable in refused_for(node) {
-            faults.add_for(host, variable, CANNOT);
+            faults.add_for(host, variable, cannot_honour(Provider::Local));
         }
         ignored.extend(unset_harmless(node));
         if node.node_image_id.is_none() && node.node_image_pattern.is_none() {

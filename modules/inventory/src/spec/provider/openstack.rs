@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use muster_protocol::public_keys;
 use ssh_key::PublicKey;
 
+use super::foreign::cannot_honour;
 use crate::fault::Faults;
 use crate::spec::text::is_word;
 use crate::vars::{Bastion, ClusterVars, NodeVars, SecurityGroup};
@@ -35,10 +36,8 @@ pub(crate) fn check(
         check_group(index, group, faults);
     }
     for (host, node) in nodes {
-        let unsupported = [("node_spot", node.node_spot.is_some())];
-        for (variable, _) in unsupported.iter().filter(|(_, is_set)| *is_set) {
-            let problem = "the openstack provider cannot honour it; remove it";
-            faults.add_for(host, variable, problem);
+        if node.node_spot.is_some() {
+            faults.add_for(host, "node_spot", cannot_honour(cluster.cluster_provider));
         }
         if let Some(problem) = metadata_problem(&node.node_metadata) {
             faults.add_for(host, "node_metadata", problem);

@@ -1,10 +1,10 @@
-//! What AWS, Google Cloud and Azure cannot hold or honour, and the variables that are theirs alone.
+//! What AWS, Google Cloud and Azure cannot hold or honour.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::Ipv4Net;
-use serde_json::Value;
 
+use super::foreign::{cannot_honour, refused};
 use super::openstack::{self, LONGEST_TEXT, OWN_METADATA};
 use crate::fault::{Faults, Report};
 use crate::spec::cluster::security::{CLUSTER_GROUP, LOGIN_GROUP};
@@ -35,127 +35,6 @@ fn clouds_own_metadata(provider: Provider) -> &'static [&'static str] {
         | Provider::Openstack
         | Provider::Local
         | Provider::None => &[],
-    }
-}
-
-/// Of the variables that only some providers take, those that this one does not.
-fn unsupported(provider: Provider) -> &'static [&'static str] {
-    match provider {
-        Provider::Openstack => &[
-            "cluster_endpoints",
-            "cluster_resource_group",
-            "node_efa",
-            "node_image_plan",
-            "node_placement_group",
-        ],
-        Provider::Local | Provider::None => &[
-            "cluster_endpoints",
-            "cluster_resource_group",
-            "cluster_shares",
-            "node_existing",
-            "node_flavor_fallbacks",
-            "node_efa",
-            "node_image_plan",
-            "node_placement_group",
-            "tf_cluster_templates",
-            "tf_host_templates",
-        ],
-        Provider::Aws => &[
-            "cluster_resource_group",
-            "cluster_shares",
-            "node_existing",
-            "node_image_plan",
-            "node_scratch_volume",
-        ],
-        Provider::Gcp => &[
-            "cluster_dns_nameservers",
-            "cluster_resource_group",
-            "cluster_shares",
-            "node_existing",
-            "node_efa",
-            "node_floating_ip_id",
-            "node_image_plan",
-            "node_placement_group",
-            "node_scratch_volume",
-            "node_spot.max_price",
-        ],
-        Provider::Azure => &[
-            "cluster_shares",
-            "node_existing",
-            "node_efa",
-            "node_floating_ip_address",
-            "node_image_pattern",
-            "node_placement_group",
-            "node_scratch_volume",
-        ],
-    }
-}
-
-fn refused<const N: usize>(
-    provider: Provider,
-    variables: [(&'static str, bool); N],
-) -> impl Iterator<Item = &'static str> {
-    those_set(variables).filter(move |variable| unsupported(provider).contains(variable))
-}
-
-/// The variables that only some providers take, and that none ignores.
-pub(crate) fn refuse_foreign(
-    cluster: &ClusterVars,
-    nodes: &BTreeMap<String, NodeVars>,
-    faults: &mut Faults,
-) {
-    let provider = cluster.cluster_provider;
-    let cannot = format!("the {provider} provider cannot honour it; remove it");
-    for variable in refused(
-        provider,
-        [
-            (
-                "cluster_resource_group",
-                cluster.cluster_resource_group.is_some(),
-            ),
-            ("cluster_endpoints", cluster.cluster_endpoints.is_some()),
-            ("cluster_shares", !cluster.cluster_shares.is_empty()),
-            (
-                "tf_cluster_templates",
-                !cluster.tf_cluster_templates.is_empty(),
-            ),
-        ],
-    ) {
-        faults.add(variable, &cannot);
-    }
-    let backend = cluster.tf_backend.as_ref();
-    if backend.is_some_and(|backend| {
-        backend.len() != 1
-            || !backend
-                .iter()
-                .all(|(kind, settings)| is_word(kind, "") && has_plain_keys(settings))
-    }) {
-        faults.add(
-            "tf_backend",
-            "give one backend with its settings, such as {s3: {bucket: states, key: hpc}}",
-        );
-    }
-    for (host, node) in nodes {
-        for variable in refused(
-            provider,
-            [
-                ("node_efa", node.node_efa),
-                (
-                    "node_existing",
-                    node.node_existing && provider != Provider::None,
-                ),
-                (
-                    "node_flavor_fallbacks",
-                    !node.node_flavor_fallbacks.is_empty(),
-                ),
-                ("node_scratch_volume", node.node_scratch_volume.is_some()),
-                ("node_placement_group", node.node_placement_group.is_some()),
-                ("node_image_plan", node.node_image_plan.is_some()),
-                ("tf_host_templates", !node.tf_host_templates.is_empty()),
-            ],
-        ) {
-            faults.add_for(host, variable, &cannot);
-        }
     }
 }
 
@@ -206,10 +85,7 @@ fn check_cluster(vars: &ClusterVars, faults: &mut Faults) {
             !vars.cluster_dns_nameservers.is_empty(),
         )],
     )) {
-        faults.add(
-            variable,
-            format!("the {provider} provider cannot honour it; remove it"),
-        );
+        faults.add(variable, cannot_honour(provider));
     }
     if let Some(bastion) = &vars.cluster_bastion {
         openstack::check_bastion(bastion, faults);
@@ -321,10 +197,7 @@ fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
             ),
         ],
     ) {
-        fault(
-            variable,
-            &format!("the {provider} provider cannot honour it; remove it"),
-        );
+        fault(variable, &cannot_honour(provider));
     }
     if !node.node_pool && !node.node_flavor_fallbacks.is_empty() {
         let problem =
@@ -361,10 +234,7 @@ fn check_node(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
 }
 
 fn check_interface(cluster: &ClusterVars, node: &NodeVars, fault: &mut Report) {
-    let cannot = format!(
-        "the {} provider cannot honour it; remove it",
-        cluster.cluster_provider
-    );
+    let cannot = cannot_honour(cluster.cluster_provider);
     let Some(first) = node.node_interfaces.first() else {
         return;
     };
@@ -509,14 +379,4 @@ pub(crate) fn check_gpus_counted(
     {
         faults.add_for(&node.name, "node_gpus", "is needed on Azure for a host of the group nvidia; set it to the size's number of GPUs");
     }
-}
-
-/// They are written as names.
-fn has_plain_keys(settings: &Value) -> bool {
-    let is_plain = |(key, value): (&String, &Value)| {
-        is_word(key, "_") && (key != "workspaces" || has_plain_keys(value))
-    };
-    settings
-        .as_object()
-        .is_some_and(|it| it.iter().all(is_plain))
 }

@@ -107,8 +107,8 @@ pub fn fallbacks<'a>(flavors: &'a [Flavor], node: &'a Node) -> impl Iterator<Ite
 
 /// A fallback that a server has got will do for as long as it is listed.
 pub fn is_flavor_of(node: &Node, flavor: &Flavor) -> bool {
-    let mut picks = [&node.flavor].into_iter().chain(&node.fallbacks);
-    picks.any(|pick| matches(pick, &flavor.name, &flavor.id.0))
+    node.flavors()
+        .any(|pick| matches(pick, &flavor.name, &flavor.id.0))
 }
 
 /// Thousands of hosts pick the same few images.

@@ -186,6 +186,13 @@ pub struct Node {
     pub templates: Vec<String>,
 }
 
+impl Node {
+    /// Its first choice, and then its fallbacks.
+    pub fn flavors(&self) -> impl Iterator<Item = &Pick> {
+        [&self.flavor].into_iter().chain(&self.fallbacks)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub struct Roles {
     pub control: bool,

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_inventory::fault::Faults;
-use muster_inventory::spec::{Node, Pick, Spec};
+use muster_inventory::spec::Spec;
 use serde::{Deserialize, Serialize};
 
 use super::clouds::DUTIES;
 use super::names::image_key;
-use super::state::State;
-use super::templates;
+use super::state::{State, of_newer_muster};
+use super::templates::{self, Keys};
 use crate::catalog::variable;
 use crate::control;
 use crate::observed::{Flavor, Owned};
@@ -24,7 +24,7 @@ pub type Flavors = BTreeMap<String, Option<Flavor>>;
 pub struct Duties {
     format: u32,
     /// Each pool host, with the key of its template.
-    pub pool: BTreeMap<String, String>,
+    pub pool: Keys,
     /// What a plan says of each template, by its key.
     pub templates: BTreeMap<String, String>,
     /// The lasting hosts of a rolling rebuild.
@@ -38,26 +38,18 @@ pub struct Duties {
     pub account: String,
 }
 
-/// A pool host's first choice, and then its fallbacks.
-pub fn flavors_of(node: &Node) -> impl Iterator<Item = &Pick> {
-    [&node.flavor].into_iter().chain(&node.fallbacks)
-}
-
 impl Duties {
-    pub fn stored(state: &State) -> Result<Option<Self>, Faults> {
+    pub fn stored(state: &State) -> Result<Option<&Self>, Faults> {
         if state.get(DUTIES, "").is_none() {
             return Ok(None);
         }
-        let duties = state
-            .record::<Self>(DUTIES)
-            .filter(|it| it.format == FORMAT);
-        let newer = || {
-            Faults::one(
-                "OpenTofu's state",
-                "a newer Muster wrote it; use that version",
-            )
+        let read = || {
+            state
+                .record::<Self>(DUTIES)
+                .filter(|it| it.format == FORMAT)
         };
-        duties.map(Some).ok_or_else(newer)
+        let duties = state.duties.get_or_init(read).as_ref();
+        duties.map(Some).ok_or_else(of_newer_muster)
     }
 
     /// What a plan of this scope leaves control with.
@@ -65,10 +57,10 @@ impl Duties {
         spec: &Spec,
         (state, owned): (&State, &Owned),
         scope: &Scope,
-        flavors: &Flavors,
+        (flavors, keys): (&Flavors, &Keys),
     ) -> Result<Option<Self>, Faults> {
         let stored = Self::stored(state)?;
-        let mut rebuilds = stored.clone().unwrap_or_default().rebuilds;
+        let mut rebuilds = stored.map(|it| it.rebuilds.clone()).unwrap_or_default();
         match scope {
             _ if spec.is_absent() => return Ok(None),
             Scope::Everything => {
@@ -77,12 +69,12 @@ impl Duties {
                 rebuilds.retain(|host| outdated.contains(host));
             }
             Scope::ViaSlurm(hosts) => rebuilds.extend(hosts.iter().cloned()),
-            _ => return Ok(stored),
+            _ => return Ok(stored.cloned()),
         }
         rebuilds.retain(|host| spec.nodes.get(host).is_some_and(|it| !it.pool));
         let (mut known, mut faults) = (BTreeMap::new(), Faults::default());
         for node in spec.pool() {
-            for (place, pick) in flavors_of(node).enumerate() {
+            for (place, pick) in node.flavors().enumerate() {
                 match flavors.get(&pick.to_string()).and_then(Option::as_ref) {
                     Some(flavor) => _ = known.insert(&flavor.name, flavor),
                     None => faults.add_for(
@@ -102,14 +94,8 @@ impl Duties {
             .chain(rebuilds.iter().map(|host| &spec.nodes[host]));
         let duties = Self {
             format: FORMAT,
-            pool: spec
-                .pool()
-                .map(|it| (it.name.clone(), templates::key(it)))
-                .collect(),
-            templates: spec
-                .pool()
-                .map(|it| (templates::key(it), templates::description(it)))
-                .collect(),
+            pool: keys.clone(),
+            templates: templates::descriptions(spec, keys),
             flavors: known.into_values().cloned().collect(),
             images: nodes.map(|it| (image_key(&it.image), None)).collect(),
             account: String::new(),
@@ -118,12 +104,11 @@ impl Duties {
         faults.or(Some(duties).filter(|it| !it.pool.is_empty() || !it.rebuilds.is_empty()))
     }
 
-    /// The pool's hosts that are new, or whose settings have changed, since the plan that stored these duties.
-    pub(super) fn unprepared(&self, spec: &Spec) -> BTreeSet<String> {
-        let changed = spec
-            .pool()
-            .filter(|it| self.pool.get(&it.name) != Some(&templates::key(it)));
-        changed.map(|it| it.name.clone()).collect()
+    /// The pool's hosts that are new, or whose settings have changed, since the plan that stored the duties.
+    pub(super) fn unprepared(stored: Option<&Self>, spec: &Spec) -> BTreeSet<String> {
+        let mut keys = templates::keys(spec);
+        keys.retain(|host, key| stored.is_none_or(|it| it.pool.get(host) != Some(key)));
+        keys.into_keys().collect()
     }
 
     pub fn has(&self, host: &str) -> bool {

@@ -10,7 +10,7 @@ use muster_slurm::hostlist;
 use serde_json::{Map, Value, json};
 
 use super::clouds::{Cloud, DNS, HOST_KEYS, Part};
-use super::duties::{Duties, flavors_of};
+use super::duties::Duties;
 use super::names::{
     EXISTING, OWN_TAG, cloud_name, digest, image_key, key_text, prefix, server_name, slot,
     volume_key,
@@ -47,6 +47,7 @@ pub(crate) struct Input<'a> {
     pub fresh: &'a BTreeMap<&'a str, Pick>,
     pub deleted_volumes: &'a BTreeSet<VolumeKey>,
     pub duties: Option<&'a Duties>,
+    pub templates: &'a templates::Keys,
 }
 
 impl Input<'_> {
@@ -65,10 +66,11 @@ impl Input<'_> {
             (input["boot"], input["has_image"], input["is_stopped"]) =
                 (Value::Null, Value::Null, false.into());
             input["fallbacks"] = node.fallbacks.iter().map(Pick::to_string).collect();
-            input["root_types"] = flavors_of(node)
+            input["root_types"] = node
+                .flavors()
                 .map(|it| (it.to_string(), json!(self.root_type(node, it))))
                 .collect();
-            input["template"] = templates::key(node).into();
+            input["template"] = json!(self.templates[&node.name]);
             (node.name.clone(), input)
         });
         pool.collect()

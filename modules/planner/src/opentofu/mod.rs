@@ -21,7 +21,7 @@ mod templates;
 mod translate;
 
 pub use clouds::{AWS, AZURE, Cloud, GCP, Part};
-pub use duties::{Duties, Flavors, flavors_of};
+pub use duties::{Duties, Flavors};
 pub use input::{FirstBoot, FirstBoots, ROOT_GB, site_input};
 pub use names::prefix;
 pub use observe::{has_disks_of_control, observe};

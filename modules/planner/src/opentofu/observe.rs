@@ -41,11 +41,11 @@ pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Ob
     let servers = Vec::from_iter(servers);
     let picks = BTreeSet::from_iter(spec.nodes.values().map(|node| &node.image));
     // Only a plan looks images up.
-    let images = match &duties {
+    let images = match duties {
         Some(duties) if state.images.is_empty() => &duties.images,
         _ => &state.images,
     };
-    let places = places(cloud, state, duties.as_ref());
+    let places = places(cloud, state, duties);
     Ok(Observed {
         location: location(spec),
         volumes: volumes(cloud, spec, state),
@@ -55,13 +55,13 @@ pub fn observe(cloud: &Cloud, spec: &Spec, state: &State, age: u64) -> Result<Ob
             .collect(),
         topology: Topology::Ports(networking(spec, &places, &servers)),
         servers,
-        credential: duties.as_ref().map(|_| Credential {
+        credential: duties.map(|_| Credential {
             powers: Powers::ServersAndVolumes,
             maker: None,
             is_refused: false,
         }),
-        unprepared: duties.clone().unwrap_or_default().unprepared(spec),
-        flavors: duties.map(|it| it.flavors).unwrap_or_default(),
+        unprepared: Duties::unprepared(duties, spec),
+        flavors: duties.map(|it| it.flavors.clone()).unwrap_or_default(),
         ..Observed::default()
     })
 }

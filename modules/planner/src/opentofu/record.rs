@@ -7,7 +7,7 @@ use muster_inventory::spec::Spec;
 use serde::{Deserialize, Serialize};
 
 use super::clouds::{Cloud, MARK, Part};
-use super::state::{Planned, State, text};
+use super::state::{Planned, State, of_newer_muster, text};
 use crate::observed::Observed;
 use crate::ownership::Location;
 use crate::planner::advice_to_move;
@@ -63,10 +63,7 @@ impl Record {
     fn check_unmoved(&self, then: Option<&Self>) -> Result<(), Faults> {
         match then {
             None => Ok(()),
-            Some(then) if then.format != FORMAT => Err(Faults::one(
-                "OpenTofu's state",
-                "a newer Muster wrote it; use that version",
-            )),
+            Some(then) if then.format != FORMAT => Err(of_newer_muster()),
             Some(then) => self.cluster.check_unmoved(
                 &then.cluster,
                 "If this is a copy of its environment, give the copy a state of its own: set another tf_backend, \

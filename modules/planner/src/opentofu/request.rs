@@ -12,6 +12,7 @@ use super::input::{FirstBoots, Input, fixed};
 use super::names::key_text;
 use super::observe::attached_to;
 use super::state::{State, list};
+use super::templates;
 use crate::dns::Records;
 use crate::observed::{HostKeys, Observed, Server, ServerId, Volume, VolumeNotes};
 use crate::plan::{Action, Effect, Field, Scope, Subject};
@@ -61,7 +62,8 @@ impl Request {
     ) -> Result<Self, Faults> {
         let owned = &observed.owned_by(&spec.mark);
         let review = planner::review(spec, observed, scope)?;
-        let duties = Duties::wanted(spec, (state, owned), scope, flavors)?;
+        let templates = &templates::keys(spec);
+        let duties = Duties::wanted(spec, (state, owned), scope, (flavors, templates))?;
         let deleted_volumes =
             &BTreeSet::from_iter(review.changes.iter().filter_map(
                 |change| match &change.subject {
@@ -117,6 +119,7 @@ impl Request {
             boots,
             fresh: &fresh,
             duties: duties.as_ref(),
+            templates,
             deleted_volumes,
         }
         .variables();
@@ -151,12 +154,13 @@ impl Request {
                 boots,
                 fresh,
                 deleted_volumes,
-                duties: duties.as_ref(),
+                duties,
+                templates: &templates::keys(spec),
             }
             .variables(),
             targets: Vec::new(),
             replace: Vec::new(),
-            duties,
+            duties: duties.cloned(),
         })
     }
 

@@ -49,9 +49,9 @@ impl Snapshot {
         observed.is_seen_from_control = true;
         Ok(Some(Self {
             observed,
-            places: places(cloud, state, Some(&duties)),
+            places: places(cloud, state, Some(duties)),
             launches: state.record(LAUNCHES).unwrap_or_default(),
-            duties,
+            duties: duties.clone(),
         }))
     }
 

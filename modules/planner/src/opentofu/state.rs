@@ -1,11 +1,14 @@
 //! OpenTofu's state and plans, as it prints them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use muster_inventory::fault::Faults;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::duties::Duties;
 use crate::plan::Scope;
 
 /// Each resource's instances, by key. Those without `for_each` have the key "".
@@ -18,6 +21,15 @@ pub struct State {
     pub refreshed: Option<Scope>,
     /// By the key that the input gave each.
     pub images: BTreeMap<String, Option<String>>,
+    /// Parsed at the first use, since a pool makes them long. `None` when they cannot be read.
+    pub(super) duties: OnceCell<Option<Duties>>,
+}
+
+pub(super) fn of_newer_muster() -> Faults {
+    Faults::one(
+        "OpenTofu's state",
+        "a newer Muster wrote it; use that version",
+    )
 }
 
 impl State {

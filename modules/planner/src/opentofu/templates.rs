@@ -1,11 +1,10 @@
 //! The launch templates of a pool. Hosts whose servers differ only in their names and images share one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use muster_inventory::spec::{GPU_TYPE, Node, Pick};
+use muster_inventory::spec::{GPU_TYPE, Node, Pick, Spec};
 use serde_json::{Map, Value, json};
 
-use super::duties::flavors_of;
 use super::names::{cloud_name, digest};
 
 /// What a template takes from the input of its first host.
@@ -26,7 +25,14 @@ const SETTINGS: [&str; 14] = [
     "flavor",
 ];
 
-pub(super) fn key(node: &Node) -> String {
+/// Each pool host, with the key of its template.
+pub(super) type Keys = BTreeMap<String, String>;
+
+pub(super) fn keys(spec: &Spec) -> Keys {
+    spec.pool().map(|it| (it.name.clone(), key(it))).collect()
+}
+
+fn key(node: &Node) -> String {
     let access = &node.interfaces[0];
     let attached_gpus = node.gpus.filter(|_| node.placement.contains_key(GPU_TYPE));
     // The usual type of disk depends on the flavor.
@@ -42,9 +48,17 @@ pub(super) fn key(node: &Node) -> String {
     format!("{:.12}", digest(&settings.to_string()))
 }
 
+/// By key.
+pub(super) fn descriptions(spec: &Spec, keys: &Keys) -> BTreeMap<String, String> {
+    let one_host_each = BTreeMap::from_iter(keys.iter().map(|(host, key)| (key, host)));
+    (one_host_each.into_iter())
+        .map(|(key, host)| (key.clone(), description(&spec.nodes[host])))
+        .collect()
+}
+
 /// As a plan shows it, such as `t3.small, or else t3a.small; node_spot.eviction delete`.
-pub(super) fn description(node: &Node) -> String {
-    let flavors = Vec::from_iter(flavors_of(node).map(Pick::to_string)).join(", or else ");
+fn description(node: &Node) -> String {
+    let flavors = Vec::from_iter(node.flavors().map(Pick::to_string)).join(", or else ");
     let settings = node
         .placement
         .iter()

@@ -7,13 +7,12 @@ use futures_util::future::try_join_all;
 use muster_compute::{Demand, Quota, Unit};
 use muster_inventory::spec::{GPU_TYPE, Node, SPOT_EVICTION, Spec};
 use muster_planner::observed::Flavor;
-use muster_planner::opentofu::flavors_of;
 use muster_planner::plan::{QuotaUse, Reach};
 
 use super::Servers;
 
 fn demands(node: &Node) -> impl Iterator<Item = Demand> {
-    flavors_of(node).map(|flavor| Demand {
+    node.flavors().map(|flavor| Demand {
         flavor: flavor.to_string(),
         is_spot: node.placement.contains_key(SPOT_EVICTION),
         gpu_type: node.placement.get(GPU_TYPE).cloned(),

@@ -170,6 +170,7 @@ async fn apply_one(runner: &dyn Runner, tofu: &OpenTofu, saved: &Saved) -> Resul
                 .with_context(|| format!("volume {} could not be unmounted", unmount.name))?,
         }
     }
+    tofu.seen.take();
     apply_saved(runner, &tofu.workspace, &saved.file, &saved.translated)
 }
 

@@ -18,7 +18,10 @@ use crate::stepwise;
 #[async_trait(?Send)]
 impl Engine for OpenTofu {
     async fn observe(&self) -> Result<Observed> {
-        self.observe_all(&self.workspace.state()?).await
+        let state = self.workspace.state()?;
+        let observed = self.observe_all(&state).await;
+        self.seen.replace(Some(state));
+        observed
     }
 
     async fn observe_afresh(&self) -> Result<Observed> {
@@ -75,9 +78,10 @@ impl Engine for OpenTofu {
             bail!("OpenTofu applies only its own plans");
         };
         let servers = self.servers()?;
-        servers
-            .list(&self.spec, &mut self.observed(&self.workspace.state()?)?)
-            .await?;
+        if servers.listed(server).is_none() {
+            let mut observed = self.observed(&self.seen_state()?)?;
+            servers.list(&self.spec, &mut observed).await?;
+        }
         let server = servers.listed(server).context("the server is gone")?;
         servers.compute.save_image(&server, name).await
     }
@@ -87,11 +91,7 @@ impl Engine for OpenTofu {
     }
 
     fn snapshot(&self) -> Result<Option<Snapshot>> {
-        Ok(Snapshot::of(
-            self.cloud,
-            &self.spec,
-            &self.workspace.state()?,
-        )?)
+        Ok(Snapshot::of(self.cloud, &self.spec, &self.seen_state()?)?)
     }
 
     /// Its server has the identity, so there is no secret.

@@ -6,7 +6,7 @@ use std::fs::File;
 
 use anyhow::{Result, bail};
 use muster_compute::Caller;
-use muster_inventory::spec::Spec;
+use muster_inventory::spec::{Node, Spec};
 use muster_planner::dns::Records;
 use muster_planner::observed::{HostKeys, Observed, Server, ServerId};
 use muster_planner::opentofu::{
@@ -26,6 +26,8 @@ pub struct OpenTofu {
     pub(super) claim: RefCell<Option<File>>,
     /// A cluster that control has never changed needs none.
     servers: OnceCell<Servers>,
+    /// The state of the last `observe`, until a plan is applied.
+    pub(super) seen: RefCell<Option<State>>,
 }
 
 /// A plan in both forms: OpenTofu's file, and Muster's translation.
@@ -45,7 +47,14 @@ impl OpenTofu {
             spec: spec.clone(),
             claim: RefCell::default(),
             servers: OnceCell::new(),
+            seen: RefCell::default(),
         }
+    }
+
+    /// For what follows from an `observe`, since each pull starts OpenTofu and asks its backend.
+    pub(super) fn seen_state(&self) -> Result<State> {
+        let seen = self.seen.borrow().clone();
+        seen.map_or_else(|| self.workspace.state(), Ok)
     }
 
     pub(super) fn observed(&self, state: &State) -> Result<Observed> {
@@ -89,13 +98,14 @@ impl OpenTofu {
 
     /// Those of the pool. The state has the ones that it had before.
     async fn flavors(&self, state: &State) -> Result<Flavors> {
-        let known = Duties::stored(state)?.unwrap_or_default().flavors;
-        let mut flavors =
-            Flavors::from_iter(known.into_iter().map(|it| (it.name.clone(), Some(it))));
+        let known = Duties::stored(state)?
+            .into_iter()
+            .flat_map(|it| &it.flavors);
+        let mut flavors = Flavors::from_iter(known.map(|it| (it.name.clone(), Some(it.clone()))));
         for pick in self
             .spec
             .pool()
-            .flat_map(opentofu::flavors_of)
+            .flat_map(Node::flavors)
             .filter(|_| !self.spec.is_absent())
         {
             if let Entry::Vacant(entry) = flavors.entry(pick.to_string()) {
@@ -187,6 +197,7 @@ impl OpenTofu {
     }
 
     pub(super) fn apply_quietly(&self, plan: &SavedPlan) -> Result<()> {
+        self.seen.take();
         self.workspace
             .apply(plan, self.spec.vars.cluster_parallelism, |_| Ok(()))
     }

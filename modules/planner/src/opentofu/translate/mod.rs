@@ -188,7 +188,7 @@ pub fn translate(
             .get(&**host)
             .is_some_and(|it| it.is_in_service())
     });
-    let duties = [Duties::stored(state)?, request.duties.clone()];
+    let duties = [Duties::stored(state)?, request.duties.as_ref()];
     let hosts = duties[0]
         .iter()
         .flat_map(|it| it.pool.keys())
@@ -208,12 +208,7 @@ pub fn translate(
             steps: Vec::new(),
         });
     }
-    changes.extend(pool::changes(
-        cloud,
-        spec,
-        planned,
-        duties.each_ref().map(Option::as_ref),
-    ));
+    changes.extend(pool::changes(cloud, spec, planned, duties));
     changes.extend(
         review
             .changes

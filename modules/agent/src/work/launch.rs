@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use muster_converge::agent::memory::Launched;
 use muster_converge::cluster::Cluster;
 use muster_converge::shell::Shell;
@@ -31,6 +31,10 @@ use crate::system::clock::now;
 use crate::system::{programs, slurm};
 
 pub const REGISTER_LIMIT: Duration = Duration::from_secs(120);
+const USUAL_REGISTRATION: Duration = Duration::from_secs(15);
+/// For this start alone: Slurm would take any later one with `-b` for a crash, and end the node's jobs.
+const RESTART_AS_BOOTED: &str = "trap 'systemctl unset-environment SLURMD_OPTIONS' EXIT
+systemctl set-environment SLURMD_OPTIONS=-b && systemctl restart slurmd";
 /// No server has its address sooner, and a try before it has one waits a second for ARP to ask again.
 const SHORTEST_BOOT: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: u32 = 10;
@@ -244,11 +248,10 @@ async fn bring_up(
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    let registered = tokio::select! {
-        registered = agent.until(host, REGISTER_LIMIT, |it| !it.is_launching()) => registered,
+    tokio::select! {
+        registered = await_registration(agent, cluster, host) => registered?,
         never = hurry => never,
     };
-    registered.ok_or(anyhow!("slurmd does not register with the controller"))?;
     // The next server would fall short in the same way, so it waits as after any failure.
     let state = agent.nodes.borrow().get(host).cloned();
     if let Some(state) = state.filter(|it| it.has(NodeFlag::InvalidRegistration)) {
@@ -277,6 +280,31 @@ async fn bring_up(
         memory.servers.insert(host.clone(), launched);
         memory.retries.remove(host);
     })?)
+}
+
+/// Slurm ignores a node that booted before it was last asked for, and an admin may have asked again during the launch.
+async fn await_registration(agent: &Agent, cluster: &Cluster, host: &str) -> Result<()> {
+    let within = async |limit| agent.until(host, limit, |it| !it.is_launching()).await;
+    if within(USUAL_REGISTRATION).await.is_some() {
+        return Ok(());
+    }
+    info!("{host}: has yet to register, so its slurmd starts again as after a boot");
+    if let Err(error) = restart_as_booted(cluster, host).await {
+        warn!("{host}: slurmd was not restarted: {error:#}");
+    }
+    (within(REGISTER_LIMIT).await).ok_or(anyhow!("slurmd does not register with the controller"))
+}
+
+async fn restart_as_booted(cluster: &Cluster, host: &str) -> Result<()> {
+    // It has got its lasting host key since the launch began.
+    let observed = cluster.provider.observe().await?;
+    let (owned, access) = (&observed.owned_by(&cluster.spec.mark), &cluster.access);
+    let server = owned.servers.get(host).context("its server is gone")?;
+    let command = ["sh", "-c", RESTART_AS_BOOTED];
+    Shell { owned, access }
+        .run(server, &command)
+        .await
+        .map(drop)
 }
 
 /// Slurm requeues the jobs of a node that is set down. `together` are the nodes that were launched for the same jobs.

@@ -22,3 +22,9 @@
       delegate_to: "{{ muster_cluster.control }}"
       become: true
       changed_when: true
+      register: muster_woken
+
+    - name: Name the nodes that get no job
+      ansible.builtin.debug:
+        msg: "{{ muster_woken.stdout_lines }}"
+      when: muster_woken.stdout | default('') is truthy

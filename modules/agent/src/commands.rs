@@ -19,7 +19,8 @@ use muster_slurm::state::{NodeChange, NodeFlag};
 
 use crate::system::clock::now;
 use crate::system::runtime::version_file;
-use crate::system::{locks, programs, slurm};
+use crate::system::slurm::{self, Nodes};
+use crate::system::{locks, programs};
 
 const HOLD_ROUND: Duration = Duration::from_secs(30);
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -163,8 +164,9 @@ pub async fn roll(bundle: &Bundle, mut wanted: Roll) -> Result<()> {
     programs::ring()
 }
 
-/// Keeps these pool hosts on from now. No minutes lets them go when they are idle.
-pub fn wake(bundle: &Bundle, minutes: u32, hosts: &[String]) -> Result<()> {
+/// Keeps these pool hosts on from now. No minutes lets them go when they are idle. Returns a line for those
+/// that are out of service.
+pub async fn wake(bundle: &Bundle, minutes: u32, hosts: &[String]) -> Result<String> {
     let unknown = hostlist::fold(
         hosts
             .iter()
@@ -180,5 +182,57 @@ pub fn wake(bundle: &Bundle, minutes: u32, hosts: &[String]) -> Result<()> {
             .awake
             .extend(hosts.iter().map(|host| (host.clone(), until)))
     })?;
-    programs::ring()
+    programs::ring()?;
+    if minutes == 0 {
+        return Ok(String::new());
+    }
+    Ok(match slurm::nodes().await {
+        Ok(nodes) => out_of_service(&nodes, hosts),
+        Err(error) => format!("No node wakes until Slurm answers: {error:#}\n"),
+    })
+}
+
+fn out_of_service(nodes: &Nodes, hosts: &[String]) -> String {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for (host, state) in hosts.iter().filter_map(|it| Some((it, nodes.get(it)?))) {
+        if state.has(NodeFlag::Down) || state.has(NodeFlag::Drain) {
+            let way_out = match state.is_held_by_admin() {
+                true => "adhoc/resume.yml ends that",
+                false => "adhoc/status.yml says more",
+            };
+            alike
+                .entry((state.cause(), way_out))
+                .or_default()
+                .push(host);
+        }
+    }
+    let lines = alike.into_iter().map(|((cause, way_out), hosts)| {
+        format!(
+            "{}: out of service for now ({cause}); {way_out}.\n",
+            hostlist::fold(hosts)
+        )
+    });
+    lines.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_slurm::drain;
+
+    use super::*;
+
+    #[test]
+    fn a_wake_names_those_of_its_hosts_that_are_out_of_service() {
+        let sinfo = "gpu-0|idle+powered_down|none
+            gpu-1|down+powered_down|no room [muster: launch failed]
+            gpu-2|down+powered_down|no room [muster: launch failed]
+            gpu-3|idle+drain+powered_down|too dear
+            gpu-4|idle+drain+powered_down|too dear";
+        let hosts = hostlist::expand("gpu-[0-3]").unwrap();
+        assert_eq!(
+            out_of_service(&drain::parse(sinfo).unwrap(), &hosts),
+            "gpu-[1-2]: out of service for now (no room); adhoc/status.yml says more.\n\
+             gpu-3: out of service for now (too dear); adhoc/resume.yml ends that.\n"
+        );
+    }
 }

@@ -42,7 +42,10 @@ pub fn subcommand(arguments: &[String]) -> Result<()> {
         Command::Hold(hosts) => print(commands::hold(&bundle, &hosts)?),
         Command::Release(hosts) => commands::release(&bundle, &hosts),
         Command::Roll(roll) => block_on(commands::roll(&bundle, roll)),
-        Command::Wake { minutes, hosts } => commands::wake(&bundle, minutes, &hosts),
+        Command::Wake { minutes, hosts } => {
+            let lines = block_on(commands::wake(&bundle, minutes, &hosts))?;
+            Ok(write!(io::stdout(), "{lines}")?)
+        }
     }
 }
 

@@ -26,6 +26,8 @@ use crate::work::{launch, lost, repair, roll, sweep};
 const ROUND: Duration = Duration::from_secs(3);
 /// Anybody can ring the bell.
 const SHORTEST_ROUND: Duration = Duration::from_millis(100);
+const SLURMS_START: Duration = Duration::from_secs(120);
+
 pub async fn serve(bundle: Bundle) -> Result<()> {
     fs::remove_file(programs::bell()).ok();
     let bell = UnixDatagram::bind(programs::bell())?;
@@ -33,6 +35,7 @@ pub async fn serve(bundle: Bundle) -> Result<()> {
     fs::write(version_file(), &bundle.version)?;
     let agent = Rc::new(Agent::new(bundle));
     let rounds = async {
+        await_slurm().await;
         spawn_local(sweep::forever(agent.clone()));
         spawn_local(lost::forever(agent.clone()));
         let mut complaint = String::new();
@@ -53,6 +56,16 @@ pub async fn serve(bundle: Bundle) -> Result<()> {
         }
     };
     LocalSet::new().run_until(rounds).await
+}
+
+/// A run starts the agent before it configures Slurm. A controller that stays away is reported by the rounds.
+async fn await_slurm() {
+    let answer = async {
+        while slurm::nodes().await.is_err() {
+            sleep(5 * SHORTEST_ROUND).await;
+        }
+    };
+    timeout(SLURMS_START, answer).await.ok();
 }
 
 impl Agent {

@@ -23,8 +23,8 @@ EXAMPLES: |
 RETURN:
   status:
     description:
-      - 'By host: C(cloud_state), C(slurm_state), C(addresses), C(public_address), C(flavor), C(image), C(wanted_image)
-        and C(note).'
+      - 'By host: C(cloud_state), C(slurm_state), C(addresses), C(public_address), C(flavor), C(is_spot), C(image),
+        C(wanted_image) and C(note).'
     type: dict
     returned: success
   rolling_rebuild:

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use muster_inventory::spec::Spec;
+use muster_inventory::spec::{SPOT_EVICTION, Spec};
 use muster_slurm::drain::NodeState;
 use serde::Serialize;
 
@@ -18,6 +18,7 @@ pub struct NodeStatus {
     pub addresses: Vec<IpAddr>,
     pub public_address: Option<IpAddr>,
     pub flavor: Option<String>,
+    pub is_spot: bool,
     pub image: Option<String>,
     /// Set only where a rebuild would change the image.
     pub wanted_image: Option<String>,
@@ -25,6 +26,13 @@ pub struct NodeStatus {
 }
 
 impl NodeStatus {
+    /// For a server that is known only from OpenTofu's state.
+    pub fn doubt_cloud_state(&mut self) {
+        if self.flavor.is_some() {
+            self.cloud_state = "unknown";
+        }
+    }
+
     pub fn add_notes(&mut self, more: impl IntoIterator<Item = String>) {
         let notes = Vec::from_iter(self.note.take().into_iter().chain(more));
         self.note = Some(notes.join("; ")).filter(|it| !it.is_empty());
@@ -115,6 +123,7 @@ fn of_server(spec: &Spec, owned: &Owned, server: &Server) -> NodeStatus {
             owned.outside_address(spec, it)
         }),
         flavor: Some(server.flavor.name.clone()),
+        is_spot: server.placement.contains_key(SPOT_EVICTION),
         image: Some(image),
         wanted_image,
         note: fault.or(note),
@@ -141,7 +150,7 @@ pub fn render(spec: &Spec, observed: &Observed, nodes: &BTreeMap<String, NodeSta
                 Vec::from_iter(node.addresses.iter().map(IpAddr::to_string)).join(","),
             )),
             cell(node.public_address.map(|it| it.to_string())),
-            cell(node.flavor.clone()),
+            cell(node.flavor.clone()) + if node.is_spot { " (spot)" } else { "" },
             Vec::from_iter(
                 [cell(node.image.clone())]
                     .into_iter()

@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 use chrono::DateTime;
 use muster_converge::agent::memory::{Memory, Roll, Stage};
 use muster_converge::agent::repairs::Attempt;
-use muster_converge::cluster::block_on;
+use muster_converge::cluster::{Cluster, block_on};
 use muster_converge::shell::Shell;
+use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
-use muster_planner::observed::Server;
+use muster_planner::observed::{Observed, Server};
 use muster_planner::resolved;
 use muster_planner::status::{self, NodeStatus};
 use muster_protocol::{Module, Task};
@@ -35,7 +36,7 @@ pub struct Args {}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Info {
-    /// By host: `cloud_state`, `slurm_state`, `addresses`, `public_address`, `flavor`, `image`, `wanted_image` and `note`.
+    /// By host: `cloud_state`, `slurm_state`, `addresses`, `public_address`, `flavor`, `is_spot`, `image`, `wanted_image` and `note`.
     #[schemars(with = "Map<String, Value>")]
     status: BTreeMap<String, NodeStatus>,
     /// How far the last rolling rebuild has come.
@@ -64,7 +65,7 @@ impl Module for ClusterInfo {
     fn run(_: Args, task: &mut Task) -> Result<Info> {
         block_on(async {
             let cluster = connect::from_inventory().await?;
-            let (spec, observed) = (&cluster.spec, cluster.provider.observe_afresh().await?);
+            let (spec, (observed, is_fresh)) = (&cluster.spec, observe(&cluster, task).await?);
             cluster.check_is_ours(&observed)?;
             let shell = Shell {
                 owned: &observed.owned_by(&spec.mark),
@@ -81,6 +82,11 @@ impl Module for ClusterInfo {
                     .as_ref()
                     .is_none_or(|limit| limit.contains(host))
             });
+            for (_, node) in
+                (status.iter_mut()).filter(|(host, _)| !is_fresh && !spec.is_in_pool(host))
+            {
+                node.doubt_cloud_state();
+            }
             let (memory, credential_problem) = match Control::new(&cluster, shell.owned) {
                 Ok(control) => credential::of_agent(&cluster, &control, shell.owned).await,
                 Err(_) => Default::default(),
@@ -144,6 +150,21 @@ impl Module for ClusterInfo {
                 credential_problem,
             })
         })
+    }
+}
+
+/// OpenTofu asks the cloud only in a plan, which any mistake in the inventory can stop. Its state still has the servers.
+async fn observe(cluster: &Cluster, task: &mut Task) -> Result<(Observed, bool)> {
+    match cluster.provider.observe_afresh().await {
+        Err(error)
+            if cluster.spec.vars.cluster_provider.is_commercial() && !error.is::<Faults>() =>
+        {
+            task.warn(format!(
+                "The cloud was not asked which servers run. {error:#}"
+            ));
+            Ok((cluster.provider.observe().await?, false))
+        }
+        observed => Ok((observed?, true)),
     }
 }
 

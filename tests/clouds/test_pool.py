@@ -93,6 +93,43 @@ def test_a_change_of_a_pools_settings_needs_a_plan_which_shows_it(cluster):
         cluster.pool["hosts"][SPOT] = {"node_spot": True}
 
 
+@pytest.mark.slow
+def test_status_shows_the_cluster_though_a_flavor_is_mistyped(cluster):
+    words = cluster.adhoc("status", node_flavor_name="no-such.flavor").words
+    assert "The cloud was not asked" in words and "no-such.flavor" in words
+    assert "control-0 unknown" in words and f"{PLAIN} off idle" in words
+
+
+@pytest.mark.slow
+def test_a_wake_names_a_drained_node_and_outlasts_a_second_request_to_slurm(cloud, cluster):
+    cluster.on("control-0", f"scontrol update NodeName={PLAIN} State=DRAIN Reason=dear")
+    assert f"{PLAIN}: out of service for now (dear)" in cluster.adhoc("wake", f"--limit={PLAIN},{SPOT}").words
+    cluster.until(lambda: f"{SPOT}: answers ssh" in cluster.agent_log().rpartition(f"{SPOT}: launching")[2])
+    cluster.on("control-0", f"scontrol update NodeName={SPOT} State=POWER_UP")
+    cluster.until(lambda: cluster.node_states()[SPOT] == "idle")
+    assert f"{SPOT}: has yet to register" in cluster.agent_log() and "fatal" not in cluster.agent_log()
+    assert cluster.run_job(on(SPOT), "echo ran") == "ran"
+    assert f"{cloud.flavors[0]} (spot)" in cluster.adhoc("status").words
+
+
+@pytest.mark.slow
+def test_plans_name_the_running_pool_node_that_new_user_data_or_a_new_flavor_retires(cloud, cluster):
+    try:
+        cluster.pool["hosts"][SPOT] = {"node_spot": True, "node_user_data": {"timezone": "UTC"}}
+        plan = cluster.adhoc("rebuild_via_slurm", "--check").plan
+        assert f"server {SPOT} will be destroyed (by control" in plan and "rebuilt" not in plan
+        cluster.pool["hosts"][SPOT] = {"node_spot": True, "node_flavor_name": cloud.flavors[1]}
+        cluster.provision()
+        assert f"the servers of {SPOT}, which have another flavor" in cluster.site("--check").words
+    finally:
+        cluster.pool["hosts"][SPOT] = {"node_spot": True}
+        cluster.provision()
+        cluster.adhoc("wake", f"--limit={PLAIN},{SPOT}", wake_minutes=0)
+        cluster.on("control-0", f"scontrol update NodeName={PLAIN} State=RESUME")
+    cluster.site()
+    await_off(cloud, cluster)
+
+
 def test_only_root_gets_controls_token(cloud, cluster):
     assert gets_a_token(cloud, cluster, "root")
     assert not gets_a_token(cloud, cluster, "alice")

@@ -75,7 +75,7 @@ fn check_unattended(spec: &Spec, plan: &Plan, faults: &mut Faults) {
             continue;
         };
         if matches!(change.action, Action::Delete | Action::Replace)
-            && change.reason != Reason::ClusterAbsent
+            && !matches!(change.reason, Reason::ClusterAbsent | Reason::ViaSlurm)
         {
             removals.push(host);
         }

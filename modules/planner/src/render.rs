@@ -220,6 +220,9 @@ fn block(kind: &str, change: &Change, host: Option<&str>) -> String {
     let because = match (change.reason, change.action) {
         (Reason::Requested, Action::Replace) => " (named in cluster_replace)",
         (Reason::Outdated, _) => " (cluster_rebuild_outdated)",
+        (Reason::ViaSlurm, Action::Delete) => {
+            " (by control, once its jobs have ended; the next job gets a new one)"
+        }
         (Reason::ViaSlurm, _) => " (by control, once its jobs have ended)",
         (Reason::NotInInventory, _) if change.subject == Subject::Credential => {
             " (control no longer needs it)"

@@ -24,6 +24,8 @@ pub struct Prepared {
     wanted: Option<(Archive, String)>,
     withheld: Vec<String>,
     roll: Option<Roll>,
+    /// The pool hosts whose servers control will give up, as they were launched with another flavor.
+    pub retired: Vec<String>,
 }
 
 pub fn is_due(run: &Run) -> bool {
@@ -63,6 +65,7 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
             wanted: None,
             withheld: Vec::new(),
             roll: None,
+            retired: Vec::new(),
         });
     }
     let under_way = &found.memory.roll;
@@ -94,6 +97,11 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
         runs_ansible,
         hosts,
     };
+    let retired = manifest.spec.pool().filter(|node| {
+        let server = found.memory.servers.get(&node.name);
+        server.is_some_and(|it| it.bundle.is_some() && it.flavor != node.flavor.to_string())
+    });
+    let retired = retired.map(|node| node.name.clone()).collect();
     let withheld = std::mem::take(&mut contents.withheld);
     let archive = contents.into_archive(&manifest, &services, &found.machine)?;
     let version = format!("{}-{:.12}", env!("CARGO_PKG_VERSION"), archive.digest());
@@ -102,6 +110,7 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
         wanted: Some((archive, version)),
         withheld,
         roll,
+        retired,
     })
 }
 

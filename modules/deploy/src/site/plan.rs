@@ -332,6 +332,12 @@ async fn add_the_clusters(
             }
             false => Verb::Remove.of("control's bundle and its agent"),
         });
+        let retired = hostlist::fold(prepared.iter().flat_map(|it| &it.retired));
+        if !retired.is_empty() {
+            plan.cluster.push(Verb::Remove.of(format!(
+                "the servers of {retired}, which have another flavor, once their jobs have ended"
+            )));
+        }
     }
     Ok(prepared)
 }

@@ -95,9 +95,11 @@ pub(crate) fn via_slurm(draft: &mut Draft, hosts: &BTreeSet<String>) {
         };
         draft.build(image);
         let subject = Subject::Server { host: host.clone() };
-        draft
-            .change(subject, Action::Rebuild, Reason::ViaSlurm)
-            .field(field);
+        let action = match node.pool {
+            true => Action::Delete,
+            false => Action::Rebuild,
+        };
+        draft.change(subject, action, Reason::ViaSlurm).field(field);
     }
 }
 

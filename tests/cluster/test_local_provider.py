@@ -92,7 +92,7 @@ def test_after_a_host_reboot_the_nodes_start_again_with_their_data(new_cluster):
     as_root("ip", "link", "delete", f"mbr-{cluster.records('networks')[0]['id']}")
 
     assert "bind" in cluster.ssh("cpu-0", "true").stderr
-    assert "control-0 is stopped; provision.yml starts it" in cluster.site(ok=False).words
+    assert "without control-0: it is stopped; provision.yml starts it" in cluster.site(ok=False).words
     assert cluster.provision().plan.endswith("Plan: 0 to add, 4 to change, 0 to destroy.")
     # Without site.yml: the nodes come up by themselves, in whatever order.
     wait_for(lambda: cluster.ssh("alice@login-0", "srun --immediate=5 cat note").stdout == "home\n")

@@ -71,9 +71,7 @@ def test_one_dead_node_does_not_stop_the_others(cluster):
     cluster.power_off("cpu-0")
     cluster.vars["basic_users_users"].append({"name": "bob", "uid": 2002})
     run = cluster.site(ok=False)
-    assert (
-        "these are not ready: cpu-0: cpu-0 is stopped; provision.yml starts it (it catches up from control" in run.words
-    )
+    assert "these are not ready: cpu-0: it is stopped; provision.yml starts it (it catches up from control" in run.words
     assert cluster.on("cpu-1", "id -u bob") == "2002"
 
     assert '"stopped" -> "running"' in cluster.provision().plan

@@ -62,8 +62,8 @@ def test_every_fault_is_reported_together_and_nothing_is_written(cluster, projec
         "node_availability_zone on cpu-8: no availability zone matches moon; the nearest names are nova",
         "node_volumes on cpu-8: no volume type matches slow",
         "node_interfaces on cpu-9: no security group matches nowhere",
-        "quota exceeded for cores: the plan needs 12 more, and 3 are free",
-        "quota exceeded for gigabytes: the plan needs 3 more, and 2 are free",
+        "quota exceeded for cores: the plan needs 12 more, and there is room for 3",
+        "quota exceeded for gigabytes: the plan needs 3 more, and there is room for 2",
         "quota exceeded for port:",
         "add its public half to cluster_ssh_keys: " + " ".join((cluster.folder / "stranger.pub").read_text().split()),
     ]

@@ -137,7 +137,6 @@ fn of_server(host: &str, published: &Published) -> Option<Finding> {
             .first_boot
             .then(|| Finding::new(host, Weight::Fault, "it is not configured yet", RUN_SITE));
     };
-    let problem = problem.replacen(host, "it", 1);
     let (cause, mend) = problem.split_once("). ").map_or_else(
         || {
             problem

@@ -40,8 +40,8 @@ pub fn opened<'a>(
     around: &Surroundings,
 ) -> Result<Run<'a>> {
     let values = &published.cluster;
-    if let Some(problem) = &values.reach[&values.control].problem {
-        bail!("Nothing can be configured without control: {problem}");
+    if let Some(problem) = values.problem_of_control() {
+        bail!(problem);
     }
     let fleet = Fleet::new(
         dialogue::routes(&published.nodes)?,

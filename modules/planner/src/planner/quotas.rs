@@ -30,7 +30,7 @@ pub(crate) fn check(draft: &mut Draft) {
         if let Some(free) = free.get(&quota).filter(|free| needed > **free) {
             let (free, unit) = (free.max(&0), if quota == "ram" { " MiB" } else { "" });
             let problem = format!(
-                "the plan needs {needed}{unit} more, and {free}{unit} are free; ask for less, or have the quota raised"
+                "the plan needs {needed}{unit} more, and there is room for {free}{unit}; ask for less, or have the quota raised"
             );
             draft
                 .faults

@@ -20,7 +20,7 @@ pub struct Reach {
 
 pub fn of(node: &Node, owned: &Owned) -> Reach {
     let problem = |problem: &str| Reach {
-        problem: Some(format!("{} {problem}", node.name)),
+        problem: Some(format!("it {problem}")),
         wait: 0,
         first_boot: false,
     };

@@ -153,6 +153,16 @@ pub struct ClusterValues {
     pub released: BTreeSet<String>,
 }
 
+impl ClusterValues {
+    /// Why no run can start.
+    pub fn problem_of_control(&self) -> Option<String> {
+        let (control, problem) = (&self.control, self.reach[&self.control].problem.as_ref()?);
+        Some(format!(
+            "Nothing can be configured without {control}: {problem}"
+        ))
+    }
+}
+
 fn usual_homes() -> String {
     HOMES.into()
 }

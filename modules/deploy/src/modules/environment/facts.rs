@@ -43,12 +43,8 @@ impl Module for ClusterFacts {
             cluster.publish(&observed)
         })?;
         let values = &published.cluster;
-        if let Some(problem) = values.reach[&values.control]
-            .problem
-            .as_ref()
-            .filter(|_| values.present)
-        {
-            bail!("Nothing can be configured without control: {problem}");
+        if let Some(problem) = values.problem_of_control().filter(|_| values.present) {
+            bail!(problem);
         }
         Resolved::of(published)
     }

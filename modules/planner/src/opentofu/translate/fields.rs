@@ -71,11 +71,21 @@ fn shown(value: &Value, sensitive: &Value, unknown: &Value) -> Option<String> {
         _ if has_true(sensitive) => Some(HIDDEN.into()),
         _ if unknown == true || (has_true(unknown) && value.is_array()) => Some(UNKNOWN.into()),
         _ if is_nothing(value) => None,
-        Value::String(text) => Some(text.clone()),
-        Value::Array(items) if items.iter().all(Value::is_string) => {
-            Some(Vec::from_iter(items.iter().filter_map(Value::as_str)).join(", "))
+        other => Some(plain(other)),
+    }
+}
+
+/// Without JSON's quotes, which a plan would escape.
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join(", "),
+        Value::Object(entries) => {
+            let set = entries.iter().filter(|(_, it)| !is_nothing(it));
+            let set = Vec::from_iter(set.map(|(name, it)| format!("{name} = {}", plain(it))));
+            format!("{{{}}}", set.join("; "))
         }
-        other => Some(other.to_string()),
+        other => other.to_string(),
     }
 }
 
@@ -164,4 +174,26 @@ pub(crate) fn rules(delta: &Delta) -> Vec<(&str, bool)> {
         .symmetric_difference(&after)
         .map(|it| (*it, after.contains(it)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_block_is_shown_without_json() {
+        let block = json!({"email": "a@b", "note": null, "scopes": ["read", "write"]});
+        let delta = Delta {
+            before: json!({"service_account": [block]}),
+            after: json!({"service_account": []}),
+            ..Delta::default()
+        };
+        let shown = "{email = a@b; scopes = read, write}";
+        assert_eq!(
+            of(&delta, "service_account"),
+            [Field::removed("service_account", shown)]
+        );
+    }
 }

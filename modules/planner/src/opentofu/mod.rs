@@ -6,6 +6,7 @@
 //! ```
 
 mod clouds;
+mod delegation;
 mod disks;
 mod duties;
 mod input;

@@ -133,14 +133,7 @@ impl<'a> Search<'a> {
 
     fn volumes_of(&self, server: &Server) -> Vec<&'a Volume> {
         let volumes = self.observed.volumes.iter();
-        volumes
-            .filter(|volume| {
-                volume
-                    .attachment
-                    .as_ref()
-                    .is_some_and(|it| it.server == server.id)
-            })
-            .collect()
+        volumes.filter(|volume| volume.is_on(&server.id)).collect()
     }
 
     pub(super) fn volumes(&mut self, node: &Node, server: &Server) {

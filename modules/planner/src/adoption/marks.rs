@@ -58,10 +58,7 @@ pub(super) fn apply(spec: &Spec, observed: &mut Observed, resource: &Adopted) {
             placement,
             borrowed,
         } => {
-            for volume in volumes
-                .iter_mut()
-                .filter(|it| it.attachment.as_ref().is_some_and(|it| it.server == id))
-            {
+            for volume in volumes.iter_mut().filter(|it| it.is_on(&id)) {
                 let key = borrowed
                     .get(&volume.id)
                     .or(volume.owner.as_ref().map(|(_, key)| key));

@@ -169,6 +169,12 @@ pub struct Volume {
     pub zone: Option<String>,
 }
 
+impl Volume {
+    pub fn is_on(&self, server: &ServerId) -> bool {
+        self.attachment.iter().any(|it| it.server == *server)
+    }
+}
+
 /// What Muster records with a volume that it owns, because no cloud can tell it. This is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct VolumeNotes {

@@ -17,12 +17,7 @@ pub(super) fn attached<'a>(
     server: &Server,
 ) -> Option<&'a Volume> {
     let mut candidates = owned.candidates(wanted).into_iter();
-    candidates.find(|volume| {
-        volume
-            .attachment
-            .as_ref()
-            .is_some_and(|it| it.server == server.id)
-    })
+    candidates.find(|volume| volume.is_on(&server.id))
 }
 
 pub(super) fn clusters_volume<'a>(spec: &'a Spec, label: &str) -> Option<&'a NodeVolume> {

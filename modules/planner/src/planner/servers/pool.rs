@@ -33,8 +33,7 @@ pub(crate) fn release(draft: &mut Draft) {
         let Some(server) = draft.owned.servers.get(&*node.name).copied() else {
             continue;
         };
-        let mut attachments = draft.owned.all.volumes.iter().flat_map(|it| &it.attachment);
-        if attachments.any(|it| it.server == server.id) {
+        if (draft.owned.all.volumes.iter()).any(|it| it.is_on(&server.id)) {
             let warning = format!("{} has a data volume, so its server stays", node.name);
             draft.plan.warnings.push(warning);
             continue;

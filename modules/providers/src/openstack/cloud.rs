@@ -137,6 +137,23 @@ impl Cloud {
         found.with_context(|| format!("the {} {id} is gone", R::KEY))
     }
 
+    /// For Cinder and Manila, which refuse a second request. `None` when it has gone already.
+    pub async fn begin_deletion<R: Resource>(
+        &self,
+        id: &str,
+        status: fn(&R) -> &str,
+    ) -> Result<Option<R>> {
+        let has_begun = |found: &Option<R>| found.iter().all(|it| status(it) == "deleting");
+        let found = self.own_if_there(id).await?;
+        if !has_begun(&found) {
+            let effect = async || Ok(has_begun(&self.show(id).await?).then_some(Value::Null));
+            self.api
+                .once(&R::SERVICE.delete(R::path_of(id)), effect)
+                .await?;
+        }
+        Ok(found)
+    }
+
     /// The filters only spare the cloud work.
     pub async fn find<R: Resource>(&self, role: &Role, name: &str) -> Result<Option<R>> {
         let query = match R::SERVICE {

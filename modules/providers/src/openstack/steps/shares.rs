@@ -135,20 +135,9 @@ impl Cloud {
 
     /// Never with its snapshots: they are somebody's backup.
     pub(super) async fn delete_share(&self, id: &str) -> Result<()> {
-        let Some(share) = self.own_if_there::<Share>(id).await? else {
+        let Some(share) = self.begin_deletion(id, |it: &Share| &it.status).await? else {
             return Ok(());
         };
-        if share.status != "deleting" {
-            let effect = async || {
-                let found = self.show::<Share>(id).await?;
-                Ok(found
-                    .is_none_or(|it| it.status == "deleting")
-                    .then_some(Value::Null))
-            };
-            self.api
-                .once(&Manila.delete(Share::path_of(id)), effect)
-                .await?;
-        }
         if let Some(left) = self.settled_share(id).await? {
             bail!("Manila left it in `{}`", left.status);
         }

@@ -167,21 +167,9 @@ impl Cloud {
 
     /// Never with its snapshots: they are somebody's backup.
     pub(super) async fn delete_volume(&self, id: &str) -> Result<()> {
-        let Some(volume) = self.own_if_there::<Volume>(id).await? else {
+        let Some(_) = self.begin_deletion(id, |it: &Volume| &it.status).await? else {
             return Ok(());
         };
-        if volume.status != "deleting" {
-            let effect = async || {
-                Ok(self
-                    .show::<Volume>(id)
-                    .await?
-                    .is_none_or(|it| it.status == "deleting")
-                    .then_some(Value::Null))
-            };
-            self.api
-                .once(&Cinder.delete(Volume::path_of(id)), effect)
-                .await?;
-        }
         match self.settled_volume(id).await? {
             Some(volume) => bail!("Cinder left it in `{}`", volume.status),
             None => Ok(()),

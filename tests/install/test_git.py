@@ -47,3 +47,9 @@ def test_a_caas_version_has_the_binaries_and_leaves_the_branch_alone(tmp_path):
     installation.install(f"git+file://{checkout.folder},caas-1")
     assert (installation.collection / "bin" / platform.machine() / "muster-node").exists()
     assert "Building" not in installation.new_environment("mine").output
+
+
+def test_a_clone_has_unix_line_ends_whatever_git_is_set_to(checkout, tmp_path):
+    checkout.run("git", "clone", "--config=core.autocrlf=true", ".", tmp_path)
+    files = checkout.run("git", "-C", tmp_path, "ls-files", "--eol").splitlines()
+    assert files and [line for line in files if "w/crlf" in line] == []

@@ -31,13 +31,7 @@ fn path<K: Kept>() -> Result<PathBuf> {
 }
 
 fn stored(path: &Path) -> Stored<'_> {
-    Stored {
-        path,
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "take it from a backup",
-    }
+    Stored::private(path, "take it from a backup")
 }
 
 pub fn read<K: Kept>() -> Result<K> {

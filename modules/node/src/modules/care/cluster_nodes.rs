@@ -96,13 +96,7 @@ impl Module for ClusterNodes {
 }
 
 fn stored(path: &Path) -> Stored<'_> {
-    Stored {
-        path,
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "delete it, and run site.yml",
-    }
+    Stored::private(path, "delete it, and run site.yml")
 }
 
 fn file_of(folder: &Path, host: &str) -> Result<PathBuf> {

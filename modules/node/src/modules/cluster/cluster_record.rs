@@ -54,13 +54,8 @@ pub fn run_under_way(state_dir: &Path) -> Result<(bool, bool)> {
 }
 
 fn newest(state_dir: &Path, add: Option<Run>) -> Result<Option<Run>> {
-    let file = Stored {
-        path: &state_dir.join(APPLIED),
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "delete it, which forgets only who ran what",
-    };
+    let path = state_dir.join(APPLIED);
+    let file = Stored::private(&path, "delete it, which forgets only who ran what");
     let lock = File::open(state_dir)?;
     lock.lock()?;
     let mut applied: Applied = file.read()?;

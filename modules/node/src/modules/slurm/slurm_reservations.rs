@@ -47,13 +47,10 @@ pub struct Made {
 }
 
 pub fn stored(path: &std::path::Path) -> Stored<'_> {
-    Stored {
+    Stored::private(
         path,
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "delete it, and take the reservations that have ended out of the inventory",
-    }
+        "delete it, and take the reservations that have ended out of the inventory",
+    )
 }
 
 impl Module for SlurmReservations {

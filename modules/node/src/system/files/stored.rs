@@ -28,7 +28,18 @@ struct Versioned<T> {
     contents: T,
 }
 
-impl Stored<'_> {
+impl<'a> Stored<'a> {
+    /// In its first format, and for root alone.
+    pub fn private(path: &'a Path, way_out: &'a str) -> Self {
+        Self {
+            path,
+            format: 1,
+            folder_mode: 0o700,
+            mode: 0o600,
+            way_out,
+        }
+    }
+
     /// The default stands for a file that is missing.
     pub fn read<T: DeserializeOwned + Default>(&self) -> Result<T> {
         file::read(self.path)?.map_or_else(|| Ok(T::default()), |found| self.parse(&found.bytes))

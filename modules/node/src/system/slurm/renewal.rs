@@ -38,13 +38,11 @@ struct Standing {
 pub fn tend(folder: &Path) -> Result<()> {
     let lock = fs::File::create("/run/muster-budgets.lock")?;
     lock.lock()?;
-    let stored = Stored {
-        path: &folder.join("budgets.json"),
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "delete it; the budgets are then next renewed at the end of their periods",
-    };
+    let path = folder.join("budgets.json");
+    let stored = Stored::private(
+        &path,
+        "delete it; the budgets are then next renewed at the end of their periods",
+    );
     let (earlier, today) = (stored.read::<Memory>()?, Utc::now().date_naive());
     let (sacctmgr, mut memory) = (Sacctmgr::default(), Memory::default());
     let (mut balances, mut outcome) = (String::new(), Ok(()));

@@ -33,13 +33,7 @@ fn path(settings: &Settings) -> PathBuf {
 }
 
 fn stored(path: &Path) -> Stored<'_> {
-    Stored {
-        path,
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "restore it from a backup",
-    }
+    Stored::private(path, "restore it from a backup")
 }
 
 impl Record {

@@ -64,13 +64,11 @@ impl Module for NodeQuotas {
             (&args.project_folders, Kind::Projects),
         ] {
             let Some(path) = path else { continue };
-            let stored = Stored {
-                path: &Path::new(path).join(RECORD),
-                format: 1,
-                folder_mode: 0o700,
-                mode: 0o600,
-                way_out: "delete it; a quota that has left the inventory then stays",
-            };
+            let kept_at = Path::new(path).join(RECORD);
+            let stored = Stored::private(
+                &kept_at,
+                "delete it; a quota that has left the inventory then stays",
+            );
             let earlier = stored.read::<Record>()?;
             let mut record = earlier.clone();
             let converge = match kind {

@@ -34,13 +34,10 @@ pub struct Account {
 }
 
 pub fn stored(path: &Path) -> Stored<'_> {
-    Stored {
+    Stored::private(
         path,
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "restore it, or delete it; Muster then takes the accounts that it made, and all their members, for its own",
-    }
+        "restore it, or delete it; Muster then takes the accounts that it made, and all their members, for its own",
+    )
 }
 
 /// What is in the database, and not in the record.

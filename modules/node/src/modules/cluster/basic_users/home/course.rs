@@ -25,13 +25,7 @@ struct Given {
 }
 
 fn record() -> Stored<'static> {
-    Stored {
-        path: Path::new(RECORD),
-        format: 1,
-        folder_mode: 0o700,
-        mode: 0o600,
-        way_out: "delete it",
-    }
+    Stored::private(Path::new(RECORD), "delete it")
 }
 
 /// Returns whether the home lacked any of `files`, which are digests by path.

@@ -39,8 +39,9 @@ faults together, before any change. Removing a cluster checks no service's.
 - A group whose name differs from one of Muster's by case or one letter, such as `Compute`, is refused if its hosts
   would be left out. Each run names the hosts that are not part of the cluster.
 - Files may have Windows line ends, a byte order mark and spaces at the ends of lines, and numbers may be in quotes.
-  There are two exceptions, because other programs read those files: an INI inventory with a byte order mark, and a
-  deploy key with one or with Windows line ends. Both are refused, with the way out.
+  Ansible and ssh read some files themselves, and are stricter. Save every file as UTF-8, and indent YAML with spaces.
+  An INI inventory, `ansible.cfg`, `known_hosts` and the deploy key can have no byte order mark, and the deploy key no
+  Windows line ends.
 - `meta/inventory.schema.json` lets an editor complete and check an inventory or a file of variables. With the YAML
   language server, start the file with `# yaml-language-server: $schema=PATH`.
 """

@@ -71,6 +71,16 @@ def test_files_as_people_save_them_give_the_same_plan(new_cluster):
     save_badly(cluster.source / "cluster.yml", yaml.safe_dump(cluster.inventory))
     assert plan_of(cluster, cluster.source).plan == clean
 
+    admins = cluster.folder / "admins.pub"
+    admins.write_text(public, encoding="utf-16")
+    words = plan_of(cluster, cluster.source, ok=False).words
+    assert "cluster_ssh_keys" in words and "save that file as UTF-8" in words
+    user = {"name": "zoe", "uid": 2009, "public_key": f"{{{{ lookup('file', '{admins}') }}}}"}
+    edit = json.dumps({"cluster_ssh_keys": [public], "basic_users_users": [user]})
+    words = plan_of(cluster, cluster.source, ok=False, options=["-e", edit]).words
+    assert "not UTF-8, in basic_users_users on control-0" in words
+    admins.write_text(public)
+
     # Neither ssh nor Ansible reads these two.
     key = cluster.key.read_bytes()
     cluster.key.write_bytes(key.replace(b"\n", b"\r\n"))

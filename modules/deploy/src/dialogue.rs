@@ -14,6 +14,7 @@ use muster_services::settings::Variables;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use serde_path_to_error::Segment;
 
 #[derive(Deserialize)]
 pub struct Gathered {
@@ -153,10 +154,45 @@ pub fn question<T: DeserializeOwned>(request: &str, arguments: Value) -> Result<
     let line =
         line.context("no answer came; this module runs only through Muster's action plugin")??;
     // Serde's own message could quote a variable.
-    serde_json::from_str(&line).map_err(|error| {
-        anyhow!(
+    serde_json::from_str(&line).map_err(|error| match place_of_undecoded(&line) {
+        Some(place) => anyhow!(
+            "Ansible has read text that is not UTF-8, in {place}. It comes from a file of the inventory, \
+             or one that a lookup reads, in another encoding such as UTF-16; save that file as UTF-8"
+        ),
+        None => anyhow!(
             "the answer to `{request}` is unreadable at byte {}",
             error.column()
-        )
+        ),
+    })
+}
+
+/// Ansible keeps each byte that it cannot decode as half of a surrogate pair.
+fn place_of_undecoded(answer: &str) -> Option<String> {
+    let mut reader = serde_json::Deserializer::from_str(answer);
+    let error = serde_path_to_error::deserialize::<_, Value>(&mut reader).err()?;
+    let path = (error.inner().to_string().contains("surrogate")).then(|| error.path())?;
+    let variable = match Vec::from_iter(path)[..] {
+        [Segment::Map { key }, Segment::Seq { index }, ..] if key == "values" => {
+            variable_with(answer, *index)
+        }
+        _ => None,
+    };
+    Some(variable.unwrap_or_else(|| format!("`{path}`")))
+}
+
+/// The first variable whose value has that place in an answer of [`Variables`].
+fn variable_with(answer: &str, place: usize) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Answer {
+        hosts: BTreeMap<String, Host>,
+    }
+    #[derive(Deserialize)]
+    struct Host {
+        values: BTreeMap<String, usize>,
+    }
+    let Answer { hosts } = serde_json::from_str(answer).ok()?;
+    hosts.into_iter().find_map(|(host, Host { values })| {
+        let (name, _) = values.into_iter().find(|it| it.1 == place)?;
+        Some(format!("{name} on {host}"))
     })
 }

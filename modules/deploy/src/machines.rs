@@ -74,11 +74,7 @@ pub fn reach<'a>(
         .cluster_known_hosts
         .as_deref()
         .map(|it| environment.path(it));
-    if let Some(missing) = known_hosts.as_ref().filter(|it| !it.is_file()) {
-        let problem = format!(
-            "there is no file {}; make it with ssh-keyscan, and check its keys",
-            missing.display()
-        );
+    if let Some(problem) = known_hosts.as_deref().and_then(unusable) {
         faults.add("cluster_known_hosts", problem);
     }
     let (key, folder) = (
@@ -102,6 +98,22 @@ pub fn reach<'a>(
         }
     }
     Ok(faults.or(machines)?)
+}
+
+fn unusable(known_hosts: &Path) -> Option<String> {
+    let shown = known_hosts.display();
+    if !known_hosts.is_file() {
+        return Some(format!(
+            "there is no file {shown}; make it with ssh-keyscan, and check its keys"
+        ));
+    }
+    let bytes = fs::read(known_hosts).ok()?;
+    // ssh passes over the line that has the mark, which does no harm to a comment.
+    encoding_rs::Encoding::for_bom(&bytes)
+        .filter(|_| !bytes.starts_with("\u{feff}#".as_bytes()))?;
+    Some(format!(
+        "ssh would miss keys in {shown}; save it as UTF-8 without a byte order mark"
+    ))
 }
 
 /// The folder is private, and goes with the run.
@@ -249,4 +261,23 @@ fn resolve(name: &str) -> Result<IpAddr, Fault> {
             "the deploy host knows no address for {name}; set it to one, or give one as {ADDRESS}"
         ),
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn known_hosts_are_refused_only_where_ssh_would_miss_a_key() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (saved, is_refused) in [
+            (&b"head\tssh-ed25519 AAAA \r\n"[..], false),
+            (b"\xef\xbb\xbf# head:22\nhead ssh-ed25519 AAAA", false),
+            (b"\xef\xbb\xbfhead ssh-ed25519 AAAA\n", true),
+            (b"\xff\xfe#\0\n\0h\0", true),
+        ] {
+            fs::write(file.path(), saved).unwrap();
+            assert_eq!(unusable(file.path()).is_some(), is_refused, "{saved:?}");
+        }
+    }
 }

@@ -78,7 +78,7 @@ impl SiteService {
             npm: self.npm.clone(),
             accounts: self.accounts.clone(),
             directories: self.directories.clone(),
-            files: self.files.clone(),
+            files: Vec::from_iter(self.files.iter().cloned().map(runnable)),
             lines: self.lines.clone(),
             units: self.units.clone(),
             on_retire: self.on_retire.clone(),
@@ -87,6 +87,15 @@ impl SiteService {
             ..Default::default()
         }
     }
+}
+
+/// The kernel starts no script that has a byte order mark or Windows line ends. Other files may need theirs.
+fn runnable(mut file: File) -> File {
+    let text = (file.content.as_deref()).map(|it| it.trim_start_matches('\u{feff}'));
+    if let Some(script) = text.filter(|it| it.starts_with("#!")) {
+        file.content = Some(script.replace("\r\n", "\n"));
+    }
+    file
 }
 
 impl Settings {
@@ -155,5 +164,25 @@ impl Service for SiteServices {
 
     fn records(settings: &Settings, _: &Context) -> Vec<String> {
         Vec::from_iter(settings.site_services.iter().map(|it| record_of(&it.name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_script_loses_its_windows_line_ends() {
+        for (saved, written) in [
+            ("\u{feff}#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\ntrue\n"),
+            ("#!/bin/sh\r\ntrue", "#!/bin/sh\ntrue"),
+            ("\u{feff}a,b\r\n", "\u{feff}a,b\r\n"),
+        ] {
+            let entry = json!({"name": "one", "files": [{"path": "/opt/one", "content": saved}]});
+            let request = SiteService::deserialize(entry).unwrap().request();
+            assert_eq!(request.files[0].content.as_deref(), Some(written));
+        }
     }
 }

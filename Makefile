@@ -19,6 +19,9 @@ else
 unexport MAKEFLAGS MFLAGS
 endif
 
+# Optimising takes longer than all the rest of the demo, so that waits until `setup` has been asked for.
+demo demo-down: export MUSTER_PROFILE = $(if $(wildcard $(or $(CARGO_TARGET_DIR),target)/*/release/muster-deploy),release,demo)
+
 demo: setup needs-local
 	@tools/demo.sh up
 

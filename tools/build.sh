@@ -1,8 +1,10 @@
 #!/bin/bash
 # Builds bin/ARCHITECTURE for each one that is named; with none, for this machine's and all that Rust has a target for.
 # zig links against glibc 2.28, so that the binaries start on older systems than this one.
+# MUSTER_PROFILE names another of Cargo's profiles.
 set -euo pipefail
 
+profile=${MUSTER_PROFILE:-release}
 architectures=("$@")
 if [ $# = 0 ]; then
   for architecture in x86_64 aarch64; do
@@ -16,8 +18,8 @@ fi
 
 for architecture in "${architectures[@]}"; do
   triple=$architecture-unknown-linux-gnu
-  cargo zigbuild --release --locked --package=muster-node --package=muster-deploy --target="$triple.2.28"
-  install -CD -t "bin/$architecture" "${CARGO_TARGET_DIR:-target}/$triple/release"/muster-{node,deploy}
+  cargo zigbuild --profile="$profile" --locked --package=muster-node --package=muster-deploy --target="$triple.2.28"
+  install -CD -t "bin/$architecture" "${CARGO_TARGET_DIR:-target}/$triple/$profile"/muster-{node,deploy}
 done
 
 # Another architecture's binaries may be of older source.

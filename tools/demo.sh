@@ -22,6 +22,7 @@ case $1 in
     tar --create --directory "$environment/job" hello.c run.sh | "${ssh[@]}" 'tar --extract && sh run.sh'
     printf '\nThe cluster is up, after %s s. Log in with:\n\n    %s\n\n' "$SECONDS" "${ssh[*]}"
     echo "Leave out alice@ for the admin account. \`make demo-down\` removes the cluster."
+    [ "${MUSTER_PROFILE:-}" != demo ] || echo "Its binaries are not optimised. Run \`make setup\` before you make a cluster of your own."
     ;;
   down)
     "${playbook[@]}" ansible/provision.yml --extra-vars 'cluster_state=absent cluster_delete_volumes=all'

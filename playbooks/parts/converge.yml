@@ -8,8 +8,9 @@
   # The module chooses the services by the run's tags.
   tags: [always]
   tasks:
+    # Not as a role, at whose end Ansible would read each host's variables once more.
     - name: Converge all services
-      ansible.builtin.import_role: {name: muster.hpc.converge, rolespec_validate: false}
+      ansible.builtin.import_tasks: ../../roles/converge/tasks/main.yml
 
     - name: Publish the nodes
       ansible.builtin.import_tasks: publish.yml

@@ -25,7 +25,8 @@ def routes(variables: HostsVariables, nodes: Mapping[str, Mapping[str, Any]]) ->
     found = {}
     for host, values in nodes.items():
         is_made = "ansible_host" in values
-        given = _rendered(variables, variables.of(host), names if is_made else ["muster_cache_dir"])
+        scope = variables.of(host) if is_made or variables.may_have(host, "muster_cache_dir") else {}
+        given = _rendered(variables, scope, names if is_made else ["muster_cache_dir"])
         found[host] = {"ssh": _command(given) if is_made else ["false"], "cache": given.get("muster_cache_dir")}
     return found
 
@@ -68,7 +69,7 @@ def _ssh_variables() -> list[str]:
 
 
 def _rendered(variables: HostsVariables, scope: Variables, names: list[str]) -> dict[str, Any]:
-    return {name: variables.render(scope[name], scope) for name in names if name in scope}
+    return {name: variables.renderer.render(scope[name], scope) for name in names if name in scope}
 
 
 def _option(name: str, given: dict[str, Any], kind: str = "connection", plugin: str = "ssh") -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import ansible.template
@@ -30,12 +30,17 @@ class HostsVariables:
     """What is set here lasts for one task, which runs in a fork."""
 
     def __init__(self, templar: Any, task: Any, task_vars: Mapping[str, Any]) -> None:
-        self._renderer, self._task, self._task_vars = Renderer(templar), task, task_vars
+        self.renderer, self._task, self._task_vars = Renderer(templar), task, task_vars
+        self._names: dict[str, Container[str]] = {}
         self._hostvars = task_vars["hostvars"]
         self._hosts = internals.inventory_of(self._hostvars).hosts
 
     def of(self, host: str) -> Variables:
         return internals.task_variables(self._task, self._task_vars, host)
+
+    def may_have(self, host: str, name: str) -> bool:
+        """It is far cheaper than `of`, which is most of the cost of a pool node that is off."""
+        return host not in self._names or name in self._names[host]
 
     def in_inventory(self, host: str) -> Variables:
         """Without the task's own, which are for the deploy host."""
@@ -71,12 +76,13 @@ class HostsVariables:
         hosts: dict[str, Variables] = {}
         for host, wanted in names.items():
             scope = {**self.of(host), **dict.fromkeys(OF_THE_RUN if is_early else (), NOT_YET)}
+            self._names[host] = scope.keys()
             found = hosts[host] = {"values": {}, "unreadable": {}}
             for name in filter(scope.__contains__, wanted):
                 try:
-                    value = self.render(scope[name], scope)
+                    value = self.renderer.render(scope[name], scope)
                     # A vaulted value fails only when it is read.
-                    key = id(value) if self._renderer.is_plain(scope[name]) else encode(value)
+                    key = id(value) if self.renderer.is_plain(scope[name]) else encode(value)
                 except AnsibleError as error:
                     found["unreadable"][name] = str(error)
                     continue
@@ -85,6 +91,3 @@ class HostsVariables:
                     values.append(value)
                 found["values"][name] = places[key]
         return {"values": values, "hosts": hosts}
-
-    def render(self, raw: Any, scope: Variables) -> Any:
-        return self._renderer.render(raw, scope)

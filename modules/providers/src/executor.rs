@@ -1,13 +1,17 @@
 //! Runs a plan's steps, as many at once as their order and the bound allow.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use muster_planner::plan::{Op, Plan, Step, StepId, Subject};
 use muster_planner::render;
+use tokio::time::{Instant, timeout};
+
+/// After so long with no news, a line says what is under way.
+const QUIET_FOR: Duration = Duration::from_secs(30);
 
 /// A step that fails holds back only the steps that depend on it. When `report` fails nobody is
 /// watching any more, and the run ends there.
@@ -23,7 +27,7 @@ pub async fn apply(
         unfinished.extend(change.steps.iter().map(|step| (step.id, &change.subject)));
     }
     let mut queue = Queue::new(plan.steps());
-    let mut running = FuturesUnordered::new();
+    let (mut running, mut under_way) = (FuturesUnordered::new(), BTreeMap::new());
     // A quota or an outage fails hundreds of steps with the same words.
     let mut failures: BTreeMap<String, Vec<&Subject>> = BTreeMap::new();
     loop {
@@ -36,11 +40,22 @@ pub async fn apply(
                 render::verbs(&step.op).0
             ))?;
             let (started, run) = (Instant::now(), &run);
+            under_way.insert(step.id, started);
             running.push(async move { (step, run(&step.op).await, started.elapsed()) });
         }
-        let Some((step, outcome, took)) = running.next().await else {
+        let Ok(next) = timeout(QUIET_FOR, running.next()).await else {
+            let longest = under_way.values().map(Instant::elapsed).max();
+            report(&format!(
+                "Still working on {} ({} s)...",
+                render::subjects(cluster, under_way.keys().map(|id| unfinished[id])),
+                longest.unwrap_or_default().as_secs()
+            ))?;
+            continue;
+        };
+        let Some((step, outcome, took)) = next else {
             break;
         };
+        under_way.remove(&step.id);
         let subject = render::subject(cluster, unfinished[&step.id]);
         let did = render::verbs(&step.op).1;
         match outcome {

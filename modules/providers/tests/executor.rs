@@ -218,3 +218,25 @@ async fn no_step_starts_once_nobody_is_watching() {
     assert_eq!(error.to_string(), "nobody is watching");
     assert_eq!(bench.started(), [0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_step_says_every_half_minute_that_it_goes_on() {
+    let lines = RefCell::new(Vec::new());
+    let run = async |_: &Op| {
+        tokio::time::sleep(std::time::Duration::from_secs(70)).await;
+        Ok(())
+    };
+    let report = |line: &str| {
+        lines.borrow_mut().push(line.to_owned());
+        Ok(())
+    };
+    apply(&plan(&[vec![]]), 1, run, report).await.unwrap();
+    assert_eq!(
+        lines.take()[1..],
+        [
+            "Still working on server cpu-0 (30 s)...",
+            "Still working on server cpu-0 (60 s)...",
+            "server cpu-0: started after 70.0 s"
+        ]
+    );
+}

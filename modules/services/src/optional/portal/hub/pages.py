@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import time
 from dataclasses import dataclass
@@ -97,8 +98,8 @@ class Page(BaseHandler):
 class HomePage(Page):
     @web.authenticated
     async def get(self) -> None:
-        session = await self.session()
-        seen = await seen_by(self.current_user.name, "accounts", "partitions", "jobs", "storage")
+        parts = seen_by(self.current_user.name, "accounts", "partitions", "jobs", "storage")
+        session, seen = await asyncio.gather(self.session(), parts)
         self.finish(await self.render_template("home.html", session=session, **seen))
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import json
 import secrets
+import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -56,11 +57,12 @@ async def seen_by(user: str, *parts: str) -> dict[str, Any]:
 
 
 class Queue:
-    """A class that starts at once shares one call of squeue."""
+    """A class that starts at once shares each call of squeue, and the calls keep a pause between them."""
 
     def __init__(self) -> None:
         self.asked: set[str] = set()
         self.next_answer: asyncio.Task[dict[str, Job]] | None = None
+        self.earliest_call = 0.0
 
     async def job(self, number: str) -> Job | None:
         """`None` once Slurm has forgotten it."""
@@ -69,8 +71,9 @@ class Queue:
         return (await asyncio.shield(self.next_answer)).get(number)
 
     async def _ask(self) -> dict[str, Job]:
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(self.earliest_call - time.monotonic())
         numbers, self.asked, self.next_answer = self.asked, set(), None
+        self.earliest_call = time.monotonic() + PAUSE_SECONDS
         try:
             listed = await rows("squeue", Job._fields, "--states=all", f"--jobs={','.join(numbers)}")
         except RuntimeError as error:

@@ -14,12 +14,9 @@
         muster_is_brief: true
       register: muster_status
 
-    - name: Fail if the state volume has no room for Slurm
+    - name: Fail for a full state volume, or a cloud that cannot be used
       ansible.builtin.fail:
-        msg: "{{ muster_status.state_volume_problem }}"
-      when: muster_status.state_volume_problem is truthy
-
-    - name: Fail if control cannot use the cloud
-      ansible.builtin.fail:
-        msg: "{{ muster_status.credential_problem }}"
-      when: muster_status.credential_problem is truthy
+        msg: "{{ _problems | join(' ') }}"
+      vars:
+        _problems: "{{ ['state_volume_problem', 'credential_problem', 'cloud_problem'] | map('extract', muster_status) | select | list }}"
+      when: _problems | length > 0

@@ -74,6 +74,19 @@ def test_a_unit_restarts_with_its_new_files(node):
     assert "100d" in running and "NEW=1" in running
 
 
+def test_a_quiet_new_file_delays_only_the_start_of_its_own_unit(node):
+    def quiet(unit):
+        path = f"/etc/systemd/system/{unit}.service.d/quiet.conf"
+        return {"path": path, "content": "[Service]\nEnvironment=QUIET=1\n", "notify": "nothing"}
+
+    node.settle(service("loaded"))
+    node.settle(entry("node_service", name="others", files=[quiet("ssh")]), service("unrelated"))
+    assert node.programs.count("daemon-reload") == 1
+    assert node.programs.index("restart -- unrelated") < node.programs.index("daemon-reload")
+    node.run(entry("node_service", name="own", files=[quiet("loaded")]), service("loaded", state="restarted"))
+    assert "QUIET=1" in node.sh("cat /proc/$(systemctl show --value --property=MainPID loaded)/environ")
+
+
 def test_a_stop_needs_permission_and_a_retirement_needs_only_its_own(node):
     node.settle(service("stopped"), service("retired", optional=True))
     stopped = service("stopped", f"{UNIT}# edited\n", "stopped")

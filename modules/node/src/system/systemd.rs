@@ -13,13 +13,21 @@ const RELOAD_IS_OWED: &str = "/run/muster/systemd-reload";
 /// What is in `/etc/systemd` and is read by a daemon of its own.
 const OTHERS_FOLDERS: [&str; 3] = ["journald.conf.d", "logind.conf.d", "resolved.conf.d"];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileEdit {
+    Changed,
+    New,
+    /// It restarts nothing, so only the start of the unit that it belongs to waits for it.
+    NewAndQuiet,
+}
+
 #[derive(Default)]
 struct Known {
     statuses: BTreeMap<String, Status>,
     /// They are asked about along with the next.
     expected: BTreeSet<String>,
-    /// The files that have changed since the last reload, and whether each is new.
-    unread: BTreeMap<PathBuf, bool>,
+    /// The files that have changed since the last reload.
+    unread: BTreeMap<PathBuf, FileEdit>,
     /// The units that were enabled or disabled since then.
     relinked: BTreeSet<String>,
     owes_reload: bool,
@@ -174,15 +182,15 @@ pub fn forget() {
 }
 
 /// Notes a change of a file, which systemd has to read before it starts a unit if it is one of its own.
-pub fn note_edit(path: &Path, is_new: bool) -> Result<()> {
+pub fn note_edit(path: &Path, edit: FileEdit) -> Result<()> {
     match path.strip_prefix("/etc/systemd") {
         Ok(inside) if !OTHERS_FOLDERS.iter().any(|it| inside.starts_with(it)) => {
             KNOWN.with_borrow_mut(|known| {
                 known
                     .unread
                     .entry(path.to_owned())
-                    .and_modify(|it| *it = false)
-                    .or_insert(is_new);
+                    .and_modify(|it| *it = FileEdit::Changed)
+                    .or_insert(edit);
             });
             reload_later()
         }
@@ -192,12 +200,19 @@ pub fn note_edit(path: &Path, is_new: bool) -> Result<()> {
 
 /// Whether systemd could start a unit as its files were. It reads those of a unit that it has not loaded by itself.
 pub fn is_behind(unit: &Status) -> bool {
+    let belongs_to_it = |path: &Path| {
+        let mut names = path.iter().filter_map(|it| it.to_str());
+        names.any(|name| unit.has_name(name.trim_end_matches(".d")))
+    };
     unit.is_outdated()
         || KNOWN.with_borrow_mut(|known| {
-            known
-                .unread
-                .retain(|path, is_new| !(*is_new && unit.files().any(|it| it == path)));
-            !known.unread.is_empty()
+            let unread = &mut known.unread;
+            unread.retain(|path, edit| {
+                *edit == FileEdit::Changed || !unit.files().any(|it| it == path)
+            });
+            unread
+                .iter()
+                .any(|(path, edit)| *edit != FileEdit::NewAndQuiet || belongs_to_it(path))
         })
 }
 

@@ -48,6 +48,8 @@ pub struct Info {
     state_volume_problem: Option<String>,
     /// Why control cannot start, rebuild or delete nodes, and the way out.
     credential_problem: Option<String>,
+    /// Why the cloud was not asked which servers run.
+    cloud_problem: Option<String>,
 }
 
 impl Module for ClusterInfo {
@@ -65,7 +67,7 @@ impl Module for ClusterInfo {
     fn run(_: Args, task: &mut Task) -> Result<Info> {
         block_on(async {
             let cluster = connect::from_inventory().await?;
-            let (spec, (observed, is_fresh)) = (&cluster.spec, observe(&cluster, task).await?);
+            let (spec, (observed, cloud_problem)) = (&cluster.spec, observe(&cluster).await?);
             cluster.check_is_ours(&observed)?;
             let shell = Shell {
                 owned: &observed.owned_by(&spec.mark),
@@ -82,8 +84,8 @@ impl Module for ClusterInfo {
                     .as_ref()
                     .is_none_or(|limit| limit.contains(host))
             });
-            for (_, node) in
-                (status.iter_mut()).filter(|(host, _)| !is_fresh && !spec.is_in_pool(host))
+            for (_, node) in (status.iter_mut())
+                .filter(|(host, _)| cloud_problem.is_some() && !spec.is_in_pool(host))
             {
                 node.doubt_cloud_state();
             }
@@ -148,23 +150,22 @@ impl Module for ClusterInfo {
                 repairs,
                 state_volume_problem,
                 credential_problem,
+                cloud_problem,
             })
         })
     }
 }
 
 /// OpenTofu asks the cloud only in a plan, which any mistake in the inventory can stop. Its state still has the servers.
-async fn observe(cluster: &Cluster, task: &mut Task) -> Result<(Observed, bool)> {
+async fn observe(cluster: &Cluster) -> Result<(Observed, Option<String>)> {
     match cluster.provider.observe_afresh().await {
         Err(error)
             if cluster.spec.vars.cluster_provider.is_commercial() && !error.is::<Faults>() =>
         {
-            task.warn(format!(
-                "The cloud was not asked which servers run. {error:#}"
-            ));
-            Ok((cluster.provider.observe().await?, false))
+            let problem = format!("The cloud was not asked which servers run. {error:#}");
+            Ok((cluster.provider.observe().await?, Some(problem)))
         }
-        observed => Ok((observed?, true)),
+        observed => Ok((observed?, None)),
     }
 }
 

@@ -9,12 +9,12 @@ use muster_protocol::failure::Failure;
 use muster_protocol::foreseen::Foreseen;
 use muster_protocol::{Program, Task};
 use muster_requests::basic_users::authorized_keys::Key;
-use muster_requests::node_service::{FOR_EVERYONE, File, Presence};
+use muster_requests::node_service::{FOR_EVERYONE, File, Notify, Presence};
 
 use super::directories;
 use crate::system::files::file::{self, Contents, Staged};
 use crate::system::host::{owners, selinux};
-use crate::system::systemd;
+use crate::system::systemd::{self, FileEdit};
 
 pub struct Edit<'a> {
     pub file: &'a File,
@@ -136,7 +136,12 @@ impl<'a> Edit<'a> {
     }
 
     pub fn install(&self, staged: Option<Staged>) -> Result<()> {
-        systemd::note_edit(&self.file.path, self.before.is_none())?;
+        let edit = match (&self.before, self.file.notify) {
+            (None, Notify::Nothing) => FileEdit::NewAndQuiet,
+            (None, _) => FileEdit::New,
+            (Some(_), _) => FileEdit::Changed,
+        };
+        systemd::note_edit(&self.file.path, edit)?;
         match staged {
             Some(staged) => staged
                 .install_unsynced()
@@ -146,7 +151,7 @@ impl<'a> Edit<'a> {
     }
 
     pub fn undo(&self) -> Result<()> {
-        systemd::note_edit(&self.file.path, false)?;
+        systemd::note_edit(&self.file.path, FileEdit::Changed)?;
         match &self.before {
             Some(before) => file::write(&self.file.path, &before.bytes, before.access),
             None => remove(&self.file.path),

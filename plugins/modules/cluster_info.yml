@@ -48,3 +48,8 @@ RETURN:
       - Why control cannot start, rebuild or delete nodes, and the way out.
     type: str
     returned: success
+  cloud_problem:
+    description:
+      - Why the cloud was not asked which servers run.
+    type: str
+    returned: success

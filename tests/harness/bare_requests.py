@@ -49,6 +49,9 @@ def replay(recorded, recorded_project, project, at_once):
             new = set(ids_in(json.loads(request.reply or "{}"))) - made.keys() - set(named)
             made.update({it: Future() for it in new})
             sent.append(pool.submit(send, request, new))
+            # A port does not name the subnet that gives it its address.
+            if request.path.endswith("/subnets"):
+                sent[-1].result()
         for request in sent:
             request.result()
     while project.call("compute", "GET", "/servers?status=BUILD&limit=1")["servers"]:

@@ -77,7 +77,9 @@ pub async fn tell_control(
         .filter(|(host, _)| away.contains(*host))
     {
         if unknown.contains(host) {
-            why.push_str(" (control knows too little of it to bring it up to date; run site.yml when it is back)");
+            why.push_str(
+                " (it needs site.yml once it answers, since control knows too little of it)",
+            );
         } else if found.behind.contains(host) {
             why.push_str(" (it catches up from control when it returns)");
         }

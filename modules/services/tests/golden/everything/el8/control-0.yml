@@ -2397,6 +2397,7 @@
 
         from __future__ import annotations
 
+        import asyncio
         import contextlib
         import time
         from dataclasses import dataclass
@@ -2492,8 +2493,8 @@
         class HomePage(Page):
             @web.authenticated
             async def get(self) -> None:
-                session = await self.session()
-                seen = await seen_by(self.current_user.name, "accounts", "partitions", "jobs", "storage")
+                parts = seen_by(self.current_user.name, "accounts", "partitions", "jobs", "storage")
+                session, seen = await asyncio.gather(self.session(), parts)
                 self.finish(await self.render_template("home.html", session=session, **seen))
 
 
@@ -2865,6 +2866,7 @@
         import asyncio
         import json
         import secrets
+        import time
         from collections.abc import Iterable
         from typing import Any, NamedTuple
 
@@ -2913,11 +2915,12 @@
 
 
         class Queue:
-            """A class that starts at once shares one call of squeue."""
+            """A class that starts at once shares each call of squeue, and the calls keep a pause between them."""
 
             def __init__(self) -> None:
                 self.asked: set[str] = set()
                 self.next_answer: asyncio.Task[dict[str, Job]] | None = None
+                self.earliest_call = 0.0
 
             async def job(self, number: str) -> Job | None:
                 """`None` once Slurm has forgotten it."""
@@ -2926,8 +2929,9 @@
                 return (await asyncio.shield(self.next_answer)).get(number)
 
             async def _ask(self) -> dict[str, Job]:
-                await asyncio.sleep(PAUSE_SECONDS)
+                await asyncio.sleep(self.earliest_call - time.monotonic())
                 numbers, self.asked, self.next_answer = self.asked, set(), None
+                self.earliest_call = time.monotonic() + PAUSE_SECONDS
                 try:
                     listed = await rows("squeue", Job._fields, "--states=all", f"--jobs={','.join(numbers)}")
                 except RuntimeError as error:

@@ -32,9 +32,7 @@ use crate::system::{programs, slurm};
 
 pub const REGISTER_LIMIT: Duration = Duration::from_secs(120);
 const USUAL_REGISTRATION: Duration = Duration::from_secs(15);
-/// For this start alone: Slurm would take any later one with `-b` for a crash, and end the node's jobs.
-const RESTART_AS_BOOTED: &str = "trap 'systemctl unset-environment SLURMD_OPTIONS' EXIT
-systemctl set-environment SLURMD_OPTIONS=-b && systemctl restart slurmd";
+const RESTART_IF_IGNORED: &str = include_str!("restart_if_ignored.sh");
 /// No server has its address sooner, and a try before it has one waits a second for ARP to ask again.
 const SHORTEST_BOOT: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: u32 = 10;
@@ -288,19 +286,19 @@ async fn await_registration(agent: &Agent, cluster: &Cluster, host: &str) -> Res
     if within(USUAL_REGISTRATION).await.is_some() {
         return Ok(());
     }
-    info!("{host}: has yet to register, so its slurmd starts again as after a boot");
-    if let Err(error) = restart_as_booted(cluster, host).await {
+    info!("{host}: has yet to register, so its slurmd starts again if Slurm has ignored it");
+    if let Err(error) = restart_if_ignored(cluster, host).await {
         warn!("{host}: slurmd was not restarted: {error:#}");
     }
     (within(REGISTER_LIMIT).await).ok_or(anyhow!("slurmd does not register with the controller"))
 }
 
-async fn restart_as_booted(cluster: &Cluster, host: &str) -> Result<()> {
+async fn restart_if_ignored(cluster: &Cluster, host: &str) -> Result<()> {
     // It has got its lasting host key since the launch began.
     let observed = cluster.provider.observe().await?;
     let (owned, access) = (&observed.owned_by(&cluster.spec.mark), &cluster.access);
     let server = owned.servers.get(host).context("its server is gone")?;
-    let command = ["sh", "-c", RESTART_AS_BOOTED];
+    let command = ["sh", "-c", RESTART_IF_IGNORED, "sh", host];
     Shell { owned, access }
         .run(server, &command)
         .await

@@ -17,7 +17,7 @@ PARTS = ["first-job", "core", "most", "common", "playbooks", "host-tables"]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=50, help="of core, common and playbooks")
-    parser.add_argument("--most-nodes", type=int, default=200, help="of most; each takes about 70 MB")
+    parser.add_argument("--most-nodes", type=int, default=190, help="of most; each takes five inotify instances")
     parser.add_argument("--repeats", type=int, default=3, help="how many runs a median is taken of")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
     options = parser.parse_args()

@@ -104,8 +104,10 @@ def test_status_shows_the_cluster_though_a_flavor_is_mistyped(cluster):
 def test_a_wake_names_a_drained_node_and_outlasts_a_second_request_to_slurm(cloud, cluster):
     cluster.on("control-0", f"scontrol update NodeName={PLAIN} State=DRAIN Reason=dear")
     assert f"{PLAIN}: out of service for now (dear)" in cluster.adhoc("wake", f"--limit={PLAIN},{SPOT}").words
-    cluster.until(lambda: f"{SPOT}: answers ssh" in cluster.agent_log().rpartition(f"{SPOT}: launching")[2])
-    cluster.on("control-0", f"scontrol update NodeName={SPOT} State=POWER_UP")
+    cluster.until(lambda: SPOT in cloud.servers())
+    # The node boots, and cannot register until the agent has configured it.
+    agent = "systemctl kill --kill-whom=main muster-agent --signal"
+    cluster.on("control-0", f"{agent}=STOP; sleep 10; scontrol update NodeName={SPOT} State=POWER_UP; {agent}=CONT")
     cluster.until(lambda: cluster.node_states()[SPOT] == "idle")
     assert f"{SPOT}: has yet to register" in cluster.agent_log() and "fatal" not in cluster.agent_log()
     assert cluster.run_job(on(SPOT), "echo ran") == "ran"

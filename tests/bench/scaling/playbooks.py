@@ -42,7 +42,8 @@ def runs(cluster: Cluster) -> dict[str, list[str]]:
         "restart_slurm.yml": ["adhoc/restart_slurm.yml"],
         "update_packages.yml, nothing new": ["adhoc/update_packages.yml"],
         "rebuild_via_slurm.yml, none outdated": ["adhoc/rebuild_via_slurm.yml"],
-        "hpctests.yml": ["adhoc/hpctests.yml", "-ehpctests_hpl_size=200"],
+        # Containers share their cores, so they take turns.
+        "hpctests.yml, two nodes": ["adhoc/hpctests.yml", "--limit=cpu-0,cpu-1", "-ehpctests_hpl_size=200"],
         "usage.yml": ["adhoc/usage.yml"],
         "secrets.yml, a new munge key": ["adhoc/secrets.yml", "-esecrets_rotate=munge_key"],
         "backup.yml": ["adhoc/backup.yml", *backup],

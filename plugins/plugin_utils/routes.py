@@ -25,7 +25,7 @@ def routes(variables: HostsVariables, nodes: Mapping[str, Mapping[str, Any]]) ->
     found = {}
     for host, values in nodes.items():
         is_made = "ansible_host" in values
-        scope = variables.of(host) if is_made or variables.may_have(host, "muster_cache_dir") else {}
+        scope = variables.of(host) if is_made or variables.may_have_cache_dir(host) else {}
         given = _rendered(variables, scope, names if is_made else ["muster_cache_dir"])
         found[host] = {"ssh": _command(given) if is_made else ["false"], "cache": given.get("muster_cache_dir")}
     return found

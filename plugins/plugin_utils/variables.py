@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import ansible.template
@@ -31,16 +31,16 @@ class HostsVariables:
 
     def __init__(self, templar: Any, task: Any, task_vars: Mapping[str, Any]) -> None:
         self.renderer, self._task, self._task_vars = Renderer(templar), task, task_vars
-        self._names: dict[str, Container[str]] = {}
+        self._without_cache_dir: set[str] = set()
         self._hostvars = task_vars["hostvars"]
         self._hosts = internals.inventory_of(self._hostvars).hosts
 
     def of(self, host: str) -> Variables:
         return internals.task_variables(self._task, self._task_vars, host)
 
-    def may_have(self, host: str, name: str) -> bool:
+    def may_have_cache_dir(self, host: str) -> bool:
         """It is far cheaper than `of`, which is most of the cost of a pool node that is off."""
-        return host not in self._names or name in self._names[host]
+        return host not in self._without_cache_dir
 
     def in_inventory(self, host: str) -> Variables:
         """Without the task's own, which are for the deploy host."""
@@ -76,7 +76,8 @@ class HostsVariables:
         hosts: dict[str, Variables] = {}
         for host, wanted in names.items():
             scope = {**self.of(host), **dict.fromkeys(OF_THE_RUN if is_early else (), NOT_YET)}
-            self._names[host] = scope.keys()
+            if "muster_cache_dir" not in scope:
+                self._without_cache_dir.add(host)
             found = hosts[host] = {"values": {}, "unreadable": {}}
             for name in filter(scope.__contains__, wanted):
                 try:

@@ -39,9 +39,9 @@ pub async fn apply(
                 render::subject(cluster, unfinished[&step.id]),
                 render::verbs(&step.op).0
             ))?;
-            let (started, run) = (Instant::now(), &run);
-            under_way.insert(step.id, started);
-            running.push(async move { (step, run(&step.op).await, started.elapsed()) });
+            under_way.insert(step.id, Instant::now());
+            let run = &run;
+            running.push(async move { (step, run(&step.op).await) });
         }
         let Ok(next) = timeout(QUIET_FOR, running.next()).await else {
             let longest = under_way.values().map(Instant::elapsed).max();
@@ -52,9 +52,10 @@ pub async fn apply(
             ))?;
             continue;
         };
-        let Some((step, outcome, took)) = next else {
+        let Some((step, outcome)) = next else {
             break;
         };
+        let took = under_way[&step.id].elapsed();
         under_way.remove(&step.id);
         let subject = render::subject(cluster, unfinished[&step.id]);
         let did = render::verbs(&step.op).1;

@@ -162,7 +162,7 @@ fn for_pool_node(
     } else {
         let server = memory.servers.entry(host.clone()).or_default();
         let is_unfit = server.bundle.is_none()
-            || server.flavor != node.flavor.to_string()
+            || server.has_other_flavor(&node.flavor)
             || state.has(NodeFlag::Down)
             || state.is_drained_by_slurm();
         let is_stale = server.bundle.as_ref().is_some_and(|it| it != view.bundle);

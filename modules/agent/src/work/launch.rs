@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use muster_converge::agent::memory::Launched;
 use muster_converge::cluster::Cluster;
 use muster_converge::shell::Shell;
@@ -23,6 +23,7 @@ use muster_slurm::state::{NodeChange, NodeFlag};
 use tokio::task::spawn_local;
 use tracing::{error, info, warn};
 
+use super::registration::Registrations;
 use super::waves::configure;
 use crate::configure::failure::Failure;
 use crate::decide::needless;
@@ -30,9 +31,6 @@ use crate::state::{Agent, Hosts, Turn};
 use crate::system::clock::now;
 use crate::system::{programs, slurm};
 
-pub const REGISTER_LIMIT: Duration = Duration::from_secs(120);
-const USUAL_REGISTRATION: Duration = Duration::from_secs(15);
-const RESTART_IF_IGNORED: &str = include_str!("restart_if_ignored.sh");
 /// No server has its address sooner, and a try before it has one waits a second for ARP to ask again.
 const SHORTEST_BOOT: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: u32 = 10;
@@ -44,6 +42,7 @@ struct Launch {
     groups: Vec<Hosts>,
     /// Of the hosts that have neither failed nor got a server.
     turns: RefCell<BTreeMap<String, Turn>>,
+    registrations: Registrations,
 }
 
 pub async fn launch(agent: Rc<Agent>, groups: Vec<Hosts>, turns: Vec<Turn>) {
@@ -52,6 +51,7 @@ pub async fn launch(agent: Rc<Agent>, groups: Vec<Hosts>, turns: Vec<Turn>) {
         agent,
         groups,
         turns,
+        registrations: Registrations::default(),
     });
     let error = launch.create_servers().await.err();
     let why = error.map_or("a step before its own failed".into(), |error| {
@@ -165,7 +165,7 @@ impl Launch {
         let turn = self.turns.borrow_mut().remove(&server.host);
         let (launch, cluster, observed) = (self.clone(), cluster.clone(), observed.clone());
         spawn_local(async move {
-            if let Err(failure) = bring_up(&launch.agent, &cluster, &observed, &server).await {
+            if let Err(failure) = bring_up(&launch, &cluster, &observed, &server).await {
                 launch.fail(&[server.host].into(), &failure).await;
             }
             drop(turn);
@@ -219,12 +219,12 @@ fn booting(new: &NewServer, boot: &Boot) -> Result<Server> {
 }
 
 async fn bring_up(
-    agent: &Rc<Agent>,
+    launch: &Launch,
     cluster: &Cluster,
     observed: &Observed,
     server: &Server,
 ) -> Result<(), Failure> {
-    let host = &server.host;
+    let (agent, host) = (&launch.agent, &server.host);
     let shell = Shell {
         owned: &observed.owned_by(&cluster.spec.mark),
         access: &cluster.access,
@@ -247,7 +247,7 @@ async fn bring_up(
         }
     };
     tokio::select! {
-        registered = await_registration(agent, cluster, host) => registered?,
+        registered = launch.registrations.wait_for(agent, cluster, host) => registered?,
         never = hurry => never,
     };
     // The next server would fall short in the same way, so it waits as after any failure.
@@ -278,31 +278,6 @@ async fn bring_up(
         memory.servers.insert(host.clone(), launched);
         memory.retries.remove(host);
     })?)
-}
-
-/// Slurm ignores a node that booted before it was last asked for, and an admin may have asked again during the launch.
-async fn await_registration(agent: &Agent, cluster: &Cluster, host: &str) -> Result<()> {
-    let within = async |limit| agent.until(host, limit, |it| !it.is_launching()).await;
-    if within(USUAL_REGISTRATION).await.is_some() {
-        return Ok(());
-    }
-    info!("{host}: has yet to register, so its slurmd starts again if Slurm has ignored it");
-    if let Err(error) = restart_if_ignored(cluster, host).await {
-        warn!("{host}: slurmd was not restarted: {error:#}");
-    }
-    (within(REGISTER_LIMIT).await).ok_or(anyhow!("slurmd does not register with the controller"))
-}
-
-async fn restart_if_ignored(cluster: &Cluster, host: &str) -> Result<()> {
-    // It has got its lasting host key since the launch began.
-    let observed = cluster.provider.observe().await?;
-    let (owned, access) = (&observed.owned_by(&cluster.spec.mark), &cluster.access);
-    let server = owned.servers.get(host).context("its server is gone")?;
-    let command = ["sh", "-c", RESTART_IF_IGNORED, "sh", host];
-    Shell { owned, access }
-        .run(server, &command)
-        .await
-        .map(drop)
 }
 
 /// Slurm requeues the jobs of a node that is set down. `together` are the nodes that were launched for the same jobs.

@@ -2,6 +2,7 @@
 
 pub mod launch;
 pub mod lost;
+mod registration;
 pub mod repair;
 pub mod roll;
 pub mod sweep;

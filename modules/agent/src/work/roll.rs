@@ -13,7 +13,7 @@ use muster_slurm::drain::{CONTROL_IS_CHANGING, NodeState, REBUILD_FAILED};
 use muster_slurm::state::{NodeChange, NodeFlag};
 use tracing::{info, warn};
 
-use super::launch::REGISTER_LIMIT;
+use super::registration::REGISTER_LIMIT;
 use super::waves::configure;
 use crate::configure::failure::Failure;
 use crate::state::{Agent, Hosts};

@@ -9,7 +9,7 @@ use muster_slurm::state::{NodeChange, NodeFlag};
 use tokio::time::sleep;
 use tracing::warn;
 
-use super::launch::REGISTER_LIMIT;
+use super::registration::REGISTER_LIMIT;
 use crate::system::slurm;
 
 const DELETE_TRIES: u32 = 30;

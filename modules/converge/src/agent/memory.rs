@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
+use muster_inventory::spec::Pick;
 use serde::{Deserialize, Serialize};
 
 use super::bundle::Bundle;
@@ -36,6 +37,13 @@ pub struct Launched {
     pub flavor: String,
     /// Why that version could not be applied while it ran.
     pub problem: Option<String>,
+}
+
+impl Launched {
+    /// Whether it came up with another flavor than the inventory now gives it.
+    pub fn has_other_flavor(&self, wanted: &Pick) -> bool {
+        self.bundle.is_some() && self.flavor != wanted.to_string()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

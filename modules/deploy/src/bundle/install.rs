@@ -99,7 +99,7 @@ pub async fn prepare(run: &Run<'_>, late: &Late, roll: Option<Roll>) -> Result<P
     };
     let retired = manifest.spec.pool().filter(|node| {
         let server = found.memory.servers.get(&node.name);
-        server.is_some_and(|it| it.bundle.is_some() && it.flavor != node.flavor.to_string())
+        server.is_some_and(|it| it.has_other_flavor(&node.flavor))
     });
     let retired = retired.map(|node| node.name.clone()).collect();
     let withheld = std::mem::take(&mut contents.withheld);

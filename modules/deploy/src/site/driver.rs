@@ -12,7 +12,7 @@ use muster_protocol::change::Change;
 use muster_requests::node_converge;
 use muster_services::base::basic_users;
 use muster_services::manifest::Phase;
-use muster_services::plan::{Plan, settled_phases};
+use muster_services::plan::Plan;
 use muster_services::selection::Selection;
 use muster_slurm::hostlist;
 use serde::{Deserialize, Serialize};
@@ -208,12 +208,10 @@ impl Driver<'_, '_> {
         for (host, outcomes) in &planned.outcomes {
             if self.task.check_mode || (!hook_follows && !run.progress.changing.contains(host)) {
                 run.note_warnings(host, outcomes);
-            } else if let Some(phases) = planned.phases.get(host).filter(|_| is_certain(host)) {
-                let checked = phases.iter().copied().zip(outcomes);
-                let settled = settled_phases(checked.clone());
-                let spared = checked.filter(|(phase, _)| settled.contains(phase));
-                run.note_warnings(host, spared.map(|(_, outcome)| outcome));
-                run.progress.settled.insert(host.clone(), settled);
+            } else if let Some(settled) = planned.settled.remove(host).filter(|_| is_certain(host))
+            {
+                run.note_warnings(host, &settled.warned);
+                run.progress.settled.insert(host.clone(), settled.phases);
             }
         }
         let refusals = plan

@@ -13,7 +13,7 @@ use muster_requests::{Request, node_takeover};
 use muster_services::base::takeover;
 use muster_services::context::Lacks;
 use muster_services::manifest::Phase;
-use muster_services::plan::{Earlier, NodePlan, Plan};
+use muster_services::plan::{Earlier, NodePlan, Plan, settled_phases};
 use muster_slurm::hostlist;
 
 use super::handout::Handout;
@@ -27,10 +27,29 @@ pub struct Planned {
     pub programs: Programs,
     /// What the check has said on each node.
     pub outcomes: BTreeMap<String, Vec<Outcome>>,
-    /// The phase of each of those outcomes, on a node that is neither new nor control.
-    pub phases: BTreeMap<String, Vec<Phase>>,
+    /// For each node that is neither new nor control.
+    pub settled: BTreeMap<String, Settled>,
     /// Control's bundle, where it could be made already.
     pub bundle: Option<bundle::Prepared>,
+}
+
+/// The phases that a node need not run, if nothing comes between its check and its changes.
+pub struct Settled {
+    pub phases: BTreeSet<Phase>,
+    /// What the check has said in them, where it has warned.
+    pub warned: Vec<Outcome>,
+}
+
+impl Settled {
+    fn of(phases: &[Phase], outcomes: &[Outcome]) -> Self {
+        let checked = phases.iter().copied().zip(outcomes);
+        let phases = settled_phases(checked.clone());
+        let warned = checked
+            .filter(|(phase, outcome)| phases.contains(phase) && !outcome.warnings.is_empty())
+            .map(|(_, outcome)| outcome.clone())
+            .collect();
+        Self { phases, warned }
+    }
 }
 
 /// With `hook_follows`, `hooks/pre.yml` has yet to run, and may mend what is found.
@@ -57,7 +76,7 @@ pub async fn make(
     )?;
     let Checked {
         mut outcomes,
-        phases,
+        settled,
         mut plan,
     } = check_nodes(run, task.check_mode, call).await?;
     check_machines(&outcomes)?;
@@ -133,7 +152,7 @@ pub async fn make(
         plan,
         programs,
         outcomes,
-        phases,
+        settled,
         bundle,
     })
 }
@@ -163,13 +182,13 @@ fn check_machines(outcomes: &BTreeMap<String, Vec<Outcome>>) -> Result<()> {
 
 struct Checked {
     outcomes: BTreeMap<String, Vec<Outcome>>,
-    phases: BTreeMap<String, Vec<Phase>>,
+    settled: BTreeMap<String, Settled>,
     /// It has what needs no answer: the new nodes, and what cannot be compiled yet.
     plan: Plan,
 }
 
 async fn check_nodes(run: &Run<'_>, is_last: bool, call: Call) -> Result<Checked> {
-    let phases = RefCell::new(BTreeMap::new());
+    let phases = RefCell::new(BTreeMap::<String, Vec<Phase>>::new());
     let (plan, faults) = (RefCell::new(Plan::default()), RefCell::new(Vec::new()));
     let request = |host: &str| {
         let (manifest, mut plan) = (run.manifest(host), plan.borrow_mut());
@@ -245,9 +264,12 @@ async fn check_nodes(run: &Run<'_>, is_last: bool, call: Call) -> Result<Checked
             Err(error) => refuse(&host, format!("{error:#}")),
         }
     }
+    let settled = (phases.into_inner().into_iter())
+        .filter_map(|(host, own)| Some((host.clone(), Settled::of(&own, outcomes.get(&host)?))))
+        .collect();
     Ok(Checked {
         outcomes,
-        phases: phases.into_inner(),
+        settled,
         plan,
     })
 }

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::chown;
 use std::path::Path;
-use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use muster_protocol::Program;
-use muster_slurm::state::JobState;
 use tempfile::TempDir;
 
 use super::args::Args;
 use super::findings::{LinkStandard, hpl_shortfall};
 use super::measured::{Group, Link, Node};
+use super::queue::Queue;
 use super::transport::{self, COUNTERS};
 use crate::system::host::takeover::homes;
 use crate::system::host::{machine, owners};
@@ -25,13 +24,11 @@ const LAUNCH: &str = "$(srun --mpi=list 2>&1 | grep -q pmix && echo srun --mpi=p
 const LARGE_MESSAGE_MEGABYTES: f64 = 1.048576;
 const ROUNDS: usize = 3;
 const BLOCK: u32 = 192;
-/// Each node's job asks Slurm for itself.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Bench<'a> {
     args: &'a Args,
     folder: TempDir,
+    queue: Queue,
 }
 
 /// It goes when it is dropped.
@@ -47,7 +44,12 @@ pub fn users_folder(parent: &str, user: &str) -> Result<TempDir> {
 impl<'a> Bench<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
         let folder = users_folder(&homes(), &args.user)?;
-        Ok(Self { args, folder })
+        let queue = Queue::of(&args.user);
+        Ok(Self {
+            args,
+            folder,
+            queue,
+        })
     }
 
     pub fn user(&self) -> &str {
@@ -158,20 +160,16 @@ impl<'a> Bench<'a> {
             String::from_utf8_lossy(&submitted.stderr).trim()
         );
         let number = String::from_utf8_lossy(&submitted.stdout);
-        let has_succeeded = succeeds(number.trim().split(';').next().unwrap_or_default())?;
-        let printed = read(&output).unwrap_or("The job wrote nothing to the shared homes.".into());
-        ensure!(
-            has_succeeded,
-            "{}",
-            Vec::from_iter(
-                printed
-                    .trim()
-                    .lines()
-                    .filter(|it| !MEASUREMENTS.iter().any(|start| it.starts_with(start)))
-                    .take(8)
-            )
-            .join(" ")
-        );
+        let job = number.trim().split(';').next().unwrap_or_default();
+        let end = self.queue.end_of(job)?;
+        let printed = read(&output).with_context(|| {
+            format!("job {job} ended as {end}, and wrote nothing to the shared homes")
+        })?;
+        if end != "COMPLETED" {
+            let is_news = |line: &&str| !MEASUREMENTS.iter().any(|start| line.starts_with(start));
+            let said = Vec::from_iter(printed.trim().lines().filter(is_news).take(8));
+            bail!("{} (job {job} ended as {end})", said.join(" "));
+        }
         Ok(printed)
     }
 
@@ -255,19 +253,6 @@ impl<'a> Bench<'a> {
             "its answer is wrong, so the node miscalculates"
         );
         Ok(gflops)
-    }
-}
-
-/// Waits for the job's end, which `sbatch --wait` would notice up to half a minute late.
-fn succeeds(job: &str) -> Result<bool> {
-    let started = Instant::now();
-    loop {
-        thread::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
-        let squeue = Program::new("squeue").args(["--noheader", "--states=all", "--format=%T"]);
-        let state = squeue.arg(format!("--jobs={job}")).run()?;
-        if let JobState::Other(end) = state.trim().into() {
-            return Ok(end == "COMPLETED");
-        }
     }
 }
 

@@ -6,6 +6,7 @@ mod findings;
 mod jobs;
 mod measured;
 mod plots;
+mod queue;
 mod report;
 mod transport;
 

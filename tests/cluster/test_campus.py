@@ -369,6 +369,7 @@ def test_directory_users_are_shut_out_when_the_group_freeipa_is_emptied(cluster)
     packages.install(cluster, "login-0", ["freeipa-client"])
     cluster.on("login-0", ENROLMENT, cluster.sssd_conf)
     cluster.join("freeipa", "login")
+    cluster.vars |= {"freeipa_domain": "example.test", "freeipa_principal": "admin", "freeipa_password": "unused"}
     options = ["--limit=login-0", "--skip-tags=dns,portal"]
     cluster.site(*options)
     assert can_log_in(cluster, "dana")

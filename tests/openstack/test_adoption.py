@@ -37,7 +37,7 @@ def test_nothing_is_recreated_and_the_volumes_outlast_their_server(cluster, proj
 
     cluster.inventory["control"]["hosts"] = {"control": {}}
     key = cluster.vars["cluster_ssh_keys"][0]
-    (cluster.folder / "hosts").write_text(f"{cluster.name}-control,{cluster.name}-login-0 {key}\r\n")
+    (cluster.folder / "hosts").write_text(f"{cluster.name}-control,{cluster.name}-login-0 {key}\r\n", "utf-16")
     assert (
         f"its server has the volume {cluster.name}-home; list it"
         in cluster.provision(ok=False, home_share="a:/b").words

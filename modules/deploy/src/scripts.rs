@@ -1,11 +1,10 @@
 //! Reads the files that `slurm_scripts` names, and checks them as far as the deploy host can.
 
-use std::fs;
-
 use anyhow::{Result, anyhow, ensure};
 use muster_converge::environment::Environment;
 use muster_inventory::fault::Faults;
 use muster_protocol::Program;
+use muster_providers::saved_text;
 use muster_services::base::slurm::scripts::{Kind, Script, TEXTS, VARIABLE};
 use muster_services::base::slurm::settings::Settings;
 use muster_services::settings::Variables;
@@ -61,13 +60,7 @@ fn script(kind: Kind, given: &str, environment: &Environment) -> Result<Script> 
         path.metadata()?.len() <= MOST_KIB << 10,
         "it is larger than {MOST_KIB} KiB; install it as a package, and call it from a script"
     );
-    let bytes = fs::read(dialogue::in_clear(&path)?)?;
-    // A mark at its start tells UTF-16, and is dropped.
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !is_damaged && !text.contains('\0'),
-        "it is not text in UTF-8; save it as that"
-    );
+    let text = saved_text::read(&dialogue::in_clear(&path)?)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let script = Script::new(kind, &name, &text).map_err(|problem| anyhow!(problem))?;
     if kind != Kind::JobSubmit

@@ -16,6 +16,7 @@ pub mod local;
 pub mod none;
 mod openstack;
 pub mod opentofu;
+pub mod saved_text;
 pub mod stepwise;
 
 use std::path::{Path, PathBuf};

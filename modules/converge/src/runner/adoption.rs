@@ -10,6 +10,7 @@ use muster_planner::adoption::{self, Source};
 use muster_planner::observed::Observed;
 use muster_planner::plan::Scope;
 use muster_protocol::Program;
+use muster_providers::saved_text;
 use serde_json::Value;
 use ssh_key::PublicKey;
 
@@ -33,6 +34,9 @@ pub fn assume(cluster: &Cluster, observed: &Observed, scope: &Scope) -> Result<O
     };
     let managed = (given.trim() != BY_NAMES).then(|| managed_ids(&environment.path(given)));
     let known_hosts = environment.path(&spec.vars.cluster_adopt_known_hosts);
+    let known_hosts = fs::read(known_hosts).unwrap_or_default();
+    // ssh-keygen would miss the line that has a byte order mark, and every line in UTF-16.
+    let (known_hosts, ..) = encoding_rs::UTF_8.decode(&known_hosts);
     let source = Source {
         managed: managed.transpose()?,
         host_keys: &|names| host_keys(&known_hosts, names),
@@ -58,9 +62,8 @@ fn managed_ids(path: &Path) -> Result<BTreeSet<String>, Faults> {
         Faults::one(VARIABLE, format!("{} {problem}; {way_out}", path.display()))
     };
     let text =
-        fs::read_to_string(path).map_err(|error| fault(format!("cannot be read ({error})")))?;
-    let state: Value =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+        saved_text::read(path).map_err(|error| fault(format!("cannot be read ({error})")))?;
+    let state: Value = serde_json::from_str(&text).unwrap_or_default();
     let resources = state["resources"]
         .as_array()
         .filter(|_| state["version"] == 4);
@@ -80,11 +83,11 @@ fn managed_ids(path: &Path) -> Result<BTreeSet<String>, Faults> {
 }
 
 /// ssh-keygen also finds names that are hashed. The first name that has keys decides.
-fn host_keys(known_hosts: &Path, names: &[String]) -> Vec<String> {
+fn host_keys(known_hosts: &str, names: &[String]) -> Vec<String> {
     let of_name = |name: &String| {
         let found = Program::new("ssh-keygen")
-            .args(["-F", name, "-f"])
-            .arg(known_hosts)
+            .args(["-F", name, "-f", "/dev/stdin"])
+            .input(known_hosts)
             .run()
             .ok()?;
         let lines = found.lines().filter(|line| !line.starts_with(['#', '@']));

@@ -1,7 +1,6 @@
 //! The files that OpenTofu is run on: a cloud's built-in ones, and a site's templates.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use handlebars::{
@@ -11,6 +10,8 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::Spec;
 use muster_inventory::vars::Provider;
 use serde_json::{Value, json};
+
+use crate::saved_text;
 
 /// Only files that start so are ever removed.
 pub const HEADER: &str =
@@ -109,8 +110,7 @@ fn render_one(engine: &mut Handlebars, path: &Path, context: &Value) -> Result<S
     let name = path.display().to_string();
     if !engine.has_template(&name) {
         let text =
-            fs::read_to_string(path).map_err(|error| format!("cannot read {name} ({error})"))?;
-        let text = text.trim_start_matches('\u{feff}');
+            saved_text::read(path).map_err(|error| format!("cannot read {name} ({error})"))?;
         engine
             .register_template_string(&name, text)
             .map_err(|error| error.to_string())?;

@@ -3,8 +3,8 @@
 //! The `openstack` client reads YAML 1.1, and then turns numbers back into text: it sends `007123`
 //! as `3667`. Nobody can tell which of the two the cloud wants, so such a value is refused.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
 use regex_lite::Regex;
@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
 use super::shape::Shape;
+use crate::saved_text;
 
 /// How the keys end whose values are text, whatever they look like.
 const TEXT_KEYS: [&str; 6] = ["name", "id", "password", "secret", "token", "regions"];
@@ -37,11 +38,7 @@ impl Document {
     /// No error quotes the file, since that could show a password.
     pub fn read(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let bytes = fs::read(path).with_context(|| format!("cannot read {shown}"))?;
-        let text = String::from_utf8(bytes)
-            .ok()
-            .filter(|it| !it.contains('\0'));
-        let text = text.with_context(|| format!("{shown} is not UTF-8; save it again as UTF-8"))?;
+        let text = saved_text::read(path).with_context(|| format!("cannot read {shown}"))?;
         let invalid = |error: serde_saphyr::Error| {
             let line = error.location().map_or(1, |at| at.line());
             anyhow!("{shown} is not valid YAML; mend line {line}")
@@ -169,7 +166,7 @@ mod tests {
 
     fn read(bytes: impl AsRef<[u8]>) -> Result<Document> {
         let file = tempfile::NamedTempFile::new()?;
-        fs::write(&file, bytes)?;
+        std::fs::write(&file, bytes)?;
         Document::read(file.path())
     }
 
@@ -223,7 +220,7 @@ mod tests {
             &expected
         );
         assert!(read("# Nothing yet.\n").unwrap().value.is_null());
-        let utf16 = read(b"\xff\xfea\0:\0").err().unwrap().to_string();
-        assert!(utf16.ends_with("save it again as UTF-8"));
+        let latin1 = format!("{:#}", read(b"a: Zo\xeb").err().unwrap());
+        assert!(latin1.ends_with("not text in UTF-8; save it as that"));
     }
 }

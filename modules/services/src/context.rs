@@ -14,9 +14,7 @@ use muster_requests::node_service::{self, File};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::base::slurm::settings::{Maker, Packages};
-use crate::distributions::{Distribution, SCHEDMD, Slurm};
-use crate::service::strings;
+use crate::distributions::{Distribution, Maker, Packages, SCHEDMD, Slurm};
 use crate::settings::Variables;
 
 /// The services that bring users whom the inventory does not list.
@@ -112,8 +110,9 @@ impl<'a> Context<'a> {
         more: impl Fn(&Slurm) -> Vec<&'static str>,
     ) -> Result<node_service::Args, Lacks> {
         let slurm = self.slurm()?;
+        let strings = |names: &[&str]| names.iter().map(|it| it.to_string()).collect();
         Ok(node_service::Args {
-            packages: strings([slurm.common, &more(slurm)].concat()),
+            packages: strings(&[slurm.common, &more(slurm)].concat()),
             accounts: strings(slurm.accounts),
             ..Default::default()
         })

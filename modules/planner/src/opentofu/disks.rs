@@ -4,7 +4,6 @@ use muster_inventory::fault::Faults;
 use muster_inventory::spec::{Node, ROOT_TYPE, VolumeSource};
 use serde_json::Value;
 
-use super::clouds::Cloud;
 use super::state::{last_part, text};
 use crate::observed::Owned;
 
@@ -21,7 +20,7 @@ impl DiskTypes {
     /// `server` is the host's in the state, if it keeps its root disk. What the cloud has already accepted is no fault.
     pub(super) fn check(
         &self,
-        cloud: &Cloud,
+        flavor_pointer: &str,
         node: &Node,
         server: Option<&Value>,
         owned: &Owned,
@@ -29,7 +28,7 @@ impl DiskTypes {
     ) {
         let flavor = &*node.flavor.to_string();
         let has = |pointer| server.and_then(|it| text(it, pointer)).map(last_part);
-        let keeps_flavor = has(cloud.server_flavor).is_some_and(|it| it == flavor);
+        let keeps_flavor = has(flavor_pointer).is_some_and(|it| it == flavor);
         let mut judge = |variable, kind: &str, disk: &str, way_out: &str| {
             if (self.refuses)(flavor, kind) {
                 let problem = format!("{flavor} cannot have {disk}, of the type {kind}; {way_out}");

@@ -108,7 +108,7 @@ impl Request {
             for node in spec.nodes.values().filter(|it| scope.covers(&it.name)) {
                 let server = state.get(cloud.resource(Part::Server), &node.name);
                 let staying = server.filter(|_| !fresh.contains_key(&*node.name));
-                types.check(cloud, node, staying, owned, &mut faults);
+                types.check(cloud.server_flavor, node, staying, owned, &mut faults);
             }
         }
         let variables = Input {

@@ -2,6 +2,7 @@
 
 mod debian;
 mod enterprise_linux;
+mod maker;
 mod table;
 mod ubuntu;
 
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 use muster_requests::node_facts::Family;
 
 pub use debian::SCHEDMD;
+pub use maker::{Maker, Packages};
 pub use table::{Distribution, Slurm};
 
 pub const FAMILIES: [Family; 7] = [

@@ -10,11 +10,12 @@ use muster_requests::slurm_conf::settings::Settings as SlurmSettings;
 use muster_requests::slurm_programs;
 use serde_json::json;
 
-use super::settings::{Maker, Packages, Settings};
+use super::settings::Settings;
 use super::{ROLE, scripts};
 use crate::base::late_mounts;
 use crate::context::{Context, Lacks};
 use crate::distributions::slurm_names;
+use crate::distributions::{Maker, Packages};
 use crate::manifest::{FileOptions, Manifest, Phase, directory, drop_in, file, program};
 use crate::service::{Compiled, Place, Service};
 use crate::template::render;

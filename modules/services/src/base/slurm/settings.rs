@@ -47,18 +47,3 @@ pub struct ReservedMemory {
     #[schemars(extend("x-unit" = "MiB"))]
     pub slurm_reserved_memory: Option<u64>,
 }
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Packages {
-    /// On Debian and Ubuntu, `schedmd` installs the `slurm-smd` packages, from a repository in `site_network_repositories`. It may differ by host.
-    pub slurm_packages: Maker,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Maker {
-    #[default]
-    Distribution,
-    Schedmd,
-}

@@ -95,6 +95,10 @@ def test_a_change_of_a_pools_settings_needs_a_plan_which_shows_it(cluster):
 
 @pytest.mark.slow
 def test_status_shows_the_cluster_though_a_flavor_is_mistyped(cluster):
+    if cluster.vars["cluster_provider"] == "azure":
+        # Its provider plans with any name for a size.
+        assert "control-0 running" in cluster.adhoc("status", node_flavor_name="no-such.flavor").words
+        return
     words = cluster.adhoc("status", ok=False, node_flavor_name="no-such.flavor").words
     assert "The cloud was not asked" in words and "no-such.flavor" in words
     assert "control-0 unknown" in words and f"{PLAIN} off idle" in words

@@ -368,7 +368,7 @@ def test_a_restart_a_rebuild_and_a_restore_lose_no_user_key_or_enrolment(cluster
     join(visit(), cluster.on("control-0", "muster directory invite"), name="late").is_told("is ready", "main")
     visit().sign_in("late", PASSWORD).page.wait_for_selector("#code")
     cluster.on("control-0", "muster mfa reset ada; muster directory lock ada; muster sso forget alice")
-    cluster.adhoc("restore", backup_file=str(next(cluster.folder.glob("backups/*"))))
+    cluster.adhoc("restore", backup_file=str(next(cluster.folder.glob("backups/*.age"))))
     has_all_that_it_had(cluster, visit)
     for link, name in [("", {"name": "next"}), ("late", {})]:
         join(visit(), cluster.on("control-0", f"muster directory invite {link}"), **name).is_told("is ready", "main")

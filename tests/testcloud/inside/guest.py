@@ -21,6 +21,8 @@ DEVICES = Path("/run/disks")
 CGROUPS = Path("/sys/fs/cgroup", os.environ["CGROUP"])
 POWER_OFF = signal.SIGRTMIN + 4
 SERIAL_LENGTH = 20
+# The network namespace outlives a boot, and would answer for a guest that is off.
+SILENCE = "blackhole priority 1"
 
 
 class Guest:
@@ -58,6 +60,7 @@ class Guest:
         if self.is_running():
             return
         (self._folder / "stopping").unlink(missing_ok=True)
+        run(f"ip -n {self._name} rule delete {SILENCE}", check=False)
         boot = ["bash", Path(__file__).with_name("boot"), self._name, self._image, self._disk, self._folder]
         with (self._folder / "console.log").open("a") as log:
             self._supervisor = subprocess.Popen(
@@ -79,6 +82,7 @@ class Guest:
                 elif init := self._init():
                     os.kill(init, POWER_OFF)
             time.sleep(0.1)
+        run(f"ip -n {self._name} rule add {SILENCE}", check=False)
 
     def save(self, name):
         """Returns the layers of an image of its disk."""

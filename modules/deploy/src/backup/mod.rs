@@ -120,8 +120,12 @@ pub fn write(
 fn decrypted(path: &Path, passphrase: SecretString) -> Result<impl Read + use<>> {
     let file =
         File::open(path).with_context(|| format!("backup_file: cannot read {}", path.display()))?;
-    let decryptor =
-        age::Decryptor::new(file).context("backup_file: it is not a backup of Muster's")?;
+    let decryptor = age::Decryptor::new(file).map_err(|_| {
+        anyhow!(
+            "backup_file: {} is not a backup of Muster's; give the .age file that backup.yml wrote",
+            path.display()
+        )
+    })?;
     let mut identity = age::scrypt::Identity::new(passphrase);
     identity.set_max_work_factor(WORK_FACTOR + 4);
     let reader = decryptor.decrypt(std::iter::once(&identity as _));

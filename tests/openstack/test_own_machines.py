@@ -57,6 +57,7 @@ def test_what_would_hide_files_or_mix_up_users_is_refused(site):
     assert "never reimages" in site.rebuild(ok=False).words
 
 
+@pytest.mark.leads_up
 def test_one_command_makes_a_cluster_that_runs_mpi(site):
     assert PASSWORD not in site.site("-vvvv").output
     assert sorted(line.split()[3] for line in site.run_mpi_job()) == ["node1:", "node2:"]
@@ -97,6 +98,7 @@ def test_no_edit_puts_the_homes_out_of_sight(site):
     assert site.as_alice("ls hello.c") == "hello.c"
 
 
+@pytest.mark.leads_up
 def test_a_machine_is_released_with_its_data_and_its_old_settings(site):
     site.vars["basic_users_users"].append({"name": "bob", "uid": 1500})
     assert "node1: take over the account bob, whose files stay in /home/bob" in site.site().words

@@ -89,6 +89,7 @@ def test_a_running_node_is_left_alone_and_gets_new_users(cluster):
 
 @pytest.mark.slow
 def test_a_failed_configuration_shows_its_cause_and_the_job_runs_later(cluster):
+    cluster.await_off(POOL)
     cluster.as_alice("touch fail-gpu-1")
     job = cluster.start_batch(BOTH, "echo ran")
     cluster.until(lambda: "gpu-1 setup failed: Check the licence" in cluster.reasons())

@@ -144,6 +144,7 @@ def test_control_starts_a_server_that_has_stopped_and_repairs_a_sick_one(cluster
     cluster.vars |= {"cluster_repair": "replace", "cluster_repair_wait": 2}
     cluster.vars["health_checks"] = [{"name": "test", "command": check}]
     cluster.converge()
+    cluster.site()
     old, address = cluster.server("cpu-0")["id"], cluster.address("cpu-0")
     cluster.project.call("compute", "POST", f"/servers/{old}/action", {"os-stop": None})
     cluster.until(lambda: repairs() == 1, 150)
@@ -154,6 +155,7 @@ def test_control_starts_a_server_that_has_stopped_and_repairs_a_sick_one(cluster
     assert not cluster.provision().changed and cluster.run_job("--nodelist=cpu-0", "echo ran") == "ran"
     del cluster.vars["cluster_repair"]
     cluster.converge()
+    cluster.site()
 
 
 def test_an_image_is_built_and_rolled_out(cluster):

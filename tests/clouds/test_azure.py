@@ -144,8 +144,8 @@ def test_a_rolling_rebuild_waits_for_its_role_which_covers_only_its_node(cloud, 
     cloud.access.lag = 3600
     first = cloud.virtual_machines.root_of(cloud.server("cpu-0"))["id"]
     cluster.compute["cpu-0"]["node_user_data"] = {"write_files": [{"path": "/etc/edition", "content": "new"}]}
-    cluster.adhoc("rebuild_via_slurm")
     cloud.loses |= {"disks_create_or_update", "virtual_machines_update", "disks_delete", "virtual_machines_start"}
+    cluster.adhoc("rebuild_via_slurm")
     cluster.until(lambda: cloud.seen["outside the time of a role"], 180)
     cloud.access.catch_up()
     check_that_the_others_are_safe(cloud, stranger)

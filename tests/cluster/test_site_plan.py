@@ -411,9 +411,13 @@ def test_a_role_alone_does_what_site_yml_does_and_only_on_its_hosts(cluster: Clu
 @pytest.mark.slow
 def test_a_role_alone_finds_nothing_to_do_after_site_yml(built: Cluster) -> None:
     roles = ["etc_hosts", "chrony", "nfs", "basic_users", "munge", "sshd", "slurm"]
-    with changing_nothing(built):
-        run = run_play(built, "muster_nodes", *({"role": f"muster.hpc.{role}"} for role in roles))
+    before = fingerprint(built)
+    run = run_play(built, "muster_nodes", *({"role": f"muster.hpc.{role}"} for role in roles))
     assert run.count("changed") == dict.fromkeys(HOSTS, 0)
+    # Each node notes which manifest it had last, and so does control.
+    notes = {"/etc/muster/manifest.json", "/var/lib/state/muster/nodes.json"}
+    assert {name for _, name in touched(before, fingerprint(built))} <= notes
+    assert not built.site().changed
 
 
 def test_a_role_alone_is_refused_while_its_group_is_empty(built: Cluster) -> None:

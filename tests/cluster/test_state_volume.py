@@ -56,7 +56,9 @@ def test_a_full_volume_stops_no_daemon_and_can_be_backed_up(single: Cluster) -> 
 def test_a_larger_volume_ends_it(single: Cluster) -> None:
     single.vars["state_volume_size"] = 2
     single.up()
-    assert has_reserve(single) and stores_logs(single)
+    assert has_reserve(single)
+    # The service that keeps the reserve does not wait for rsyslog to start.
+    wait_for(lambda: stores_logs(single), 20)
     assert single.run_job("", "echo ran") == "ran"
     single.adhoc("status")
     assert not single.site().changed

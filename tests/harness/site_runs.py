@@ -54,7 +54,8 @@ def touched(before: Fingerprint, after: Fingerprint) -> set[tuple[str, str]]:
 def changing_nothing(cluster: Cluster) -> Iterator[None]:
     before = fingerprint(cluster)
     yield
-    assert touched(before, fingerprint(cluster)) == set()
+    changed = touched(before, fingerprint(cluster))
+    assert not changed, changed
 
 
 @contextlib.contextmanager

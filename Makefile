@@ -85,7 +85,8 @@ test-slow-seeds: development
 	MUSTER_SEEDS=2000 cargo test --release --locked --quiet -p muster-simulator
 
 test-slow-marked: development needs-local opentofu other-ansibles
-	$(call clusters,-m 'slow or leads_up' $(suites) tests/modules)
+	$(call clusters,-m '(slow or leads_up) and not alone' $(suites) tests/modules)
+	$(call clusters,--numprocesses=0 -m alone tests/openstack)
 
 test-slow-long: development needs-local needs-emulation opentofu other-ansibles .cache/checkers/bin/actionlint
 	tools/build.sh

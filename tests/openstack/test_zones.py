@@ -5,7 +5,7 @@ import pytest
 from harness.cloud_cluster import writes
 from harness.openstack import ApiError
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 ZONE = "OS-EXT-AZ:availability_zone"
 

@@ -81,7 +81,8 @@ class Life:
         self.cluster.compute["cpu-1"] = {}
         self.cluster.vars |= {"cluster_state": "absent", "cluster_delete_volumes": "all"}
         seen = self._run(strike)
-        assert in_use(self.project) == self.found
+        left = in_use(self.project)
+        assert left == self.found, {kind: (self.found[kind], it) for kind, it in left.items() if it != self.found[kind]}
         return seen
 
     def _run(self, strike):
@@ -96,6 +97,8 @@ class Life:
         run = cluster.start(cluster.command("provision.yml", cluster_auto_approve=True))
         output = run.communicate(timeout=900)[0]
         seen = [kind_of(it) for it in proxy.requests]
+        denials = [it.body for it in proxy.requests if it.forwarded and b"deny_access" in it.body]
+        assert len(denials) == len(set(denials)), f"Manila was asked twice to end a rule: {denials}"
         self.struck = bool(rule and rule.hits)
         if not self.struck or callable(strike) or strike[0] == "drop the reply":
             assert run.returncode == 0, output

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::ports::without_nulls;
 use crate::openstack::client::api::Call;
 use crate::openstack::client::api::Service::{Cinder, Manila};
+use crate::openstack::client::failure::{Class, Failure};
 use crate::openstack::cloud::Cloud;
 use crate::openstack::manila::{Rule, Share};
 use crate::openstack::mark::{METADATA_KEY, Role};
@@ -251,7 +252,16 @@ impl Cloud {
         }
         let requests = stream::iter(rules).map(async |rule| {
             let call = action(id, json!({"deny_access": {"access_id": rule.id}}));
-            self.api.call_if_there(&call).await.map(drop)
+            // A second request that meets the end of the first leaves the share `syncing` for good.
+            let effect = async || {
+                let found = self.rules_of(id).await?;
+                let stands = found.iter().any(|it| it.id == rule.id && !it.is_busy());
+                Ok((!stands).then_some(Value::Null))
+            };
+            match self.api.once(&call, effect).await {
+                Err(error) if Failure::is(&error, Class::NotFound) => Ok(()),
+                outcome => outcome.map(drop),
+            }
         });
         requests
             .buffer_unordered(RULES_AT_ONCE)

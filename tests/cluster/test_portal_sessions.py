@@ -1,6 +1,7 @@
 """What a person meets in the portal when things do not go well. Each test starts and ends with no session."""
 
 import re
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -107,6 +108,30 @@ def test_a_wait_that_the_hub_has_taken_up_again_can_be_cancelled(cluster, guest)
     guest.press("Cancel")
     guest.is_told("You ended it")
     assert queue(cluster) == "alice RUNNING"
+
+
+def test_a_page_that_could_not_ask_the_hub_tries_again(cluster, guest):
+    page = guest.page
+    guest.start("terminal")
+    page.wait_for_selector(".xterm-screen")
+    terminal = page.url
+    page.goto("about:blank")
+    # Its proxy goes on, as it does for a while when the hub stops.
+    cluster.on("control-0", "systemctl kill --kill-whom=main --signal=STOP jupyterhub; sleep 2")
+    try:
+        assert "tries again" in page.goto(terminal).text()
+    finally:
+        cluster.on("control-0", "systemctl kill --kill-whom=main --signal=CONT jupyterhub")
+    page.wait_for_selector(".xterm-screen")
+
+    # A sign-in that is cut off and sent again has a code that the hub no longer knows.
+    page.goto("about:blank")
+    page.context.clear_cookies(name="jupyterhub-user-guest001")
+    address = terminal
+    while "oauth_callback?" not in address:
+        address = urljoin(address, page.request.get(address, max_redirects=0).headers["location"])
+    assert "tries again" in page.goto(address.replace("code=", "code=spent")).text()
+    page.wait_for_selector(".xterm-screen")
 
 
 def test_a_shell_file_that_exits_is_named_and_can_be_left_out(cluster, guest):

@@ -1065,7 +1065,7 @@
       content: |
         """Written by Muster. Makes a user's server behave as a session of the portal.
 
-        Its pages show the time that is left and notice its end, and its job ends when its user leaves.
+        Its pages show the time that is left, notice its end and outlast the hub, and its job ends when its user leaves.
         """
 
         from __future__ import annotations
@@ -1090,6 +1090,7 @@
         # A page hears of the server's end at once, since its request is held open.
         HOLD_SECONDS = 25
         ASK_SLURM_SECONDS = 60
+        FAILED = b"This page failed, and tries again by itself. The portal may be restarting; ~/.portal.log has the cause.\n"
         # The terminal or desktop with which the session began has ended. vncserver.py sends it too.
         HAS_LEFT = signal.SIGUSR2
 
@@ -1141,12 +1142,16 @@
             return False
 
 
+        def is_own_page(request: Any, base_url: str) -> bool:
+            return request.method == "GET" and bool(re.match(re.escape(base_url) + OWN_PAGES, request.path))
+
+
         def adding_the_bar(base_url: str) -> type[web.OutputTransform]:
             script = f'<script data-base="{base_url}">{Path(__file__).with_name("bar.js").read_text()}</script>'.encode()
 
             class AddBar(web.OutputTransform):
                 def __init__(self, request: Any) -> None:
-                    self.is_own_page = request.method == "GET" and re.match(re.escape(base_url) + OWN_PAGES, request.path)
+                    self.is_own_page = is_own_page(request, base_url)
 
                 def transform_first_chunk(self, status: int, headers: Any, chunk: bytes, finishing: bool) -> Any:
                     if self.is_own_page and finishing and status == 200 and "text/html" in headers.get("Content-Type", ""):
@@ -1157,11 +1162,33 @@
             return AddBar
 
 
+        def trying_again(base_url: str) -> type[web.OutputTransform]:
+            """Jupyter asks the hub who sent each request, and has only an error for its user while the hub is away."""
+
+            class TryAgain(web.OutputTransform):
+                def __init__(self, request: Any) -> None:
+                    self.refresh = "5" if is_own_page(request, base_url) else None
+                    # The code in this address serves only once.
+                    if request.path == f"{base_url}oauth_callback":
+                        self.refresh = f"5; url={base_url}"
+
+                def transform_first_chunk(self, status: int, headers: Any, chunk: bytes, finishing: bool) -> Any:
+                    if self.refresh and finishing and status >= 500:
+                        chunk = FAILED
+                        headers.update(
+                            {"Refresh": self.refresh, "Content-Type": "text/plain", "Content-Length": str(len(chunk))}
+                        )
+                    return status, headers, chunk
+
+            return TryAgain
+
+
         def _load_jupyter_server_extension(server: Any) -> None:
             app = server.web_app
             base = re.escape(server.base_url)
             app.add_handlers(".*", [(f"{base}api/session-status", Status), (f"{base}vscode", VsCode)])
             app.add_transform(adding_the_bar(server.base_url))
+            app.add_transform(trying_again(server.base_url))
 
             def leave() -> None:
                 """Not while a notebook or another terminal is open, in which something may still compute."""

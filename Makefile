@@ -8,7 +8,8 @@ conda = python tools/conda_forge.py .cache/$(1) $(2)
 # The suites mostly wait, so several files run at once. They share one test cloud.
 clusters = cloud="tests/testcloud/testcloud -"; $$cloud status || { $$cloud start || exit; trap "$$cloud stop" EXIT; }; \
   pytest --numprocesses=4 --dist=loadfile $(1)
-suites = tests/openstack tests/caas tests/clouds tests/cluster tests/install
+# In this order, the local image is built beside other work, and short files come last.
+suites = tests/install tests/clouds tests/caas tests/cluster tests/openstack
 
 .PHONY: test-slow $(addprefix test-slow-,seeds marked long operator newest)
 .PHONY: demo demo-down setup binaries dist caas-version development generate docs lint test test-quick test-cloud test-guest-disk test-rocky test-debian-14 test-guests bench bench-inventory bench-scale bench-users bench-accounts bench-provision bench-pool bench-portal opentofu other-ansibles
@@ -69,7 +70,7 @@ test-quick: development
 test: needs-build needs-test needs-local .venv/.development
 	@# The downloads go on while the compiler works.
 	CARGO_INCREMENTAL=0 $(MAKE) --jobs=3 --output-sync=target --no-print-directory test-cloud lint test-quick test-guest-disk other-ansibles opentofu
-	$(call clusters,-m 'not slow' $(suites) tests/guests/test_commercial_servers.py)
+	$(call clusters,--no-loadscope-reorder -m 'not slow' tests/guests/test_commercial_servers.py $(suites))
 
 test-cloud: needs-local
 	tests/testcloud/testcloud - build

@@ -5,7 +5,8 @@ import re
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from harness.openstack import PORTS, wait_until
+from harness.openstack import PORTS
+from harness.waiting import wait_until
 
 ID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 KEPT_HEADERS = ("content-type", "accept", "openstack-api-version", "x-openstack-nova-api-version")

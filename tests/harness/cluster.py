@@ -9,12 +9,12 @@ import re
 import secrets
 import shlex
 import subprocess
-import time
 from pathlib import Path
 
 import yaml
 
 from harness.sandbox import ANSIBLE, ROOT, SUDO
+from harness.waiting import wait_until
 
 STORE = Path("/var/lib/muster")
 GATE = "/run/muster-catching-up"
@@ -23,6 +23,8 @@ PLAYBOOKS = ROOT / "ansible"
 IMAGE = os.environ.get("MUSTER_IMAGE")
 # The Slurm of Debian's testing has no plugin for it.
 WITHOUT_PMIX = {"MpiDefault": "none"}
+# For the tests' own logins, which are thousands: the default exchange of keys takes OpenSSH 9.2 six times the CPU.
+QUICK_LOGIN = ["-oBatchMode=yes", "-oKexAlgorithms=curve25519-sha256"]
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "OS_"))},
     "PATH": f"{ANSIBLE}:{os.environ['PATH']}:/usr/sbin:/sbin",
@@ -32,12 +34,7 @@ ENVIRONMENT = {
 
 
 def wait_for(condition, seconds=90):
-    """Returns the first value that is true."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.2)
-    return value
+    return wait_until(condition, "it to come true", seconds)
 
 
 def as_root(*command):
@@ -246,7 +243,7 @@ class Cluster:
         return self.as_alice("sh run.sh").splitlines()
 
     def ssh(self, destination, script, stdin=""):
-        options = ["-o", "BatchMode=yes", "-o", f"ConnectTimeout={10 * self.slowness}"]
+        options = [*QUICK_LOGIN, f"-oConnectTimeout={10 * self.slowness}"]
         command = [*self.prefix, "ssh", "-F", self.folder / ".muster/ssh_config", *options, destination, script]
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300 * self.slowness)
 

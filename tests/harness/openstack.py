@@ -13,10 +13,11 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
+
+from harness.waiting import wait_until
 
 TESTCLOUD = Path(__file__).resolve().parents[1] / "testcloud" / "testcloud"
 FOLDER = os.environ.get("MUSTER_TESTCLOUD", "/var/lib/muster-testcloud")
@@ -69,17 +70,6 @@ class Logged(NamedTuple):
     path: str
     status: int
     user_agent: str
-
-
-def wait_until(condition, what, seconds=120):
-    """The first true value of `condition()`."""
-    began = time.monotonic()
-    while not (value := condition()):
-        waited = time.monotonic() - began
-        assert waited < seconds, f"waited {seconds} s for {what}"
-        # Asking often takes the processor from the work that is waited for.
-        time.sleep(min(0.2 + waited / 4, 1))
-    return value
 
 
 class Cloud:

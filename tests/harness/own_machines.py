@@ -7,7 +7,7 @@ import subprocess
 import yaml
 
 from harness.cloud_cluster import CloudCluster, id_of
-from harness.cluster import Run, wait_for
+from harness.cluster import QUICK_LOGIN, Run, wait_for
 
 PASSWORD = "it's a $ecret"
 ADMIN = "sysop"
@@ -109,7 +109,7 @@ class OwnCluster(CloudCluster):
         (self.folder / "ssh_config").write_text("\n".join([*blocks, common, "  UpdateHostKeys no\n"]))
 
     def ssh(self, destination, script, stdin=""):
-        options = ["-oBatchMode=yes", f"-oConnectTimeout={10 * self.slowness}"]
+        options = [*QUICK_LOGIN, f"-oConnectTimeout={10 * self.slowness}"]
         command = [*self.prefix, "ssh", "-F", self.folder / "ssh_config", *options, destination, script]
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300 * self.slowness)
 

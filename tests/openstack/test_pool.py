@@ -7,7 +7,8 @@ import re
 import pytest
 
 from harness.cloud_cluster import CloudCluster, in_use
-from harness.openstack import PORTS, ApiError, wait_until
+from harness.openstack import PORTS, ApiError
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,10 @@ import sys
 
 import pytest
 
-from harness.openstack import USER_AGENT, ApiError, wait_until
+from harness.openstack import USER_AGENT, ApiError
 from harness.proxy import Proxy
 from harness.sandbox import NODE
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 

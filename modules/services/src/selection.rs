@@ -9,6 +9,8 @@ use crate::service::{Service, Switch};
 #[derive(Clone, Debug)]
 pub struct Selection {
     roles: BTreeSet<&'static str>,
+    /// No other role brings their services along.
+    skipped: BTreeSet<String>,
     /// Switch off the services that a node has left.
     pub retires: bool,
     /// It is `site.yml`, some of whose steps run under any tags.
@@ -34,6 +36,7 @@ impl Selection {
             roles: roles
                 .filter(|role| is_chosen([role, "all", "tagged"]))
                 .collect(),
+            skipped: skipped.iter().cloned().collect(),
             retires: is_chosen(["untagged", "all", "all"])
                 && !skipped.iter().any(|tag| tag == SiteServices::ROLE),
             is_site: true,
@@ -60,6 +63,7 @@ impl Selection {
         });
         Ok(Self {
             roles: roles.collect::<Result<_, _>>()?,
+            skipped: BTreeSet::new(),
             retires: false,
             is_site: false,
         })
@@ -82,7 +86,8 @@ impl Selection {
     }
 
     pub fn chooses(&self, service: &Listed) -> bool {
-        self.has(service.role) || service.also_of.iter().any(|role| self.has(role))
+        let comes_along = service.also_of.iter().any(|role| self.has(role));
+        self.has(service.role) || (comes_along && !self.skipped.contains(service.role))
     }
 
     /// A role that is run alone, although none of its parts is among the cluster's `optional` services.
@@ -129,5 +134,20 @@ mod tests {
         assert_eq!(chosen("a hook's own", ""), (false, false, false));
         assert_eq!(chosen("all", "site_services"), (true, true, false));
         assert!(!Selection::everything().has("zenith_proxy"));
+    }
+
+    #[test]
+    fn another_role_brings_a_service_along_unless_its_own_is_skipped() {
+        for service in of_site() {
+            let is_chosen = |wanted: &str, skipped: &str| {
+                Selection::of_tags(&[wanted.into()], &[skipped.into()]).chooses(service)
+            };
+            assert!(!is_chosen("all", service.role), "{}", service.name);
+            for other in service.also_of.iter().filter(|it| **it != service.role) {
+                assert!(is_chosen(other, ""), "{}", service.name);
+                assert!(!is_chosen(other, service.role), "{}", service.name);
+                assert!(is_chosen("all", other), "{}", service.name);
+            }
+        }
     }
 }

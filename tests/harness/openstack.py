@@ -8,6 +8,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -178,10 +179,10 @@ class Cloud:
                 call("share", "POST", "/types", {"share_type": share_type})
 
         def has_room():
-            pools = call("share", "GET", "/scheduler-stats/pools/detail")["pools"]
-            return all(
-                kind in str([it["capabilities"]["storage_protocol"] for it in pools]) for kind in ("NFS", "CEPHFS")
-            )
+            """The API's list of pools will not do: asked before a back end has reported, it stays empty."""
+            log = (self.logs / "manila-scheduler.log").read_text()
+            offered = re.findall(r"service update from .*'storage_protocol': '(\w+)'", log)
+            return {"NFS", "CEPHFS"} <= set("_".join(offered).split("_"))
 
         try:
             wait_until(has_room, "Manila's back ends", 600)

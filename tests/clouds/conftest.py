@@ -7,13 +7,9 @@ import pytest
 from harness.machines import Machines
 
 CLOUDS = ["aws", "gcp", "azure"]
-# `make test` has time for one.
-QUICK = "aws"
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param(name, marks=() if name == QUICK else pytest.mark.slow) for name in CLOUDS]
-)
+@pytest.fixture(scope="module", params=CLOUDS)
 def cloud(request, tmp_path_factory):
     stand_in = importlib.import_module(f"harness.{request.param}_cloud").Cloud
     with Machines(tmp_path_factory.mktemp("machines")) as machines, stand_in(machines) as running:

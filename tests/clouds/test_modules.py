@@ -18,7 +18,7 @@ ELSEWHERE = """cluster_(provider|local_dir|state|auto_approve|max_removals|prote
 |node_(config_drive|pool|mig|features|slurm_params|switch|scratch_volume|existing|flavor_fallbacks)"""
 
 
-@pytest.mark.parametrize("layout", ["own", "existing"])
+@pytest.mark.parametrize("layout", ["own", pytest.param("existing", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_the_module_is_valid_and_keeps_the_rules(tmp_path, cloud, layout):
     cluster = without_a_cloud(tmp_path, cloud, layout)

@@ -6,7 +6,7 @@ import pytest
 
 from harness.machines import Killer
 
-pytestmark = [pytest.mark.leads_up, pytest.mark.usefixtures("within_the_rules")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("within_the_rules")]
 
 PLAIN, SPOT = POOL = ["gpu-0", "gpu-1"]
 BOTH = "--partition=gpu --nodes=2"
@@ -82,7 +82,6 @@ def test_a_job_wakes_two_nodes_which_no_plan_touches_and_which_go_again(cloud, c
     assert len(cloud.resources()) == level
 
 
-@pytest.mark.slow
 def test_a_change_of_a_pools_settings_needs_a_plan_which_shows_it(cluster):
     cluster.pool["hosts"][SPOT] = {}
     try:
@@ -93,7 +92,6 @@ def test_a_change_of_a_pools_settings_needs_a_plan_which_shows_it(cluster):
         cluster.pool["hosts"][SPOT] = {"node_spot": True}
 
 
-@pytest.mark.slow
 def test_status_shows_the_cluster_though_a_flavor_is_mistyped(cluster):
     if cluster.vars["cluster_provider"] == "azure":
         # Its provider plans with any name for a size.
@@ -104,7 +102,6 @@ def test_status_shows_the_cluster_though_a_flavor_is_mistyped(cluster):
     assert "control-0 unknown" in words and f"{PLAIN} off idle" in words
 
 
-@pytest.mark.slow
 def test_a_wake_names_a_drained_node_and_outlasts_a_second_request_to_slurm(cloud, cluster):
     cluster.on("control-0", f"scontrol update NodeName={PLAIN} State=DRAIN Reason=dear")
     assert f"{PLAIN}: out of service for now (dear)" in cluster.adhoc("wake", f"--limit={PLAIN},{SPOT}").words
@@ -118,7 +115,6 @@ def test_a_wake_names_a_drained_node_and_outlasts_a_second_request_to_slurm(clou
     assert f"{cloud.flavors[0]} (spot)" in cluster.adhoc("status").words
 
 
-@pytest.mark.slow
 def test_plans_name_the_running_pool_node_that_new_user_data_or_a_new_flavor_retires(cloud, cluster):
     try:
         cluster.pool["hosts"][SPOT] = {"node_spot": True, "node_user_data": {"timezone": "UTC"}}
@@ -141,14 +137,12 @@ def test_only_root_gets_controls_token(cloud, cluster):
     assert not gets_a_token(cloud, cluster, "alice")
 
 
-@pytest.mark.slow
 def test_only_root_gets_controls_token_after_a_restart(cloud, cluster):
     cluster.restart("control-0")
     assert gets_a_token(cloud, cluster, "root")
     assert not gets_a_token(cloud, cluster, "alice")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("notice", [3600, 0], ids=["on notice", "without notice"])
 def test_an_evicted_nodes_job_runs_again_on_a_new_server(cloud, cluster, notice):
     job = start_job(cluster, on(SPOT))
@@ -161,7 +155,6 @@ def test_an_evicted_nodes_job_runs_again_on_a_new_server(cloud, cluster, notice)
     await_off(cloud, cluster)
 
 
-@pytest.mark.slow
 def test_without_room_for_its_flavor_a_node_takes_a_fallback(cloud, cluster):
     cloud.no_room.add(cloud.flavors[0])
     job = start_job(cluster, on(PLAIN))
@@ -171,7 +164,6 @@ def test_without_room_for_its_flavor_a_node_takes_a_fallback(cloud, cluster):
     await_off(cloud, cluster)
 
 
-@pytest.mark.slow
 def test_without_room_for_any_flavor_a_job_shows_why_and_runs_once_there_is(cloud, cluster):
     cloud.no_room.update(cloud.flavors)
     job = cluster.start_batch(on(PLAIN), "echo ran")
@@ -181,7 +173,6 @@ def test_without_room_for_any_flavor_a_job_shows_why_and_runs_once_there_is(clou
     await_off(cloud, cluster)
 
 
-@pytest.mark.slow
 def test_an_agent_that_is_killed_at_each_request_loses_no_job_and_leaves_no_server(cloud, cluster):
     level, killed = len(cloud.resources()), None
     killer = cloud.intercept = Killer(cluster, reads=True)
@@ -195,7 +186,6 @@ def test_an_agent_that_is_killed_at_each_request_loses_no_job_and_leaves_no_serv
     assert len(cloud.resources()) == level
 
 
-@pytest.mark.slow
 def test_without_a_pool_its_server_is_deleted_and_controls_credential_revoked(cloud, cluster):
     cluster.adhoc("wake", f"--limit={PLAIN}", wake_minutes=30)
     cluster.until(lambda: cluster.node_states()[PLAIN] == "idle", 180)
@@ -216,7 +206,6 @@ def test_without_a_pool_its_server_is_deleted_and_controls_credential_revoked(cl
     assert cluster.run_job("", "echo ran") == "ran"
 
 
-@pytest.mark.slow
 def test_a_running_cluster_gets_a_pool_without_a_restart_of_control(cloud, cluster):
     cluster.on("control-0", "touch /run/same-boot")
     cluster.inventory["compute"]["children"]["gpu"] = cluster.pool

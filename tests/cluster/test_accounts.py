@@ -74,7 +74,7 @@ def usage_of(cluster, name):
     return int(cluster.on(HOST, f"sshare --noheader --parsable2 --accounts={name} --format=RawUsage").split()[0])
 
 
-@pytest.mark.leads_up
+@pytest.mark.slow
 def test_the_account_that_has_used_less_goes_first(cluster):
     assert sorted(shown(cluster, "user format=User,DefaultAccount"))[:4] == [
         *("Carl|course", "alice|optics", "bob|course", "eve|users")
@@ -121,7 +121,7 @@ def test_bad_input_is_refused_with_the_other_faults(cluster):
     assert [it for it in [*expected, "mean Weight?"] if it not in words] == []
 
 
-@pytest.mark.leads_up
+@pytest.mark.slow
 def test_a_budget_refuses_a_job_in_plain_words_ends_none_and_is_renewed(cluster):
     held = submit(cluster, "bob", "--hold --time=1")
     cluster.vars["slurm_qos"].append(HASTY)
